@@ -1,0 +1,113 @@
+"""Makes `arrayx.X` offer whatever `numpy.X` does.
+
+A module's rows come from the table. Its other names are fetched from NumPy on first use:
+functions are adapted to take and return arrayx arrays, and everything else is NumPy's own.
+"""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import types
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from typing import Any
+
+import numpy
+
+from arrayx_signatures.core._native import ndarray, row_for, ufunc_for
+from arrayx_signatures.core.foreign import adapt
+from arrayx_signatures.table import public_functions
+
+_FUNCTION_TYPES = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, type(numpy.sum))
+
+
+def numpy_name(name: str) -> str:
+    return "numpy" + name.removeprefix("arrayx")
+
+
+def arrayx_name(name: str) -> str:
+    return "arrayx" + name.removeprefix("numpy")
+
+
+def is_public(module: str) -> bool:
+    return "._" not in module
+
+
+def mirror(namespace: dict[str, Any]) -> None:
+    """Complete the module with these globals from the NumPy module of the same name."""
+    name = namespace["__name__"]
+    source = importlib.import_module(numpy_name(name))
+
+    def __getattr__(attribute: str) -> Any:
+        if name == "arrayx" and attribute in _LAZY:
+            value = _LAZY[attribute]()
+        elif attribute.startswith("__") and attribute not in getattr(source, "__all__", ()):
+            raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
+        else:
+            value = _translate(getattr(source, attribute), name, attribute)
+        return namespace.setdefault(attribute, value)
+
+    def __dir__() -> list[str]:
+        return sorted({*namespace, *namespace["__all__"]})
+
+    namespace.update(
+        public_functions(name.partition(".")[2]), __getattr__=__getattr__, __dir__=__dir__
+    )
+    # A star import gives what NumPy's would, so that it shadows nothing more of the user's.
+    public = [attribute for attribute in vars(source) if not attribute.startswith("_")]
+    namespace["__all__"] = list(getattr(source, "__all__", public))
+    if hasattr(source, "__path__"):
+        namespace.setdefault("__path__", [])
+
+
+_LAZY = {
+    "array_api": lambda: importlib.import_module("arrayx.array_api"),
+    "bfloat16": lambda: importlib.import_module("ml_dtypes").bfloat16,
+}
+
+
+def _translate(value: Any, module: str, name: str) -> Any:
+    if name.startswith("_"):
+        return value
+    if isinstance(value, types.ModuleType):
+        if value.__name__.partition(".")[0] != "numpy":
+            return value
+        if is_public(value.__name__):
+            return importlib.import_module(arrayx_name(value.__name__))
+        return value
+    if value is numpy.ndarray:
+        return ndarray
+    if isinstance(value, numpy.ufunc):
+        return ufunc_for(value)
+    if isinstance(value, _FUNCTION_TYPES) or type(value).__name__ == "cython_function_or_method":
+        return row_for(value) or adapt(value, module, name)
+    return value
+
+
+class _Finder:
+    """Imports the submodules that have no file of their own, to any depth."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: types.ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if not name.startswith("arrayx.") or not is_public(name):
+            return None
+        try:
+            importlib.import_module(numpy_name(name))
+        except ModuleNotFoundError as error:
+            if error.name and numpy_name(name).startswith(error.name):
+                return None
+            raise
+        return ModuleSpec(name, self)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        module.__doc__ = sys.modules[numpy_name(module.__name__)].__doc__
+        mirror(vars(module))
+
+
+def install_finder() -> None:
+    sys.meta_path.append(_Finder())

@@ -1,0 +1,107 @@
+"""The standard's elementwise functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import arrayx as ax
+from arrayx import ndarray
+
+from ._results import as_array
+
+Operand = ndarray | bool | int | float | complex
+
+
+def _unary(op: Any) -> Callable[[ndarray], ndarray]:
+    def function(x: ndarray, /) -> ndarray:
+        return as_array(op(x))
+
+    return _named_like(op, function)
+
+
+def _binary(op: Any) -> Callable[[Operand, Operand], ndarray]:
+    def function(x1: Operand, x2: Operand, /) -> ndarray:
+        return as_array(op(x1, x2))
+
+    return _named_like(op, function)
+
+
+def _named_like(op: Any, function: Callable[..., ndarray]) -> Callable[..., ndarray]:
+    function.__name__ = function.__qualname__ = op.__name__
+    function.__doc__ = op.__doc__
+    return function
+
+
+abs = _unary(ax.abs)
+acos = _unary(ax.acos)
+acosh = _unary(ax.acosh)
+asin = _unary(ax.asin)
+asinh = _unary(ax.asinh)
+atan = _unary(ax.atan)
+atanh = _unary(ax.atanh)
+bitwise_invert = _unary(ax.bitwise_invert)
+ceil = _unary(ax.ceil)
+conj = _unary(ax.conj)
+cos = _unary(ax.cos)
+cosh = _unary(ax.cosh)
+exp = _unary(ax.exp)
+expm1 = _unary(ax.expm1)
+floor = _unary(ax.floor)
+imag = _unary(ax.imag)
+isfinite = _unary(ax.isfinite)
+isinf = _unary(ax.isinf)
+isnan = _unary(ax.isnan)
+log = _unary(ax.log)
+log10 = _unary(ax.log10)
+log1p = _unary(ax.log1p)
+log2 = _unary(ax.log2)
+logical_not = _unary(ax.logical_not)
+negative = _unary(ax.negative)
+positive = _unary(ax.positive)
+real = _unary(ax.real)
+reciprocal = _unary(ax.reciprocal)
+round = _unary(ax.round)
+sign = _unary(ax.sign)
+signbit = _unary(ax.signbit)
+sin = _unary(ax.sin)
+sinh = _unary(ax.sinh)
+sqrt = _unary(ax.sqrt)
+square = _unary(ax.square)
+tan = _unary(ax.tan)
+tanh = _unary(ax.tanh)
+trunc = _unary(ax.trunc)
+
+add = _binary(ax.add)
+atan2 = _binary(ax.atan2)
+bitwise_and = _binary(ax.bitwise_and)
+bitwise_left_shift = _binary(ax.bitwise_left_shift)
+bitwise_or = _binary(ax.bitwise_or)
+bitwise_right_shift = _binary(ax.bitwise_right_shift)
+bitwise_xor = _binary(ax.bitwise_xor)
+copysign = _binary(ax.copysign)
+divide = _binary(ax.divide)
+equal = _binary(ax.equal)
+floor_divide = _binary(ax.floor_divide)
+greater = _binary(ax.greater)
+greater_equal = _binary(ax.greater_equal)
+hypot = _binary(ax.hypot)
+less = _binary(ax.less)
+less_equal = _binary(ax.less_equal)
+logaddexp = _binary(ax.logaddexp)
+logical_and = _binary(ax.logical_and)
+logical_or = _binary(ax.logical_or)
+logical_xor = _binary(ax.logical_xor)
+maximum = _binary(ax.maximum)
+minimum = _binary(ax.minimum)
+multiply = _binary(ax.multiply)
+nextafter = _binary(ax.nextafter)
+not_equal = _binary(ax.not_equal)
+pow = _binary(ax.pow)
+remainder = _binary(ax.remainder)
+subtract = _binary(ax.subtract)
+
+
+def clip(x: ndarray, /, min: Operand | None = None, max: Operand | None = None) -> ndarray:
+    """The values limited to an interval, in the dtype of `x`."""
+    return as_array(ax.clip(x, min, max)).astype(x.dtype, copy=False)

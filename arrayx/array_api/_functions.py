@@ -1,0 +1,224 @@
+"""The standard's other functions, where NumPy's signature, default or result differs."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy
+
+import arrayx as ax
+from arrayx import ndarray
+
+from ._results import as_array
+
+Axes = int | tuple[int, ...] | None
+DType = Any
+
+# Creation and dtypes
+
+
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DType = None,
+    device: str | None = None,
+) -> ndarray:
+    return ax.arange(start, stop, step, dtype=dtype, device=device)
+
+
+def asarray(
+    obj: Any, /, *, dtype: DType = None, device: str | None = None, copy: bool | None = None
+) -> ndarray:
+    return ax.asarray(obj, dtype, device=device, copy=copy)
+
+
+def astype(x: ndarray, dtype: DType, /, *, copy: bool = True, device: str | None = None) -> ndarray:
+    return as_array(ax.astype(x, dtype, copy=copy, device=device))
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DType = None,
+    device: str | None = None,
+) -> ndarray:
+    return ax.eye(n_rows, n_cols, k, dtype, device=device)
+
+
+def meshgrid(*arrays: ndarray, indexing: str = "xy") -> tuple[ndarray, ...]:
+    return tuple(ax.meshgrid(*arrays, indexing=indexing))
+
+
+def finfo(type: DType, /) -> Any:
+    return numpy.finfo(type.dtype if isinstance(type, ndarray) else type)
+
+
+def iinfo(type: DType, /) -> Any:
+    return numpy.iinfo(type.dtype if isinstance(type, ndarray) else type)
+
+
+# Shapes and indexing
+
+
+def expand_dims(x: ndarray, /, axis: int | tuple[int, ...] = 0) -> ndarray:
+    return ax.expand_dims(x, axis)
+
+
+def flip(x: ndarray, /, *, axis: Axes = None) -> ndarray:
+    return as_array(ax.flip(x, axis))
+
+
+def reshape(x: ndarray, /, shape: tuple[int, ...], *, copy: bool | None = None) -> ndarray:
+    return as_array(ax.reshape(x, shape, copy=copy))
+
+
+def squeeze(x: ndarray, /, axis: Axes) -> ndarray:
+    return as_array(ax.squeeze(x, axis))
+
+
+def take(x: ndarray, indices: ndarray, /, *, axis: int | None = None) -> ndarray:
+    return as_array(ax.take(x, indices, axis))
+
+
+def unstack(x: ndarray, /, *, axis: int = 0) -> tuple[ndarray, ...]:
+    return tuple(map(as_array, ax.unstack(x, axis=axis)))
+
+
+# Reductions
+
+
+def all(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
+    return as_array(ax.all(x, axis, keepdims=keepdims))
+
+
+def any(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
+    return as_array(ax.any(x, axis, keepdims=keepdims))
+
+
+def argmax(x: ndarray, /, *, axis: int | None = None, keepdims: bool = False) -> ndarray:
+    return as_array(ax.argmax(x, axis, keepdims=keepdims))
+
+
+def argmin(x: ndarray, /, *, axis: int | None = None, keepdims: bool = False) -> ndarray:
+    return as_array(ax.argmin(x, axis, keepdims=keepdims))
+
+
+def count_nonzero(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
+    return as_array(ax.count_nonzero(x, axis, keepdims=keepdims))
+
+
+def max(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
+    return as_array(ax.max(x, axis, keepdims=keepdims))
+
+
+def min(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
+    return as_array(ax.min(x, axis, keepdims=keepdims))
+
+
+def mean(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
+    return as_array(ax.mean(x, axis, keepdims=keepdims))
+
+
+def sum(
+    x: ndarray, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False
+) -> ndarray:
+    return as_array(ax.sum(x, axis, dtype=dtype, keepdims=keepdims))
+
+
+def prod(
+    x: ndarray, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False
+) -> ndarray:
+    return as_array(ax.prod(x, axis, dtype=dtype, keepdims=keepdims))
+
+
+def std(
+    x: ndarray, /, *, axis: Axes = None, correction: float = 0, keepdims: bool = False
+) -> ndarray:
+    return as_array(ax.std(x, axis, ddof=correction, keepdims=keepdims))
+
+
+def var(
+    x: ndarray, /, *, axis: Axes = None, correction: float = 0, keepdims: bool = False
+) -> ndarray:
+    return as_array(ax.var(x, axis, ddof=correction, keepdims=keepdims))
+
+
+# Products
+
+
+def matmul(x1: ndarray, x2: ndarray, /) -> ndarray:
+    return as_array(ax.matmul(x1, x2))
+
+
+def vecdot(x1: ndarray, x2: ndarray, /, *, axis: int = -1) -> ndarray:
+    return as_array(ax.vecdot(x1, x2, axis=axis))
+
+
+# Sorting, searching and sets
+
+
+def argsort(
+    x: ndarray, /, *, axis: int = -1, descending: bool = False, stable: bool = True
+) -> ndarray:
+    if not descending:
+        return ax.argsort(x, axis, stable=stable)
+    # Reversing before as well as after keeps equal elements in their first order.
+    order = ax.flip(ax.argsort(ax.flip(x, axis), axis, stable=stable), axis)
+    return x.shape[axis] - 1 - order
+
+
+def sort(
+    x: ndarray, /, *, axis: int = -1, descending: bool = False, stable: bool = True
+) -> ndarray:
+    if not descending:
+        return ax.sort(x, axis, stable=stable)
+    return ax.flip(ax.sort(ax.flip(x, axis), axis, stable=stable), axis)
+
+
+def searchsorted(
+    x1: ndarray, x2: ndarray | float, /, *, side: str = "left", sorter: ndarray | None = None
+) -> ndarray:
+    return as_array(ax.searchsorted(x1, x2, side, sorter))
+
+
+def isin(x1: ndarray | int, x2: ndarray | int, /, *, invert: bool = False) -> ndarray:
+    return as_array(ax.isin(x1, x2, invert=invert))
+
+
+class UniqueAllResult(NamedTuple):
+    values: ndarray
+    indices: ndarray
+    inverse_indices: ndarray
+    counts: ndarray
+
+
+class UniqueCountsResult(NamedTuple):
+    values: ndarray
+    counts: ndarray
+
+
+class UniqueInverseResult(NamedTuple):
+    values: ndarray
+    inverse_indices: ndarray
+
+
+def unique_all(x: ndarray, /) -> UniqueAllResult:
+    return UniqueAllResult(*map(as_array, ax.unique(x, True, True, True, equal_nan=False)))
+
+
+def unique_counts(x: ndarray, /) -> UniqueCountsResult:
+    return UniqueCountsResult(*ax.unique(x, return_counts=True, equal_nan=False))
+
+
+def unique_inverse(x: ndarray, /) -> UniqueInverseResult:
+    return UniqueInverseResult(*map(as_array, ax.unique(x, return_inverse=True, equal_nan=False)))
+
+
+def unique_values(x: ndarray, /) -> ndarray:
+    return as_array(ax.unique(x, equal_nan=False))

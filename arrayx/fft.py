@@ -1,0 +1,5 @@
+"""Discrete Fourier transforms, as in `numpy.fft`."""
+
+from . import _mirror
+
+_mirror.mirror(globals())

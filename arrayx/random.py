@@ -1,0 +1,89 @@
+"""Random numbers, as in `numpy.random`: the same streams, draw for draw."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+
+from arrayx_signatures.core._native import is_arrayx, to_numpy
+from arrayx_signatures.core.foreign import adapt_method
+
+from . import _mirror
+
+
+def _shuffle(shuffle: Callable[..., None], x: Any, *args: Any, **kwargs: Any) -> None:
+    # A list must reach NumPy as itself, and not as a copy with its arrays unwrapped.
+    if not is_arrayx(x):
+        shuffle(x, *args, **kwargs)
+    elif x.device == "cpu":
+        shuffle(to_numpy(x), *args, **kwargs)
+    else:
+        values = numpy.array(x)
+        shuffle(values, *args, **kwargs)
+        x[...] = values
+
+
+class Generator(numpy.random.Generator):
+    """A `numpy.random.Generator` whose draws are arrayx arrays."""
+
+    def __init__(self, bit_generator: numpy.random.BitGenerator) -> None:
+        super().__init__(bit_generator)
+        self._plain = numpy.random.Generator(bit_generator)
+
+    def shuffle(self, x: Any, axis: int = 0) -> None:
+        """Shuffle an array along an axis, or a list, in place."""
+        _shuffle(self._plain.shuffle, x, axis)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.bit_generator,)
+
+
+class RandomState(numpy.random.RandomState):
+    """A `numpy.random.RandomState` whose draws are arrayx arrays."""
+
+    def __init__(self, seed: Any = None) -> None:
+        self._plain = numpy.random.RandomState(to_numpy(seed))
+        super().__init__(self._plain._bit_generator)
+
+    def shuffle(self, x: Any) -> None:
+        """Shuffle an array along its first axis, or a list, in place."""
+        _shuffle(self._plain.shuffle, x)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._plain.__getstate__()
+
+    def __setstate__(self, state: Any) -> None:
+        self._plain.__setstate__(state)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._bit_generator,), self.__getstate__()
+
+
+def _forward_draws(ours: type, numpys: type) -> None:
+    """Run NumPy's methods on the plain twin: they call each other, and expect NumPy arrays."""
+    for name, function in vars(numpys).items():
+        if callable(function) and not name.startswith("_") and name not in (*vars(ours), "spawn"):
+            method = adapt_method(function, __name__, f"{ours.__name__}.{name}")
+            method.__objclass__, method.receiver = ours, "_plain"
+            setattr(ours, name, method)
+
+
+_forward_draws(Generator, numpy.random.Generator)
+_forward_draws(RandomState, numpy.random.RandomState)
+
+
+def default_rng(seed: Any = None) -> Generator:
+    """A generator from a seed or a bit generator. A generator is passed through."""
+    if isinstance(seed, Generator):
+        return seed
+    return Generator(numpy.random.default_rng(to_numpy(seed)).bit_generator)
+
+
+def shuffle(x: Any) -> None:
+    """Shuffle an array along its first axis, or a list, in place, with the global state."""
+    _shuffle(numpy.random.shuffle, x)
+
+
+_mirror.mirror(globals())

@@ -1,0 +1,1 @@
+"""Kernels on raw buffers, one package for each kind of device."""

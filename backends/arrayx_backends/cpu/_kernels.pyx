@@ -1,0 +1,66 @@
+"""Shortcuts to NumPy's results: its own inner loops, called directly and on many threads.
+
+Every shortcut takes plain NumPy operands and returns NotImplemented, having written
+nothing, for a call that it does not cover or that is an error. NumPy then runs the call.
+"""
+
+cimport cython
+cimport numpy as cnp
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.object cimport PyObject
+from libc.float cimport FLT_MAX
+from libc.math cimport fabs, isfinite
+from libc.string cimport memcpy, memset
+from numpy cimport npy_intp
+
+from arrayx_signatures.core._native cimport (
+    UfuncShortcut,
+    holds_numbers,
+    is_double,
+    is_exact_numpy,
+    is_number_array,
+    is_writable,
+    memory_bounds,
+    new_scalar,
+    new_view,
+    read_integer,
+)
+
+import contextvars
+
+import numpy
+
+cnp.import_array()
+cnp.import_umath()
+
+ctypedef void (*Loop)(char** args, const npy_intp* lengths, const npy_intp* steps, void* data) noexcept nogil
+ctypedef void (*Task)(void* context, Py_ssize_t index) noexcept nogil
+
+
+cdef extern from "loops.h" nogil:
+    Loop cast_loop(int source, int target)
+    Loop copy_loop(npy_intp itemsize)
+    Loop where_loop(npy_intp itemsize)
+    Loop masked_store_loop(npy_intp itemsize)
+    bint gather_rows(char* out, char* rows, npy_intp row_count, npy_intp row_step,
+                     npy_intp row_bytes, npy_intp* indices, npy_intp n)
+    npy_intp count_true(char* mask, npy_intp n)
+    void compress_rows(char* out, char* rows, npy_intp row_bytes, char* mask, npy_intp n,
+                       npy_intp wanted)
+    void add_float_rows(char* totals, char* rows, npy_intp n, npy_intp step, npy_intp width)
+    void add_double_rows(char* totals, char* rows, npy_intp n, npy_intp step, npy_intp width)
+
+
+include "src/threads.pxi"
+include "src/memory.pxi"
+include "src/operands.pxi"
+include "src/iteration.pxi"
+include "src/elementwise.pxi"
+include "src/copies.pxi"
+include "src/selection.pxi"
+include "src/reduction.pxi"
+include "src/statistics.pxi"
+include "src/linalg.pxi"
+include "src/creation.pxi"
+include "src/shaping.pxi"

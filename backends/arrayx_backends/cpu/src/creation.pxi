@@ -1,0 +1,132 @@
+# New arrays.
+
+cdef int read_shape(value, npy_intp* shape) noexcept:
+    """The number of dimensions of a valid shape, or -1."""
+    cdef int axis
+    if type(value) is not tuple:
+        return 1 if read_integer(value, shape) and shape[0] >= 0 else -1
+    if len(<tuple>value) > MAX_DIMS:
+        return -1
+    for axis in range(len(<tuple>value)):
+        if not read_integer((<tuple>value)[axis], shape + axis) or shape[axis] < 0:
+            return -1
+    return len(<tuple>value)
+
+
+cdef object filled(int kind, int ndim, npy_intp* shape, value):
+    cdef double size = 1
+    cdef int axis
+    if kind < 0 or ndim < 0:
+        return NotImplemented
+    if value is None:
+        return new_array(kind, ndim, shape, NULL)
+    for axis in range(ndim):
+        size *= shape[axis]
+    if value is False and size * ITEMSIZE[kind] >= TASK_BYTES:
+        return cnp.PyArray_ZEROS(ndim, shape, kind, 0)  # untouched pages cost nothing
+    out = new_array(kind, ndim, shape, NULL)
+    if value is False:
+        memset(out.data, 0, cnp.PyArray_NBYTES(out))
+        return out
+    return out if assign(out, value) else NotImplemented
+
+
+cdef object filled_shape(shape, dtype, value):
+    cdef npy_intp lengths[MAX_DIMS]
+    cdef int ndim = read_shape(shape, lengths)
+    return filled(cnp.NPY_DOUBLE if dtype is None else kind_of(dtype), ndim, lengths, value)
+
+
+cdef object filled_like(a, dtype, value):
+    if not is_number_array(a) or not cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
+        return NotImplemented
+    cdef int kind = cnp.PyArray_TYPE(<cnp.ndarray>a) if dtype is None else kind_of(dtype)
+    return filled(kind, (<cnp.ndarray>a).ndim, (<cnp.ndarray>a).shape, value)
+
+
+def empty(shape, dtype=None):
+    return filled_shape(shape, dtype, None)
+
+
+def zeros(shape, dtype=None):
+    return filled_shape(shape, dtype, False)
+
+
+def ones(shape, dtype=None):
+    return filled_shape(shape, dtype, 1)
+
+
+def full(shape, fill_value, dtype=None):
+    if type(fill_value) is not float and type(fill_value) is not int:
+        return NotImplemented
+    return filled_shape(shape, type(fill_value) if dtype is None else dtype, fill_value)
+
+
+def empty_like(prototype, /, dtype=None):
+    return filled_like(prototype, dtype, None)
+
+
+def zeros_like(a, dtype=None):
+    return filled_like(a, dtype, False)
+
+
+def ones_like(a, dtype=None):
+    return filled_like(a, dtype, 1)
+
+
+def eye(N):
+    cdef npy_intp row, size
+    if not read_integer(N, &size) or size < 0:
+        return NotImplemented
+    cdef cnp.ndarray out = zeros((size, size))
+    for row in range(size):
+        (<double*>out.data)[row * (size + 1)] = 1
+    return out
+
+
+cdef bint read_doubles(items, npy_intp length, double* out, bint* saw_float) noexcept:
+    cdef npy_intp integer
+    if (type(items) is not list and type(items) is not tuple) or len(items) != length:
+        return False
+    for item in items:
+        if is_double(item):
+            out[0], saw_float[0] = PyFloat_AS_DOUBLE(item), True
+        elif read_integer(item, &integer):
+            out[0] = <double>integer
+        else:
+            return False
+        out += 1
+    return True
+
+
+cdef object from_floats(rows):
+    """A short list of floats, or a list of such lists, with perhaps some integers."""
+    cdef double values[256]
+    cdef npy_intp shape[2]
+    cdef npy_intp row
+    cdef bint saw_float = False
+    if (type(rows) is not list and type(rows) is not tuple) or not 0 < len(rows) <= 256:
+        return NotImplemented
+    cdef bint nested = type(rows[0]) is list or type(rows[0]) is tuple
+    shape[:] = [len(rows), len(rows[0]) if nested else 1]
+    if shape[0] * shape[1] > 256:
+        return NotImplemented
+    if nested:
+        for row in range(shape[0]):
+            if not read_doubles(rows[row], shape[1], values + row * shape[1], &saw_float):
+                return NotImplemented
+    elif not read_doubles(rows, shape[0], values, &saw_float):
+        return NotImplemented
+    if not saw_float:
+        return NotImplemented
+    out = new_array(cnp.NPY_DOUBLE, 1 + nested, shape, NULL)
+    memcpy(out.data, values, cnp.PyArray_NBYTES(out))
+    return out
+
+
+def array(values, /):
+    return copy_as(values, -1, True) if is_exact_numpy(values) else from_floats(values)
+
+
+def asarray(a):
+    return a if is_exact_numpy(a) else from_floats(a)

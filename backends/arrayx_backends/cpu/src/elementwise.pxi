@@ -1,0 +1,162 @@
+# Ufuncs, by calling the inner loop that NumPy itself would choose.
+
+cdef struct Signature:
+    Loop loop  # NULL if NumPy has no loop that we can call
+    void* data
+    char kinds[3]  # the inputs, then the output
+    bint resolved
+
+
+cdef int find_loop(cnp.ufunc function, kinds, Signature* signature) except -1:
+    """Fill in the loop whose operands have exactly these type numbers, if there is one."""
+    cdef int index, slot
+    for index in range(function.ntypes):
+        if all([function.types[index * function.nargs + slot] == kinds[slot]
+                for slot in range(function.nargs)]):
+            signature.loop = <Loop><void*>function.functions[index]
+            signature.data = NULL if function.data == NULL else function.data[index]
+            for slot in range(min(function.nargs, 3)):
+                signature.kinds[slot] = kinds[slot]
+            break
+    return 0
+
+
+@cython.final
+cdef class Elementwise(UfuncShortcut):
+    """The shortcut for a ufunc with one or two inputs and one output."""
+
+    cdef cnp.ufunc function
+    cdef npy_intp cost
+    cdef Signature* signatures  # by the type codes of the inputs
+
+    def __cinit__(self, cnp.ufunc function not None, npy_intp cost=1):
+        self.function, self.cost = function, cost
+        self.signatures = <Signature*>PyMem_Calloc(TYPE_CODES ** function.nin, sizeof(Signature))
+        if self.signatures == NULL:
+            raise MemoryError
+
+    def __dealloc__(self):
+        PyMem_Free(self.signatures)
+
+    cdef inline Signature* signature_for(self, int first, int second) except NULL:
+        cdef Signature* signature = &self.signatures[first + TYPE_CODES * second]
+        if not signature.resolved:
+            self.resolve([first, second][: self.function.nin], signature)
+            signature.resolved = True
+        return signature
+
+    cdef int resolve(self, list codes, Signature* signature) except -1:
+        try:
+            dtypes = self.function.resolve_dtypes((*[TYPE_FOR_CODE[code] for code in codes], None))
+        except TypeError:
+            return 0
+        kinds = [dtype.num for dtype in dtypes]
+        if cnp.NPY_OBJECT in kinds and max(codes) == WEAK_INT and min(codes) < WEAK_INT:
+            # Comparisons take any Python integer. Ours fits the other type, or is declined.
+            return self.resolve([min(codes)] * 2, signature)
+        if max(kinds) >= WEAK_INT or cnp.NPY_LONGDOUBLE in kinds:
+            return 0
+        if self.function is numpy.power and not is_inexact(kinds[0]):
+            return 0  # its loop raises on a negative exponent, which a worker cannot
+        return find_loop(self.function, kinds, signature)
+
+    cdef object apply(self, first, second, out):
+        cdef Operand a, b
+        cdef Plan plan
+        cdef bint binary = self.function.nin == 2
+        if not read_operand(first, &a) or (binary and not read_operand(second, &b)):
+            return NotImplemented
+        cdef Signature* signature = self.signature_for(a.kind, b.kind if binary else 0)
+        if signature.loop == NULL:
+            return NotImplemented
+        start_plan(&plan, signature.loop, signature.data)
+        if not add_operand(&plan, &a, signature.kinds[0]):
+            return NotImplemented
+        if binary and not add_operand(&plan, &b, signature.kinds[1]):
+            return NotImplemented
+        cdef int kind = signature.kinds[plan.operands]
+        if out is None:
+            return run_into_new(&plan, kind, self.cost, self.function.name)
+        if not (add_output(&plan, out, kind) and may_write(out, first) and may_write(out, second)):
+            return NotImplemented
+        report(self.function.name, run_plan(&plan, self.cost))
+        return out
+
+
+cdef object run_into_new(Plan* plan, int kind, npy_intp cost, const char* name):
+    """Run a plan into a new array, or into a NumPy scalar if it has no axes."""
+    cdef Number result
+    if plan.ndim > 0:
+        out = add_new_output(plan, kind, True)
+        report(name, run_plan(plan, cost))
+        return out
+    plan.data[plan.operands], plan.casts[plan.operands] = <char*>&result, NULL
+    plan.itemsizes[plan.operands] = ITEMSIZE[kind]
+    plan.operands += 1
+    report(name, run_plan(plan, cost))
+    return new_scalar(kind, &result)
+
+
+cdef Elementwise ADD = Elementwise(numpy.add), SUBTRACT = Elementwise(numpy.subtract)
+cdef Elementwise MULTIPLY = Elementwise(numpy.multiply), DIVIDE = Elementwise(numpy.divide)
+cdef Elementwise SQUARE = Elementwise(numpy.square), SQRT = Elementwise(numpy.sqrt)
+cdef Elementwise MAXIMUM = Elementwise(numpy.maximum), MINIMUM = Elementwise(numpy.minimum)
+cdef Elementwise AND = Elementwise(numpy.logical_and), OR = Elementwise(numpy.logical_or)
+cdef Elementwise NOT_EQUAL = Elementwise(numpy.not_equal)
+
+
+cdef object compute(Elementwise shortcut, first, second=None, out=None):
+    """The ufunc's result, by its shortcut if that applies."""
+    result = shortcut.apply(first, second, out)
+    if result is NotImplemented:
+        return shortcut.function(*(first, second)[: shortcut.function.nin], out=out)
+    return result
+
+
+cdef int common_kind(Operand* a, Operand* b) except -2:
+    """The type that NumPy promotes two operands to, or -1 if the loops cannot hold it."""
+    cdef Signature* signature = MAXIMUM.signature_for(a.kind, b.kind)
+    return -1 if signature.loop == NULL else signature.kinds[2]
+
+
+def where(condition, x, y, /):
+    cdef Operand mask, a, b
+    cdef Plan plan
+    if not (read_array(condition, &mask) and read_operand(x, &a) and read_operand(y, &b)):
+        return NotImplemented
+    cdef int kind = common_kind(&a, &b)
+    if kind < 0:
+        return NotImplemented
+    start_plan(&plan, where_loop(ITEMSIZE[kind]), NULL)
+    if not (add_operand(&plan, &mask, cnp.NPY_BOOL)
+            and add_operand(&plan, &a, kind) and add_operand(&plan, &b, kind)):
+        return NotImplemented
+    out = add_new_output(&plan, kind, True)
+    run_plan(&plan, 1)
+    return out
+
+
+cdef Signature CLIPS[WEAK_INT]
+
+for code in SCALAR_KINDS.values():
+    find_loop(numpy._core.umath.clip, [code] * 4, &CLIPS[<int>code])
+
+
+def clip(a, lower, upper, /):
+    cdef Operand x, low, high
+    cdef Plan plan
+    if not read_array(a, &x):
+        return NotImplemented
+    if lower is None or upper is None:
+        if not is_inexact(x.kind):
+            return NotImplemented  # NumPy drops an integer bound that the type cannot hold
+        return MINIMUM.apply(a, upper, None) if lower is None else MAXIMUM.apply(a, lower, None)
+    if not (read_operand(lower, &low) and read_operand(upper, &high)):
+        return NotImplemented
+    if not x.kind == common_kind(&x, &low) == common_kind(&x, &high) or CLIPS[x.kind].loop == NULL:
+        return NotImplemented
+    start_plan(&plan, CLIPS[x.kind].loop, CLIPS[x.kind].data)
+    if not (add_operand(&plan, &x, x.kind)
+            and add_operand(&plan, &low, x.kind) and add_operand(&plan, &high, x.kind)):
+        return NotImplemented
+    return run_into_new(&plan, x.kind, 1, "clip")

@@ -1,0 +1,208 @@
+/* The few strided loops that NumPy does not lend out. They have the signature of a ufunc
+ * loop, so that one iterator runs them and NumPy's alike. */
+#ifndef ARRAYX_LOOPS_H
+#define ARRAYX_LOOPS_H
+
+#include <numpy/arrayobject.h>
+#include <stdint.h>
+#include <string.h>
+
+typedef void (*strided_loop)(char **args, const npy_intp *lengths, const npy_intp *steps, void *);
+
+#define LOOP(name) \
+    static void name(char **args, const npy_intp *lengths, const npy_intp *steps, void *unused)
+
+typedef struct { float real, imag; } pair32;
+typedef struct { double real, imag; } pair64;
+
+/* Casts */
+
+#define MAP_LOOP(name, From, To, convert)                                          \
+    LOOP(name) {                                                                   \
+        const npy_intp n = lengths[0], in_step = steps[0], out_step = steps[1];    \
+        char *in = args[0], *out = args[1];                                        \
+        if (in_step == sizeof(From) && out_step == sizeof(To)) {                   \
+            for (npy_intp i = 0; i < n; i++) {                                     \
+                const From x = ((From *)in)[i];                                    \
+                ((To *)out)[i] = convert;                                          \
+            }                                                                      \
+        } else {                                                                   \
+            for (npy_intp i = 0; i < n; i++) {                                     \
+                const From x = *(From *)(in + i * in_step);                        \
+                *(To *)(out + i * out_step) = convert;                             \
+            }                                                                      \
+        }                                                                          \
+    }
+
+#define CASTS_FROM(NAME, From, value)                                              \
+    MAP_LOOP(NAME##_to_int, From, int, (int)(value))                               \
+    MAP_LOOP(NAME##_to_long, From, long, (long)(value))                            \
+    MAP_LOOP(NAME##_to_ulong, From, unsigned long, (unsigned long)(value))         \
+    MAP_LOOP(NAME##_to_float, From, float, (float)(value))                         \
+    MAP_LOOP(NAME##_to_double, From, double, (double)(value))                      \
+    MAP_LOOP(NAME##_to_cfloat, From, pair32, ((pair32){(float)(value), 0}))        \
+    MAP_LOOP(NAME##_to_cdouble, From, pair64, ((pair64){(double)(value), 0}))
+
+#define CAST_CASE(NAME, From, value)                                               \
+    case NPY_##NAME:                                                               \
+        switch (to) {                                                              \
+        case NPY_INT: return NAME##_to_int;                                        \
+        case NPY_LONG: return NAME##_to_long;                                      \
+        case NPY_ULONG: return PyTypeNum_ISFLOAT(from) ? NULL : NAME##_to_ulong;   \
+        case NPY_FLOAT: return NAME##_to_float;                                    \
+        case NPY_DOUBLE: return NAME##_to_double;                                  \
+        case NPY_CFLOAT: return NAME##_to_cfloat;                                  \
+        case NPY_CDOUBLE: return NAME##_to_cdouble;                                \
+        }                                                                          \
+        return NULL;
+
+#define EACH_REAL_TYPE(DO)                                                         \
+    DO(BOOL, npy_bool, x != 0) DO(BYTE, npy_byte, x) DO(UBYTE, npy_ubyte, x)       \
+    DO(SHORT, short, x) DO(USHORT, npy_ushort, x) DO(INT, int, x)                  \
+    DO(UINT, npy_uint, x) DO(LONG, long, x) DO(ULONG, npy_ulong, x)                \
+    DO(FLOAT, float, x) DO(DOUBLE, double, x)
+
+EACH_REAL_TYPE(CASTS_FROM)
+
+/* The loop that casts between two type numbers, or NULL if there is none here. */
+static strided_loop cast_loop(int from, int to) {
+    switch (from) { EACH_REAL_TYPE(CAST_CASE) }
+    return NULL;
+}
+
+/* Moves, which care only for the size of an element. Packed, as complex numbers are
+ * aligned to half their size. */
+
+#pragma pack(push, 1)
+typedef struct { uint8_t bits[1]; } item1;
+typedef struct { uint16_t bits[1]; } item2;
+typedef struct { uint32_t bits[1]; } item4;
+typedef struct { uint64_t bits[1]; } item8;
+typedef struct { uint64_t bits[2]; } item16;
+#pragma pack(pop)
+
+#define MOVES(size, Word)                                                                    \
+    LOOP(copy##size) {                                                                       \
+        const npy_intp n = lengths[0], in_step = steps[0], out_step = steps[1];              \
+        char *in = args[0], *out = args[1];                                                  \
+        if (in_step == size && out_step == size) {                                           \
+            memmove(out, in, n * size);                                                      \
+        } else if (in_step == 0 && out_step == size) {                                       \
+            const item##size x = *(item##size *)in;                                          \
+            for (npy_intp i = 0; i < n; i++) ((item##size *)out)[i] = x;                     \
+        } else {                                                                             \
+            for (npy_intp i = 0; i < n; i++)                                                 \
+                *(item##size *)(out + i * out_step) = *(item##size *)(in + i * in_step);     \
+        }                                                                                    \
+    }                                                                                        \
+    /* Blends by a bit mask: a branch on random data is mispredicted half of the time. */    \
+    static inline void blend##size(char **args, npy_intp n, npy_intp mask_step,              \
+                                   npy_intp x_step, npy_intp y_step, npy_intp out_step) {    \
+        const char *mask = args[0], *x = args[1], *y = args[2];                              \
+        char *out = args[3];                                                                 \
+        for (npy_intp i = 0; i < n; i++) {                                                   \
+            const Word keep = (Word)0 - (Word)(mask[i * mask_step] != 0);                    \
+            for (size_t w = 0; w < size / sizeof(Word); w++)                                 \
+                ((item##size *)(out + i * out_step))->bits[w] =                              \
+                    (((item##size *)(x + i * x_step))->bits[w] & keep) |                     \
+                    (((item##size *)(y + i * y_step))->bits[w] & ~keep);                     \
+        }                                                                                    \
+    }                                                                                        \
+    LOOP(where##size) {                                                                      \
+        const npy_intp n = lengths[0], x = steps[1], y = steps[2];                           \
+        const int dense = steps[0] == 1 && steps[3] == size;                                 \
+        if (dense && x == size && y == size) blend##size(args, n, 1, size, size, size);      \
+        else if (dense && x == size && y == 0) blend##size(args, n, 1, size, 0, size);       \
+        else if (dense && x == 0 && y == size) blend##size(args, n, 1, 0, size, size);       \
+        else blend##size(args, n, steps[0], x, y, steps[3]);                                 \
+    }                                                                                        \
+    /* Unselected elements may be another thread's, so their stores go to a decoy. */        \
+    LOOP(masked_store##size) {                                                               \
+        const npy_intp n = lengths[0], mask_step = steps[0], out_step = steps[2];            \
+        const item##size x = *(item##size *)args[1];                                         \
+        char decoy[size], *mask = args[0], *out = args[2];                                   \
+        for (npy_intp i = 0; i < n; i++) {                                                   \
+            const uintptr_t keep = (uintptr_t)0 - (mask[i * mask_step] != 0);                \
+            const uintptr_t target = (uintptr_t)(out + i * out_step);                        \
+            *(item##size *)((target & keep) | ((uintptr_t)decoy & ~keep)) = x;               \
+        }                                                                                    \
+    }
+
+MOVES(1, uint8_t)
+MOVES(2, uint16_t)
+MOVES(4, uint32_t)
+MOVES(8, uint64_t)
+MOVES(16, uint64_t)
+
+#define BY_SIZE(name, size) \
+    (size == 8 ? name##8 : size == 4 ? name##4 : size == 1 ? name##1 : size == 2 ? name##2 : name##16)
+
+static strided_loop copy_loop(npy_intp size) { return BY_SIZE(copy, size); }
+static strided_loop where_loop(npy_intp size) { return BY_SIZE(where, size); }
+static strided_loop masked_store_loop(npy_intp size) { return BY_SIZE(masked_store, size); }
+
+/* Expands `body` with a constant `size` for the usual sizes, so that memcpy is one move. */
+#define WITH_CONSTANT_SIZE(bytes, body)                         \
+    switch (bytes) {                                            \
+    case 1: { const npy_intp size = 1; body } break;            \
+    case 4: { const npy_intp size = 4; body } break;            \
+    case 8: { const npy_intp size = 8; body } break;            \
+    case 16: { const npy_intp size = 16; body } break;          \
+    case 24: { const npy_intp size = 24; body } break;          \
+    default: { const npy_intp size = bytes; body }              \
+    }
+
+/* out[i] = rows[indices[i]]. Returns 0 on meeting an index out of range. */
+static int gather_rows(char *out, const char *rows, npy_intp row_count, npy_intp row_step,
+                       npy_intp row_bytes, const npy_intp *indices, npy_intp n) {
+    WITH_CONSTANT_SIZE(row_bytes, for (npy_intp i = 0; i < n; i++) {
+        const npy_intp index = indices[i] < 0 ? indices[i] + row_count : indices[i];
+        if ((npy_uintp)index >= (npy_uintp)row_count) return 0;
+        memcpy(out + i * size, rows + index * row_step, size);
+    })
+    return 1;
+}
+
+static npy_intp count_true(const char *mask, npy_intp n) {
+    npy_intp total = 0;
+    for (npy_intp start = 0; start < n; start += 240) {
+        uint8_t count = 0; /* a narrow counter vectorises well */
+        for (npy_intp i = start; i < Py_MIN(n, start + 240); i++) count += mask[i] != 0;
+        total += count;
+    }
+    return total;
+}
+
+/* Copy the first `wanted` rows whose mask is set. Every row is stored, and the next one
+ * overwrites it if it was not wanted, which avoids a branch. */
+static void compress_rows(char *out, const char *rows, npy_intp row_bytes, const char *mask,
+                          npy_intp n, npy_intp wanted) {
+    WITH_CONSTANT_SIZE(row_bytes, for (npy_intp i = 0, kept = 0; i < n && kept < wanted; i++) {
+        memcpy(out + kept * size, rows + i * size, size);
+        kept += mask[i] != 0;
+    })
+}
+
+/* Add rows of `width` numbers to `totals` one after another, which is NumPy's order. */
+#define ADD_ROWS(name, Real)                                                                  \
+    static inline void name##_of(Real *totals, const char *rows, npy_intp n, npy_intp step,   \
+                                 const int width) {                                           \
+        Real sums[4];                                                                         \
+        for (int j = 0; j < width; j++) sums[j] = totals[j];                                  \
+        for (npy_intp i = 0; i < n; i++)                                                      \
+            for (int j = 0; j < width; j++) sums[j] += ((const Real *)(rows + i * step))[j];  \
+        for (int j = 0; j < width; j++) totals[j] = sums[j];                                  \
+    }                                                                                         \
+    static void name(char *out, const char *rows, npy_intp n, npy_intp step, npy_intp width) { \
+        Real *totals = (Real *)out;                                                           \
+        for (; width >= 4; width -= 4, totals += 4, rows += 4 * sizeof(Real))                 \
+            name##_of(totals, rows, n, step, 4);                                              \
+        if (width == 3) name##_of(totals, rows, n, step, 3);                                  \
+        if (width == 2) name##_of(totals, rows, n, step, 2);                                  \
+        if (width == 1) name##_of(totals, rows, n, step, 1);                                  \
+    }
+
+ADD_ROWS(add_float_rows, float)
+ADD_ROWS(add_double_rows, double)
+
+#endif

@@ -1,0 +1,158 @@
+# Arrays and scalars in the one form that the loops take.
+
+cdef enum:
+    MAX_DIMS = 12
+    MAX_OPERANDS = 4
+    # Type codes are NumPy's type numbers, then the Python scalars that NumPy types weakly.
+    WEAK_INT = 16
+    WEAK_FLOAT = 17
+    WEAK_COMPLEX = 18
+    TYPE_CODES = 19
+
+
+cdef union Number:
+    npy_intp integer
+    double parts[2]
+    float single[2]
+
+
+cdef struct Operand:
+    int kind
+    int ndim
+    char* data
+    npy_intp* shape
+    npy_intp* strides
+    Number value  # where a scalar is kept
+
+
+cdef npy_intp ITEMSIZE[WEAK_INT]
+cdef dict SCALAR_KINDS = {}
+cdef list TYPE_FOR_CODE = [cnp.PyArray_DescrFromType(code) for code in range(WEAK_INT)]
+
+for code, described in enumerate(TYPE_FOR_CODE):
+    ITEMSIZE[code] = described.itemsize
+    if code != cnp.NPY_LONGDOUBLE:
+        SCALAR_KINDS[described.type] = code
+TYPE_FOR_CODE += [int, float, complex]
+
+
+cdef inline bint is_inexact(int kind) noexcept nogil:
+    return kind >= cnp.NPY_FLOAT and kind < WEAK_INT
+
+
+cdef inline bint is_real_float(int kind) noexcept nogil:
+    return kind == cnp.NPY_DOUBLE or kind == cnp.NPY_FLOAT
+
+
+cdef inline bint is_float_array(value) noexcept:
+    return is_number_array(value) and is_real_float(cnp.PyArray_TYPE(<cnp.ndarray>value))
+
+
+cdef inline bint read_array(value, Operand* operand) noexcept:
+    if not is_number_array(value) or (<cnp.ndarray>value).ndim > MAX_DIMS:
+        return False
+    operand.kind = cnp.PyArray_TYPE(<cnp.ndarray>value)
+    operand.ndim = (<cnp.ndarray>value).ndim
+    operand.data = (<cnp.ndarray>value).data
+    operand.shape = (<cnp.ndarray>value).shape
+    operand.strides = (<cnp.ndarray>value).strides
+    return True
+
+
+cdef inline bint read_operand(value, Operand* operand) except -1:
+    if is_exact_numpy(value):
+        return read_array(value, operand)
+    operand.ndim = 0
+    operand.data = <char*>&operand.value
+    if is_double(value):
+        operand.kind = WEAK_FLOAT if type(value) is float else <int>cnp.NPY_DOUBLE
+        operand.value.parts[0] = PyFloat_AS_DOUBLE(value)
+    elif type(value) is int:
+        operand.kind = WEAK_INT
+        return read_integer(value, &operand.value.integer)
+    elif type(value) is bool:
+        operand.kind = cnp.NPY_BOOL
+        operand.data[0] = value is True
+    elif type(value) is complex:
+        operand.kind = WEAK_COMPLEX
+        operand.value.parts[0], operand.value.parts[1] = value.real, value.imag
+    elif isinstance(value, cnp.generic) and type(value) in SCALAR_KINDS:
+        operand.kind = SCALAR_KINDS[type(value)]
+        cnp.PyArray_ScalarAsCtype(value, operand.data)
+    else:
+        return False
+    return True
+
+
+cdef inline bint settle(Operand* operand, int kind) noexcept:
+    """Give a weak scalar the type `kind`. False if NumPy would warn or raise about that."""
+    if operand.kind < WEAK_INT:
+        return True
+    if operand.kind == WEAK_INT:
+        if not is_inexact(kind):
+            return settle_integer(operand, kind)
+        operand.value.parts[0] = <double>operand.value.integer
+    if operand.kind != WEAK_COMPLEX:
+        operand.value.parts[1] = 0
+    elif kind < cnp.NPY_CFLOAT:
+        return False
+    operand.kind = kind
+    if kind == cnp.NPY_FLOAT or kind == cnp.NPY_CFLOAT:
+        return narrow_to_single(&operand.value)
+    return kind == cnp.NPY_DOUBLE or kind == cnp.NPY_CDOUBLE
+
+
+cdef bint narrow_to_single(Number* number) noexcept:
+    cdef double real = number.parts[0], imag = number.parts[1]
+    if (isfinite(real) and fabs(real) > FLT_MAX) or (isfinite(imag) and fabs(imag) > FLT_MAX):
+        return False
+    number.single[0], number.single[1] = <float>real, <float>imag
+    return True
+
+
+cdef bint settle_integer(Operand* operand, int kind) noexcept:
+    cdef long long value = operand.value.integer
+    cdef int bits = 8 * ITEMSIZE[kind]
+    if kind == cnp.NPY_BOOL:
+        bits = 1
+    if kind == cnp.NPY_BOOL or cnp.PyTypeNum_ISUNSIGNED(kind):
+        if value < 0 or (bits < 64 and value >> bits):
+            return False
+    elif bits < 64 and not -(1LL << (bits - 1)) <= value < (1LL << (bits - 1)):
+        return False
+    if bits <= 8:
+        (<cnp.int8_t*>operand.data)[0] = <cnp.int8_t>value
+    elif bits == 16:
+        (<cnp.int16_t*>operand.data)[0] = <cnp.int16_t>value
+    elif bits == 32:
+        (<cnp.int32_t*>operand.data)[0] = <cnp.int32_t>value
+    operand.kind = kind
+    return True
+
+
+cdef bint read_axis(value, int ndim, int* axis) noexcept:
+    cdef npy_intp given
+    if not read_integer(value, &given) or not -ndim <= given < ndim:
+        return False
+    axis[0] = given + ndim if given < 0 else given
+    return True
+
+
+cdef bint may_write(out, value) except -1:
+    """Whether `out` can be written while `value` is read element by element."""
+    cdef char* low[2]
+    cdef char* high[2]
+    cdef int axis
+    if value is out or not is_exact_numpy(value):
+        return True
+    cdef cnp.ndarray target = <cnp.ndarray>out, source = <cnp.ndarray>value
+    memory_bounds(target, &low[0], &high[0])
+    memory_bounds(source, &low[1], &high[1])
+    if high[0] <= low[1] or high[1] <= low[0]:
+        return True
+    if target.data != source.data or target.ndim != source.ndim:
+        return False
+    for axis in range(target.ndim):
+        if target.shape[axis] != source.shape[axis] or target.strides[axis] != source.strides[axis]:
+            return False
+    return cnp.PyArray_ITEMSIZE(target) == cnp.PyArray_ITEMSIZE(source)

@@ -1,0 +1,47 @@
+"""Builds the two extension modules. Everything else is declared in pyproject.toml."""
+
+import os
+import sys
+from glob import glob
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+CORE = "signatures/arrayx_signatures/core"
+CPU = "backends/arrayx_backends/cpu"
+
+# No fused multiply-add: it would round differently from NumPy's separate steps.
+FLAGS = (
+    ["/std:c11", "/experimental:c11atomics"]
+    if sys.platform == "win32"
+    else ["-O3", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-Wno-array-bounds"]
+)
+
+
+def extension(name: str, folder: str) -> Extension:
+    return Extension(
+        name,
+        [f"{folder}/{name.rpartition('.')[2]}.pyx"],
+        include_dirs=[numpy.get_include(), f"{CORE}/src", f"{folder}/src"],
+        depends=sorted({*glob(f"{folder}/src/*.h"), *glob(f"{CORE}/src/*.h")}),
+        define_macros=[
+            ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
+            ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
+        ],
+        extra_compile_args=FLAGS,
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [
+            extension("arrayx_signatures.core._native", CORE),
+            extension("arrayx_backends.cpu._kernels", CPU),
+        ],
+        build_dir="build/cython",
+        include_path=["signatures"],
+        compiler_directives={"language_level": 3, "cdivision": True, "cpow": True},
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,65 @@
+"""The hot path: the array type, and calls to table rows on plain CPU arrays.
+
+Anything tracked or on a device leaves through `dispatch`, which is written in Python.
+"""
+
+cimport cython
+cimport numpy as cnp
+from cpython.buffer cimport PyBUF_FORMAT, PyObject_GetBuffer
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.object cimport Py_TYPE, PyObject, PyObject_RichCompare, PyTypeObject
+from cpython.ref cimport Py_INCREF
+from cpython.slice cimport PySlice_AdjustIndices, PySlice_Unpack
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM
+from numpy cimport npy_intp
+
+import copy
+import operator
+import sys
+from types import MethodType
+
+import numpy
+
+cnp.import_array()
+
+
+cdef extern from "Python.h":
+    object PyObject_Vectorcall(object, PyObject** args, size_t count, PyObject* keywords)
+    Py_ssize_t PyVectorcall_NARGS(size_t)
+    object PyVectorcall_Call(object, object args, PyObject* kwargs)
+    PyObject** tuple_items "PySequence_Fast_ITEMS" (object)
+    Py_ssize_t reference_count "Py_REFCNT" (object)
+    unsigned long Py_TPFLAGS_METHOD_DESCRIPTOR
+
+
+cdef extern from "capi.h":
+    void enable_vectorcall "ax_enable_vectorcall" (object instance, void* field, unsigned long flags)
+    void present_type "ax_present_type" (object type, const char* name, object metaclass)
+    int set_type_entry "ax_set_type_entry" (object type, object name, object value) except -1
+
+
+cdef object numpy_ndarray = numpy.ndarray
+cdef object dispatch = None
+cdef int default_device_users = 0
+
+
+def set_dispatcher(function):
+    """Name the function that runs `(op, args, kwargs)` when the hot path cannot."""
+    global dispatch
+    dispatch = function
+
+
+def count_default_device_users(int change):
+    """While the count is above zero, calls that create arrays ask where they belong."""
+    global default_device_users
+    default_device_users += change
+
+
+include "src/array.pxi"
+include "src/access.pxi"
+include "src/boundary.pxi"
+include "src/op.pxi"
+include "src/operators.pxi"
+include "src/indexing.pxi"
+include "src/protocols.pxi"
+include "src/metaclass.pxi"

@@ -1,0 +1,30 @@
+"""Finding and replacing the arrays among a call's arguments or results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from ._native import is_arrayx, ndarray
+
+MAX_NESTING = 66  # NumPy's limit on dimensions, and the argument list around them
+
+
+def arrays_in(values: Iterable[Any], depth: int = 0) -> Iterator[ndarray]:
+    if depth > MAX_NESTING:
+        raise ValueError("a list is nested more deeply than an array can be, or contains itself")
+    for value in values:
+        if is_arrayx(value):
+            yield value
+        elif isinstance(value, list | tuple):
+            yield from arrays_in(value, depth + 1)
+
+
+def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
+    """Apply `function` to whatever is not a list or a tuple, and keep those containers."""
+    if not isinstance(value, list | tuple):
+        return function(value)
+    items = [map_leaves(function, item) for item in value]
+    if isinstance(value, list):
+        return items
+    return value._make(items) if hasattr(value, "_make") else tuple(items)

@@ -1,0 +1,191 @@
+"""How an operation is declared: a Python signature, a docstring and labels."""
+
+from __future__ import annotations
+
+import enum
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ParamSpec, TypedDict, TypeVar, Unpack
+
+import numpy
+
+from . import _native
+from ._native import Method, Op, ndarray, ufunc
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Kind(enum.Enum):
+    PRIMITIVE = "primitive"
+    """Has a kernel on each backend."""
+    COMPOSITE = "composite"
+    """Has a body written in other rows."""
+    ROUTINE = "routine"
+    """Numeric, and computed by NumPy alone: a device array makes a round trip to the host."""
+    HOST = "host"
+    """Text, dates, files and other work that belongs on the host."""
+
+
+class Family(enum.Enum):
+    """What a primitive has in common with others, so that one piece of code serves them all."""
+
+    ELEMENTWISE = "elementwise"
+    REDUCTION = "reduction"
+    CONTRACTION = "contraction"
+    VIEW = "view"
+    OTHER = "other"
+
+
+class Reads(enum.Enum):
+    """How much of its operands a row looks at."""
+
+    NUMBERS = "numbers"
+    TEXT = "text"
+    """The values, but only to show or compare them, which no derivative flows through."""
+    LAYOUT = "layout"
+    """Only the shape, strides and dtype."""
+
+
+class Labels(TypedDict, total=False):
+    aliases: tuple[str, ...]
+    method: bool
+    operator: str
+    public: bool
+    reads: Reads
+    reference: Callable[..., Any] | None
+    view_of: str
+    writes: str
+
+
+@dataclass(frozen=True)
+class Row:
+    """Everything that is known about an operation, apart from its kernels and rules."""
+
+    name: str
+    """Dotted below `arrayx`, as in "linalg.solve" or "ndarray.fill"."""
+    kind: Kind
+    declaration: Callable[..., Any]
+    """The declared function, which for a composite is also its body."""
+    family: Family = Family.OTHER
+    aliases: tuple[str, ...] = ()
+    method: bool = False
+    """Whether it is also a method of `ndarray`, with the same arguments."""
+    operator: str = ""
+    public: bool = True
+    reads: Reads = Reads.NUMBERS
+    view_of: str = ""
+    """The parameter whose memory the result may share."""
+    writes: str = ""
+    """The parameter that is changed in place, besides `out`."""
+    positional: tuple[str, ...] = ()
+    first_out: int = -1
+    """The position of `out`, past the end if it is keyword-only, and -1 if there is none."""
+    takes_device: bool = False
+    returns_arrays: bool = True
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """The arguments that were given, by parameter name."""
+        return dict(zip(self.positional, args, strict=False)) | kwargs
+
+
+KEYWORD_ONLY = 1 << 30
+
+
+class Namespace:
+    """Declares the rows that stand for one NumPy module's, or class's, functions."""
+
+    def __init__(self, prefix: str, source: object, owner: type | None = None) -> None:
+        self.prefix, self.source, self.owner = prefix, source, owner
+
+    def elementwise(self, **labels: Unpack[Labels]) -> Callable[[Callable[..., Any]], ufunc]:
+        """A primitive that is a ufunc, with NumPy's dtype rule, keywords and methods."""
+        return self._declare(Kind.PRIMITIVE, Family.ELEMENTWISE, labels)
+
+    def contraction(self, **labels: Unpack[Labels]) -> Callable[[Callable[..., Any]], ufunc]:
+        """A primitive that is a generalised ufunc, and sums over an axis."""
+        return self._declare(Kind.PRIMITIVE, Family.CONTRACTION, labels)
+
+    def primitive(
+        self, family: Family = Family.OTHER, **labels: Unpack[Labels]
+    ) -> Callable[[Callable[P, R]], Op[P, R]]:
+        return self._declare(Kind.PRIMITIVE, family, labels)
+
+    def composite(self, **labels: Unpack[Labels]) -> Callable[[Callable[P, R]], Op[P, R]]:
+        return self._declare(Kind.COMPOSITE, Family.OTHER, labels)
+
+    def routine(self, **labels: Unpack[Labels]) -> Callable[[Callable[P, R]], Op[P, R]]:
+        return self._declare(Kind.ROUTINE, Family.OTHER, labels)
+
+    def host(self, **labels: Unpack[Labels]) -> Callable[[Callable[P, R]], Op[P, R]]:
+        return self._declare(Kind.HOST, Family.OTHER, labels)
+
+    def _declare(self, kind: Kind, family: Family, labels: Labels) -> Callable[..., Any]:
+        def declare(function: Callable[..., Any]) -> Any:
+            name = function.__name__
+            if "reference" in labels:
+                reference = labels.pop("reference")
+            elif (reference := vars(self.source).get(name)) is None:
+                return None  # the installed NumPy does not have it
+            row = Row(self.prefix + name, kind, function, family, **labels, **_shape_of(function))  # type: ignore[misc]
+            op = self._make_op(row, reference)
+            _native.register(op)
+            if row.operator:
+                _native.add_operator(row.operator, op)
+            if row.method:
+                _attach(ndarray, Method(row, getattr(numpy.ndarray, name)))
+            return op
+
+        return declare
+
+    def _make_op(self, row: Row, reference: Callable[..., Any] | None) -> Any:
+        if self.owner is not None:
+            op: Op[..., Any] = _attach(self.owner, Method(row, reference))
+        else:
+            op = (ufunc if isinstance(reference, numpy.ufunc) else Op)(row, reference)
+            module, _, name = f"arrayx.{row.name}".rpartition(".")
+            describe(op, row.declaration, module, name)
+        op.always_dispatch = reference is None
+        return op
+
+
+def _shape_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """What the dispatcher needs of a signature, so that it never inspects one in a call."""
+    code = function.__code__
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    positional = names[: code.co_argcount]
+    first_out = KEYWORD_ONLY if "out" in names or code.co_flags & inspect.CO_VARKEYWORDS else -1
+    return {
+        "positional": positional,
+        "first_out": positional.index("out") if "out" in positional else first_out,
+        "takes_device": "device" in names,
+        "returns_arrays": function.__name__ not in ("item", "tolist"),
+    }
+
+
+def _attach(owner: type, method: Method) -> Method:
+    name = method.row.declaration.__name__
+    describe(method, method.row.declaration, "arrayx", f"{owner.__name__}.{name}")
+    _native.add_method(owner, name, method)
+    return method
+
+
+def describe(op: Op[..., Any], function: Callable[..., Any], module: str, qualname: str) -> None:
+    """Give an op the name, help and signature that a plain function would have."""
+    vars(op).update(
+        __name__=qualname.rpartition(".")[2],
+        __qualname__=qualname,
+        __module__=module,
+        __doc__=function.__doc__,
+        __wrapped__=function,
+    )
+
+
+_TOP_LEVEL = Namespace("", numpy)
+elementwise = _TOP_LEVEL.elementwise
+contraction = _TOP_LEVEL.contraction
+primitive = _TOP_LEVEL.primitive
+composite = _TOP_LEVEL.composite
+routine = _TOP_LEVEL.routine
+host = _TOP_LEVEL.host

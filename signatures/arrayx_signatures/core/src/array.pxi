@@ -1,0 +1,377 @@
+# The array type. Its named methods are table rows, which `add_method` attaches.
+
+
+@cython.no_gc
+@cython.freelist(64)
+@cython.auto_pickle(False)
+cdef class ndarray:
+    """An n-dimensional array with NumPy's behaviour, on any device."""
+
+    # Shape, strides and dtype; on the CPU the data as well. For a device array the
+    # addresses are a phantom's, so only `host_view` may hand this out for reading.
+    cdef cnp.ndarray view
+    # The array whose memory this one views, or None if it is that array.
+    cdef ndarray root
+    # Set on a root that is tracked or on a device. Plain CPU arrays never allocate one.
+    cdef object storage
+    cdef object wrapped_base
+    cdef object __weakref__
+
+    def __init__(self, *args, **kwargs):
+        if self.view is None:
+            self.view = numpy_ndarray(*unwrap_plain(args), **unwrap_keywords(kwargs))
+
+    @property
+    def __class__(self):
+        # pandas and others accept masks and keys only if isinstance says numpy.ndarray.
+        return numpy_ndarray if on_cpu(self) else type(self)
+
+    @classmethod
+    def __class_getitem__(cls, parameters):
+        return type(list[int])(cls, numpy_ndarray[parameters].__args__)
+
+    @property
+    def shape(self):
+        return (<object>self.view).shape
+
+    @shape.setter
+    def shape(self, value):
+        set_host_attribute(self, "shape", value)
+
+    @property
+    def strides(self):
+        return (<object>self.view).strides
+
+    @strides.setter
+    def strides(self, value):
+        set_host_attribute(self, "strides", value)
+
+    @property
+    def dtype(self):
+        return self.view.descr
+
+    @dtype.setter
+    def dtype(self, value):
+        set_host_attribute(self, "dtype", value)
+
+    @property
+    def ndim(self):
+        return self.view.ndim
+
+    @property
+    def size(self):
+        return cnp.PyArray_SIZE(self.view)
+
+    @property
+    def itemsize(self):
+        return cnp.PyArray_ITEMSIZE(self.view)
+
+    @property
+    def nbytes(self):
+        return cnp.PyArray_NBYTES(self.view)
+
+    @property
+    def flags(self):
+        return (<object>self.view).flags
+
+    @property
+    def device(self):
+        storage = root_of(self).storage
+        return "cpu" if storage is None else storage.device
+
+    @property
+    def base(self):
+        if not on_cpu(self):
+            return self.root
+        base = (<object>self.view).base
+        if self.root is not None:
+            if base is self.root.view:
+                return self.root
+            if base is (<object>self.root.view).base:
+                return self.root.base
+        if not is_exact_numpy(base):
+            return base
+        if self.wrapped_base is None:
+            self.wrapped_base = wrap_view(base, None)
+        return self.wrapped_base
+
+    @property
+    def T(self):
+        if is_plain(self):
+            return wrap_view(cnp.PyArray_Transpose(self.view, NULL), root_of(self))
+        return self.transpose()
+
+    @property
+    def mT(self):
+        if is_plain(self):
+            return wrap_view((<object>self.view).mT, root_of(self))
+        return ROWS["matrix_transpose"](self)
+
+    @property
+    def real(self):
+        return ROWS["real"](self)
+
+    @real.setter
+    def real(self, value):
+        self.real[...] = value
+
+    @property
+    def imag(self):
+        return ROWS["imag"](self)
+
+    @imag.setter
+    def imag(self, value):
+        if is_plain(self) or not cnp.PyArray_ISCOMPLEX(self.view):
+            set_host_attribute(self, "imag", value)
+        else:
+            self.imag[...] = value
+
+    @property
+    def flat(self):
+        return host_view(self, "flat").flat
+
+    @flat.setter
+    def flat(self, value):
+        set_host_attribute(self, "flat", value)
+
+    @property
+    def data(self):
+        return host_view(self, "data").data
+
+    @property
+    def ctypes(self):
+        return host_view(self, "ctypes").ctypes
+
+    def resize(self, *shape, refcheck=True):
+        """Change the shape and size in place."""
+        shape = unwrap_plain(shape)
+        host_view(self, "resize")
+        # NumPy sees only our one reference to the view, so count the user's here.
+        if refcheck and reference_count(self) > REFERENCES_IN_A_METHOD_CALL:
+            other_user = self.view  # no-cython-lint: it makes NumPy refuse to move the data
+            return numpy_ndarray.resize(other_user, *shape)
+        return cnp_resize(self, shape, refcheck)
+
+    def __len__(self):
+        if self.view.ndim == 0:
+            raise TypeError("len() of unsized object")
+        return self.view.shape[0]
+
+    def __iter__(self):
+        if self.view.ndim == 0:
+            raise TypeError("iteration over a 0-d array")
+        cdef RowIterator rows = RowIterator.__new__(RowIterator)
+        rows.array = self
+        return rows
+
+    def __getitem__(self, key):
+        return get_item(self, key)
+
+    def __setitem__(self, key, value):
+        set_item(self, key, value)
+
+    def __delitem__(self, key):
+        raise ValueError("cannot delete array elements")
+
+    def __contains__(self, value):
+        if is_plain(self):
+            return unwrap_plain(value) in self.view
+        return bool((self == value).any())
+
+    def __bool__(self):
+        return bool(peek(self))
+
+    def __int__(self):
+        return int(peek(self))
+
+    def __index__(self):
+        return operator.index(peek(self))
+
+    def __float__(self):
+        return float(export(self, "float()"))
+
+    def __complex__(self):
+        return export(self, "complex()").__complex__()
+
+    def __repr__(self):
+        text = repr(peek(self))
+        return text if on_cpu(self) else f"{text[:-1]}, device={self.device!r})"
+
+    def __str__(self):
+        return str(peek(self))
+
+    def __format__(self, spec):
+        return format(peek(self), spec)
+
+    def __sizeof__(self):
+        return sys.getsizeof(self.view)
+
+    # Operators. The table says which row each one runs.
+
+    def __add__(self, other): return binary(ADD, self, other)
+    def __radd__(self, other): return reflected(ADD, other, self)
+    def __iadd__(self, other): return in_place(ADD, self, other)
+
+    def __sub__(self, other): return binary(SUB, self, other)
+    def __rsub__(self, other): return reflected(SUB, other, self)
+    def __isub__(self, other): return in_place(SUB, self, other)
+
+    def __mul__(self, other): return binary(MUL, self, other)
+    def __rmul__(self, other): return reflected(MUL, other, self)
+    def __imul__(self, other): return in_place(MUL, self, other)
+
+    def __truediv__(self, other): return binary(TRUEDIV, self, other)
+    def __rtruediv__(self, other): return reflected(TRUEDIV, other, self)
+    def __itruediv__(self, other): return in_place(TRUEDIV, self, other)
+
+    def __floordiv__(self, other): return binary(FLOORDIV, self, other)
+    def __rfloordiv__(self, other): return reflected(FLOORDIV, other, self)
+    def __ifloordiv__(self, other): return in_place(FLOORDIV, self, other)
+
+    def __mod__(self, other): return binary(MOD, self, other)
+    def __rmod__(self, other): return reflected(MOD, other, self)
+    def __imod__(self, other): return in_place(MOD, self, other)
+
+    def __divmod__(self, other): return binary(DIVMOD, self, other)
+    def __rdivmod__(self, other): return reflected(DIVMOD, other, self)
+
+    def __pow__(self, other, modulus):
+        return power(self, other, False) if modulus is None else NotImplemented
+    def __rpow__(self, other, modulus):
+        return reflected(POW, other, self) if modulus is None else NotImplemented
+    def __ipow__(self, other): return power(self, other, True)
+
+    def __matmul__(self, other): return binary(MATMUL, self, other)
+    def __rmatmul__(self, other): return reflected(MATMUL, other, self)
+    def __imatmul__(self, other): return in_place(MATMUL, self, other)
+
+    def __and__(self, other): return binary(AND, self, other)
+    def __rand__(self, other): return reflected(AND, other, self)
+    def __iand__(self, other): return in_place(AND, self, other)
+
+    def __or__(self, other): return binary(OR, self, other)
+    def __ror__(self, other): return reflected(OR, other, self)
+    def __ior__(self, other): return in_place(OR, self, other)
+
+    def __xor__(self, other): return binary(XOR, self, other)
+    def __rxor__(self, other): return reflected(XOR, other, self)
+    def __ixor__(self, other): return in_place(XOR, self, other)
+
+    def __lshift__(self, other): return binary(LSHIFT, self, other)
+    def __rlshift__(self, other): return reflected(LSHIFT, other, self)
+    def __ilshift__(self, other): return in_place(LSHIFT, self, other)
+
+    def __rshift__(self, other): return binary(RSHIFT, self, other)
+    def __rrshift__(self, other): return reflected(RSHIFT, other, self)
+    def __irshift__(self, other): return in_place(RSHIFT, self, other)
+
+    def __neg__(self): return unary(NEG, self)
+    def __pos__(self): return unary(POS, self)
+    def __abs__(self): return unary(ABS, self)
+    def __invert__(self): return unary(INVERT, self)
+
+    def __richcmp__(self, other, int comparison): return compare(self, other, comparison)
+
+    # The protocols by which other libraries read an array.
+
+    __array_priority__ = 0.0
+
+    def __getbuffer__(self, Py_buffer* buffer, int flags):
+        view = host_view(self, "the buffer protocol")
+        if flags & PyBUF_FORMAT and not survives(view, through_buffer):
+            raise BufferError(f"a buffer's format cannot describe dtype {self.dtype}")
+        buffer.obj = None
+        release_placeholder(buffer)
+        PyObject_GetBuffer(view, buffer, flags)
+
+    @property
+    def __array_interface__(self):
+        view = shared_view(self, "__array_interface__")
+        if not survives(view, through_interface):
+            raise AttributeError(f"__array_interface__ cannot describe dtype {self.dtype}")
+        return view.__array_interface__
+
+    @property
+    def __array_struct__(self):
+        view = shared_view(self, "__array_struct__")
+        if not holds_numbers(view):
+            raise AttributeError(f"__array_struct__ is not offered for dtype {self.dtype}")
+        return view.__array_struct__
+
+    def __array__(self, dtype=None, /, *, copy=None):
+        if copy is False and not on_cpu(self):
+            raise ValueError(f"an array on {self.device} cannot reach NumPy without a copy")
+        return export(self, "conversion to NumPy").__array__(dtype, copy=copy)
+
+    def __array_finalize__(self, parent):
+        pass
+
+    def __array_wrap__(self, array, context=None, return_scalar=False, /):
+        return wrap(numpy_ndarray.__array_wrap__(self.view, unwrap_plain(array), None, return_scalar))
+
+    def __array_ufunc__(self, function, method, /, *inputs, **kwargs):
+        return run_numpy_ufunc(function, method, inputs, kwargs)
+
+    def __array_function__(self, func, types, args, kwargs):
+        return run_numpy_function(self, func, types, args, kwargs)
+
+    def __array_namespace__(self, /, *, api_version=None):
+        return array_namespace(api_version)
+
+    def __dlpack__(self, /, **options):
+        return host_view(self, "DLPack export").__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return host_view(self, "DLPack export").__dlpack_device__()
+
+    def __copy__(self):
+        return self.copy(order="K")
+
+    def __deepcopy__(self, memo):
+        if is_plain(self):
+            return wrap_view(copy.deepcopy(self.view, memo), None)
+        return self.copy(order="K")
+
+    def __reduce__(self):
+        # A pickle names only arrayx.asarray and NumPy's own format, so it outlives this class.
+        return ROWS["asarray"], (export(self, "pickling"),)
+
+    def __reduce_ex__(self, protocol):
+        return self.__reduce__()
+
+    def __setstate__(self, state):
+        host_view(self, "__setstate__").__setstate__(state)
+
+
+@cython.no_gc
+@cython.final
+@cython.auto_pickle(False)
+cdef class Scalar(ndarray):
+    """Stands for a NumPy scalar that is tracked or on a device: 0-d, immutable, hashable."""
+
+    def __hash__(self):
+        return hash(export(self, "hash()")[()])
+
+    def __richcmp__(self, other, int comparison):
+        return compare(self, other, comparison)
+
+    def __setitem__(self, key, value):
+        raise TypeError(f"a {self.dtype} scalar does not support item assignment")
+
+    def __round__(self, digits=None):
+        return round(peek(self)[()]) if digits is None else self.round(digits)
+
+
+cdef Py_ssize_t REFERENCES_IN_A_METHOD_CALL = 2
+
+
+cdef object cnp_resize(ndarray array, tuple shape, refcheck):
+    """Call NumPy's resize without adding references to the view, which it would count."""
+    cdef tuple args = (None, *shape, refcheck)
+    cdef PyObject** items = tuple_items(args)
+    keywords = ("refcheck",)
+    items[0] = <PyObject*>array.view
+    try:
+        return PyObject_Vectorcall(numpy_ndarray.resize, items, len(args) - 1, <PyObject*>keywords)
+    finally:
+        items[0] = <PyObject*>None

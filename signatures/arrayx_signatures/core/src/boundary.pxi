@@ -1,0 +1,147 @@
+# Crossing to NumPy and back: unwrapping arguments and wrapping results.
+
+cdef enum:
+    MAX_NESTING = 64  # NumPy's limit on dimensions
+
+
+cdef struct Survey:
+    bint arrayx    # some argument is an arrayx array
+    bint special   # one is tracked or on a device, so its view must not be used
+    bint foreign   # one may override NumPy's functions
+    bint too_deep
+
+
+cdef inline Survey new_survey() noexcept:
+    return Survey(False, False, False, False)
+
+
+cdef inline bint is_python_number(value) noexcept:
+    return type(value) is float or type(value) is int or type(value) is bool
+
+
+cdef inline object unwrap(value, Survey* survey, int depth):
+    """`value` with NumPy's views in place of our arrays, inside lists and tuples too."""
+    if type(value) is ndarray:
+        survey.arrayx = True
+        if not is_plain(<ndarray>value):
+            survey.special = True
+        return (<ndarray>value).view
+    if value is None or is_python_number(value):
+        return value
+    return unwrap_other(value, survey, depth)
+
+
+cdef object unwrap_other(value, Survey* survey, int depth):
+    if type(value) is list or type(value) is tuple:
+        return unwrap_sequence(value, survey, depth)
+    if is_double(value) or type(value) is str or type(value) is slice or is_exact_numpy(value):
+        return value
+    if type(value) is Scalar:
+        survey.arrayx = True
+        if not is_plain(<ndarray>value):
+            survey.special = True
+        return (<ndarray>value).view[()]
+    if value is ndarray:
+        return numpy_ndarray
+    if type(value) is ufunc:
+        return (<ufunc>value).reference
+    if isinstance(value, (list, tuple)):
+        # NumPy converts these itself, but it must never meet a special array that way.
+        survey.foreign = True
+        unwrap_sequence(list(value), survey, depth)
+    elif not (cnp.PyArray_CheckAnyScalar(value) or isinstance(value, (type, cnp.dtype))):
+        survey.foreign = True
+    return value
+
+
+cdef object unwrap_sequence(sequence, Survey* survey, int depth):
+    cdef list changed = None
+    cdef Py_ssize_t position = 0
+    if depth > MAX_NESTING:
+        survey.too_deep = survey.foreign = True
+    for item in sequence:
+        if survey.too_deep:
+            return sequence
+        bare = unwrap(item, survey, depth + 1)
+        if bare is not item:
+            if changed is None:
+                changed = list(sequence)
+            changed[position] = bare
+        position += 1
+    if changed is None or survey.too_deep:
+        return sequence
+    return changed if type(sequence) is list else tuple(changed)
+
+
+cdef object unwrap_plain(value):
+    """Unwrap what is plain, and leave the rest to guard itself when NumPy converts it."""
+    cdef Survey survey = new_survey()
+    bare = unwrap(value, &survey, 0)
+    return value if survey.special else bare
+
+
+cdef dict unwrap_keywords(dict kwargs):
+    return {name: unwrap_plain(value) for name, value in kwargs.items()}
+
+
+cdef bint is_view_of(cnp.ndarray result, ndarray array) noexcept:
+    cdef PyObject* base = cnp.PyArray_BASE(result)
+    cdef char* low
+    cdef char* high
+    if base == NULL:
+        return False
+    if base == <PyObject*>array.view or base == cnp.PyArray_BASE(array.view):
+        return True
+    memory_bounds(array.view, &low, &high)
+    return low <= result.data < high
+
+
+cdef object adopt(result, PyObject** args, Py_ssize_t count):
+    """Wrap what NumPy returned, keeping the identity and the ownership of arguments."""
+    cdef Py_ssize_t position
+    cdef ndarray root = None
+    if is_exact_numpy(result):
+        for position in range(count):
+            arg = <object>args[position]
+            if type(arg) is ndarray:
+                if (<ndarray>arg).view is result:
+                    return arg
+                if root is None and is_view_of(<cnp.ndarray>result, <ndarray>arg):
+                    root = root_of(<ndarray>arg)
+            elif type(arg) is tuple:
+                for item in <tuple>arg:
+                    if type(item) is ndarray and (<ndarray>item).view is result:
+                        return item
+        return wrap_view(result, root)
+    if isinstance(result, tuple) or type(result) is list:
+        return adopt_each(result, args, count, 0)
+    return result
+
+
+cdef object adopt_each(results, PyObject** args, Py_ssize_t count, int depth):
+    cdef bint changed = False
+    cdef list items = []
+    for item in results:
+        if is_exact_numpy(item):
+            wrapped = adopt(item, args, count)
+        elif depth == 0 and (type(item) is list or type(item) is tuple):
+            wrapped = adopt_each(item, args, count, 1)
+        else:
+            wrapped = item
+        changed |= wrapped is not item
+        items.append(wrapped)
+    if not changed:
+        return results
+    if type(results) is list:
+        return items
+    return results._make(items) if hasattr(results, "_make") else tuple(items)
+
+
+cpdef object wrap(result):
+    """`result` with arrayx arrays in place of plain NumPy arrays, sharing their memory."""
+    return adopt(result, NULL, 0)
+
+
+def to_numpy(value):
+    """`value` with NumPy's views in place of plain CPU arrays."""
+    return unwrap_plain(value)

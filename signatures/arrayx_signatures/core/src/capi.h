@@ -1,0 +1,97 @@
+/* Corners of the Python and NumPy C APIs that Cython cannot spell. */
+#ifndef ARRAYX_CAPI_H
+#define ARRAYX_CAPI_H
+
+#include <Python.h>
+#include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
+
+#define AX_ARRAY(object) ((PyArrayObject *)(object))
+#define AX_WARN_ON_WRITE (1u << 31) /* NumPy's private flag on broadcast_arrays results */
+
+static inline int ax_is_exact_numpy(PyObject *object) { return Py_IS_TYPE(object, &PyArray_Type); }
+
+/* Aligned, native-endian numbers: what a raw inner loop may read. */
+static inline int ax_holds_numbers(PyObject *array) {
+    PyArray_Descr *dtype = PyArray_DESCR(AX_ARRAY(array));
+    return dtype->type_num <= NPY_CDOUBLE && dtype->type_num != NPY_LONGDOUBLE &&
+           PyArray_ISNBO(dtype->byteorder) && PyArray_ISALIGNED(AX_ARRAY(array)) &&
+           PyDataType_METADATA(dtype) == NULL;
+}
+
+static inline int ax_is_number_array(PyObject *object) {
+    return ax_is_exact_numpy(object) && ax_holds_numbers(object);
+}
+
+static inline int ax_is_writable(PyObject *array) {
+    unsigned flags = (unsigned)PyArray_FLAGS(AX_ARRAY(array));
+    return (flags & (NPY_ARRAY_WRITEABLE | AX_WARN_ON_WRITE)) == NPY_ARRAY_WRITEABLE;
+}
+
+static inline PyObject *ax_view(PyObject *base, int ndim, npy_intp *shape, npy_intp *strides,
+                                char *data) {
+    PyArray_Descr *dtype = PyArray_DESCR(AX_ARRAY(base));
+    int flags = PyArray_FLAGS(AX_ARRAY(base)) & (NPY_ARRAY_WRITEABLE | AX_WARN_ON_WRITE);
+    Py_INCREF(dtype);
+    PyObject *view =
+        PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, data, flags, NULL);
+    if (view != NULL && PyArray_SetBaseObject(AX_ARRAY(view), Py_NewRef(base)) < 0) Py_CLEAR(view);
+    return view;
+}
+
+#define AX_RETURN_SCALAR(Name, type)                                           \
+    {                                                                          \
+        PyObject *scalar = PyArrayScalar_New(Name);                            \
+        if (scalar != NULL) PyArrayScalar_ASSIGN(scalar, Name, *(type *)data); \
+        return scalar;                                                         \
+    }
+
+/* The NumPy scalar for one aligned, native number. */
+static inline PyObject *ax_scalar(int type, void *data) {
+    switch (type) {
+    case NPY_DOUBLE: AX_RETURN_SCALAR(Double, double)
+    case NPY_FLOAT: AX_RETURN_SCALAR(Float, float)
+    case NPY_LONG: AX_RETURN_SCALAR(Long, long)
+    case NPY_BOOL: return Py_NewRef(PyArrayScalar_FromLong(*(npy_bool *)data));
+    }
+    PyArray_Descr *dtype = PyArray_DescrFromType(type);
+    PyObject *scalar = PyArray_Scalar(data, dtype, NULL);
+    Py_DECREF(dtype);
+    return scalar;
+}
+
+/* Read a Python int or an int64 scalar that fits an index. Booleans are not integers here. */
+static inline int ax_read_integer(PyObject *object, npy_intp *value) {
+    if (PyLong_CheckExact(object)) {
+        *value = PyLong_AsSsize_t(object);
+        if (*value != -1 || !PyErr_Occurred()) return 1;
+        PyErr_Clear();
+    } else if (Py_IS_TYPE(object, &PyLongArrType_Type)) {
+        *value = PyArrayScalar_VAL(object, Long);
+        return 1;
+    }
+    return 0;
+}
+
+static inline int ax_is_double(PyObject *object) {
+    return PyFloat_CheckExact(object) || Py_IS_TYPE(object, &PyDoubleArrType_Type);
+}
+
+static inline void ax_enable_vectorcall(PyObject *instance, void *field, unsigned long flags) {
+    Py_TYPE(instance)->tp_vectorcall_offset = (char *)field - (char *)instance;
+    Py_TYPE(instance)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL | flags;
+}
+
+static inline void ax_present_type(PyObject *type, const char *name, PyObject *metaclass) {
+    ((PyTypeObject *)type)->tp_name = name;
+    Py_SET_TYPE(type, (PyTypeObject *)Py_NewRef(metaclass));
+}
+
+/* Unlike setattr, this works on an extension type and leaves its slots alone. */
+static inline int ax_set_type_entry(PyObject *type, PyObject *name, PyObject *value) {
+    int status = PyDict_SetItem(((PyTypeObject *)type)->tp_dict, name, value);
+    PyType_Modified((PyTypeObject *)type);
+    return status;
+}
+
+#endif

@@ -1,0 +1,149 @@
+# Basic indexing of plain arrays, done here because loops over elements and slices pay
+# for every layer. Other keys, and every error, are left to the getitem and setitem rows.
+
+cdef enum:
+    MAX_FAST_DIMS = 16
+
+
+cdef struct Selection:
+    char* data
+    int ndim
+    bint is_element
+    npy_intp shape[MAX_FAST_DIMS]
+    npy_intp strides[MAX_FAST_DIMS]
+
+
+cdef inline void keep_axis(Selection* chosen, npy_intp length, npy_intp stride) noexcept:
+    chosen.shape[chosen.ndim] = length
+    chosen.strides[chosen.ndim] = stride
+    chosen.ndim += 1
+
+
+cdef bint select(cnp.ndarray view, key, Selection* chosen) except -1:
+    """Work out where a basic, valid key points. False for any other key."""
+    cdef PyObject* single = <PyObject*>key
+    cdef PyObject** items = &single
+    cdef Py_ssize_t count = 1, position, later, start, stop, step, length
+    cdef int axis = 0, ndim = view.ndim, end
+    cdef npy_intp index
+    cdef bint seen_ellipsis = False
+    if type(key) is tuple:
+        items, count = tuple_items(key), len(<tuple>key)
+    if ndim + count > MAX_FAST_DIMS:
+        return False
+    chosen.data, chosen.ndim = view.data, 0
+
+    for position in range(count):
+        if items[position] == <PyObject*>None:
+            keep_axis(chosen, 1, 0)
+        elif items[position] == <PyObject*>Ellipsis and not seen_ellipsis:
+            seen_ellipsis, end = True, ndim
+            for later in range(position + 1, count):
+                end -= items[later] != <PyObject*>None
+            while axis < end:
+                keep_axis(chosen, view.shape[axis], view.strides[axis])
+                axis += 1
+        elif axis == ndim:
+            return False
+        elif read_integer(<object>items[position], &index):
+            if index < 0:
+                index += view.shape[axis]
+            if not 0 <= index < view.shape[axis]:
+                return False
+            chosen.data += index * view.strides[axis]
+            axis += 1
+        elif type(<object>items[position]) is slice:
+            PySlice_Unpack(<object>items[position], &start, &stop, &step)
+            length = PySlice_AdjustIndices(view.shape[axis], &start, &stop, step)
+            if length == 0:
+                start, step = 0, 1
+            chosen.data += start * view.strides[axis]
+            keep_axis(chosen, length, step * view.strides[axis])
+            axis += 1
+        else:
+            return False
+
+    while axis < ndim:
+        keep_axis(chosen, view.shape[axis], view.strides[axis])
+        axis += 1
+    chosen.is_element = chosen.ndim == 0 and not seen_ellipsis
+    return True
+
+
+cdef inline object selected_view(cnp.ndarray view, Selection* chosen):
+    return new_view(view, chosen.ndim, chosen.shape, chosen.strides, chosen.data)
+
+
+cdef object get_item(ndarray array, key):
+    cdef Selection chosen
+    if is_plain(array) and select(array.view, key, &chosen):
+        if not chosen.is_element:
+            return wrap_view(selected_view(array.view, &chosen), root_of(array))
+        if holds_numbers(array.view):
+            return new_scalar(cnp.PyArray_TYPE(array.view), chosen.data)
+        return (<object>array.view)[key]
+    return ROWS["getitem"](array, key)
+
+
+cdef int set_item(ndarray array, key, value) except -1:
+    cdef Selection chosen
+    if is_plain(array) and select(array.view, key, &chosen):
+        if not chosen.is_element:
+            if holds_numbers(array.view) and is_writable(array.view):
+                target = selected_view(array.view, &chosen)
+                if assignment.apply(bare_operand(value), None, target) is not NotImplemented:
+                    return 0
+        elif store_number(array.view, chosen.data, value):
+            return 0
+        elif cnp.PyArray_ISOBJECT(array.view) or cnp.PyArray_CheckAnyScalar(value):
+            (<object>array.view)[key] = value
+            return 0
+    ROWS["setitem"](array, key, value)
+    return 0
+
+
+cdef inline bint store_number(cnp.ndarray view, char* address, value) noexcept:
+    cdef npy_intp integer
+    cdef int kind = cnp.PyArray_TYPE(view)
+    if not (holds_numbers(view) and is_writable(view)):
+        return False
+    if kind == cnp.NPY_DOUBLE and is_double(value):
+        (<double*>address)[0] = PyFloat_AS_DOUBLE(value)
+    elif kind == cnp.NPY_DOUBLE and read_integer(value, &integer):
+        (<double*>address)[0] = <double>integer
+    elif kind == cnp.NPY_INTP and read_integer(value, &integer):
+        (<npy_intp*>address)[0] = integer
+    elif kind == cnp.NPY_BOOL and type(value) is bool:
+        (<cnp.npy_bool*>address)[0] = value is True
+    else:
+        return False
+    return True
+
+
+cdef UfuncShortcut assignment = UfuncShortcut()
+
+
+def set_assignment_shortcut(UfuncShortcut shortcut not None):
+    """Name the shortcut for `out[...] = first`."""
+    global assignment
+    assignment = shortcut
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+cdef class RowIterator:
+    cdef ndarray array
+    cdef Py_ssize_t position
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if self.array.view.ndim == 0 or self.position >= self.array.view.shape[0]:
+            raise StopIteration
+        self.position += 1
+        return get_item(self.array, self.position - 1)
+
+    def __length_hint__(self):
+        return max(len(self.array) - self.position, 0)

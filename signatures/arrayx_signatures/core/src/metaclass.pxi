@@ -1,0 +1,57 @@
+# What makes `ndarray` and `ufunc` stand in for NumPy's classes in class statements and
+# in isinstance checks.
+
+cdef dict NUMPY_CLASS = {ndarray: numpy_ndarray, ufunc: numpy.ufunc}
+
+
+class StandIn(type):
+    """Metaclass of a class that counts NumPy's instances and subclasses as its own."""
+
+    def __new__(meta, name, bases, namespace, **options):
+        # Subclasses rely on __array_finalize__ and view casting, so they subclass NumPy's.
+        bases = tuple([NUMPY_CLASS.get(base, base) for base in bases])
+        return type(name, bases, namespace, **options)
+
+    def __instancecheck__(cls, value):
+        return cls.__subclasscheck__(type(value))
+
+    def __subclasscheck__(cls, kind):
+        return type.__subclasscheck__(cls, kind) or issubclass(kind, NUMPY_CLASS[cls])
+
+
+@cython.final
+cdef class EitherSlot:
+    """Lets a subclass call `ndarray.__getitem__(self, key)`, though it is NumPy's subclass."""
+
+    cdef object ours, numpys
+
+    def __init__(self, ours, numpys):
+        self.ours, self.numpys = ours, numpys
+
+    def __get__(self, instance, owner):
+        return self if instance is None else self.ours.__get__(instance, owner)
+
+    def __call__(self, array, /, *args, **kwargs):
+        return (self.ours if is_array(array) else self.numpys)(array, *args, **kwargs)
+
+
+def construct(cls, /, *args, **kwargs):
+    if cls is ndarray:
+        return ndarray(*args, **kwargs)
+    return numpy_ndarray.__new__(cls, *unwrap_plain(args), **unwrap_keywords(kwargs))
+
+
+cdef stand_in_for_numpy():
+    for name, ours in list(vars(ndarray).items()):
+        # NumPy compares these two hooks by identity, and looks them up on every call.
+        if name not in ("__new__", "__array_ufunc__", "__array_function__") and callable(ours):
+            if hasattr(numpy_ndarray, name) and hasattr(ours, "__get__"):
+                set_type_entry(ndarray, name, EitherSlot(ours, getattr(numpy_ndarray, name)))
+    set_type_entry(ndarray, "__new__", staticmethod(construct))
+    set_type_entry(ndarray, "__hash__", None)
+    present_type(ndarray, "arrayx.ndarray", StandIn)
+    present_type(ufunc, "arrayx.ufunc", StandIn)
+    present_type(Scalar, "arrayx.scalar", type)
+
+
+stand_in_for_numpy()

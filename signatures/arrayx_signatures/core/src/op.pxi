@@ -1,0 +1,284 @@
+# Callable table rows. A call on plain CPU arrays tries the CPU backend's shortcut, then
+# NumPy's own function; every other call goes to `dispatch`.
+
+cdef dict ROWS = {}
+cdef dict ROW_FOR_NUMPY = {}
+
+
+cdef class UfuncShortcut:
+    """A faster route to one ufunc's result, on NumPy arrays and scalars."""
+
+    cdef object apply(self, first, second, out):
+        """The result, or NotImplemented. `second` and `out` may be None."""
+        return NotImplemented
+
+
+@cython.auto_pickle(False)
+cdef class Op:
+    """A function that takes and returns arrayx arrays."""
+
+    cdef void* vectorcall
+    cdef dict __dict__
+    cdef object __weakref__
+    cdef readonly object row
+    cdef readonly object reference
+    cdef object implementation  # `reference` without its search for overrides
+    cdef object shortcut
+    cdef Py_ssize_t shortcut_required, shortcut_positional
+    cdef tuple shortcut_keywords
+    cdef Py_ssize_t first_out
+    cdef bint takes_device, wraps_result
+    cdef public bint always_dispatch
+    # If set, NumPy's function gets this attribute of the first argument in its place.
+    cdef public str receiver
+
+    def __cinit__(self):
+        self.vectorcall = <void*>call_op
+
+    def __init__(self, row, reference):
+        self.row = row
+        self.reference = reference
+        self.implementation = getattr(reference, "_implementation", reference)
+        self.first_out = row.first_out
+        self.takes_device = row.takes_device
+        self.wraps_result = row.returns_arrays
+
+    def set_shortcut(self, function):
+        """Try `function` on NumPy operands first, for calls that fit its signature.
+
+        It returns NotImplemented to pass a call on to NumPy.
+        """
+        code = function.__code__
+        self.shortcut = function
+        self.shortcut_positional = code.co_argcount
+        self.shortcut_required = code.co_argcount - len(function.__defaults__ or ())
+        self.shortcut_keywords = code.co_varnames[
+            max(code.co_posonlyargcount, self.shortcut_required)
+            : code.co_argcount + code.co_kwonlyargcount
+        ]
+
+    def on_host(self, *args, **kwargs):
+        """Run on the CPU whatever the default device is. Every operand must be plain."""
+        cdef tuple flat = args + tuple(kwargs.values())
+        keywords = tuple(kwargs)
+        return run_op(self, tuple_items(flat), len(args), keywords or None, False)
+
+    def __call__(self, *args, **kwargs):
+        return PyVectorcall_Call(self, args, <PyObject*>kwargs)
+
+    def __eq__(self, other):
+        # Overrides are handed NumPy's function, and look it up in tables keyed by ours.
+        return self is other or self.reference is other
+
+    def __hash__(self):
+        return hash(self.reference)
+
+    def __reduce__(self):
+        return self.__qualname__
+
+    def __repr__(self):
+        return f"<function {self.__module__}.{self.__qualname__}>"
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Method(Op):
+    """An op that binds to the object it is read from."""
+
+    def __get__(self, instance, owner):
+        return self if instance is None else MethodType(self, instance)
+
+    def __reduce__(self):
+        return getattr, (self.__objclass__, self.__name__)
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class ufunc(Op):
+    """An op that works element by element, with NumPy's ufunc keywords and methods."""
+
+    cdef UfuncShortcut loops
+    cdef Py_ssize_t inputs
+
+    def __cinit__(self):
+        self.vectorcall = <void*>call_ufunc
+        self.loops = UfuncShortcut()
+
+    def __init__(self, row, reference):
+        Op.__init__(self, row, reference)
+        self.inputs = self.first_out = reference.nin
+
+    def set_shortcut(self, UfuncShortcut loops not None):
+        self.loops = loops
+
+    @property
+    def __class__(self):
+        return numpy.ufunc
+
+    @property
+    def nin(self): return self.reference.nin
+
+    @property
+    def nout(self): return self.reference.nout
+
+    @property
+    def nargs(self): return self.reference.nargs
+
+    @property
+    def ntypes(self): return self.reference.ntypes
+
+    @property
+    def types(self): return self.reference.types
+
+    @property
+    def identity(self): return self.reference.identity
+
+    @property
+    def signature(self): return self.reference.signature
+
+    @property
+    def resolve_dtypes(self): return self.reference.resolve_dtypes
+
+    def __reduce__(self):
+        return self.__name__ if self.row.name in ROWS else (ufunc_for, (self.reference,))
+
+    def __repr__(self):
+        return repr(self.reference)
+
+
+cdef object call_op(Op op, PyObject** args, size_t flagged_count, PyObject* keywords):
+    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
+    return run_op(op, args, count, None if keywords == NULL else <tuple>keywords, True)
+
+
+cdef object call_ufunc(ufunc op, PyObject** args, size_t flagged_count, PyObject* keywords):
+    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
+    cdef tuple names = None if keywords == NULL else <tuple>keywords
+    cdef Py_ssize_t total = count if names is None else count + len(names)
+    cdef bint only_out = names is None or (total == count + 1 and names[0] == "out")
+    if only_out and op.inputs <= count and total <= op.inputs + 1 and default_device_users == 0:
+        out = <object>args[op.inputs] if total > op.inputs else None
+        second = <object>args[1] if op.inputs == 2 else None
+        result = try_loops(op, <object>args[0], second, out)
+        if result is not NotImplemented:
+            return result
+    return run_op(op, args, count, names, True)
+
+
+cdef inline object bare_operand(value):
+    """The view of a plain array; anything else is for the shortcut to accept or decline."""
+    if type(value) is ndarray and is_plain(<ndarray>value):
+        return (<ndarray>value).view
+    return value
+
+
+cdef inline object try_loops(ufunc op, first, second, out):
+    result = op.loops.apply(bare_operand(first), bare_operand(second), bare_operand(out))
+    if result is NotImplemented:
+        return result
+    if out is not None:
+        return out
+    return wrap_view(result, None) if is_exact_numpy(result) else result
+
+
+cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bint may_detour):
+    cdef Py_ssize_t position, total = count if keywords is None else count + len(keywords)
+    cdef Survey survey = new_survey()
+    cdef tuple bare = PyTuple_New(total)
+    for position in range(total):
+        if position == 0 and op.receiver is not None:
+            value = getattr(<object>args[0], op.receiver)
+        else:
+            value = unwrap(<object>args[position], &survey, 0)
+        Py_INCREF(value)
+        PyTuple_SET_ITEM(bare, position, value)
+
+    if survey.special or may_detour and (
+        op.always_dispatch
+        or (default_device_users > 0 and not survey.arrayx)
+        or (op.takes_device and keywords is not None and names_a_device(args + count, keywords))
+    ):
+        return detour(op, args, count, keywords)
+
+    cdef PyObject* names = NULL if keywords is None else <PyObject*>keywords
+    result = NotImplemented
+    if op.shortcut is not None and not survey.foreign and fits_shortcut(op, count, keywords):
+        result = PyObject_Vectorcall(op.shortcut, tuple_items(bare), count, names)
+    if result is NotImplemented:
+        function = op.reference if survey.foreign else op.implementation
+        result = PyObject_Vectorcall(function, tuple_items(bare), count, names)
+    if not op.wraps_result:
+        return result
+    if op.first_out >= 0 and (keywords is not None or count > op.first_out):
+        return adopt_outputs(op, result, args, count, keywords)
+    return adopt(result, args, total)
+
+
+cdef object adopt_outputs(Op op, result, PyObject** args, Py_ssize_t count, tuple keywords):
+    """Like `adopt`, but a plain NumPy array given as `out` comes back as itself."""
+    cdef Py_ssize_t position, total = count if keywords is None else count + len(keywords)
+    cdef list outputs = [<object>args[position] for position in range(op.first_out, count)]
+    if keywords is not None and "out" in keywords:
+        out = <object>args[count + keywords.index("out")]
+        outputs.extend(out if type(out) is tuple else (out,))
+    for out in outputs:
+        if out is result:
+            return result
+    wrapped = adopt(result, args, total)
+    if type(result) is tuple and len(outputs) == len(result):
+        return tuple([new if out is None else out for out, new in zip(outputs, wrapped)])
+    return wrapped
+
+
+cdef bint fits_shortcut(Op op, Py_ssize_t count, tuple keywords) except -1:
+    if not op.shortcut_required <= count <= op.shortcut_positional:
+        return False
+    if keywords is not None:
+        for name in keywords:
+            if name not in op.shortcut_keywords:
+                return False
+    return True
+
+
+cdef bint names_a_device(PyObject** values, tuple keywords) except -1:
+    if "device" not in keywords:
+        return False
+    return <object>values[<Py_ssize_t>keywords.index("device")] is not None
+
+
+cdef object detour(Op op, PyObject** args, Py_ssize_t count, tuple keywords):
+    cdef Py_ssize_t position
+    positional = tuple([<object>args[position] for position in range(count)])
+    named = {name: <object>args[count + position] for position, name in enumerate(keywords or ())}
+    return dispatch(op, positional, named)
+
+
+def register(Op op):
+    """Make `op` the row that its name, and NumPy's function, stand for."""
+    ROWS[op.row.name] = op
+    ROW_FOR_NUMPY.setdefault(op.reference, op)
+
+
+def registered_ops():
+    return ROWS
+
+
+def row_for(function):
+    """The op that stands for one of NumPy's functions, or None."""
+    return ROW_FOR_NUMPY.get(function)
+
+
+def add_method(owner, str name, Method method):
+    method.__objclass__ = owner
+    set_type_entry(owner, name, method)
+
+
+cdef enable_fast_calls():
+    cdef Op sample
+    for kind in (Op, Method, ufunc):
+        sample = kind.__new__(kind)
+        flags = Py_TPFLAGS_METHOD_DESCRIPTOR if kind is Method else 0
+        enable_vectorcall(sample, &sample.vectorcall, flags)
+
+
+enable_fast_calls()

@@ -1,0 +1,129 @@
+# Python's operators. What the shortcut declines goes to NumPy's own operator, so that
+# deferral to sparse matrices, pandas and masked arrays follows NumPy's rules exactly.
+
+cdef dict OPERATORS = {}
+
+
+@cython.final
+cdef class Operator:
+    cdef ufunc op
+    cdef object forward, backward, augmented
+
+    def __init__(self, str name):
+        self.forward = divmod if name == "divmod" else getattr(operator, f"__{name}__")
+        self.backward = getattr(numpy_ndarray, f"__r{name}__", None)
+        self.augmented = getattr(operator, f"__i{name}__", None)
+        OPERATORS[name] = self
+
+
+cdef Operator ADD = Operator("add"), SUB = Operator("sub"), MUL = Operator("mul")
+cdef Operator TRUEDIV = Operator("truediv"), FLOORDIV = Operator("floordiv")
+cdef Operator MOD = Operator("mod"), DIVMOD = Operator("divmod")
+cdef Operator POW = Operator("pow"), MATMUL = Operator("matmul")
+cdef Operator AND = Operator("and"), OR = Operator("or"), XOR = Operator("xor")
+cdef Operator LSHIFT = Operator("lshift"), RSHIFT = Operator("rshift")
+cdef Operator NEG = Operator("neg"), POS = Operator("pos")
+cdef Operator ABS = Operator("abs"), INVERT = Operator("invert")
+# In the order of Py_LT to Py_GE.
+cdef tuple COMPARISONS = tuple([Operator(name) for name in ("lt", "le", "eq", "ne", "gt", "ge")])
+
+
+def add_operator(str name, ufunc op):
+    (<Operator>OPERATORS[name]).op = op
+
+
+cdef inline object as_array(result):
+    """Operators on 0-d arrays give 0-d arrays, where NumPy gives scalars."""
+    if type(result) is ndarray:
+        return result
+    if isinstance(result, cnp.generic) and isinstance(result, NUMBER_SCALARS):
+        return wrap_view(numpy.asarray(result), None)
+    if type(result) is tuple:
+        return tuple([as_array(part) for part in <tuple>result])
+    return result
+
+
+cdef tuple NUMBER_SCALARS = (numpy.number, numpy.bool)
+
+
+cdef inline object keep_zero_d(result, ndarray array):
+    return as_array(result) if array.view.ndim == 0 and type(array) is ndarray else result
+
+
+cdef bint defers_to(other) except -1:
+    if is_array(other):
+        return False
+    if hasattr(type(other), "__array_ufunc__"):
+        return type(other).__array_ufunc__ is None
+    return getattr(other, "__array_priority__", 0.0) > 0.0
+
+
+cdef object unary(Operator symbol, ndarray array):
+    result = try_loops(symbol.op, array, None, None)
+    if result is NotImplemented:
+        result = wrap(symbol.forward(array.view)) if is_plain(array) else symbol.op(array)
+    return keep_zero_d(result, array)
+
+
+cdef object binary(Operator symbol, ndarray array, other):
+    cdef Survey survey
+    result = try_loops(symbol.op, array, other, None)
+    if result is NotImplemented:
+        survey = new_survey()
+        left, right = unwrap(array, &survey, 0), unwrap(other, &survey, 0)
+        if not survey.special:
+            result = wrap(symbol.forward(left, right))
+        elif not defers_to(other):
+            result = symbol.op(array, other)
+    return keep_zero_d(result, array)
+
+
+cdef object reflected(Operator symbol, other, ndarray array):
+    cdef Survey survey
+    result = try_loops(symbol.op, other, array, None)
+    if result is NotImplemented:
+        survey = new_survey()
+        left = unwrap(other, &survey, 0)
+        if survey.special or not is_plain(array):
+            result = symbol.op(other, array)
+        else:
+            result = wrap(symbol.backward(array.view, left))
+    return keep_zero_d(result, array)
+
+
+cdef object in_place(Operator symbol, ndarray array, other):
+    cdef Survey survey
+    if type(array) is Scalar:
+        return binary(symbol, array, other)
+    if try_loops(symbol.op, array, other, array) is not NotImplemented:
+        return array
+    survey = new_survey()
+    left, right = unwrap(array, &survey, 0), unwrap(other, &survey, 0)
+    if survey.special:
+        return symbol.op(array, other, out=array)
+    result = symbol.augmented(left, right)
+    return array if result is left else wrap(result)
+
+
+cdef object compare(ndarray array, other, int comparison):
+    return binary(<Operator>COMPARISONS[comparison], array, other)
+
+
+cdef object power(ndarray array, exponent, bint augmented):
+    """NumPy's operator takes three exponents to cheaper ufuncs, whose results may differ."""
+    cdef bint inexact = cnp.PyArray_ISFLOAT(array.view) or cnp.PyArray_ISCOMPLEX(array.view)
+    cheaper = None
+    if type(exponent) is int and exponent == 2 and not cnp.PyArray_ISBOOL(array.view):
+        cheaper = "square"
+    elif inexact and type(exponent) is int and exponent == -1:
+        cheaper = "reciprocal"
+    elif inexact and type(exponent) is float and exponent == 0.5:
+        cheaper = "sqrt"
+    if type(array) is ndarray and is_plain(array):
+        if cheaper is not None:
+            result = try_loops(<ufunc>ROWS[cheaper], array, None, array if augmented else None)
+            if result is not NotImplemented:
+                return keep_zero_d(result, array)
+        elif cnp.PyArray_ISBOOL(array.view) and type(exponent) is int and not augmented:
+            return keep_zero_d(wrap(array.view ** exponent), array)
+    return in_place(POW, array, exponent) if augmented else binary(POW, array, exponent)

@@ -1,0 +1,120 @@
+# The answers to NumPy's override protocols, and what the export protocols may carry.
+
+cdef extern from *:
+    """
+    #define ax_release_placeholder(buffer) Py_CLEAR((buffer)->obj)
+    """
+    # Cython parks None in a buffer's owner field, which NumPy overwrites without releasing.
+    void release_placeholder "ax_release_placeholder" (Py_buffer*)
+
+
+cdef object make_foreign_ufunc = None
+cdef object array_namespace = None
+
+
+def set_ufunc_factory(function):
+    """Name the function that makes an op of a ufunc that has no row."""
+    global make_foreign_ufunc
+    make_foreign_ufunc = function
+
+
+def set_array_namespace(function):
+    """Name the function that answers `__array_namespace__`, given the version asked for."""
+    global array_namespace
+    array_namespace = function
+
+
+def ufunc_for(function):
+    """The op that stands for one of NumPy's, or another library's, ufuncs."""
+    return ROW_FOR_NUMPY.get(function) or make_foreign_ufunc(function)
+
+
+cdef object run_numpy_ufunc(function, method, tuple inputs, dict kwargs):
+    op = ROW_FOR_NUMPY.get(function)
+    if op is None:
+        op = function if type(function) is ufunc else make_foreign_ufunc(function)
+    if method != "__call__":
+        return getattr(op, method)(*inputs, **kwargs)
+    result = op(*inputs, **kwargs) if kwargs else PyObject_Vectorcall(
+        op, tuple_items(inputs), len(inputs), NULL
+    )
+    if type(result) is not ndarray:
+        # `numpy_scalar * zero_d` arrives here, and is an operator on a 0-d array.
+        for value in inputs:
+            if type(value) is ndarray:
+                return keep_zero_d(result, <ndarray>value)
+    return result
+
+
+cdef object run_numpy_function(ndarray array, function, types, args, kwargs):
+    cdef Survey survey = new_survey()
+    bare_args = unwrap_sequence(tuple(args), &survey, 0)
+    bare_kwargs = {name: unwrap(value, &survey, 0) for name, value in kwargs.items()}
+    if survey.special:
+        op = ROW_FOR_NUMPY.get(function)
+        if op is not None:
+            return op(*args, **kwargs)
+        return getattr(function, "_implementation", function)(*args, **kwargs)
+    if not hasattr(function, "_implementation"):  # a creation function, given like=array
+        return wrap(function(*bare_args, **bare_kwargs)).to_device(array.device)
+    for kind in types:
+        if not (kind is ndarray or kind is Scalar or kind is numpy_ndarray) and survey.arrayx:
+            if not holds_arrayx(bare_args) and not holds_arrayx(bare_kwargs.values()):
+                return function(*bare_args, **bare_kwargs)
+            if not issubclass(kind, numpy_ndarray):
+                return NotImplemented
+    return function._implementation(*bare_args, **bare_kwargs)
+
+
+cdef bint holds_arrayx(values) except -1:
+    """Whether NumPy would find one of our arrays in a container that we do not unwrap."""
+    cdef Survey survey = new_survey()
+    for value in values:
+        if isinstance(value, (list, tuple)):
+            unwrap_sequence(list(value), &survey, 0)
+    return survey.arrayx
+
+
+cdef object shared_view(ndarray array, str name):
+    """The view behind an attribute that only CPU arrays have."""
+    view = export(array, name) if on_cpu(array) else None
+    if view is None:
+        raise AttributeError(f"an array on {array.device} has no {name}")
+    return view
+
+
+cdef dict SURVIVAL = {}
+
+
+cdef bint survives(cnp.ndarray view, round_trip) except -1:
+    """Whether NumPy would rebuild this very dtype from an export.
+
+    NumPy prefers those exports to `__array__`, so one that loses anything is withheld.
+    """
+    dtype = view.descr
+    if cnp.PyArray_ISNUMBER(view) or cnp.PyArray_ISSTRING(view) or cnp.PyArray_ISOBJECT(view):
+        return holds_numbers(view) or dtype.metadata is None
+    if dtype.metadata is not None or dtype.kind == "T":
+        return False
+    key = (round_trip, repr(dtype))
+    if key not in SURVIVAL:
+        if len(SURVIVAL) > 1000:
+            SURVIVAL.clear()
+        try:
+            SURVIVAL[key] = repr(round_trip(numpy.empty(1, dtype)).dtype) == key[1]
+        except (ValueError, TypeError, RuntimeError, NotImplementedError):
+            SURVIVAL[key] = False
+    return SURVIVAL[key]
+
+
+def through_buffer(sample):
+    return numpy.asarray(memoryview(sample))
+
+
+class InterfaceOnly:
+    def __init__(self, sample):
+        self.sample, self.__array_interface__ = sample, sample.__array_interface__
+
+
+def through_interface(sample):
+    return numpy.asarray(InterfaceOnly(sample))

@@ -1,0 +1,197 @@
+"""Methods of `ndarray` that are not simply a function with the array as first argument."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+
+from ..core import _native
+from ..core.devices import CPU, resolve_device
+from ..core.hints import Array, ArrayLike, DTypeLike, File, Result, Shape
+from ..core.rows import Namespace, Reads
+from ..core.storage import upload
+from . import arithmetic, creation, indexing, pointwise, shaping, sorting
+
+rows = Namespace("ndarray.", numpy.ndarray, owner=_native.ndarray)
+
+
+@rows.composite(view_of="a")
+def reshape(a: Array, /, *shape: Shape, order: str = "C", copy: bool | None = None) -> Array:
+    """The elements in another shape; a view where the strides allow."""
+    lengths: Any = shape[0] if len(shape) == 1 else shape
+    return shaping.reshape(a, lengths, order=order, copy=copy)
+
+
+@rows.composite(view_of="a")
+def transpose(a: Array, /, *axes: Shape | None) -> Array:
+    """A view with the axes reordered; reversed by default."""
+    order: Any = axes[0] if len(axes) == 1 else axes or None
+    return shaping.transpose(a, order)
+
+
+@rows.composite()
+def flatten(a: Array, /, order: str = "C") -> Array:
+    """A copy of the elements as a vector."""
+    return creation.copy(shaping.ravel(a, order))
+
+
+@rows.composite()
+def copy(a: Array, /, order: str = "C") -> Array:
+    """An array with the same elements in memory of its own."""
+    return creation.copy(a, order)
+
+
+@rows.composite(view_of="a")
+def astype(
+    a: Array,
+    /,
+    dtype: DTypeLike,
+    order: str = "K",
+    casting: Any = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+) -> Array:
+    """The elements converted to another dtype."""
+    if not numpy.can_cast(a.dtype, dtype, casting):
+        raise TypeError(f"astype cannot cast {a.dtype} to {numpy.dtype(dtype)} by rule {casting!r}")
+    result = creation.astype(a, dtype, copy=copy)
+    return result if order == "K" else creation.asarray(result, order=order)
+
+
+@rows.composite(reference=None)
+def to_device(a: Array, device: str, /, *, stream: None = None) -> Array:
+    """The array on another device; itself if it is there already."""
+    if stream is not None:
+        raise ValueError("to_device does not support the stream argument")
+    device = resolve_device(device)
+    if device == a.device:
+        return a
+    values = numpy.asarray(a)
+    return _native.assemble(values) if device == CPU else upload(values, device)
+
+
+@rows.composite(view_of="a")
+def conjugate(a: Array, /) -> Array:
+    """The complex conjugate; a real array itself."""
+    return arithmetic.conjugate(a) if a.dtype.kind == "c" else a  # type: ignore[no-any-return]
+
+
+@rows.composite(view_of="a")
+def conj(a: Array, /) -> Array:
+    """The same as `conjugate`."""
+    return conjugate(a)
+
+
+@rows.composite()
+def clip(
+    a: Array,
+    /,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    out: Array | None = None,
+    **kwargs: Any,
+) -> Result:
+    """The values limited to an interval."""
+    return pointwise.clip(a, min, max, out, **kwargs)
+
+
+@rows.composite()
+def compress(
+    a: Array, /, condition: ArrayLike, axis: int | None = None, out: Array | None = None
+) -> Array:
+    """The slices along an axis for which `condition` holds."""
+    return indexing.compress(condition, a, axis, out)
+
+
+@rows.composite(writes="a")
+def fill(a: Array, /, value: Any) -> None:
+    """Set every element to one value."""
+    if numpy.ndim(value) != 0:
+        raise ValueError("fill takes a single value, not a sequence")
+    a[...] = value
+
+
+@rows.composite(writes="a")
+def sort(
+    a: Array,
+    /,
+    axis: int = -1,
+    kind: str | None = None,
+    order: str | Sequence[str] | None = None,
+    *,
+    stable: bool | None = None,
+) -> None:
+    """Sort in place."""
+    a[...] = sorting.sort(a, axis, kind, order, stable=stable)
+
+
+@rows.composite(writes="a")
+def partition(
+    a: Array,
+    kth: ArrayLike,
+    /,
+    axis: int = -1,
+    kind: str = "introselect",
+    order: str | Sequence[str] | None = None,
+) -> None:
+    """Put the `kth` element in its sorted place, with the smaller ones before it."""
+    a[...] = sorting.partition(a, kth, axis, kind, order)
+
+
+@rows.routine(view_of="a")
+def view(a: Array, /, dtype: Any = ..., type: type = ...) -> Any:
+    """The same memory, read as another dtype or through another array class."""
+
+
+@rows.routine(writes="a")
+def byteswap(a: Array, /, inplace: bool = False) -> Array:
+    """The elements with their bytes reversed."""
+
+
+@rows.host(view_of="a")
+def getfield(a: Array, /, dtype: DTypeLike, offset: int = 0) -> Array:
+    """A view of the bytes at an offset within each element."""
+
+
+@rows.host(writes="a")
+def setfield(a: Array, val: ArrayLike, /, dtype: DTypeLike, offset: int = 0) -> None:
+    """Set the bytes at an offset within each element."""
+
+
+@rows.host(reads=Reads.LAYOUT)
+def setflags(
+    a: Array, /, write: bool | None = None, align: bool | None = None, uic: bool | None = None
+) -> None:
+    """Change whether the array may be written, or counts as aligned."""
+
+
+@rows.host()
+def item(a: Array, /, *index: int | tuple[int, ...]) -> Any:
+    """One element as a Python scalar."""
+
+
+@rows.host()
+def tolist(a: Array, /) -> Any:
+    """The elements as nested lists of Python scalars."""
+
+
+@rows.host()
+def tobytes(a: Array, /, order: str = "C") -> bytes:
+    """The raw bytes of the elements."""
+
+
+@rows.host()
+def tofile(a: Array, fid: File, /, sep: str = "", format: str = "%s") -> None:
+    """Write the raw bytes, or the elements as separated text, to a file."""
+
+
+@rows.host()
+def dump(a: Array, /, file: File) -> None:
+    """Pickle the elements to a file, as a NumPy array."""
+
+
+@rows.host()
+def dumps(a: Array, /) -> bytes:
+    """The pickle of the elements, as a NumPy array."""
