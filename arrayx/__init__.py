@@ -5,7 +5,7 @@ from . import _blas
 
 from arrayx_backends import cpu as _cpu
 from arrayx_signatures.core import _native
-from arrayx_signatures.core._native import ndarray, ufunc
+from arrayx_signatures.core._native import flatiter, ndarray, ufunc
 from arrayx_signatures.core.devices import BackendUnavailableError, default_device, devices
 from arrayx_signatures.core.fallback import FallbackWarning
 from arrayx_signatures.table import ops

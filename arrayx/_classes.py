@@ -10,22 +10,53 @@ from arrayx_signatures.core._native import to_numpy
 from arrayx_signatures.core.foreign import adapt_method
 
 
-class _MakesNumpyIterators(type):
-    def __call__(cls, op: Any, *args: Any, **kwargs: Any) -> numpy.nditer:
-        return numpy.nditer(to_numpy(op), *args, **kwargs)
+class CountsNumpys(type):
+    """Metaclass of a class whose isinstance checks also accept instances of `numpys`."""
+
+    numpys: Any
 
     def __instancecheck__(cls, instance: object) -> bool:
-        return isinstance(instance, numpy.nditer)
+        return issubclass(type(instance), cls)
+
+    def __subclasscheck__(cls, kind: type) -> bool:
+        return super().__subclasscheck__(kind) or issubclass(kind, vars(cls).get("numpys", ()))
 
 
-class nditer(metaclass=_MakesNumpyIterators):
-    """Makes a `numpy.nditer`, which may also write to arrayx operands."""
+class _Constructor(CountsNumpys):
+    """Metaclass of a name for a compiled NumPy class that insists on NumPy's own arrays."""
+
+    def __new__(meta, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> Any:
+        if not bases:
+            return super().__new__(meta, name, bases, namespace)
+        real = tuple(base.numpys if isinstance(base, meta) else base for base in bases)
+        return type(name, real, namespace)
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        return cls.numpys(
+            *to_numpy(args), **{name: to_numpy(value) for name, value in kwargs.items()}
+        )
+
+    def __getattr__(cls, name: str) -> Any:
+        return getattr(cls.numpys, name)
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is cls.numpys
+
+    def __hash__(cls) -> int:
+        return hash(cls.numpys)
+
+
+def constructor(numpys: type, module: str) -> Any:
+    namespace = {"numpys": numpys, "__doc__": numpys.__doc__, "__module__": module}
+    return _Constructor(numpys.__name__, (), namespace)
+
+
+nditer = constructor(numpy.nditer, "arrayx")
 
 
 class vectorize(numpy.vectorize):
     """A Python function of scalars, applied to each element of its broadcast arguments."""
 
-    __module__ = "arrayx"
     __call__ = adapt_method(numpy.vectorize.__call__, "arrayx", "vectorize.__call__")
 
 

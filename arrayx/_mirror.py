@@ -9,7 +9,7 @@ from __future__ import annotations
 import importlib
 import sys
 import types
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from typing import Any
 
@@ -61,7 +61,7 @@ def mirror(namespace: dict[str, Any]) -> None:
         namespace.setdefault("__path__", [])
 
 
-_LAZY = {
+_LAZY: dict[str, Callable[[], Any]] = {
     "array_api": lambda: importlib.import_module("arrayx.array_api"),
     "bfloat16": lambda: importlib.import_module("ml_dtypes").bfloat16,
 }

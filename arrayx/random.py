@@ -11,6 +11,14 @@ from arrayx_signatures.core._native import is_arrayx, to_numpy
 from arrayx_signatures.core.foreign import adapt_method
 
 from . import _mirror
+from ._classes import CountsNumpys, constructor
+
+SeedSequence = constructor(numpy.random.SeedSequence, __name__)
+MT19937 = constructor(numpy.random.MT19937, __name__)
+PCG64 = constructor(numpy.random.PCG64, __name__)
+PCG64DXSM = constructor(numpy.random.PCG64DXSM, __name__)
+Philox = constructor(numpy.random.Philox, __name__)
+SFC64 = constructor(numpy.random.SFC64, __name__)
 
 
 def _shuffle(shuffle: Callable[..., None], x: Any, *args: Any, **kwargs: Any) -> None:
@@ -25,8 +33,10 @@ def _shuffle(shuffle: Callable[..., None], x: Any, *args: Any, **kwargs: Any) ->
         x[...] = values
 
 
-class Generator(numpy.random.Generator):
+class Generator(numpy.random.Generator, metaclass=CountsNumpys):
     """A `numpy.random.Generator` whose draws are arrayx arrays."""
+
+    numpys = numpy.random.Generator
 
     def __init__(self, bit_generator: numpy.random.BitGenerator) -> None:
         super().__init__(bit_generator)
@@ -37,11 +47,13 @@ class Generator(numpy.random.Generator):
         _shuffle(self._plain.shuffle, x, axis)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.bit_generator,)
+        return type(self), (self.bit_generator,), None
 
 
-class RandomState(numpy.random.RandomState):
+class RandomState(numpy.random.RandomState, metaclass=CountsNumpys):
     """A `numpy.random.RandomState` whose draws are arrayx arrays."""
+
+    numpys = numpy.random.RandomState
 
     def __init__(self, seed: Any = None) -> None:
         self._plain = numpy.random.RandomState(to_numpy(seed))
@@ -61,23 +73,23 @@ class RandomState(numpy.random.RandomState):
         return type(self), (self._bit_generator,), self.__getstate__()
 
 
-def _forward_draws(ours: type, numpys: type) -> None:
+def _forward_draws(ours: CountsNumpys) -> None:
     """Run NumPy's methods on the plain twin: they call each other, and expect NumPy arrays."""
-    for name, function in vars(numpys).items():
+    for name, function in vars(ours.numpys).items():
         if callable(function) and not name.startswith("_") and name not in (*vars(ours), "spawn"):
             method = adapt_method(function, __name__, f"{ours.__name__}.{name}")
             method.__objclass__, method.receiver = ours, "_plain"
             setattr(ours, name, method)
 
 
-_forward_draws(Generator, numpy.random.Generator)
-_forward_draws(RandomState, numpy.random.RandomState)
+_forward_draws(Generator)
+_forward_draws(RandomState)
 
 
 def default_rng(seed: Any = None) -> Generator:
     """A generator from a seed or a bit generator. A generator is passed through."""
-    if isinstance(seed, Generator):
-        return seed
+    if Generator in type(seed).__mro__:
+        return seed  # type: ignore[no-any-return]
     return Generator(numpy.random.default_rng(to_numpy(seed)).bit_generator)
 
 

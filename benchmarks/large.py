@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy
+
 from workload import Namespace, Run, assign, normal, workload
 
 

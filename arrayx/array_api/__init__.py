@@ -1,5 +1,7 @@
 """The Python array API standard, 2025.12, as a thin view of the same table."""
 
+from typing import Any
+
 from numpy import (
     bool,
     complex64,
@@ -21,6 +23,7 @@ from numpy import (
     uint64,
 )
 
+import arrayx
 from arrayx import (
     broadcast_arrays,
     broadcast_shapes,
@@ -325,3 +328,10 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """xarray and others expect NumPy's further functions, such as `pad`, here too."""
+    if name not in arrayx.__all__ or name.startswith("_"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(arrayx, name)

@@ -46,7 +46,6 @@ conj = _unary(ax.conj)
 cos = _unary(ax.cos)
 cosh = _unary(ax.cosh)
 exp = _unary(ax.exp)
-expm1 = _unary(ax.expm1)
 floor = _unary(ax.floor)
 imag = _unary(ax.imag)
 isfinite = _unary(ax.isfinite)
@@ -82,7 +81,6 @@ bitwise_xor = _binary(ax.bitwise_xor)
 copysign = _binary(ax.copysign)
 divide = _binary(ax.divide)
 equal = _binary(ax.equal)
-floor_divide = _binary(ax.floor_divide)
 greater = _binary(ax.greater)
 greater_equal = _binary(ax.greater_equal)
 hypot = _binary(ax.hypot)
@@ -105,3 +103,22 @@ subtract = _binary(ax.subtract)
 def clip(x: ndarray, /, min: Operand | None = None, max: Operand | None = None) -> ndarray:
     """The values limited to an interval, in the dtype of `x`."""
     return as_array(ax.clip(x, min, max)).astype(x.dtype, copy=False)
+
+
+def expm1(x: ndarray, /) -> ndarray:
+    """e**x - 1, accurate near zero."""
+    if x.dtype.kind != "c":
+        return as_array(ax.expm1(x))
+    # NumPy's complex formula gives NaN for the infinite cases that the standard defines.
+    finite = ax.isfinite(x)
+    near = ax.expm1(ax.where(finite, x, 0)) + 0.0  # adding zero turns -0 into +0
+    return ax.where(finite, near, ax.exp(ax.where(finite, 0, x)) - 1)  # type: ignore[no-any-return]
+
+
+def floor_divide(x1: Operand, x2: Operand, /) -> ndarray:
+    """The quotient, rounded down. With an infinite operand it is the plain quotient."""
+    if ax.result_type(x1, x2).kind != "f":
+        return as_array(ax.floor_divide(x1, x2))
+    with ax.errstate(invalid="ignore"):
+        floored, exact = ax.floor_divide(x1, x2), ax.divide(x1, x2)
+    return as_array(ax.where(ax.isinf(x1) | ax.isinf(x2), exact, floored))

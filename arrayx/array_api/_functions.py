@@ -55,8 +55,19 @@ def meshgrid(*arrays: ndarray, indexing: str = "xy") -> tuple[ndarray, ...]:
     return tuple(ax.meshgrid(*arrays, indexing=indexing))
 
 
-def finfo(type: DType, /) -> Any:
-    return numpy.finfo(type.dtype if isinstance(type, ndarray) else type)
+class FloatInfo(NamedTuple):
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    dtype: DType
+
+
+def finfo(type: DType, /) -> FloatInfo:
+    info = numpy.finfo(type.dtype if isinstance(type, ndarray) else type)
+    limits = map(float, (info.eps, info.max, info.min, info.smallest_normal))
+    return FloatInfo._make((info.bits, *limits, info.dtype))
 
 
 def iinfo(type: DType, /) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy
+
 from arrayx_signatures.core._native import Scalar, assemble, ndarray
 
 

@@ -1,4 +1,4 @@
-"""The CPU backend. Its kernel for every row is NumPy's own function; these are faster ways there."""
+"""The CPU backend. Its kernel for a row is NumPy's function, or a shortcut to the same result."""
 
 from .shortcuts import install
 from .threads import set_thread_count, thread_count

@@ -22,6 +22,7 @@ from arrayx_signatures.core._native cimport (
     is_number_array,
     is_writable,
     memory_bounds,
+    new_array,
     new_scalar,
     new_view,
     read_integer,
@@ -43,6 +44,7 @@ cdef extern from "loops.h" nogil:
     Loop copy_loop(npy_intp itemsize)
     Loop where_loop(npy_intp itemsize)
     Loop masked_store_loop(npy_intp itemsize)
+    Loop running_sum_loop(int kind)
     bint gather_rows(char* out, char* rows, npy_intp row_count, npy_intp row_step,
                      npy_intp row_bytes, npy_intp* indices, npy_intp n)
     npy_intp count_true(char* mask, npy_intp n)
@@ -53,7 +55,6 @@ cdef extern from "loops.h" nogil:
 
 
 include "src/threads.pxi"
-include "src/memory.pxi"
 include "src/operands.pxi"
 include "src/iteration.pxi"
 include "src/elementwise.pxi"
@@ -61,6 +62,7 @@ include "src/copies.pxi"
 include "src/selection.pxi"
 include "src/reduction.pxi"
 include "src/statistics.pxi"
+include "src/scans.pxi"
 include "src/linalg.pxi"
 include "src/creation.pxi"
 include "src/shaping.pxi"

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy
-
 from arrayx_signatures.core._native import ndarray, set_assignment_shortcut
 from arrayx_signatures.core.rows import Family
 from arrayx_signatures.table import ops, transcendental
@@ -38,9 +36,9 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "amax": _kernels.largest,
     "amin": _kernels.smallest,
     "any": _kernels.any_true,
+    "arange": _kernels.arange,
     "argmax": _kernels.argmax,
     "argmin": _kernels.argmin,
-    "argsort": batches.argsort,
     "array": _kernels.array,
     "asarray": _kernels.asarray,
     "ascontiguousarray": _kernels.ascontiguousarray,
@@ -51,16 +49,12 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "copy": _kernels.copy,
     "copyto": _kernels.copyto,
     "cross": _kernels.cross,
-    "cumsum": batches.cumsum,
+    "cumsum": _kernels.cumsum,
     "diff": _kernels.diff,
     "dot": _kernels.dot,
     "empty": _kernels.empty,
     "empty_like": _kernels.empty_like,
     "eye": _kernels.eye,
-    "fft.fft": batches.fourier(numpy.fft.fft),
-    "fft.ifft": batches.fourier(numpy.fft.ifft),
-    "fft.irfft": batches.fourier(numpy.fft.irfft),
-    "fft.rfft": batches.fourier(numpy.fft.rfft),
     "full": _kernels.full,
     "getitem": _kernels.getitem,
     "hstack": _kernels.hstack,
@@ -76,14 +70,15 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "ndarray.copy": _kernels.copy_in_c_order,
     "ndarray.fill": _kernels.fill,
     "ndarray.flatten": _kernels.flatten,
+    "ndarray.reshape": _kernels.reshape_method,
     "ones": _kernels.ones,
     "ones_like": _kernels.ones_like,
     "outer": _kernels.outer,
     "prod": _kernels.product,
+    "ravel": _kernels.ravel,
+    "reshape": _kernels.reshape,
     "roll": _kernels.roll,
-    "searchsorted": batches.searchsorted,
     "setitem": _kernels.setitem,
-    "sort": batches.sort,
     "stack": _kernels.stack,
     "std": _kernels.std,
     "sum": _kernels.total,
@@ -93,6 +88,26 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "where": _kernels.where,
     "zeros": _kernels.zeros,
     "zeros_like": _kernels.zeros_like,
+}
+
+FOR_LARGE_ARRAYS: dict[str, Callable[..., Any]] = {
+    "argsort": batches.argsort,
+    "convolve": batches.convolve,
+    "correlate": batches.correlate,
+    "fft.fft": batches.fft,
+    "fft.fft2": batches.fft2,
+    "fft.ifft": batches.ifft,
+    "fft.ifft2": batches.ifft2,
+    "fft.irfft": batches.irfft,
+    "fft.irfft2": batches.irfft2,
+    "fft.rfft": batches.rfft,
+    "fft.rfft2": batches.rfft2,
+    "interp": batches.interp,
+    "median": batches.median,
+    "polyval": batches.polyval,
+    "round": batches.round,
+    "searchsorted": batches.searchsorted,
+    "sort": batches.sort,
 }
 
 
@@ -105,7 +120,8 @@ def install() -> None:
             op.set_shortcut(_kernels.Elementwise(op.reference, cost))
     ops["matmul"].set_shortcut(_kernels.Matmul(batches.matmul))
     set_assignment_shortcut(_kernels.Assignment())
-    for name, shortcut in SHORTCUTS.items():
-        ops[name].set_shortcut(shortcut)
+    for name, shortcut in (SHORTCUTS | FOR_LARGE_ARRAYS).items():
+        min_bytes = batches.MIN_BYTES if name in FOR_LARGE_ARRAYS else 0
+        ops[name].set_shortcut(shortcut, min_bytes)
         if ops[name].row.method:
-            getattr(ndarray, name).set_shortcut(shortcut)
+            getattr(ndarray, name).set_shortcut(shortcut, min_bytes)

@@ -9,8 +9,11 @@ cdef extern from "capi.h":
     bint is_writable "ax_is_writable" (object)
     bint is_double "ax_is_double" (object)
     bint read_integer "ax_read_integer" (object, npy_intp* value)
-    object new_view "ax_view" (object base, int ndim, npy_intp* shape, npy_intp* strides, char* data)
     object new_scalar "ax_scalar" (int type, void* data)
+
+
+cdef cnp.ndarray new_array(int kind, int ndim, npy_intp* shape, npy_intp* strides)
+cdef object new_view(parent, int ndim, npy_intp* shape, npy_intp* strides, char* data)
 
 
 cdef class UfuncShortcut:

@@ -5,15 +5,15 @@ Anything tracked or on a device leaves through `dispatch`, which is written in P
 
 cimport cython
 cimport numpy as cnp
-from cpython.buffer cimport PyBUF_FORMAT, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_FORMAT
 from cpython.float cimport PyFloat_AS_DOUBLE
-from cpython.object cimport Py_TYPE, PyObject, PyObject_RichCompare, PyTypeObject
-from cpython.ref cimport Py_INCREF
+from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
+from cpython.ref cimport Py_DECREF
 from cpython.slice cimport PySlice_AdjustIndices, PySlice_Unpack
-from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM
 from numpy cimport npy_intp
 
 import copy
+import inspect
 import operator
 import sys
 from types import MethodType
@@ -28,12 +28,13 @@ cdef extern from "Python.h":
     Py_ssize_t PyVectorcall_NARGS(size_t)
     object PyVectorcall_Call(object, object args, PyObject* kwargs)
     PyObject** tuple_items "PySequence_Fast_ITEMS" (object)
-    Py_ssize_t reference_count "Py_REFCNT" (object)
     unsigned long Py_TPFLAGS_METHOD_DESCRIPTOR
 
 
 cdef extern from "capi.h":
+    object tuple_of_lengths "PyArray_IntTupleFromIntp" (int count, npy_intp* lengths)
     void enable_vectorcall "ax_enable_vectorcall" (object instance, void* field, unsigned long flags)
+    int lend_buffer "ax_lend_buffer" (object owner, object view, Py_buffer*, int flags) except -1
     void present_type "ax_present_type" (object type, const char* name, object metaclass)
     int set_type_entry "ax_set_type_entry" (object type, object name, object value) except -1
 
@@ -55,11 +56,13 @@ def count_default_device_users(int change):
     default_device_users += change
 
 
+include "src/memory.pxi"
 include "src/array.pxi"
 include "src/access.pxi"
 include "src/boundary.pxi"
 include "src/op.pxi"
 include "src/operators.pxi"
 include "src/indexing.pxi"
+include "src/flat.pxi"
 include "src/protocols.pxi"
 include "src/metaclass.pxi"

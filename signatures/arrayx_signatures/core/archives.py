@@ -11,7 +11,7 @@ from numpy.lib.npyio import NpzFile
 from ._native import wrap
 
 
-class Archive(NpzFile):  # type: ignore[type-arg]
+class Archive(NpzFile):
     def __getitem__(self, key: str) -> Any:
         return wrap(super().__getitem__(key))
 

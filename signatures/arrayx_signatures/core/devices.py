@@ -76,7 +76,8 @@ def resolve_device(device: object) -> str:
             for known in load_backend(name).devices():
                 if device in (known, name):
                     return known
-    raise ValueError(f"Device not understood: {device!r}. The devices are {', '.join(devices())}")
+    allowed = " or ".join(f'"{known}"' for known in devices())
+    raise ValueError(f"Device not understood. Only {allowed} is allowed, but received: {device}")
 
 
 def current_device() -> str:

@@ -19,8 +19,10 @@ def dispatch(op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) ->
     row = op.row
     if row.reads is not Reads.NUMBERS:
         return _inspect(op, args, kwargs)
-    if row.takes_device and kwargs.get("device") is not None:
-        return _create_on(resolve_device(kwargs["device"]), op, args, kwargs)
+    if row.takes_device and "device" in kwargs:
+        if (named := kwargs.pop("device")) is None:
+            return op(*args, **kwargs)
+        return _create_on(resolve_device(named), op, args, kwargs)
 
     arrays = list(arrays_in((*args, *kwargs.values())))
     level = innermost_level(arrays)
@@ -66,7 +68,6 @@ def _inspect(op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) ->
 
 
 def _create_on(device: str, op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    kwargs = kwargs | {"device": None}
     has_arrays = any(True for _ in arrays_in((*args, *kwargs.values())))
     result = (op if has_arrays else op.on_host)(*args, **kwargs)
     if kwargs.get("copy") is False and is_arrayx(result) and result.device != device:

@@ -113,7 +113,10 @@ def _ufunc_call(op: Any, device: str, given: dict[str, Any]) -> Any:
     kernel = backend_of(device).kernel(op.row.name, dtypes[0])
     if kernel is None or len(set(dtypes)) > 1 or not fits_a_device(dtypes[0]):
         return NotImplemented
-    operands = [_operand(value, device, dtypes[0]) for value in inputs]
+    try:
+        operands = [_operand(value, device, dtypes[0]) for value in inputs]
+    except OverflowError:
+        return NotImplemented  # NumPy compares with a Python integer of any size
     if op.row.name == "matmul":
         result = _matmul(kernel, operands[0], operands[1], result_dtype)
     else:

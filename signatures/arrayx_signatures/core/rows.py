@@ -177,7 +177,8 @@ def describe(op: Op[..., Any], function: Callable[..., Any], module: str, qualna
         __name__=qualname.rpartition(".")[2],
         __qualname__=qualname,
         __module__=module,
-        __doc__=function.__doc__,
+        __doc__=(op.reference.__doc__ if op.row.public and op.reference else None)
+        or function.__doc__,
         __wrapped__=function,
     )
 

@@ -23,6 +23,7 @@ def array(
     subok: bool = False,
     ndmin: int = 0,
     ndmax: int = 0,
+    device: str | None = None,
     like: Any = None,
 ) -> Array:
     """A new array from nested sequences, another array or a buffer."""

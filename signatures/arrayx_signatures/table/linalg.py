@@ -78,7 +78,7 @@ def pinv(
     rcond: ArrayLike | None = None,
     hermitian: bool = False,
     *,
-    rtol: ArrayLike = NO_VALUE,
+    rtol: ArrayLike | None = NO_VALUE,
 ) -> Array:
     """The Moore-Penrose pseudo-inverse."""
 

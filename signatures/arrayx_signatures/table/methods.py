@@ -64,7 +64,7 @@ def astype(
 def to_device(a: Array, device: str, /, *, stream: None = None) -> Array:
     """The array on another device; itself if it is there already."""
     if stream is not None:
-        raise ValueError("to_device does not support the stream argument")
+        raise ValueError("The stream argument in to_device() is not supported")
     device = resolve_device(device)
     if device == a.device:
         return a
@@ -75,7 +75,7 @@ def to_device(a: Array, device: str, /, *, stream: None = None) -> Array:
 @rows.composite(view_of="a")
 def conjugate(a: Array, /) -> Array:
     """The complex conjugate; a real array itself."""
-    return arithmetic.conjugate(a) if a.dtype.kind == "c" else a  # type: ignore[no-any-return]
+    return arithmetic.conjugate(a) if a.dtype.kind == "c" else a
 
 
 @rows.composite(view_of="a")

@@ -65,7 +65,7 @@ cdef int kind_of(dtype) except -2:
     if dtype is complex:
         return cnp.NPY_CDOUBLE
     if isinstance(dtype, cnp.dtype):
-        if dtype.metadata is not None or not dtype.isnative:
+        if dtype.metadata is not None or dtype.names is not None or not dtype.isnative:
             return -1
         dtype = dtype.type
     return SCALAR_KINDS.get(dtype, -1) if type(dtype) is type else -1

@@ -84,49 +84,66 @@ def eye(N):
     return out
 
 
-cdef bint read_doubles(items, npy_intp length, double* out, bint* saw_float) noexcept:
-    cdef npy_intp integer
+cdef enum:
+    SHORT_LIST = 256
+
+
+cdef bint read_numbers(items, npy_intp length, double* out, npy_intp* integers, bint* saw_float) noexcept:
+    """Read each item as a float into `out`, and as an integer too, if it is one."""
     if (type(items) is not list and type(items) is not tuple) or len(items) != length:
         return False
     for item in items:
         if is_double(item):
             out[0], saw_float[0] = PyFloat_AS_DOUBLE(item), True
-        elif read_integer(item, &integer):
-            out[0] = <double>integer
+        elif read_integer(item, integers):
+            out[0] = <double>integers[0]
         else:
             return False
-        out += 1
+        out, integers = out + 1, integers + 1
     return True
 
 
-cdef object from_floats(rows):
-    """A short list of floats, or a list of such lists, with perhaps some integers."""
-    cdef double values[256]
+cdef object from_sequence(rows):
+    """A list of like arrays, a short list of numbers, or a short list of such lists."""
+    cdef double floats[SHORT_LIST]
+    cdef npy_intp integers[SHORT_LIST]
     cdef npy_intp shape[2]
-    cdef npy_intp row
+    cdef npy_intp row, start
     cdef bint saw_float = False
-    if (type(rows) is not list and type(rows) is not tuple) or not 0 < len(rows) <= 256:
+    if (type(rows) is not list and type(rows) is not tuple) or len(rows) == 0:
         return NotImplemented
+    if is_exact_numpy(rows[0]):
+        return join(rows, 0, True) if common_ndim(rows) >= 0 else NotImplemented
     cdef bint nested = type(rows[0]) is list or type(rows[0]) is tuple
     shape[:] = [len(rows), len(rows[0]) if nested else 1]
-    if shape[0] * shape[1] > 256:
+    if not 0 < shape[0] * shape[1] <= SHORT_LIST:
         return NotImplemented
     if nested:
         for row in range(shape[0]):
-            if not read_doubles(rows[row], shape[1], values + row * shape[1], &saw_float):
+            start = row * shape[1]
+            if not read_numbers(rows[row], shape[1], floats + start, integers + start, &saw_float):
                 return NotImplemented
-    elif not read_doubles(rows, shape[0], values, &saw_float):
+    elif not read_numbers(rows, shape[0], floats, integers, &saw_float):
         return NotImplemented
-    if not saw_float:
-        return NotImplemented
-    out = new_array(cnp.NPY_DOUBLE, 1 + nested, shape, NULL)
-    memcpy(out.data, values, cnp.PyArray_NBYTES(out))
+    out = new_array(cnp.NPY_DOUBLE if saw_float else cnp.NPY_INTP, 1 + nested, shape, NULL)
+    memcpy(out.data, <void*>floats if saw_float else <void*>integers, cnp.PyArray_NBYTES(out))
     return out
 
 
 def array(values, /):
-    return copy_as(values, -1, True) if is_exact_numpy(values) else from_floats(values)
+    return copy_as(values, -1, True) if is_exact_numpy(values) else from_sequence(values)
 
 
 def asarray(a):
-    return a if is_exact_numpy(a) else from_floats(a)
+    return a if is_exact_numpy(a) else from_sequence(a)
+
+
+def arange(stop, /):
+    cdef npy_intp index, length
+    if type(stop) is not int or not read_integer(stop, &length) or length < 0:
+        return NotImplemented
+    out = new_array(cnp.NPY_INTP, 1, &length, NULL)
+    cdef npy_intp* values = <npy_intp*>out.data
+    for index in range(length):
+        values[index] = index
+    return out

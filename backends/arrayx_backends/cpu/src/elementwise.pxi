@@ -86,6 +86,7 @@ cdef class Elementwise(UfuncShortcut):
 cdef object run_into_new(Plan* plan, int kind, npy_intp cost, const char* name):
     """Run a plan into a new array, or into a NumPy scalar if it has no axes."""
     cdef Number result
+    cdef npy_intp one = 1
     if plan.ndim > 0:
         out = add_new_output(plan, kind, True)
         report(name, run_plan(plan, cost))
@@ -93,7 +94,12 @@ cdef object run_into_new(Plan* plan, int kind, npy_intp cost, const char* name):
     plan.data[plan.operands], plan.casts[plan.operands] = <char*>&result, NULL
     plan.itemsizes[plan.operands] = ITEMSIZE[kind]
     plan.operands += 1
-    report(name, run_plan(plan, cost))
+    if plan.casting:
+        report(name, run_plan(plan, cost))
+    else:
+        take_float_errors()
+        plan.loop(plan.data, &one, plan.itemsizes, plan.loop_data)
+        report(name, take_float_errors())
     return new_scalar(kind, &result)
 
 

@@ -2,12 +2,9 @@
 
 cdef extern from *:
     """
-    #define inner_product(a, b, out) PyDataType_GetArrFuncs(PyArray_DESCR((PyArrayObject *)a)) \\
-        ->dotfunc(PyArray_DATA((PyArrayObject *)a), PyArray_STRIDE((PyArrayObject *)a, 0), \\
-                  PyArray_DATA((PyArrayObject *)b), PyArray_STRIDE((PyArrayObject *)b, 0), \\
-                  out, PyArray_DIM((PyArrayObject *)a, 0), NULL)
+    #define check_loop_error() (PyErr_Occurred() ? -1 : 0)
     """
-    void inner_product(object a, object b, void* out)
+    int check_loop_error() except -1
 
 
 cdef enum:
@@ -33,75 +30,76 @@ cdef bint is_matrix_or_vector(value, int kind) noexcept:
     )
 
 
+cdef Signature PRODUCTS[WEAK_INT]
+
+for code in (cnp.NPY_FLOAT, cnp.NPY_DOUBLE, cnp.NPY_CFLOAT, cnp.NPY_CDOUBLE):
+    find_loop(numpy.matmul, [code] * 3, &PRODUCTS[<int>code])
+
+
+cdef object multiply_matrices(cnp.ndarray a, second, const char* name):
+    cdef CoreCall call
+    cdef Number product
+    cdef npy_intp shape[2]
+    cdef int raised, ndim = 0, kind = cnp.PyArray_TYPE(a)
+    if not (is_matrix_or_vector(a, kind) and is_matrix_or_vector(second, kind)):
+        return NotImplemented
+    cdef cnp.ndarray b = <cnp.ndarray>second
+    call.signature = PRODUCTS[kind]
+    if call.signature.loop == NULL or a.shape[a.ndim - 1] != b.shape[0]:
+        return NotImplemented
+    cdef npy_intp rows = a.shape[0] if a.ndim == 2 else 1
+    cdef npy_intp columns = b.shape[1] if b.ndim == 2 else 1
+    if a.ndim == 2:
+        shape[0], ndim = rows, 1
+    if b.ndim == 2:
+        shape[ndim], ndim = columns, ndim + 1
+    result = new_array(kind, ndim, shape, NULL) if ndim > 0 else None
+    call.args[0], call.args[1] = a.data, b.data
+    call.args[2] = <char*>&product if result is None else cnp.PyArray_BYTES(<cnp.ndarray>result)
+    call.lengths[:] = [1, rows, b.shape[0], columns]
+    call.steps[:] = [
+        0, 0, 0,
+        a.strides[0] if a.ndim == 2 else 0, a.strides[a.ndim - 1],
+        b.strides[0], b.strides[1] if b.ndim == 2 else 0,
+        columns * ITEMSIZE[kind] if a.ndim == 2 else 0, ITEMSIZE[kind] if b.ndim == 2 else 0,
+    ]
+    if <double>rows * columns * b.shape[0] < BRIEF_FLOPS:
+        raised = run_tasks(core_task, &call, 1)
+    else:
+        raised = pool_run(core_task, &call, 1)
+    check_loop_error()
+    report(name, raised)
+    return new_scalar(kind, &product) if result is None else result
+
+
 @cython.final
 cdef class Matmul(UfuncShortcut):
-    cdef Signature signatures[WEAK_INT]
     cdef object batched
 
     def __init__(self, batched):
-        """`batched(a, b)` is tried on stacks of matrices."""
+        """`batched(a, b)` is tried on large stacks of matrices."""
         self.batched = batched
-        for kind in (cnp.NPY_FLOAT, cnp.NPY_DOUBLE, cnp.NPY_CFLOAT, cnp.NPY_CDOUBLE):
-            find_loop(numpy.matmul, [kind] * 3, &self.signatures[<int>kind])
 
     cdef object apply(self, first, second, out):
-        cdef CoreCall call
-        cdef Number product
-        cdef npy_intp shape[2]
-        cdef int raised, ndim = 0
         if out is not None or not is_number_array(first):
             return NotImplemented
-        cdef cnp.ndarray a = <cnp.ndarray>first, b = <cnp.ndarray>second
-        cdef int kind = cnp.PyArray_TYPE(a)
-        if not (is_matrix_or_vector(first, kind) and is_matrix_or_vector(second, kind)):
-            return self.batched(first, second) if a.ndim > 2 and is_large(a) else NotImplemented
-        call.signature = self.signatures[kind]
-        if call.signature.loop == NULL or a.shape[a.ndim - 1] != b.shape[0]:
-            return NotImplemented
-        cdef npy_intp rows = a.shape[0] if a.ndim == 2 else 1
-        cdef npy_intp columns = b.shape[1] if b.ndim == 2 else 1
-        if a.ndim == 2:
-            shape[0], ndim = rows, 1
-        if b.ndim == 2:
-            shape[ndim], ndim = columns, ndim + 1
-        result = new_array(kind, ndim, shape, NULL) if ndim > 0 else None
-        call.args[0], call.args[1] = a.data, b.data
-        call.args[2] = <char*>&product if result is None else cnp.PyArray_BYTES(<cnp.ndarray>result)
-        call.lengths[:] = [1, rows, b.shape[0], columns]
-        call.steps[:] = [
-            0, 0, 0,
-            a.strides[0] if a.ndim == 2 else 0, a.strides[a.ndim - 1],
-            b.strides[0], b.strides[1] if b.ndim == 2 else 0,
-            columns * ITEMSIZE[kind] if a.ndim == 2 else 0, ITEMSIZE[kind] if b.ndim == 2 else 0,
-        ]
-        if <double>rows * columns * b.shape[0] < BRIEF_FLOPS:
-            raised = run_tasks(core_task, &call, 1)
-        else:
-            raised = pool_run(core_task, &call, 1)
-        check_loop_error()
-        report("matmul", raised)
-        return new_scalar(kind, &product) if result is None else result
+        if (<cnp.ndarray>first).ndim > 2 and is_large(first):
+            return self.batched(first, second)
+        return multiply_matrices(<cnp.ndarray>first, second, "matmul")
 
 
-cdef extern from *:
-    """
-    #define check_loop_error() (PyErr_Occurred() ? -1 : 0)
-    """
-    int check_loop_error() except -1
+cdef bint is_dense_block(value) noexcept:
+    """Whether `dot` and `matmul` would hand this array to BLAS in the same way."""
+    if not is_float_array(value) or not cnp.PyArray_ISONESEGMENT(<cnp.ndarray>value):
+        return False
+    cdef cnp.ndarray array = <cnp.ndarray>value
+    return array.ndim > 0 and array.shape[0] > 1 and array.shape[array.ndim - 1] > 1
 
 
 def dot(a, b, /):
-    cdef Number product
-    if not is_float_array(a) or (<cnp.ndarray>a).ndim != 1 or is_large(a):
-        return NotImplemented
-    cdef int kind = cnp.PyArray_TYPE(<cnp.ndarray>a)
-    if not is_matrix_or_vector(b, kind) or not cnp.PyArray_SAMESHAPE(<cnp.ndarray>a, <cnp.ndarray>b):
-        return NotImplemented
-    if (<cnp.ndarray>a).strides[0] <= 0 or (<cnp.ndarray>b).strides[0] <= 0 or len(a) == 1:
-        return NotImplemented
-    take_float_errors()
-    inner_product(a, b, &product)
-    return NotImplemented if take_float_errors() else new_scalar(kind, &product)
+    if is_dense_block(a) and is_dense_block(b):
+        return multiply_matrices(<cnp.ndarray>a, b, "dot")
+    return NotImplemented
 
 
 def norm(x, *, axis=None, keepdims=False):

@@ -205,4 +205,25 @@ static void compress_rows(char *out, const char *rows, npy_intp row_bytes, const
 ADD_ROWS(add_float_rows, float)
 ADD_ROWS(add_double_rows, double)
 
+#define RUNNING_SUM(name, Number)                                      \
+    LOOP(name) {                                                       \
+        Number *out = (Number *)args[1], total = *(Number *)args[0];   \
+        const npy_intp n = lengths[0], step = steps[0];                \
+        const char *in = args[0];                                      \
+        out[0] = total;                                                \
+        for (npy_intp i = 1; i < n; i++) out[i] = total += *(Number *)(in + i * step); \
+    }
+
+RUNNING_SUM(running_float_sum, float)
+RUNNING_SUM(running_double_sum, double)
+RUNNING_SUM(running_integer_sum, npy_uintp)
+
+/* The cumulative sum of at least one term into a contiguous row, or NULL for other types. */
+static strided_loop running_sum_loop(int type) {
+    return type == NPY_DOUBLE ? running_double_sum
+         : type == NPY_FLOAT  ? running_float_sum
+         : type == NPY_INTP   ? running_integer_sum
+                              : NULL;
+}
+
 #endif

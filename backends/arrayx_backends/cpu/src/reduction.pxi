@@ -264,7 +264,12 @@ cdef object reduce_axes(Elementwise op, array, axis, keepdims, int kind):
 
 
 cdef object reduce(Elementwise op, array, axis, keepdims, int kind=-1):
+    cdef int chosen = 0
     result = reduce_axes(op, array, axis, keepdims, kind)
+    if result is NotImplemented and is_large(array) and array.ndim == 2 and array.flags.f_contiguous:
+        if axis is None or read_axis(axis, 2, &chosen):
+            result = reduce_axes(op, array.T, None if axis is None else 1 - chosen, keepdims, kind)
+            result = result.T if is_exact_numpy(result) else result
     if result is NotImplemented and is_number_array(array) and type(keepdims) is bool:
         return op.function.reduce(array, axis, None if kind < 0 else TYPE_FOR_CODE[kind], None, keepdims)
     return result

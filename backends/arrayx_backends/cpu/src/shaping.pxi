@@ -1,4 +1,4 @@
-# Joining, rolling and differencing, as copies between views.
+# Reshaping; and joining, rolling and differencing, as copies between views.
 
 cdef object slab(cnp.ndarray array, int axis, npy_intp start, npy_intp length):
     """The view of `length` positions along an axis, from `start`."""
@@ -112,3 +112,50 @@ def diff(a, *, axis=-1):
         NOT_EQUAL if cnp.PyArray_ISBOOL(<cnp.ndarray>a) else SUBTRACT,
         slab(a, chosen, 1, length), slab(a, chosen, 0, length),
     )
+
+
+cdef object reshaped(a, shape):
+    """A view of a contiguous array."""
+    cdef npy_intp lengths[MAX_DIMS]
+    cdef npy_intp strides[MAX_DIMS]
+    cdef int axis, unknown = -1
+    if not is_number_array(a) or not cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
+        return NotImplemented
+    if type(shape) is not tuple:
+        shape = (shape,)
+    cdef int ndim = len(<tuple>shape)
+    cdef npy_intp rest = cnp.PyArray_SIZE(<cnp.ndarray>a)
+    if ndim > MAX_DIMS or rest == 0:
+        return NotImplemented
+    for axis in range(ndim):
+        if not read_integer((<tuple>shape)[axis], &lengths[axis]):
+            return NotImplemented
+        if lengths[axis] == -1 and unknown < 0:
+            unknown = axis
+        elif lengths[axis] <= 0 or rest % lengths[axis]:
+            return NotImplemented
+        else:
+            rest //= lengths[axis]
+    if unknown >= 0:
+        lengths[unknown] = rest
+    elif rest != 1:
+        return NotImplemented
+    rest = cnp.PyArray_ITEMSIZE(<cnp.ndarray>a)
+    for axis in range(ndim - 1, -1, -1):
+        strides[axis] = rest
+        rest *= lengths[axis]
+    return new_view(a, ndim, lengths, strides, (<cnp.ndarray>a).data)
+
+
+def reshape(a, shape, /):
+    return reshaped(a, shape)
+
+
+def reshape_method(a, first, second=..., third=..., /):
+    if second is ...:
+        return reshaped(a, first)
+    return reshaped(a, (first, second) if third is ... else (first, second, third))
+
+
+def ravel(a):
+    return reshaped(a, (-1,))

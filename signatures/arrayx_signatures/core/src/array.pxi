@@ -15,16 +15,21 @@ cdef class ndarray:
     # Set on a root that is tracked or on a device. Plain CPU arrays never allocate one.
     cdef object storage
     cdef object wrapped_base
+    # A second reference to the view, once its address is out, so that resize refuses to move it.
+    cdef object pin
     cdef object __weakref__
 
     def __init__(self, *args, **kwargs):
         if self.view is None:
             self.view = numpy_ndarray(*unwrap_plain(args), **unwrap_keywords(kwargs))
 
+    def __dealloc__(self):
+        shelve(<PyObject*>self.view)
+
     @property
     def __class__(self):
         # pandas and others accept masks and keys only if isinstance says numpy.ndarray.
-        return numpy_ndarray if on_cpu(self) else type(self)
+        return numpy_ndarray if on_cpu(self) and not caller_must_convert() else type(self)
 
     @classmethod
     def __class_getitem__(cls, parameters):
@@ -32,7 +37,7 @@ cdef class ndarray:
 
     @property
     def shape(self):
-        return (<object>self.view).shape
+        return tuple_of_lengths(self.view.ndim, self.view.shape)
 
     @shape.setter
     def shape(self, value):
@@ -97,9 +102,7 @@ cdef class ndarray:
 
     @property
     def T(self):
-        if is_plain(self):
-            return wrap_view(cnp.PyArray_Transpose(self.view, NULL), root_of(self))
-        return self.transpose()
+        return wrap_view(transposed(self.view), root_of(self)) if is_plain(self) else self.transpose()
 
     @property
     def mT(self):
@@ -109,7 +112,7 @@ cdef class ndarray:
 
     @property
     def real(self):
-        return ROWS["real"](self)
+        return part_of(self, "real")
 
     @real.setter
     def real(self, value):
@@ -117,7 +120,7 @@ cdef class ndarray:
 
     @property
     def imag(self):
-        return ROWS["imag"](self)
+        return part_of(self, "imag")
 
     @imag.setter
     def imag(self, value):
@@ -128,11 +131,14 @@ cdef class ndarray:
 
     @property
     def flat(self):
-        return host_view(self, "flat").flat
+        return flatiter(self)
 
     @flat.setter
     def flat(self, value):
-        set_host_attribute(self, "flat", value)
+        if is_plain(self) and not is_array(value):
+            set_host_attribute(self, "flat", value)
+        else:
+            flatiter(self)[:] = value
 
     @property
     def data(self):
@@ -142,15 +148,12 @@ cdef class ndarray:
     def ctypes(self):
         return host_view(self, "ctypes").ctypes
 
-    def resize(self, *shape, refcheck=True):
+    def resize(self, /, *shape, refcheck=True):
         """Change the shape and size in place."""
-        shape = unwrap_plain(shape)
-        host_view(self, "resize")
-        # NumPy sees only our one reference to the view, so count the user's here.
-        if refcheck and reference_count(self) > REFERENCES_IN_A_METHOD_CALL:
-            other_user = self.view  # no-cython-lint: it makes NumPy refuse to move the data
-            return numpy_ndarray.resize(other_user, *shape)
-        return cnp_resize(self, shape, refcheck)
+        # NumPy allows two references to the view: ours, and this tuple's.
+        cdef tuple args = (host_view(self, "resize"),) + unwrap_plain(shape) + (refcheck,)
+        cdef tuple keywords = ("refcheck",)
+        return PyObject_Vectorcall(numpy_ndarray.resize, tuple_items(args), len(args) - 1, <PyObject*>keywords)
 
     def __len__(self):
         if self.view.ndim == 0:
@@ -280,15 +283,17 @@ cdef class ndarray:
         view = host_view(self, "the buffer protocol")
         if flags & PyBUF_FORMAT and not survives(view, through_buffer):
             raise BufferError(f"a buffer's format cannot describe dtype {self.dtype}")
-        buffer.obj = None
-        release_placeholder(buffer)
-        PyObject_GetBuffer(view, buffer, flags)
+        lend_buffer(self, view, buffer, flags)
+
+    def __releasebuffer__(self, Py_buffer* buffer):
+        Py_DECREF(<object>buffer.internal)
 
     @property
     def __array_interface__(self):
         view = shared_view(self, "__array_interface__")
         if not survives(view, through_interface):
             raise AttributeError(f"__array_interface__ cannot describe dtype {self.dtype}")
+        self.pin = view
         return view.__array_interface__
 
     @property
@@ -296,6 +301,7 @@ cdef class ndarray:
         view = shared_view(self, "__array_struct__")
         if not holds_numbers(view):
             raise AttributeError(f"__array_struct__ is not offered for dtype {self.dtype}")
+        self.pin = view
         return view.__array_struct__
 
     def __array__(self, dtype=None, /, *, copy=None):
@@ -318,11 +324,15 @@ cdef class ndarray:
     def __array_namespace__(self, /, *, api_version=None):
         return array_namespace(api_version)
 
-    def __dlpack__(self, /, **options):
-        return host_view(self, "DLPack export").__dlpack__(**options)
+    def __dlpack__(self, /, *, stream=None, max_version=None, dl_device=None, copy=None):
+        return host_view(self, "DLPack export").__dlpack__(
+            stream=stream, max_version=max_version, dl_device=dl_device, copy=copy
+        )
 
     def __dlpack_device__(self):
-        return host_view(self, "DLPack export").__dlpack_device__()
+        if not on_cpu(self):
+            raise BufferError(f"an array on {self.device} cannot be exported through DLPack")
+        return self.view.__dlpack_device__()
 
     def __copy__(self):
         return self.copy(order="K")
@@ -362,16 +372,15 @@ cdef class Scalar(ndarray):
         return round(peek(self)[()]) if digits is None else self.round(digits)
 
 
-cdef Py_ssize_t REFERENCES_IN_A_METHOD_CALL = 2
+cdef object transposed(cnp.ndarray view):
+    cdef npy_intp shape[2]
+    cdef npy_intp strides[2]
+    if view.ndim != 2:
+        return cnp.PyArray_Transpose(view, NULL)
+    shape[:], strides[:] = [view.shape[1], view.shape[0]], [view.strides[1], view.strides[0]]
+    return new_view(view, 2, shape, strides, view.data)
 
 
-cdef object cnp_resize(ndarray array, tuple shape, refcheck):
-    """Call NumPy's resize without adding references to the view, which it would count."""
-    cdef tuple args = (None, *shape, refcheck)
-    cdef PyObject** items = tuple_items(args)
-    keywords = ("refcheck",)
-    items[0] = <PyObject*>array.view
-    try:
-        return PyObject_Vectorcall(numpy_ndarray.resize, items, len(args) - 1, <PyObject*>keywords)
-    finally:
-        items[0] = <PyObject*>None
+cdef object part_of(ndarray array, str name):
+    cdef PyObject* argument = <PyObject*>array
+    return adopt(getattr(array.view, name), &argument, 1) if is_plain(array) else ROWS[name](array)

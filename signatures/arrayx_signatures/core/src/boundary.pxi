@@ -43,6 +43,10 @@ cdef object unwrap_other(value, Survey* survey, int depth):
         return (<ndarray>value).view[()]
     if value is ndarray:
         return numpy_ndarray
+    if type(value) is flatiter:
+        survey.arrayx = True
+        survey.special |= not is_plain((<flatiter>value).base)
+        return (<flatiter>value).position
     if type(value) is ufunc:
         return (<ufunc>value).reference
     if isinstance(value, (list, tuple)):
@@ -145,3 +149,28 @@ cpdef object wrap(result):
 def to_numpy(value):
     """`value` with NumPy's views in place of plain CPU arrays."""
     return unwrap_plain(value)
+
+
+class ArrayLike:
+    """Stands for a user's object whose `__array__` returns an arrayx array."""
+
+    def __init__(self, original):
+        self.original = original
+
+    def __array__(self, *args, **kwargs):
+        return numpy.asanyarray(unwrap_plain(self.original.__array__(*args, **kwargs)))
+
+    def __getattr__(self, name):
+        return getattr(self.original, name)
+
+
+cdef bint rejects_our_array(error) except -1:
+    """Whether NumPy has refused what some object's `__array__` returned."""
+    return "__array__ method not producing an array" in str(error)
+
+
+cdef object shield_array_likes(value):
+    if type(value) is list or type(value) is tuple:
+        return type(value)([shield_array_likes(item) for item in value])
+    is_array_like = hasattr(type(value), "__array__") and not isinstance(value, (cnp.ndarray, cnp.generic))
+    return ArrayLike(value) if is_array_like else value

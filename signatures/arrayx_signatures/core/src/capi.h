@@ -14,9 +14,10 @@ static inline int ax_is_exact_numpy(PyObject *object) { return Py_IS_TYPE(object
 /* Aligned, native-endian numbers: what a raw inner loop may read. */
 static inline int ax_holds_numbers(PyObject *array) {
     PyArray_Descr *dtype = PyArray_DESCR(AX_ARRAY(array));
-    return dtype->type_num <= NPY_CDOUBLE && dtype->type_num != NPY_LONGDOUBLE &&
+    return 0 <= dtype->type_num && dtype->type_num <= NPY_CDOUBLE &&
+           dtype->type_num != NPY_LONGDOUBLE &&
            PyArray_ISNBO(dtype->byteorder) && PyArray_ISALIGNED(AX_ARRAY(array)) &&
-           PyDataType_METADATA(dtype) == NULL;
+           PyDataType_METADATA(dtype) == NULL && !PyDataType_HASFIELDS(dtype);
 }
 
 static inline int ax_is_number_array(PyObject *object) {
@@ -26,17 +27,6 @@ static inline int ax_is_number_array(PyObject *object) {
 static inline int ax_is_writable(PyObject *array) {
     unsigned flags = (unsigned)PyArray_FLAGS(AX_ARRAY(array));
     return (flags & (NPY_ARRAY_WRITEABLE | AX_WARN_ON_WRITE)) == NPY_ARRAY_WRITEABLE;
-}
-
-static inline PyObject *ax_view(PyObject *base, int ndim, npy_intp *shape, npy_intp *strides,
-                                char *data) {
-    PyArray_Descr *dtype = PyArray_DESCR(AX_ARRAY(base));
-    int flags = PyArray_FLAGS(AX_ARRAY(base)) & (NPY_ARRAY_WRITEABLE | AX_WARN_ON_WRITE);
-    Py_INCREF(dtype);
-    PyObject *view =
-        PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, data, flags, NULL);
-    if (view != NULL && PyArray_SetBaseObject(AX_ARRAY(view), Py_NewRef(base)) < 0) Py_CLEAR(view);
-    return view;
 }
 
 #define AX_RETURN_SCALAR(Name, type)                                           \
@@ -75,6 +65,15 @@ static inline int ax_read_integer(PyObject *object, npy_intp *value) {
 
 static inline int ax_is_double(PyObject *object) {
     return PyFloat_CheckExact(object) || Py_IS_TYPE(object, &PyDoubleArrType_Type);
+}
+
+/* Export the buffer of `view` as `owner`'s. `internal` then holds a reference to `view`. */
+static inline int ax_lend_buffer(PyObject *owner, PyObject *view, Py_buffer *buffer, int flags) {
+    Py_CLEAR(buffer->obj); /* Cython's placeholder */
+    if (PyObject_GetBuffer(view, buffer, flags) < 0) return -1;
+    buffer->internal = buffer->obj;
+    buffer->obj = Py_NewRef(owner);
+    return 0;
 }
 
 static inline void ax_enable_vectorcall(PyObject *instance, void *field, unsigned long flags) {

@@ -53,7 +53,10 @@ cdef bint select(cnp.ndarray view, key, Selection* chosen) except -1:
             chosen.data += index * view.strides[axis]
             axis += 1
         elif type(<object>items[position]) is slice:
-            PySlice_Unpack(<object>items[position], &start, &stop, &step)
+            try:
+                PySlice_Unpack(<object>items[position], &start, &stop, &step)
+            except (TypeError, ValueError):
+                return False
             length = PySlice_AdjustIndices(view.shape[axis], &start, &stop, step)
             if length == 0:
                 start, step = 0, 1
@@ -82,7 +85,9 @@ cdef object get_item(ndarray array, key):
         if holds_numbers(array.view):
             return new_scalar(cnp.PyArray_TYPE(array.view), chosen.data)
         return (<object>array.view)[key]
-    return ROWS["getitem"](array, key)
+    cdef PyObject* args[2]
+    args[:] = [<PyObject*>array, <PyObject*>key]
+    return run_op(<Op>ROWS["getitem"], args, 2, None, True)
 
 
 cdef int set_item(ndarray array, key, value) except -1:

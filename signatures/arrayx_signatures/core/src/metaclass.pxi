@@ -1,15 +1,25 @@
-# What makes `ndarray` and `ufunc` stand in for NumPy's classes in class statements and
-# in isinstance checks.
+# What makes our classes stand in for NumPy's in class statements and isinstance checks.
 
-cdef dict NUMPY_CLASS = {ndarray: numpy_ndarray, ufunc: numpy.ufunc}
+cdef dict NUMPY_CLASS = {ndarray: numpy_ndarray, ufunc: numpy.ufunc, flatiter: numpy.flatiter}
+
+
+class SubclassBase(numpy.ndarray):
+    """What `class Mine(arrayx.ndarray)` really derives from.
+
+    Subclasses rely on view casting and __array_finalize__, which only NumPy's class has.
+    """
+
+    __slots__ = ()
+
+    def view(self, *args, **kwargs):
+        return numpy_ndarray.view(self, *unwrap_plain(args), **unwrap_keywords(kwargs))
 
 
 class StandIn(type):
     """Metaclass of a class that counts NumPy's instances and subclasses as its own."""
 
     def __new__(meta, name, bases, namespace, **options):
-        # Subclasses rely on __array_finalize__ and view casting, so they subclass NumPy's.
-        bases = tuple([NUMPY_CLASS.get(base, base) for base in bases])
+        bases = tuple([SubclassBase if base is ndarray else NUMPY_CLASS.get(base, base) for base in bases])
         return type(name, bases, namespace, **options)
 
     def __instancecheck__(cls, value):
@@ -31,6 +41,10 @@ cdef class EitherSlot:
     def __get__(self, instance, owner):
         return self if instance is None else self.ours.__get__(instance, owner)
 
+    @property
+    def __signature__(self):
+        return inspect.signature(self.numpys)
+
     def __call__(self, array, /, *args, **kwargs):
         return (self.ours if is_array(array) else self.numpys)(array, *args, **kwargs)
 
@@ -49,8 +63,11 @@ cdef stand_in_for_numpy():
                 set_type_entry(ndarray, name, EitherSlot(ours, getattr(numpy_ndarray, name)))
     set_type_entry(ndarray, "__new__", staticmethod(construct))
     set_type_entry(ndarray, "__hash__", None)
+    for kind in NUMPY_CLASS:
+        set_type_entry(kind, "__module__", "arrayx")
     present_type(ndarray, "arrayx.ndarray", StandIn)
     present_type(ufunc, "arrayx.ufunc", StandIn)
+    present_type(flatiter, "arrayx.flatiter", StandIn)
     present_type(Scalar, "arrayx.scalar", type)
 
 

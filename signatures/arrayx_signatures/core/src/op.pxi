@@ -1,6 +1,9 @@
 # Callable table rows. A call on plain CPU arrays tries the CPU backend's shortcut, then
 # NumPy's own function; every other call goes to `dispatch`.
 
+cdef enum:
+    FEW_ARGUMENTS = 8
+
 cdef dict ROWS = {}
 cdef dict ROW_FOR_NUMPY = {}
 
@@ -24,10 +27,10 @@ cdef class Op:
     cdef readonly object reference
     cdef object implementation  # `reference` without its search for overrides
     cdef object shortcut
-    cdef Py_ssize_t shortcut_required, shortcut_positional
+    cdef Py_ssize_t shortcut_required, shortcut_positional, shortcut_min_bytes
     cdef tuple shortcut_keywords
     cdef Py_ssize_t first_out
-    cdef bint takes_device, wraps_result
+    cdef bint takes_device, wraps_result, allocates
     cdef public bint always_dispatch
     # If set, NumPy's function gets this attribute of the first argument in its place.
     cdef public str receiver
@@ -41,15 +44,17 @@ cdef class Op:
         self.implementation = getattr(reference, "_implementation", reference)
         self.first_out = row.first_out
         self.takes_device = row.takes_device
+        self.allocates = not (row.view_of or row.writes)
         self.wraps_result = row.returns_arrays
 
-    def set_shortcut(self, function):
+    def set_shortcut(self, function, Py_ssize_t min_bytes=0):
         """Try `function` on NumPy operands first, for calls that fit its signature.
 
-        It returns NotImplemented to pass a call on to NumPy.
+        It returns NotImplemented to pass a call on to NumPy. It is skipped if the array
+        arguments have fewer than `min_bytes` in all.
         """
         code = function.__code__
-        self.shortcut = function
+        self.shortcut, self.shortcut_min_bytes = function, min_bytes
         self.shortcut_positional = code.co_argcount
         self.shortcut_required = code.co_argcount - len(function.__defaults__ or ())
         self.shortcut_keywords = code.co_varnames[
@@ -65,6 +70,10 @@ cdef class Op:
 
     def __call__(self, *args, **kwargs):
         return PyVectorcall_Call(self, args, <PyObject*>kwargs)
+
+    @property
+    def __signature__(self):
+        return inspect.signature(self.__wrapped__)
 
     def __eq__(self, other):
         # Overrides are handed NumPy's function, and look it up in tables keyed by ours.
@@ -87,6 +96,12 @@ cdef class Method(Op):
 
     def __get__(self, instance, owner):
         return self if instance is None else MethodType(self, instance)
+
+    @property
+    def __signature__(self):
+        signature = inspect.signature(self.__wrapped__)
+        first, *rest = signature.parameters.values()
+        return signature.replace(parameters=[inspect.Parameter("self", first.POSITIONAL_ONLY), *rest])
 
     def __reduce__(self):
         return getattr, (self.__objclass__, self.__name__)
@@ -184,29 +199,43 @@ cdef inline object try_loops(ufunc op, first, second, out):
 cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bint may_detour):
     cdef Py_ssize_t position, total = count if keywords is None else count + len(keywords)
     cdef Survey survey = new_survey()
-    cdef tuple bare = PyTuple_New(total)
+    cdef PyObject* few[FEW_ARGUMENTS]
+    cdef PyObject** bare = few
+    held = None  # owns what `bare` points to, apart from the arguments and their views
+    if total > FEW_ARGUMENTS:
+        held = bytearray(total * sizeof(PyObject*))
+        bare = <PyObject**><char*>held
     for position in range(total):
         if position == 0 and op.receiver is not None:
             value = getattr(<object>args[0], op.receiver)
         else:
             value = unwrap(<object>args[position], &survey, 0)
-        Py_INCREF(value)
-        PyTuple_SET_ITEM(bare, position, value)
+        bare[position] = <PyObject*>value
+        if bare[position] != args[position] and type(<object>args[position]) is not ndarray:
+            held = (held, value) if held is not None else value
 
     if survey.special or may_detour and (
         op.always_dispatch
         or (default_device_users > 0 and not survey.arrayx)
-        or (op.takes_device and keywords is not None and names_a_device(args + count, keywords))
+        or (op.takes_device and keywords is not None and "device" in keywords)
     ):
         return detour(op, args, count, keywords)
 
     cdef PyObject* names = NULL if keywords is None else <PyObject*>keywords
     result = NotImplemented
-    if op.shortcut is not None and not survey.foreign and fits_shortcut(op, count, keywords):
-        result = PyObject_Vectorcall(op.shortcut, tuple_items(bare), count, names)
+    if op.shortcut is not None and not survey.foreign and fits_shortcut(op, bare, count, keywords):
+        result = PyObject_Vectorcall(op.shortcut, bare, count, names)
     if result is NotImplemented:
+        if op.allocates:
+            release_spare_blocks()
         function = op.reference if survey.foreign else op.implementation
-        result = PyObject_Vectorcall(function, tuple_items(bare), count, names)
+        try:
+            result = PyObject_Vectorcall(function, bare, count, names)
+        except ValueError as error:
+            if not (survey.foreign and rejects_our_array(error)):
+                raise
+            shielded = shield_array_likes([<object>bare[position] for position in range(total)])
+            result = PyObject_Vectorcall(function, tuple_items(shielded), count, names)
     if not op.wraps_result:
         return result
     if op.first_out >= 0 and (keywords is not None or count > op.first_out):
@@ -230,20 +259,18 @@ cdef object adopt_outputs(Op op, result, PyObject** args, Py_ssize_t count, tupl
     return wrapped
 
 
-cdef bint fits_shortcut(Op op, Py_ssize_t count, tuple keywords) except -1:
+cdef bint fits_shortcut(Op op, PyObject** args, Py_ssize_t count, tuple keywords) except -1:
+    cdef Py_ssize_t position, nbytes = 0
     if not op.shortcut_required <= count <= op.shortcut_positional:
         return False
     if keywords is not None:
         for name in keywords:
             if name not in op.shortcut_keywords:
                 return False
-    return True
-
-
-cdef bint names_a_device(PyObject** values, tuple keywords) except -1:
-    if "device" not in keywords:
-        return False
-    return <object>values[<Py_ssize_t>keywords.index("device")] is not None
+    for position in range(count if op.shortcut_min_bytes else 0):
+        if is_exact_numpy(<object>args[position]):
+            nbytes += cnp.PyArray_NBYTES(<cnp.ndarray>args[position])
+    return nbytes >= op.shortcut_min_bytes
 
 
 cdef object detour(Op op, PyObject** args, Py_ssize_t count, tuple keywords):

@@ -58,6 +58,16 @@ cdef bint defers_to(other) except -1:
     return getattr(other, "__array_priority__", 0.0) > 0.0
 
 
+cdef object by_numpy(function, view, other):
+    release_spare_blocks()
+    try:
+        return function(view, other)
+    except ValueError as error:
+        if not rejects_our_array(error):
+            raise
+    return function(view, shield_array_likes(other))
+
+
 cdef object unary(Operator symbol, ndarray array):
     result = try_loops(symbol.op, array, None, None)
     if result is NotImplemented:
@@ -72,7 +82,7 @@ cdef object binary(Operator symbol, ndarray array, other):
         survey = new_survey()
         left, right = unwrap(array, &survey, 0), unwrap(other, &survey, 0)
         if not survey.special:
-            result = wrap(symbol.forward(left, right))
+            result = wrap(by_numpy(symbol.forward, left, right))
         elif not defers_to(other):
             result = symbol.op(array, other)
     return keep_zero_d(result, array)
@@ -87,7 +97,7 @@ cdef object reflected(Operator symbol, other, ndarray array):
         if survey.special or not is_plain(array):
             result = symbol.op(other, array)
         else:
-            result = wrap(symbol.backward(array.view, left))
+            result = wrap(by_numpy(symbol.backward, array.view, left))
     return keep_zero_d(result, array)
 
 
@@ -101,7 +111,7 @@ cdef object in_place(Operator symbol, ndarray array, other):
     left, right = unwrap(array, &survey, 0), unwrap(other, &survey, 0)
     if survey.special:
         return symbol.op(array, other, out=array)
-    result = symbol.augmented(left, right)
+    result = by_numpy(symbol.augmented, left, right)
     return array if result is left else wrap(result)
 
 

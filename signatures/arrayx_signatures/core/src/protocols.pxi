@@ -1,13 +1,5 @@
 # The answers to NumPy's override protocols, and what the export protocols may carry.
 
-cdef extern from *:
-    """
-    #define ax_release_placeholder(buffer) Py_CLEAR((buffer)->obj)
-    """
-    # Cython parks None in a buffer's owner field, which NumPy overwrites without releasing.
-    void release_placeholder "ax_release_placeholder" (Py_buffer*)
-
-
 cdef object make_foreign_ufunc = None
 cdef object array_namespace = None
 
@@ -92,6 +84,8 @@ cdef bint survives(cnp.ndarray view, round_trip) except -1:
     NumPy prefers those exports to `__array__`, so one that loses anything is withheld.
     """
     dtype = view.descr
+    if cnp.PyArray_TYPE(view) < 0:  # a dtype from another package
+        return False
     if cnp.PyArray_ISNUMBER(view) or cnp.PyArray_ISSTRING(view) or cnp.PyArray_ISOBJECT(view):
         return holds_numbers(view) or dtype.metadata is None
     if dtype.metadata is not None or dtype.kind == "T":
@@ -118,3 +112,24 @@ class InterfaceOnly:
 
 def through_interface(sample):
     return numpy.asarray(InterfaceOnly(sample))
+
+
+cdef extern from "Python.h":
+    PyObject* PyEval_GetGlobals()
+
+
+# The functions through which pandas takes an array in, to keep it or to hand it to compiled
+# code that needs NumPy's own type. Told that ours is not NumPy's, they convert it properly.
+PANDAS_ENTRANCES = {
+    "pandas.core.algorithms": {"isin"},
+    "pandas.core.arrays.datetimelike": {"ensure_arraylike_for_datetimelike"},
+    "pandas.core.construction": {"sanitize_array"},
+}
+
+
+cdef bint caller_must_convert() except -1:
+    cdef PyObject* namespace = PyEval_GetGlobals()
+    if namespace == NULL:
+        return False
+    functions = PANDAS_ENTRANCES.get((<dict>namespace).get("__name__"))
+    return functions is not None and sys._getframe().f_code.co_name in functions

@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+NATIVE := $(shell find signatures backends -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
+
+.PHONY: demo test lint benchmark check-all array-api-tests generate clean
+
+demo: $(VENV)/built
+	$(BIN)/python examples/demo.py
+	$(BIN)/arrayx run examples/demo.py
+
+test: $(VENV)/built $(VENV)/test-tools
+	$(BIN)/python -m pytest -q $(PYTEST_ARGS)
+
+lint: $(VENV)/built $(VENV)/lint-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(VENV)/built $(VENV)/peers-tools
+	$(BIN)/python benchmarks/run.py $(WORKLOADS)
+
+check-all: lint
+	$(MAKE) test PYTEST_ARGS=--hypothesis-profile=thorough
+	bash .ci/numpy-suite $(BIN)/python
+	bash .ci/installs $(BIN)/python wheel sdist git
+	$(if $(ARRAY_API_TESTS),$(MAKE) array-api-tests,@echo "Set ARRAY_API_TESTS to run that suite too.")
+
+# ARRAY_API_TESTS is a checkout of data-apis/array-api-tests, with its array-api submodule.
+array-api-tests: $(VENV)/built
+	$(BIN)/pip install -q -r $(ARRAY_API_TESTS)/requirements.txt
+	cd $(ARRAY_API_TESTS) && ARRAY_API_TESTS_MODULE=arrayx.array_api ARRAY_API_TESTS_VERSION=2025.12 \
+		$(abspath $(BIN))/python -m pytest array_api_tests -q --disable-deadline --disable-warnings \
+		--xfails-file $(CURDIR)/tests/array-api-xfails.txt
+
+generate: $(VENV)/built
+	$(BIN)/python tools/generate.py
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info
+	find signatures backends -name '*.so' -delete
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/built: pyproject.toml setup.py $(NATIVE) | $(BIN)/python
+	$(BIN)/pip install -q --disable-pip-version-check -e .
+	touch $@
+
+# An extra's packages alone, so that adding them does not compile arrayx again.
+$(VENV)/%-tools: pyproject.toml | $(BIN)/python
+	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('$<', 'rb'))['project']['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(BIN)/pip install -q --disable-pip-version-check -r $@.txt
+	touch $@

@@ -1,0 +1,40 @@
+"""Times one workload with one library, and saves the figures. `run.py` starts this."""
+
+import importlib
+import resource
+import sys
+import time
+from typing import Any
+
+
+def load(library: str) -> Any:
+    if library == "jax":
+        importlib.import_module("jax").config.update("jax_enable_x64", True)
+    modules = {"jax": "jax.numpy", "torch": "array_api_compat.torch"}
+    return importlib.import_module(modules.get(library, library))
+
+
+def finished(result: Any) -> Any:
+    return result.block_until_ready() if hasattr(result, "block_until_ready") else result
+
+
+def main(library: str, name: str, seconds: str, report: str) -> None:
+    namespace = load(library)  # before NumPy, as a program that uses the library would
+    import numpy
+
+    from suite import WORKLOADS
+
+    run = WORKLOADS[name].setup(namespace)
+    finished(run())
+    times: list[float] = []
+    while len(times) < 5 or sum(times) < float(seconds):
+        result = None
+        start = time.perf_counter()
+        result = finished(run())
+        times.append(time.perf_counter() - start)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    numpy.savez(report, times=times, peak=peak, result=numpy.asarray(result))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,121 @@
+"""Compares arrayx with its peers: `python benchmarks/run.py [WORKLOAD or GROUP ...]`.
+
+Each library runs each workload in processes of its own, in alternation. A figure is the
+median of all timed runs, and results must agree with NumPy's.
+"""
+
+import argparse
+import importlib.util
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy
+
+from suite import WORKLOADS
+from workload import Workload
+
+PEERS = {"small": ["numpy"], "large": ["numpy", "torch", "jax"]}
+# Without overrides, so that every BLAS picks the kernels for this processor.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
+
+
+@dataclass
+class Figures:
+    times: list[float] = field(default_factory=list)
+    peak: int = 0
+    result: Any = None
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.times)
+
+
+def measure(
+    workload: Workload, libraries: list[str], rounds: int, seconds: float
+) -> dict[str, Figures]:
+    figures = {library: Figures() for library in libraries}
+    script = Path(__file__).with_name("measure.py")
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.npz")
+        for library in libraries * rounds:
+            command = [
+                sys.executable,
+                str(script),
+                library,
+                workload.name,
+                str(seconds),
+                str(report),
+            ]
+            subprocess.run(command, check=True, env=ENVIRONMENT)
+            with numpy.load(report) as saved:
+                entry = figures[library]
+                entry.times += saved["times"].tolist()
+                entry.peak, entry.result = max(entry.peak, int(saved["peak"])), saved["result"]
+    expected = figures[libraries[1]].result
+    for library, entry in figures.items():
+        numpy.testing.assert_allclose(
+            entry.result,
+            expected,
+            rtol=workload.rtol,
+            atol=workload.rtol * numpy.abs(expected).mean(),
+            err_msg=f"{library} disagrees with {libraries[1]} on {workload.name}",
+        )
+    return figures
+
+
+def report_group(group: str, workloads: list[Workload], rounds: int, seconds: float) -> None:
+    peers = [peer for peer in PEERS[group] if importlib.util.find_spec(peer)]
+    libraries, first = ["arrayx", *peers], peers[0]
+    titles = [*(f"{name} ms" for name in libraries), f"vs {first}", "vs best", "memory"]
+    print(f"\n{group:<22}" + "".join(f"{title:>12}" for title in titles))
+    ratios = []
+    for workload in workloads:
+        figures = measure(workload, libraries, rounds, seconds)
+        ours, best = figures["arrayx"], min(figures[peer].median for peer in peers)
+        ratios.append((figures[first].median / ours.median, best / ours.median))
+        cells = [f"{1e3 * entry.median:.2f}" for entry in figures.values()]
+        cells += [f"{ratio:.2f}x" for ratio in (*ratios[-1], ours.peak / figures[first].peak)]
+        print(f"{workload.name:<22}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
+    means = [statistics.geometric_mean(column) for column in zip(*ratios, strict=True)]
+    print(
+        f"{'geometric mean':<{22 + 12 * len(libraries)}}"
+        + "".join(f"{mean:>11.2f}x" for mean in means)
+    )
+
+
+def report_import(repeats: int) -> None:
+    times: dict[str, list[float]] = {"arrayx": [], "numpy": []}
+    for module in list(times) * repeats:
+        code = f"from time import perf_counter as now; t = now(); import {module}; print(now() - t)"
+        times[module].append(
+            float(subprocess.check_output([sys.executable, "-c", code], env=ENVIRONMENT))
+        )
+    ours, numpys = (1e3 * statistics.median(entry) for entry in times.values())
+    print(f"\nimport: arrayx {ours:.0f} ms, numpy {numpys:.0f} ms, {ours / numpys:.2f}x the time")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="workloads or groups; all by default")
+    parser.add_argument("--rounds", type=int, default=3, help="processes for each library (3)")
+    parser.add_argument("--seconds", type=float, default=0.5, help="timed in each process (0.5)")
+    options = parser.parse_args()
+    if unknown := set(options.names) - {*WORKLOADS, *PEERS, "import"}:
+        parser.error(f"no such workload or group: {', '.join(sorted(unknown))}")
+    names = set(options.names or [*PEERS, "import"])
+    for group in PEERS:
+        chosen = [w for w in WORKLOADS.values() if w.group == group and names & {group, w.name}]
+        if chosen:
+            report_group(group, chosen, options.rounds, options.seconds)
+    if "import" in names:
+        report_import(5 * options.rounds)
+
+
+if __name__ == "__main__":
+    main()

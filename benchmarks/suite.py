@@ -1,0 +1,7 @@
+"""Every workload. Importing a module of them registers them."""
+
+import large  # noqa: F401
+import small  # noqa: F401
+from workload import WORKLOADS
+
+__all__ = ["WORKLOADS"]

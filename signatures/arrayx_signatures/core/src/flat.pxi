@@ -1,0 +1,67 @@
+# `array.flat`.
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class flatiter:
+    """Reads and writes an array as if it were a vector in C order."""
+
+    cdef readonly ndarray base
+    cdef object position  # NumPy's iterator, which also holds how far iteration has come
+
+    def __cinit__(self, ndarray base not None):
+        self.base, self.position = base, (<object>base.view).flat
+
+    @property
+    def __class__(self):
+        return numpy.flatiter if is_plain(self.base) else flatiter
+
+    @property
+    def index(self):
+        return self.position.index
+
+    @property
+    def coords(self):
+        return self.position.coords
+
+    def copy(self):
+        return self.base.flatten()
+
+    def __array__(self, dtype=None, /, *, copy=None):
+        return export(self.base, "conversion to NumPy").flat.__array__(dtype, copy=copy)
+
+    def __len__(self):
+        return len(self.position)
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if is_plain(self.base):
+            return next(self.position)
+        coords = self.position.coords
+        next(self.position)
+        return self.base[coords]
+
+    def __getitem__(self, key):
+        if is_plain(self.base):
+            return wrap(self.position[unwrap_plain(key)])
+        return ROWS["take"](self.base, self.flat_indices(key))
+
+    def __setitem__(self, key, value):
+        cdef Survey survey = new_survey()
+        bare = unwrap(value, &survey, 0)
+        if is_plain(self.base) and not survey.special:
+            self.position[unwrap_plain(key)] = bare
+        else:
+            ROWS["put"](self.base, self.flat_indices(key), value)
+
+    def __delitem__(self, key):
+        raise TypeError("Cannot delete iterator elements")
+
+    def __richcmp__(self, other, int comparison):
+        return compare(self.base.flatten(), other, comparison)
+
+    cdef object flat_indices(self, key):
+        if isinstance(key, (int, numpy.integer)):
+            return key
+        return numpy.arange(len(self.position)).flat[peek(key) if is_array(key) else key]

@@ -1,0 +1,21 @@
+# Allocation of NumPy arrays, for the core and for the CPU backend.
+
+cdef extern from "spares.h":
+    int ax_start_recycling() except -1
+    object ax_new_array(int kind, int ndim, npy_intp* shape, npy_intp* strides)
+    object ax_view(object parent, int ndim, npy_intp* shape, npy_intp* strides, char* data)
+    void shelve "ax_shelve" (PyObject* array)
+    void release_spare_blocks "ax_release_blocks" ()
+
+
+ax_start_recycling()
+
+
+cdef cnp.ndarray new_array(int kind, int ndim, npy_intp* shape, npy_intp* strides):
+    """An uninitialised array; in C order if `strides` is NULL."""
+    return <cnp.ndarray>ax_new_array(kind, ndim, shape, strides)
+
+
+cdef object new_view(parent, int ndim, npy_intp* shape, npy_intp* strides, char* data):
+    """A view of some of the elements of `parent`."""
+    return ax_view(parent, ndim, shape, strides, data)

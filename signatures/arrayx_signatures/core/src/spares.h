@@ -1,0 +1,188 @@
+/* Recycling, because making a NumPy array costs more than adding two small ones, and
+ * faulting in fresh pages costs as much as adding two large ones. All of it needs the GIL.
+ *
+ * Only what has already died is reused: an array whose last reference we hold as its
+ * wrapper is freed, or a block that NumPy has released.
+ */
+#ifndef ARRAYX_SPARES_H
+#define ARRAYX_SPARES_H
+
+#include "capi.h"
+
+#define SPARE_DIMS 4
+#define SPARE_BYTES 1024
+#define SHELF_DEPTH 8
+#define BLOCK_MIN_BYTES ((size_t)1 << 17)
+#define BLOCKS_MAX_BYTES ((size_t)1 << 28)
+#define BLOCKS_MAX 6
+
+/* Array objects, by rank and by the bytes that they own. Views own none. */
+
+typedef struct {
+    int count;
+    PyArrayObject_fields *arrays[SHELF_DEPTH];
+} ax_shelf;
+
+static ax_shelf ax_shelves[SPARE_DIMS][SPARE_BYTES / 4 + 1];
+
+static inline ax_shelf *ax_shelf_for(int ndim, npy_intp owned_bytes) {
+    if (ndim < 1 || ndim > SPARE_DIMS || owned_bytes > SPARE_BYTES || owned_bytes % 4) return NULL;
+    return &ax_shelves[ndim - 1][owned_bytes / 4];
+}
+
+static inline void ax_set_dtype(PyArrayObject_fields *array, PyArray_Descr *dtype) {
+    if (array->descr != dtype) Py_SETREF(array->descr, (PyArray_Descr *)Py_NewRef(dtype));
+}
+
+/* Keep the array of a dying wrapper, if nothing else knows of it. */
+static inline void ax_shelve(PyObject *object) {
+    PyArrayObject_fields *array = (PyArrayObject_fields *)object;
+    if (Py_REFCNT(object) != 1 || !ax_is_number_array(object)) return;
+    if (array->weakreflist || array->_buffer_info || array->flags & NPY_ARRAY_WRITEBACKIFCOPY) return;
+    npy_intp owned_bytes = 0;
+    if (array->flags & NPY_ARRAY_OWNDATA) {
+        if (array->base || array->mem_handler != PyDataMem_DefaultHandler) return;
+        owned_bytes = PyArray_ITEMSIZE(AX_ARRAY(object));
+        for (int axis = 0; axis < array->nd; axis++) owned_bytes *= array->dimensions[axis];
+        if (owned_bytes == 0) return;
+    }
+    ax_shelf *shelf = ax_shelf_for(array->nd, owned_bytes);
+    if (shelf == NULL || shelf->count == SHELF_DEPTH) return;
+    PyObject *base = array->base;
+    array->base = NULL;
+    shelf->arrays[shelf->count++] = (PyArrayObject_fields *)Py_NewRef(object);
+    Py_XDECREF(base); /* last, as it may run any code */
+}
+
+static inline PyObject *ax_view(PyObject *parent, int ndim, npy_intp *shape, npy_intp *strides,
+                                char *data) {
+    PyArray_Descr *dtype = PyArray_DESCR(AX_ARRAY(parent));
+    int flags = PyArray_FLAGS(AX_ARRAY(parent)) & (NPY_ARRAY_WRITEABLE | AX_WARN_ON_WRITE);
+    ax_shelf *shelf = ax_shelf_for(ndim, 0);
+    PyObject *view;
+    if (shelf && shelf->count && ax_holds_numbers(parent)) {
+        PyArrayObject_fields *array = shelf->arrays[--shelf->count];
+        view = (PyObject *)array;
+        for (int axis = 0; axis < ndim; axis++) {
+            array->dimensions[axis] = shape[axis];
+            array->strides[axis] = strides[axis];
+        }
+        ax_set_dtype(array, dtype);
+        array->data = data;
+        array->flags = flags | NPY_ARRAY_ALIGNED;
+        PyArray_UpdateFlags(AX_ARRAY(view), NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_F_CONTIGUOUS);
+    } else {
+        Py_INCREF(dtype);
+        view = PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, data, flags, NULL);
+    }
+    if (view != NULL && PyArray_SetBaseObject(AX_ARRAY(view), Py_NewRef(parent)) < 0) Py_CLEAR(view);
+    return view;
+}
+
+/* Large blocks, the most recently freed last. A request that none fits releases some,
+ * and a call that lets NumPy allocate releases all, so they seldom add to the peak. */
+
+static struct {
+    int count;
+    size_t bytes;
+    struct { void *address; size_t size; } kept[BLOCKS_MAX];
+    PyDataMemAllocator *numpys;
+    PyDataMem_Handler handler;
+    PyObject *capsule;
+} ax_blocks;
+
+static void *ax_take_block(int index) {
+    void *address = ax_blocks.kept[index].address;
+    ax_blocks.bytes -= ax_blocks.kept[index].size;
+    ax_blocks.count--;
+    memmove(&ax_blocks.kept[index], &ax_blocks.kept[index + 1],
+            (ax_blocks.count - index) * sizeof ax_blocks.kept[0]);
+    return address;
+}
+
+static void ax_release_oldest_block(void) {
+    size_t size = ax_blocks.kept[0].size;
+    ax_blocks.numpys->free(ax_blocks.numpys->ctx, ax_take_block(0), size);
+}
+
+static inline void ax_release_blocks(void) {
+    while (ax_blocks.count) ax_release_oldest_block();
+}
+
+static void *ax_block_malloc(void *context, size_t size) {
+    for (int index = ax_blocks.count - 1; index >= 0; index--)
+        if (size <= ax_blocks.kept[index].size && ax_blocks.kept[index].size - size <= size / 8)
+            return ax_take_block(index);
+    /* Releasing as much as is asked for keeps the total from growing. */
+    for (size_t before = ax_blocks.bytes; ax_blocks.count && before - ax_blocks.bytes < size;)
+        ax_release_oldest_block();
+    return ax_blocks.numpys->malloc(context, size);
+}
+
+static void ax_block_free(void *context, void *address, size_t size) {
+    if (size < BLOCK_MIN_BYTES || size > BLOCKS_MAX_BYTES) {
+        ax_blocks.numpys->free(context, address, size);
+        return;
+    }
+    while (ax_blocks.count == BLOCKS_MAX || ax_blocks.bytes + size > BLOCKS_MAX_BYTES)
+        ax_release_oldest_block();
+    ax_blocks.kept[ax_blocks.count].address = address;
+    ax_blocks.kept[ax_blocks.count++].size = size;
+    ax_blocks.bytes += size;
+}
+
+static PyArray_Descr *ax_number_dtypes[NPY_CDOUBLE + 1];
+
+static int ax_start_recycling(void) {
+    for (int type = 0; type <= NPY_CDOUBLE; type++) ax_number_dtypes[type] = PyArray_DescrFromType(type);
+    PyDataMem_Handler *numpys = PyCapsule_GetPointer(PyDataMem_DefaultHandler, "mem_handler");
+    if (numpys == NULL) return -1;
+    ax_blocks.numpys = &numpys->allocator;
+    ax_blocks.handler = *numpys;
+    strcpy(ax_blocks.handler.name, "arrayx");
+    ax_blocks.handler.allocator.malloc = ax_block_malloc;
+    ax_blocks.handler.allocator.free = ax_block_free;
+    ax_blocks.capsule = PyCapsule_New(&ax_blocks.handler, "mem_handler", NULL);
+    return ax_blocks.capsule == NULL ? -1 : 0;
+}
+
+static PyObject *ax_new_large_array(PyArray_Descr *dtype, int ndim, npy_intp *shape, npy_intp *strides) {
+    PyObject *before = PyDataMem_SetHandler(ax_blocks.capsule), *type, *error, *traceback;
+    if (before == NULL) return NULL;
+    Py_INCREF(dtype);
+    PyObject *array = PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, NULL, 0, NULL);
+    PyErr_Fetch(&type, &error, &traceback);
+    Py_XDECREF(PyDataMem_SetHandler(before));
+    Py_DECREF(before);
+    PyErr_Restore(type, error, traceback);
+    return array;
+}
+
+/* An uninitialised array of numbers; in C order if `strides` is NULL. */
+static inline PyObject *ax_new_array(int type, int ndim, npy_intp *shape, npy_intp *strides) {
+    PyArray_Descr *dtype = ax_number_dtypes[type];
+    npy_intp stride = PyDataType_ELSIZE(dtype);
+    double bytes = stride; /* it may not fit an integer */
+    int long_axes = 0;
+    for (int axis = 0; axis < ndim; axis++) {
+        bytes *= shape[axis];
+        long_axes += shape[axis] > 1;
+    }
+    if (bytes >= BLOCK_MIN_BYTES) return ax_new_large_array(dtype, ndim, shape, strides);
+    ax_shelf *shelf = strides || bytes == 0 ? NULL : ax_shelf_for(ndim, (npy_intp)bytes);
+    if (shelf == NULL || shelf->count == 0) {
+        Py_INCREF(dtype);
+        return PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, NULL, 0, NULL);
+    }
+    PyArrayObject_fields *array = shelf->arrays[--shelf->count];
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        array->dimensions[axis] = shape[axis];
+        array->strides[axis] = stride;
+        stride *= shape[axis];
+    }
+    ax_set_dtype(array, dtype);
+    array->flags = NPY_ARRAY_CARRAY | NPY_ARRAY_OWNDATA | (long_axes > 1 ? 0 : NPY_ARRAY_F_CONTIGUOUS);
+    return (PyObject *)array;
+}
+
+#endif

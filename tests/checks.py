@@ -1,0 +1,67 @@
+"""Comparisons with NumPy that the tests share."""
+
+import subprocess
+import sys
+import textwrap
+import warnings
+
+import numpy
+
+import arrayx as ax
+
+
+def same(got, want):
+    """The same kind of object, dtype, shape and values."""
+    if isinstance(want, tuple | list):
+        assert isinstance(got, tuple | list) and len(got) == len(want)
+        for pair in zip(got, want, strict=True):
+            same(*pair)
+        return
+    assert type(got) is (ax.ndarray if type(want) is numpy.ndarray else type(want))
+    numpy.testing.assert_array_equal(numpy.asarray(got), want, strict=True)
+
+
+def close(got, want, rtol=1e-7, atol=1e-9):
+    got, want = numpy.asarray(got), numpy.asarray(want)
+    assert got.shape == want.shape
+    numpy.testing.assert_allclose(got, want, rtol=rtol, atol=atol, equal_nan=False)
+
+
+def outcome(function, *args):
+    """The result or the type of the exception, and the categories of the warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            result = function(*args)
+        except Exception as error:
+            result = type(error)
+    return result, {warning.category for warning in caught}
+
+
+def agrees(expression, **arrays):
+    """Evaluate in both libraries, each on its own copy of the arrays, and compare everything."""
+    results = []
+    for np in (ax, numpy):
+        scope = {name: np.asarray(array.copy("K")) for name, array in arrays.items()}
+        results.append((*outcome(eval, expression, {"np": np, **scope}), scope))
+    (got, got_warnings, ours), (want, want_warnings, theirs) = results
+    assert got_warnings == want_warnings
+    if isinstance(want, type):
+        assert got is want
+    else:
+        same(got, want)
+    if type(want) is numpy.ndarray:
+        for flag in ("C", "F", "W"):
+            assert got.flags[flag] == want.flags[flag], flag
+        for name in arrays:
+            assert ax.shares_memory(got, ours[name]) == numpy.shares_memory(want, theirs[name])
+    for name in arrays:
+        same(ours[name], theirs[name])
+
+
+def run_python(code, *, env=None):
+    """The output of some code, run in a new interpreter."""
+    command = [sys.executable, "-c", textwrap.dedent(code)]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()

@@ -1,0 +1,134 @@
+"""The core's side of a device, on a pretend one that has no negative strides."""
+
+import threading
+import warnings
+
+import numpy
+import pytest
+
+import arrayx as ax
+from checks import close
+
+DEVICE = "pretend:0"
+START = numpy.arange(12.0).reshape(3, 4)
+
+
+def slice_of_everything(np, a):
+    backwards = a[::-1, ::-2]
+    backwards += a[:, :2] * 2
+    a[0] = a[1, ::-1]
+    a[1:, 0] = 7
+    a.T[1] = a[:, 2] - a[0, 0]
+    flat = a.T.reshape(-1)
+    return np.sum(a @ a.T, axis=0) + flat[::-4] @ backwards @ backwards.T + a.max()
+
+
+def test_kernels_views_and_writes_need_no_host(no_fallback):
+    a, want = ax.asarray(START, device=DEVICE), START.copy()
+    got = slice_of_everything(ax, a)
+    assert got.device == DEVICE and type(got) is ax.ndarray
+    close(got, slice_of_everything(numpy, want))
+    close(a, want)
+
+
+def test_promotion_and_operands_from_the_host(no_fallback):
+    a = ax.asarray(START, dtype="f", device=DEVICE)
+    assert (a * 2.5).dtype == numpy.float32 and (a + START).dtype == numpy.float64
+    close(START[0] - a + [1, 2, 3, 4], START[0] - START + [1, 2, 3, 4])
+    assert (a > 3).sum().dtype == numpy.int64 and (a > 3).sum() == 8
+    assert numpy.sum(a, axis=0).device == DEVICE
+
+
+def test_elements_act_like_immutable_scalars(no_fallback):
+    a = ax.asarray([1, 2, 3], device=DEVICE)
+    element = alias = a[1]
+    element += 1
+    a[1] = 9
+    assert (alias, element) == (2, 3) and f"{element:03d}" == "003"
+    assert {2: "found"}[alias] == "found" and "abc"[alias] == "c"
+    with pytest.raises(TypeError, match="item assignment"):
+        alias[...] = 0
+
+
+def test_errors_leave_the_array_alone(no_fallback):
+    a = ax.asarray(START, device=DEVICE)
+    for error, action in [
+        (IndexError, lambda: a[3]),
+        (ValueError, lambda: a + a.T),
+        (ValueError, lambda: a @ a),
+        (ValueError, lambda: a.__setitem__(0, a[:, 0])),
+        (ValueError, lambda: ax.broadcast_to(a, (2, 3, 4)).__setitem__(0, 1)),
+        (TypeError, lambda: ax.add(a, 1j, out=a)),
+        (ax.exceptions.AxisError, lambda: a.sum(axis=2)),
+    ]:
+        with pytest.raises(error):
+            action()
+    close(a, START)
+
+
+def test_fallback_warns_once_and_keeps_aliasing():
+    a = ax.asarray(START, device="pretend:1")
+    with pytest.warns(ax.FallbackWarning, match="fliplr .* pretend:1") as caught:
+        view = ax.fliplr(a)
+    assert caught[0].filename == __file__
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        ax.fliplr(a)
+        warnings.simplefilter("ignore")
+        ax.fill_diagonal(view, -1)
+    want = START.copy()
+    numpy.fill_diagonal(numpy.fliplr(want), -1)
+    close(a, want)
+
+
+def test_fallback_can_be_forbidden(no_fallback):
+    with pytest.raises(NotImplementedError, match="tan has no kernel"):
+        ax.tan(ax.ones(2, device=DEVICE))
+
+
+def test_two_devices_do_not_mix():
+    a = ax.ones(2, device=DEVICE)
+    for other in (ax.ones(2), a.to_device("pretend:1")):
+        with pytest.raises(ValueError, match="add got arrays on different devices"):
+            a + other
+
+
+def test_conversion_to_numpy_copies():
+    a = ax.asarray(START, device=DEVICE)
+    numpy.asarray(a)[0] = -1
+    close(a.to_device("cpu"), START)
+    assert a.tolist() == START.tolist() and "device='pretend:0'" in repr(a)
+    assert ax.shape(a) == (3, 4) and not isinstance(a, numpy.ndarray)
+    with pytest.raises(ValueError, match="without a copy"):
+        numpy.asarray(a, copy=False)
+    with pytest.raises(TypeError, match="CPU"):
+        memoryview(a)
+
+
+def test_default_device_is_scoped_to_its_block_and_thread():
+    elsewhere, on_cpu = [], ax.ones(2)
+    with ax.default_device("pretend"):
+        made = [ax.zeros(2), ax.array([1.0]), ax.random.default_rng(0).random(2)]
+        assert {array.device for array in made} == {DEVICE}
+        assert ax.ones(2, device="cpu").device == (on_cpu + 1).device == "cpu"
+        assert ax.array(["text"]).device == "cpu"
+        thread = threading.Thread(target=lambda: elsewhere.append(ax.ones(2).device))
+        thread.start()
+        thread.join()
+    assert elsewhere == ["cpu"] and ax.ones(2).device == "cpu"
+
+
+def test_unknown_and_broken_devices(monkeypatch):
+    from arrayx_signatures.core import devices
+
+    def broken():
+        raise OSError("no driver")
+
+    monkeypatch.setitem(devices._loaders, "broken", broken)
+    assert ax.devices() == ["cpu", "pretend:0", "pretend:1"]
+    with pytest.raises(ax.BackendUnavailableError, match=r"broken .* no driver"):
+        ax.ones(2, device="broken:0")
+    with pytest.raises(ValueError, match="pretend:7"):
+        ax.ones(2, device="pretend:7")
+    with pytest.raises(TypeError, match="only on the CPU"):
+        ax.array(["text"], device=DEVICE)

@@ -1,0 +1,133 @@
+"""Writes the type stubs and the reference page from the table. `--check` only compares."""
+
+import ast
+import inspect
+import sys
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import arrayx
+from arrayx_signatures.table import public_functions
+
+ROOT = Path(__file__).parents[1]
+NOTICE = "Written by tools/generate.py from the table of operations."
+HEADER = f"# {NOTICE}\n# ruff: noqa\n# fmt: off\n"
+
+MIRRORED = "char ctypeslib dtypes exceptions lib ma polynomial rec strings testing typing".split()
+UNARY = ("neg", "pos", "abs", "invert")
+COMPARISONS = ("lt", "le", "eq", "ne", "gt", "ge")
+
+
+def namespace_stub(namespace: str) -> Iterator[str]:
+    module = getattr(arrayx, namespace) if namespace else arrayx
+    source = ast.parse(inspect.getsource(module))
+    rows = public_functions(namespace)
+    defined = set(rows)
+    yield HEADER
+    for name, op in sorted(rows.items()):
+        row_name, home = op.row.declaration.__name__, op.row.declaration.__module__
+        yield f"from {home} import {name} as {name}" if name == row_name else f"{name} = {row_name}"
+    for node in source.body:
+        if isinstance(node, ast.ImportFrom):
+            for name in (alias.asname or alias.name for alias in node.names):
+                if not name.startswith("_") or name.startswith("__"):
+                    defined.add(name)
+                    yield f"from {'.' * node.level}{node.module or ''} import {name} as {name}"
+    own_modules = sorted(path.stem for path in (ROOT / "arrayx").glob("[a-z]*.py"))
+    if not namespace:
+        for name in sorted({*MIRRORED, *own_modules, "array_api"}):
+            defined.add(name)
+            yield f"from . import {name} as {name}"
+        yield "from typing import Any\nbfloat16: Any\n__version__: str\n__all__: list[str]"
+    for name in sorted(set(module.__all__) - defined - {"__version__", "core", "f2py"}):
+        yield f"from numpy{'.' * bool(namespace)}{namespace} import {name} as {name}"
+
+
+def summary_of(op: Any) -> str:
+    return str(op.row.declaration.__doc__).splitlines()[0]
+
+
+def method_stub(op: Any, name: str) -> str:
+    function = ast.parse(inspect.getsource(op.row.declaration)).body[0]
+    assert isinstance(function, ast.FunctionDef) and function.returns is not None
+    first = (function.args.posonlyargs or function.args.args)[0]
+    first.arg, first.annotation = "self", None
+    for defaults in (function.args.defaults, function.args.kw_defaults):
+        defaults[:] = [default and ast.Constant(...) for default in defaults]
+    signature = f"({ast.unparse(function.args)}) -> {ast.unparse(function.returns)}"
+    return f'    def {name}{signature}:\n        """{summary_of(op)}"""'
+
+
+def operator_stubs(symbol: str) -> Iterator[str]:
+    if symbol in UNARY:
+        yield f"    def __{symbol}__(self) -> Array: ..."
+    elif symbol in COMPARISONS:
+        ignore = "  # type: ignore[override]" if symbol in ("eq", "ne") else ""
+        yield f"    def __{symbol}__(self, other: Any, /) -> Array: ...{ignore}"
+    else:
+        result = "tuple[Array, Array]" if symbol == "divmod" else "Array"
+        for prefix in ("", "r") if symbol == "divmod" else ("", "r", "i"):
+            yield f"    def __{prefix}{symbol}__(self, other: ArrayLike, /) -> {result}: ..."
+
+
+def methods_stub() -> Iterator[str]:
+    yield HEADER
+    yield "from collections.abc import Sequence\nfrom typing import Any\n"
+    yield "from .hints import Array, ArrayLike, Axes, DTypeLike, File, Out, Result, Shape"
+    for owner in ("ndarray", "ufunc"):
+        yield f"\nclass {owner.title()}Methods:"
+        for name, op in arrayx.ops.items():
+            if name.startswith(f"{owner}.") or (owner == "ndarray" and op.row.method):
+                yield method_stub(op, name.removeprefix(f"{owner}."))
+            if owner == "ndarray" and op.row.operator:
+                yield from operator_stubs(op.row.operator)
+
+
+def reference_page() -> Iterator[str]:
+    yield f"# Operations\n\n<!-- {NOTICE} -->\n"
+    yield "Each takes NumPy's arguments. [Architecture](architecture.md) explains the kinds."
+
+    def home(op: Any) -> str:
+        return str(op.row.declaration.__module__)
+
+    for module, ops in groupby(sorted(arrayx.ops.values(), key=home), home):
+        title = module.rpartition(".")[2].replace("_", " ").capitalize()
+        yield f"\n## {title}\n\n| Name | Kind | Result |\n|---|---|---|"
+        for op in ops:
+            names = ", ".join(f"`{name}`" for name in (op.row.name, *op.row.aliases))
+            yield f"| {names} | {op.row.kind.value} | {summary_of(op)} |"
+
+
+def generated_files() -> dict[str, str]:
+    files = {
+        "arrayx/__init__.pyi": namespace_stub(""),
+        "arrayx/fft.pyi": namespace_stub("fft"),
+        "arrayx/linalg.pyi": namespace_stub("linalg"),
+        "docs/operations.md": reference_page(),
+        "signatures/arrayx_signatures/core/_methods.pyi": methods_stub(),
+    }
+    for name in MIRRORED:
+        if not (ROOT / "arrayx" / f"{name}.py").exists():
+            files[f"arrayx/{name}.pyi"] = iter([HEADER, f"from numpy.{name} import *"])
+    return {path: "\n".join(lines) + "\n" for path, lines in files.items()}
+
+
+def main() -> int:
+    stale = {
+        path: text
+        for path, text in generated_files().items()
+        if not (ROOT / path).exists() or (ROOT / path).read_text() != text
+    }
+    if sys.argv[1:] == ["--check"]:
+        for path in stale:
+            print(f"{path} is out of date; run tools/generate.py")
+        return bool(stale)
+    for path, text in stale.items():
+        (ROOT / path).write_text(text)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
