@@ -101,7 +101,7 @@ def _ufunc_call(op: Any, device: str, given: dict[str, Any]) -> Any:
     out = given.pop("out", None)
     if type(out) is tuple and len(out) == 1:
         (out,) = out
-    if given or op.nout != 1 or not (out is None or type(out) is ndarray):
+    if given or op.nout != 1 or not (out is None or (type(out) is ndarray and out.flags.writeable)):
         return NotImplemented
     if any(
         isinstance(value, list | tuple) and any(True for _ in arrays_in(value)) for value in inputs
@@ -184,15 +184,18 @@ def basic_key(key: Any) -> tuple[Any, ...] | None:
     return parts if any(part is Ellipsis for part in parts) else (*parts, ...)
 
 
+def _is_element(view: ndarray, key: Any) -> bool:
+    """Whether a basic key, which selected `view`, names one element rather than a 0-d view."""
+    parts = key if type(key) is tuple else (key,)
+    return view.ndim == 0 and all(part is not Ellipsis for part in parts)
+
+
 def _getitem(op: Op[..., Any], device: str, given: dict[str, Any]) -> Any:
     array, key = given["a"], basic_key(given["key"])
     if key is None:
         return NotImplemented
     view = _view(array, layout_of(array)[key])
-    is_element = view.ndim == 0 and key != (
-        given["key"] if type(given["key"]) is tuple else (given["key"],)
-    )
-    return _copy(view, view.dtype, scalar=True) if is_element else view
+    return _copy(view, view.dtype, scalar=True) if _is_element(view, given["key"]) else view
 
 
 def _setitem(op: Op[..., Any], device: str, given: dict[str, Any]) -> Any:
@@ -201,6 +204,8 @@ def _setitem(op: Op[..., Any], device: str, given: dict[str, Any]) -> Any:
         return NotImplemented
     target = _view(array, layout_of(array)[key])
     source = value if is_arrayx(value) else _operand(value, device, target.dtype)
+    if source.ndim > 0 and _is_element(target, given["key"]):
+        return NotImplemented
     while source.ndim > target.ndim and source.shape[0] == 1:
         source = _view(source, layout_of(source)[0, ...])
     _store(target, source)
