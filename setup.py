@@ -1,5 +1,6 @@
-"""Builds the two extension modules. Everything else is declared in pyproject.toml."""
+"""Builds the extension modules. Everything else is declared in pyproject.toml."""
 
+import compileall
 import os
 import sys
 from glob import glob
@@ -7,8 +8,10 @@ from glob import glob
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 CORE = "signatures/arrayx_signatures/core"
+GRAD = "grad/arrayx_grad"
 CPU = "backends/arrayx_backends/cpu"
 
 # No fused multiply-add: it would round differently from NumPy's separate steps.
@@ -17,6 +20,15 @@ FLAGS = (
     if sys.platform == "win32"
     else ["-O3", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-Wno-array-bounds"]
 )
+
+
+class BuildWithBytecode(build_ext):
+    """pip compiles installed modules to bytecode, but not those of an editable install."""
+
+    def run(self) -> None:
+        super().run()
+        for folder in ("arrayx", "backends", "grad", "signatures") if self.editable_mode else ():
+            compileall.compile_dir(folder, quiet=1)
 
 
 def extension(name: str, folder: str) -> Extension:
@@ -38,10 +50,12 @@ setup(
         [
             extension("arrayx_signatures.core._native", CORE),
             extension("arrayx_backends.cpu._kernels", CPU),
+            extension("arrayx_grad._tape", GRAD),
         ],
         build_dir="build/cython",
         include_path=["signatures"],
         compiler_directives={"language_level": 3, "cdivision": True, "cpow": True},
     ),
+    cmdclass={"build_ext": BuildWithBytecode},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -6,6 +6,7 @@ functions are adapted to take and return arrayx arrays, and everything else is N
 
 from __future__ import annotations
 
+import functools
 import importlib
 import sys
 import types
@@ -42,14 +43,14 @@ def mirror(namespace: dict[str, Any]) -> None:
     def __getattr__(attribute: str) -> Any:
         if name == "arrayx" and attribute in _LAZY:
             value = _LAZY[attribute]()
-        elif attribute.startswith("__") and attribute not in getattr(source, "__all__", ()):
+        elif attribute.startswith("__") and attribute not in (*namespace["__all__"], "__config__"):
             raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
         else:
             value = _translate(getattr(source, attribute), name, attribute)
         return namespace.setdefault(attribute, value)
 
     def __dir__() -> list[str]:
-        return sorted({*namespace, *namespace["__all__"]})
+        return sorted({*namespace, *namespace["__all__"], *(_LAZY if name == "arrayx" else ())})
 
     namespace.update(
         public_functions(name.partition(".")[2]), __getattr__=__getattr__, __dir__=__dir__
@@ -61,8 +62,20 @@ def mirror(namespace: dict[str, Any]) -> None:
         namespace.setdefault("__path__", [])
 
 
+TRANSFORMS = """checkpoint custom_jvp custom_vjp debug_nans grad hessian jacfwd jacrev jvp
+stop_gradient value_and_grad vjp vmap""".split()
+
+
+def _transform(name: str) -> Any:
+    return getattr(importlib.import_module("arrayx_grad"), name)
+
+
+# What arrayx adds to NumPy's names and loads on first use.
 _LAZY: dict[str, Callable[[], Any]] = {
     "array_api": lambda: importlib.import_module("arrayx.array_api"),
+    "special": lambda: importlib.import_module("arrayx.special"),
+    "tree": lambda: importlib.import_module("arrayx.tree"),
+    **{name: functools.partial(_transform, name) for name in TRANSFORMS},
     "bfloat16": lambda: importlib.import_module("ml_dtypes").bfloat16,
 }
 
@@ -76,12 +89,16 @@ def _translate(value: Any, module: str, name: str) -> Any:
         if is_public(value.__name__):
             return importlib.import_module(arrayx_name(value.__name__))
         return value
+    if module.startswith("arrayx.random.") and getattr(numpy.random, name, None) is value:
+        return getattr(sys.modules["arrayx.random"], name)
     if value is numpy.ndarray:
         return ndarray
     if isinstance(value, numpy.ufunc):
         return ufunc_for(value)
     if isinstance(value, _FUNCTION_TYPES) or type(value).__name__ == "cython_function_or_method":
-        return row_for(value) or adapt(value, module, name)
+        op = row_for(value) or adapt(value, module, name)
+        op.draws = module.startswith("arrayx.random")
+        return op
     return value
 
 

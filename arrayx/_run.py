@@ -20,6 +20,8 @@ def run_script(script: str, arguments: Sequence[str]) -> int:
     sys.argv = [script, *arguments]
     sys.path[:1] = [str(folder)] + (sys.path[:1] if sys.flags.safe_path else [])
     _redirect_imports(folder)
+    # The script asks this to learn which NumPy features it may use.
+    vars(sys.modules["arrayx"])["__version__"] = sys.modules["numpy"].__version__
 
     # It stays in sys.modules, for threads, exit handlers and pickles that outlive the script.
     main = sys.modules["__main__"] = ModuleType("__main__")

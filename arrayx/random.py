@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy
+from numpy.lib.array_utils import normalize_axis_index
 
-from arrayx_signatures.core._native import is_arrayx, to_numpy
+from arrayx_signatures.core._native import active_levels, is_arrayx, to_numpy
 from arrayx_signatures.core.foreign import adapt_method
 
 from . import _mirror
@@ -21,16 +22,17 @@ Philox = constructor(numpy.random.Philox, __name__)
 SFC64 = constructor(numpy.random.SFC64, __name__)
 
 
-def _shuffle(shuffle: Callable[..., None], x: Any, *args: Any, **kwargs: Any) -> None:
-    # A list must reach NumPy as itself, and not as a copy with its arrays unwrapped.
+def _shuffle(shuffle: Callable[..., None], x: Any, *args: Any) -> None:
+    for level in active_levels():
+        level.before_draw()
     if not is_arrayx(x):
-        shuffle(x, *args, **kwargs)
-    elif x.device == "cpu":
-        shuffle(to_numpy(x), *args, **kwargs)
+        shuffle(x, *args)  # a list must arrive as itself, not as a copy with its arrays unwrapped
     else:
-        values = numpy.array(x)
-        shuffle(values, *args, **kwargs)
-        x[...] = values
+        len(x)  # refuses a 0-d array as NumPy does
+        axis = normalize_axis_index(args[0] if args else 0, x.ndim)
+        order = numpy.arange(x.shape[axis])
+        shuffle(order)
+        x[...] = x.take(order, axis)
 
 
 class Generator(numpy.random.Generator, metaclass=CountsNumpys):
@@ -78,7 +80,7 @@ def _forward_draws(ours: CountsNumpys) -> None:
     for name, function in vars(ours.numpys).items():
         if callable(function) and not name.startswith("_") and name not in (*vars(ours), "spawn"):
             method = adapt_method(function, __name__, f"{ours.__name__}.{name}")
-            method.__objclass__, method.receiver = ours, "_plain"
+            method.__objclass__, method.receiver, method.draws = ours, "_plain", True
             setattr(ours, name, method)
 
 

@@ -1,5 +1,6 @@
 """All of NumPy's public names are there, and the table describes them truly."""
 
+import abc
 import importlib
 import inspect
 import pickle
@@ -11,7 +12,6 @@ import numpy
 import pytest
 
 import arrayx as ax
-from arrayx_signatures.core.dispatch import forced_bodies
 from checks import close, run_python, same
 
 MODULES = """
@@ -62,19 +62,6 @@ def test_generated_files_are_current():
         assert subprocess.run([sys.executable, tool, "--check"]).returncode == 0
 
 
-def test_method_bodies_match_numpy():
-    def program(np):
-        a = np.arange(6.0).reshape(2, 3).transpose(1, 0).copy()
-        a.clip(1, 4).fill(0)
-        a[0].fill(9)
-        a.sort(0)
-        return [a.flatten(), a.astype(int), (a * 1j).conj(), a.compress([1, 0], 1), a.clip(2)]
-
-    with forced_bodies():
-        got = program(ax)
-    same(got, program(numpy))
-
-
 def test_missing_names_and_modules():
     with pytest.raises(AttributeError, match="float_"):
         ax.float_  # noqa: B018
@@ -122,7 +109,7 @@ def test_masked_arrays_and_matrices_keep_their_behaviour():
 
 
 def test_subclassing():
-    class Tagged(ax.ndarray):
+    class Tagged(ax.ndarray, abc.ABC):
         def __new__(cls, values, tag):
             array = ax.asarray(values).view(cls)
             array.tag = tag
@@ -161,6 +148,22 @@ def test_scalars_and_zero_dimensional_arrays():
     assert type(a[0]) is type(a.sum()) is type(ax.sqrt(zero_d)) is numpy.float64
     for result in (zero_d + 1, -zero_d, a[0] * zero_d, zero_d > 1, zero_d**2):
         assert type(result) is ax.ndarray and result.shape == ()
+
+
+def test_zero_dimensional_results_act_like_numpys_scalars():
+    x, history = ax.asarray(1) * 1, []
+    for _ in range(3):
+        history.append(x)
+        x += 0.5
+    assert history == [1, 1.5, 2] and {x: "found"}[2.5] == "found" and round(x / 2, 1) == 1.2
+    with pytest.raises(TypeError, match="unhashable"):
+        hash(ax.asarray(1))
+
+
+def test_arguments_for_a_callback_arrive_as_themselves():
+    seen = [ax.zeros(1)]
+    ax.apply_along_axis(lambda row, log: log.append(row) or 0, 1, ax.ones((2, 2)), seen)
+    assert len(seen) == 3
 
 
 def test_nditer_writes_through():

@@ -6,10 +6,13 @@ import numpy
 import pytest
 
 import arrayx as ax
-from arrayx_signatures.core.rows import Family
-from checks import agrees
+from checks import agrees, outcome
 
-UFUNCS = [name for name, op in ax.ops.items() if op.row.family is Family.ELEMENTWISE]
+UFUNCS = [
+    name
+    for name, op in ax.ops.items()
+    if type(op) is ax.ufunc and op.row.public and not op.signature and "." not in name
+]
 DTYPES = list("?bBhiIlLefdFD")
 SCALARS = "2 -1 300 2**63 0.5 -0.0 1e300 True 2j np.float32(3) np.int8(-2) np.float64(0)".split()
 
@@ -40,6 +43,28 @@ def test_ufunc_on_every_pair_of_types(name):
             agrees(f"np.{name}({scalar}, a)", a=a)
     for scalars in itertools.product(SCALARS[::2], repeat=getattr(ax, name).nin):
         agrees(f"np.{name}({', '.join(scalars)})")
+
+
+@pytest.mark.parametrize("name", UFUNCS)
+def test_ufunc_on_a_few_columns(name):
+    """Short rows are looped over crosswise, which gives NumPy's loops unusual strides."""
+    for dtype, (width, used) in itertools.product("?bilfdD", [(4, 3), (8, 2), (2, 1), (16, 4)]):
+        a = sample(dtype, 100, width)
+        if a.dtype.kind == "f":
+            a[::3, 0], a[1::7] = numpy.nan, -numpy.inf
+        operands = [f"a[:, :{used}]", f"a[1, -{used}:]"][: getattr(ax, name).nin]
+        got, want = (
+            outcome(eval, f"np.{name}({', '.join(operands)})", {"np": np, "a": np.array(a)})[0]
+            for np in (ax, numpy)
+        )
+        if isinstance(want, type):
+            assert got is want
+        else:
+            numpy.testing.assert_allclose(numpy.asarray(got), want, rtol=1e-5)
+
+
+def test_kernel_longer_than_half_of_a_large_signal():
+    agrees("np.convolve(a, b, 'same')[-3:]", a=numpy.ones(1 << 16, "D"), b=numpy.ones(33_000, "h"))
 
 
 @pytest.mark.parametrize("symbol", "+ - * / // % ** & | ^ << >> < <= == != > >=".split())

@@ -122,7 +122,7 @@ def _sliding(function: Callable[..., Array], default_mode: str) -> Shortcut:
             "same": (overlap // 2, overlap - overlap // 2),
             "valid": (overlap, overlap),
         }
-        if mode not in margins or not 0 < v.nbytes <= PART_BYTES // 4:
+        if mode not in margins or not 0 < len(v) * a.itemsize <= PART_BYTES // 4:
             return NotImplemented
         head = function(a[: 2 * len(v)], v, "full")[margins[mode][0] : overlap]
         tail = function(a[-2 * len(v) :], v, "full")[

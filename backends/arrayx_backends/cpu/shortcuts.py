@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from arrayx_signatures.core._native import ndarray, set_assignment_shortcut
+from arrayx_signatures.core._native import ndarray, set_assignment_shortcut, ufunc
 from arrayx_signatures.core.rows import Family
 from arrayx_signatures.table import ops, transcendental
 
@@ -43,6 +43,7 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "asarray": _kernels.asarray,
     "ascontiguousarray": _kernels.ascontiguousarray,
     "astype": _kernels.astype,
+    "choose_by": _kernels.where,
     "clip": _kernels.clip,
     "column_stack": _kernels.column_stack,
     "concatenate": _kernels.concatenate,
@@ -56,6 +57,7 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "empty_like": _kernels.empty_like,
     "eye": _kernels.eye,
     "full": _kernels.full,
+    "gather": _kernels.getitem,
     "getitem": _kernels.getitem,
     "hstack": _kernels.hstack,
     "linalg.cholesky": _kernels.cholesky,
@@ -76,8 +78,12 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "outer": _kernels.outer,
     "prod": _kernels.product,
     "ravel": _kernels.ravel,
+    "reduce_max": _kernels.reduce_max,
+    "reduce_min": _kernels.reduce_min,
+    "reduce_sum": _kernels.reduce_sum,
     "reshape": _kernels.reshape,
     "roll": _kernels.roll,
+    "scan_sum": _kernels.cumsum,
     "setitem": _kernels.setitem,
     "stack": _kernels.stack,
     "std": _kernels.std,
@@ -114,7 +120,7 @@ FOR_LARGE_ARRAYS: dict[str, Callable[..., Any]] = {
 def install() -> None:
     threads.start()
     for name, op in ops.items():
-        if op.row.family is Family.ELEMENTWISE and op.reference.nout == 1:
+        if op.row.family is Family.ELEMENTWISE and type(op) is ufunc and op.nout == 1:
             is_transcendental = op.row.declaration.__module__ == transcendental.__name__
             cost = TRANSCENDENTAL_COST if is_transcendental else COSTS.get(name, 1)
             op.set_shortcut(_kernels.Elementwise(op.reference, cost))

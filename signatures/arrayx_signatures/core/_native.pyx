@@ -1,6 +1,7 @@
 """The hot path: the array type, and calls to table rows on plain CPU arrays.
 
-Anything tracked or on a device leaves through `dispatch`, which is written in Python.
+A primitive on tracked arrays goes straight to its level, and a composite to its body.
+Everything else leaves through `dispatch`, which is written in Python.
 """
 
 cimport cython
@@ -12,6 +13,7 @@ from cpython.ref cimport Py_DECREF
 from cpython.slice cimport PySlice_AdjustIndices, PySlice_Unpack
 from numpy cimport npy_intp
 
+import abc
 import copy
 import inspect
 import operator
@@ -21,6 +23,7 @@ from types import MethodType
 import numpy
 
 cnp.import_array()
+cnp.import_umath()
 
 
 cdef extern from "Python.h":
@@ -28,16 +31,26 @@ cdef extern from "Python.h":
     Py_ssize_t PyVectorcall_NARGS(size_t)
     object PyVectorcall_Call(object, object args, PyObject* kwargs)
     PyObject** tuple_items "PySequence_Fast_ITEMS" (object)
+    Py_ssize_t reference_count "Py_REFCNT" (PyObject*)
     unsigned long Py_TPFLAGS_METHOD_DESCRIPTOR
 
 
 cdef extern from "capi.h":
+    object new_like "PyArray_NewLikeArray" (cnp.ndarray, cnp.NPY_ORDER, cnp.PyArray_Descr*, int subok)
     object tuple_of_lengths "PyArray_IntTupleFromIntp" (int count, npy_intp* lengths)
     void enable_vectorcall "ax_enable_vectorcall" (object instance, void* field, unsigned long flags)
     int lend_buffer "ax_lend_buffer" (object owner, object view, Py_buffer*, int flags) except -1
     void present_type "ax_present_type" (object type, const char* name, object metaclass)
     int set_type_entry "ax_set_type_entry" (object type, object name, object value) except -1
 
+
+cdef extern from "factors.h":
+    object ax_make_scale()
+    object ax_make_unscale()
+    object ax_make_share()
+
+
+scale, unscale, share = ax_make_scale(), ax_make_unscale(), ax_make_share()
 
 cdef object numpy_ndarray = numpy.ndarray
 cdef object dispatch = None
@@ -59,6 +72,8 @@ def count_default_device_users(int change):
 include "src/memory.pxi"
 include "src/array.pxi"
 include "src/access.pxi"
+include "src/tracking.pxi"
+include "src/writes.pxi"
 include "src/boundary.pxi"
 include "src/op.pxi"
 include "src/operators.pxi"

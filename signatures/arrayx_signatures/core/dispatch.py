@@ -6,16 +6,30 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from . import fallback, on_device
-from ._native import Op, is_arrayx, layout_of, ndarray, registered_ops, values_of
-from .devices import CPU, current_device, resolve_device
+from . import fallback, lowering, on_device
+from ._native import (
+    Op,
+    exported,
+    flatiter,
+    innermost_level,
+    is_arrayx,
+    layout_of,
+    ndarray,
+    registered_ops,
+    ufunc,
+    values_of,
+)
+from .devices import CPU, current_device, default_device, resolve_device
+from .foreign import row_for_special_function
 from .nested import arrays_in, map_leaves
-from .rows import Kind, Reads
-from .storage import fits_a_device
-from .transforms import innermost_level
+from .placement import fits_a_device
+from .rows import Family, Kind, Reads
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
 
 
-def dispatch(op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def dispatch(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     row = op.row
     if row.reads is not Reads.NUMBERS:
         return _inspect(op, args, kwargs)
@@ -24,27 +38,37 @@ def dispatch(op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) ->
             return op(*args, **kwargs)
         return _create_on(resolve_device(named), op, args, kwargs)
 
+    args = tuple(arg.copy() if type(arg) is flatiter else arg for arg in args)
     arrays = list(arrays_in((*args, *kwargs.values())))
-    level = innermost_level(arrays)
-    device = _common_device(row.name, arrays)
     if not arrays and op.reference is not None:
         return _place(op.on_host(*args, **kwargs), current_device())
+    level, device = innermost_level(arrays), _common_device(row.name, arrays)
     if row.kind is Kind.COMPOSITE and (level or device != CPU or op.always_dispatch):
-        return row.declaration(*args, **kwargs)
+        # What the body creates belongs with its operands.
+        with default_device(device if arrays else current_device()):
+            return lowering.run_body(op, args, kwargs)
     if level is None and device == CPU:
         return op.on_host(*args, **kwargs)
 
-    if row.method:
-        op = registered_ops()[row.name]
+    if row.family is Family.VIEW:
+        return lowering.run_view(op, device, args, kwargs)
+    if type(op) is ufunc:
+        if row.kind is Kind.ROUTINE and (known := row_for_special_function(op.reference)):
+            return known(*args, **kwargs)
+        if not lowering.is_bare_call(op, args, kwargs):
+            with default_device(device):
+                return lowering.run_ufunc(op, args, kwargs)
     if level is not None:
-        if row.kind is not Kind.PRIMITIVE:
-            raise TypeError(
-                f"{row.name} cannot take a value that carries a derivative; "
-                "call stop_gradient on it first"
-            )
-        return level.process(op, args, kwargs)
-    result = on_device.run(op, device, args, kwargs)
-    return fallback.run(op, device, args, kwargs) if result is NotImplemented else result
+        return (
+            _run_on_host(op, args, kwargs)
+            if row.kind is Kind.HOST
+            else level.run_whole(op, args, kwargs)
+        )
+    return (
+        on_device.run(op, device, args, kwargs)
+        if row.kind is Kind.PRIMITIVE
+        else fallback.run(op, device, args, kwargs)
+    )
 
 
 def _common_device(name: str, arrays: list[ndarray]) -> str:
@@ -57,7 +81,19 @@ def _common_device(name: str, arrays: list[ndarray]) -> str:
     return found.pop() if found else CPU
 
 
-def _inspect(op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _run_on_host(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
+    """Run a host row on tracked arrays, which refuse to be read if a derivative would be lost."""
+    if op.row.name not in registered_ops() and not op.draws:
+        return op.reference(*args, **kwargs)  # NumPy's Python code may never need to convert them
+
+    def seen(value: Any) -> Any:
+        return exported(value, op.row.name) if is_arrayx(value) else value
+
+    named = {name: map_leaves(seen, value) for name, value in kwargs.items()}
+    return op.on_host(*map_leaves(seen, args), **named)
+
+
+def _inspect(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     look = layout_of if op.row.reads is Reads.LAYOUT else values_of
 
     def seen(value: Any) -> Any:
@@ -67,7 +103,7 @@ def _inspect(op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) ->
     return op.on_host(*map_leaves(seen, args), **named)
 
 
-def _create_on(device: str, op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _create_on(device: str, op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     has_arrays = any(True for _ in arrays_in((*args, *kwargs.values())))
     result = (op if has_arrays else op.on_host)(*args, **kwargs)
     if kwargs.get("copy") is False and is_arrayx(result) and result.device != device:
@@ -85,10 +121,9 @@ def _place(result: Any, device: str) -> Any:
 
 
 @contextlib.contextmanager
-def forced_bodies() -> Iterator[None]:
-    """For tests: run composites' bodies on plain arrays too, in place of NumPy's functions."""
-    candidates = (*registered_ops().values(), *vars(ndarray).values())
-    ops = [op for op in candidates if isinstance(op, Op) and op.row.kind is Kind.COMPOSITE]
+def forced_bodies(*names: str) -> Iterator[None]:
+    """For tests: run these composites' bodies on plain arrays too, in place of NumPy's code."""
+    ops = [registered_ops()[name] for name in names]
     before = [op.always_dispatch for op in ops]
     for op in ops:
         op.always_dispatch = True

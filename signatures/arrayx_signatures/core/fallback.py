@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import os
-import sys
 import warnings
 from typing import Any
 
 import numpy
 from numpy.typing import NDArray
 
-from ._native import Op, Scalar, address_of, assemble, is_arrayx, layout_of, ndarray, owner_of
+from ._native import (
+    Op,
+    Scalar,
+    address_of,
+    assemble,
+    is_arrayx,
+    layout_of,
+    ndarray,
+    owner_of,
+    placement_of,
+)
+from .frames import users_frame
 from .nested import map_leaves
+from .placement import fits_a_device, same_view, upload
 from .rows import Kind
-from .storage import device_storage, fits_a_device, same_view, upload
 
 
 class FallbackWarning(UserWarning):
@@ -44,18 +54,11 @@ def _announce(name: str, device: str) -> None:
         raise NotImplementedError(f"{problem}, and ARRAYX_FALLBACK=error forbids using the host")
     if policy == "warn" and (name, device) not in _announced:
         _announced.add((name, device))
-        warnings.warn(f"{problem}, so it runs on the host", FallbackWarning, _users_stack_level())
-
-
-def _users_stack_level() -> int:
-    level = 1
-    while sys._getframe(level).f_globals.get("__name__", "").startswith("arrayx"):
-        level += 1
-    return level
+        warnings.warn(f"{problem}, so it runs on the host", FallbackWarning, users_frame()[1])
 
 
 class _Mirror:
-    """Host copies of whole storages, so that aliasing, views and writes are exactly NumPy's."""
+    """Host copies of whole blocks, so that aliasing, views and writes are exactly NumPy's."""
 
     def __init__(self, device: str) -> None:
         self.device = device
@@ -65,19 +68,19 @@ class _Mirror:
     def to_host(self, value: Any) -> Any:
         if not is_arrayx(value):
             return value
-        root, storage, layout = owner_of(value), device_storage(value), layout_of(value)
+        root, placement, layout = owner_of(value), placement_of(value), layout_of(value)
         if id(root) not in self.copies:
-            data = storage.backend.download(storage.memory, 0, storage.phantom.size)
+            data = placement.backend.download(placement.memory, 0, placement.phantom.size)
             self.copies[id(root)] = (root, data, data.tobytes())
-        view = same_view(layout, self.copies[id(root)][1], storage.offset_of(layout))
+        view = same_view(layout, self.copies[id(root)][1], placement.offset_of(layout))
         self.originals[id(view)] = (view, value)
         return view[()] if type(value) is Scalar else view
 
     def write_back(self) -> None:
         for root, data, before in self.copies.values():
             if data.tobytes() != before:
-                storage = device_storage(root)
-                storage.backend.upload(storage.memory, 0, data)
+                placement = placement_of(root)
+                placement.backend.upload(placement.memory, 0, data)
 
     def to_device(self, value: Any) -> Any:
         if id(value) in self.originals:
@@ -91,5 +94,5 @@ class _Mirror:
         for root, data, _ in self.copies.values():
             offset = address_of(value) - address_of(data)
             if value.size and 0 <= offset < data.size:
-                return assemble(same_view(value, device_storage(root).phantom, offset), root)
+                return assemble(same_view(value, placement_of(root).phantom, offset), root)
         return upload(value, self.device)

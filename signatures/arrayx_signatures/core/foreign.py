@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import importlib
+import sys
 from collections.abc import Callable
 from typing import Any
 
-from ._native import Method, Op, ufunc
+from ._native import Method, Op, row_for, ufunc
 from .rows import KEYWORD_ONLY, Kind, Row, describe
 
 
@@ -29,6 +31,13 @@ def adapt_ufunc(function: Any) -> ufunc:
     op = ufunc(Row(f"ufunc {name}", Kind.ROUTINE, function), function)
     describe(op, function, "arrayx", name)
     return op
+
+
+def row_for_special_function(function: Any) -> Op[..., Any] | None:
+    """The row for one of SciPy's ufuncs. Those rows load only when SciPy has."""
+    if "scipy.special" in sys.modules:
+        importlib.import_module("arrayx_signatures.table.special")
+    return row_for(function)
 
 
 def _host_row(function: Callable[..., Any], name: str) -> Row:

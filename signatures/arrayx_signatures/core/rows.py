@@ -6,6 +6,7 @@ import enum
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, ParamSpec, TypedDict, TypeVar, Unpack
 
 import numpy
@@ -23,7 +24,7 @@ class Kind(enum.Enum):
     COMPOSITE = "composite"
     """Has a body written in other rows."""
     ROUTINE = "routine"
-    """Numeric, and computed by NumPy alone: a device array makes a round trip to the host."""
+    """Computed by NumPy alone. It takes a derivative only if its results cannot carry one."""
     HOST = "host"
     """Text, dates, files and other work that belongs on the host."""
 
@@ -34,7 +35,11 @@ class Family(enum.Enum):
     ELEMENTWISE = "elementwise"
     REDUCTION = "reduction"
     CONTRACTION = "contraction"
+    ALONG_AXIS = "along an axis"
+    MATRIX = "matrix"
+    """Works on the last two axes of its operands, and broadcasts the others."""
     VIEW = "view"
+    """Only rearranges the layout, so it needs no kernel and no rule."""
     OTHER = "other"
 
 
@@ -52,11 +57,13 @@ class Labels(TypedDict, total=False):
     aliases: tuple[str, ...]
     method: bool
     operator: str
+    passes_on: int
     public: bool
     reads: Reads
     reference: Callable[..., Any] | None
     view_of: str
     writes: str
+    writes_if: Callable[[dict[str, Any]], object]
 
 
 @dataclass(frozen=True)
@@ -73,17 +80,48 @@ class Row:
     method: bool = False
     """Whether it is also a method of `ndarray`, with the same arguments."""
     operator: str = ""
+    passes_on: int = 1 << 30
+    """The position from which arguments are for the user's callback, and must stay as they are."""
     public: bool = True
     reads: Reads = Reads.NUMBERS
     view_of: str = ""
     """The parameter whose memory the result may share."""
     writes: str = ""
     """The parameter that is changed in place, besides `out`."""
+    writes_if: Callable[[dict[str, Any]], object] = bool
+    """Whether it is, given the arguments by name."""
     positional: tuple[str, ...] = ()
     first_out: int = -1
     """The position of `out`, past the end if it is keyword-only, and -1 if there is none."""
     takes_device: bool = False
     returns_arrays: bool = True
+
+    @property
+    def body(self) -> Callable[..., Any] | None:
+        return self.declaration if self.kind is Kind.COMPOSITE else None
+
+    @property
+    def is_canonical(self) -> bool:
+        """Whether it is a primitive that takes operands by position and the rest by keyword."""
+        return self.kind is Kind.PRIMITIVE and self.family is not Family.VIEW and not self.writes
+
+    @property
+    def lends(self) -> bool:
+        """Whether NumPy may keep an operand, or hand it to the user's code."""
+        if self.kind is Kind.HOST:
+            return self.reads is Reads.NUMBERS and self.returns_arrays
+        return self.name in ("ndarray.view", "apply_along_axis", "apply_over_axes", "piecewise")
+
+    def written(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        """The arguments that a call changes."""
+        given = self.bind(args, kwargs)
+        out = given.get("out")
+        outputs = [*(out if type(out) is tuple else (out,))]
+        if self.family is Family.ELEMENTWISE:
+            outputs += args[len(self.positional) :]
+        return (
+            [*outputs, given.get(self.writes)] if self.writes and self.writes_if(given) else outputs
+        )
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """The arguments that were given, by parameter name."""
@@ -92,12 +130,18 @@ class Row:
 
 KEYWORD_ONLY = 1 << 30
 
+ax: Any = SimpleNamespace()
+"""Every row, laid out as in `arrayx`. Bodies and rules are written with it."""
+
 
 class Namespace:
     """Declares the rows that stand for one NumPy module's, or class's, functions."""
 
     def __init__(self, prefix: str, source: object, owner: type | None = None) -> None:
         self.prefix, self.source, self.owner = prefix, source, owner
+        self.functions = ax
+        for part in prefix.split(".")[:-1] if owner is None else ():
+            self.functions = vars(self.functions).setdefault(part, SimpleNamespace())
 
     def elementwise(self, **labels: Unpack[Labels]) -> Callable[[Callable[..., Any]], ufunc]:
         """A primitive that is a ufunc, with NumPy's dtype rule, keywords and methods."""
@@ -131,6 +175,9 @@ class Namespace:
             row = Row(self.prefix + name, kind, function, family, **labels, **_shape_of(function))  # type: ignore[misc]
             op = self._make_op(row, reference)
             _native.register(op)
+            if self.owner is None:
+                for spelling in (name, *row.aliases):
+                    setattr(self.functions, spelling, op)
             if row.operator:
                 _native.add_operator(row.operator, op)
             if row.method:

@@ -21,6 +21,7 @@ from . import (  # noqa: F401
     nans,
     pointwise,
     polynomials,
+    primitives,
     products,
     queries,
     reductions,

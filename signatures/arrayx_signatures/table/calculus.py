@@ -7,12 +7,21 @@ from typing import Any
 import numpy
 
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, Result
-from ..core.rows import (
-    routine,
+from ..core.rows import ax, composite
+from ._common import (
+    along,
+    axes_of,
+    axis_of,
+    cast,
+    given,
+    inexact,
+    operand,
+    scalar_if_0d,
+    weak,
 )
 
 
-@routine()
+@composite()
 def diff(
     a: ArrayLike,
     n: int = 1,
@@ -21,35 +30,82 @@ def diff(
     append: ArrayLike = NO_VALUE,
 ) -> Array:
     """Differences of neighbours along an axis, taken `n` times."""
+    a = ax.asarray(a)
+    if n < 0 or a.ndim == 0:
+        raise ValueError("diff needs at least one dimension, and an order that is not negative")
+    axis = axis_of(axis, a.ndim)
+    if n > 0 and (given(prepend) or given(append)):
+        edge = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
+        parts = [part for part in (prepend, a, append) if given(part)]
+        a = ax.concatenate(
+            [part if ax.ndim(part) else ax.broadcast_to(part, edge) for part in parts], axis
+        )
+    difference = ax.not_equal if a.dtype == bool else ax.subtract
+    for _ in range(n):
+        a = difference(a[along(axis, slice(1, None))], a[along(axis, slice(-1))])
+    return a
 
 
-@routine()
+@composite()
 def ediff1d(
     ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None
 ) -> Array:
     """Differences of neighbours in the flattened array."""
+    steps = ax.diff(ax.ravel(ary))
+    parts = [part for part in (to_begin, steps, to_end) if part is not None]
+    return ax.concatenate(parts, None, dtype=steps.dtype)
 
 
-@routine()
+@composite()
 def gradient(f: Any, *varargs: ArrayLike, axis: Axes | None = None, edge_order: int = 1) -> Result:
     """Derivatives of samples along each axis, by finite differences."""
+    f = inexact(f)
+    axes = axes_of(axis, f.ndim)
+    spacings = varargs or (1.0,)
+    if len(spacings) == 1 and numpy.ndim(spacings[0]) == 0:
+        spacings *= len(axes)
+    if len(spacings) != len(axes):
+        raise TypeError("invalid number of arguments")
+    if edge_order > 2 or any(f.shape[one] <= edge_order for one in axes):
+        raise ValueError("gradient needs an edge_order of 1 or 2, and more points than that")
+    slopes = [
+        cast(
+            ax.moveaxis(_slopes(ax.moveaxis(f, one, -1), weak(spacing), edge_order), -1, one),
+            f.dtype,
+        )
+        for one, spacing in zip(axes, spacings, strict=True)
+    ]
+    return slopes[0] if len(slopes) == 1 else tuple(slopes)
 
 
-@routine()
+@composite()
 def trapezoid(
     y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: int = -1
 ) -> Result:
     """The integral of samples by the trapezoidal rule."""
+    y = ax.moveaxis(y, axis, -1)
+    if x is not None:
+        dx = ax.diff(x if numpy.ndim(x) == 1 else ax.moveaxis(x, axis, -1))
+    elif numpy.ndim(dx) == y.ndim:
+        dx = ax.moveaxis(dx, axis, -1)
+    return ax.sum(dx * (y[..., 1:] + y[..., :-1]) / 2.0, -1)
 
 
-@routine()
+@composite()
 def unwrap(
     p: ArrayLike, discont: float | None = None, axis: int = -1, *, period: float = 2 * numpy.pi
 ) -> Array:
     """Phases with whole periods added, to remove their jumps."""
+    p = ax.moveaxis(p, axis, -1)
+    steps, half = ax.diff(p), period / 2
+    wrapped = (steps + half) % period - half
+    wrapped = ax.where((wrapped == -half) & (steps > 0), half, wrapped)
+    jumps = ax.where(abs(steps) < (half if discont is None else discont), 0, wrapped - steps)
+    result = p + ax.cumulative_sum(jumps, axis=-1, include_initial=True)
+    return cast(ax.moveaxis(result, -1, axis), ax.result_type(p, period))
 
 
-@routine()
+@composite()
 def interp(
     x: ArrayLike,
     xp: ArrayLike,
@@ -59,13 +115,59 @@ def interp(
     period: float | None = None,
 ) -> Result:
     """Linear interpolation between the points (`xp`, `fp`)."""
+    x, xp, fp = (cast(v, ax.result_type(v, float)) for v in map(operand, (x, xp, fp)))
+    if xp.ndim != 1 or xp.shape != fp.shape or xp.size == 0:
+        raise ValueError("interp needs xp and fp to be vectors of one length, and not empty")
+    if period is not None:
+        period, left, right = abs(period), None, None
+        order = ax.argsort(xp % period)
+        x, xp, fp = x % period, (xp % period)[order], fp[order]
+        xp = ax.concatenate([xp[-1:] - period, xp, xp[:1] + period])
+        fp = ax.concatenate([fp[-1:], fp, fp[:1]])
+    above = ax.asarray(ax.clip(ax.searchsorted(xp, x, "right"), 1, len(xp) - 1))
+    below = ax.asarray(ax.maximum(above - 1, 0))
+    fraction = ax.unscale(x - xp[below], xp[above] - xp[below])
+    inside = ax.where(
+        x == xp[-1],
+        fp[-1] + ax.scale(x - xp[-1], ax.unscale(fp[above] - fp[below], xp[above] - xp[below])),
+        fp[below] + ax.scale(fraction, fp[above] - fp[below]),
+    )
+    result = ax.where(x < xp[0], fp[0] if left is None else left, inside)
+    return scalar_if_0d(ax.where(x > xp[-1], fp[-1] if right is None else right, result))
 
 
-@routine()
+@composite()
 def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
     """The discrete convolution of two vectors."""
+    a, v = ax.atleast_1d(a, v)
+    a, v = (a, v) if len(a) >= len(v) else (v, a)
+    return _sliding_sums(a, v[::-1], mode)
 
 
-@routine()
+@composite()
 def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Array:
     """The cross-correlation of two vectors."""
+    a, v = ax.atleast_1d(a, v)
+    if len(a) >= len(v):
+        return _sliding_sums(a, v.conj(), mode)
+    return _sliding_sums(v.conj(), a, mode)[::-1].copy()
+
+
+def _slopes(f: Any, spacing: Any, edge_order: int) -> Any:
+    """Derivatives along the last axis, from parabolas through each three points."""
+    if numpy.ndim(spacing) and numpy.shape(spacing) != f.shape[-1:]:
+        raise ValueError("distances must be scalars, or vectors as long as their axis")
+    steps = ax.diff(inexact(spacing)) if numpy.ndim(spacing) else ax.full(f.shape[-1] - 1, spacing)
+    chords = ax.diff(f) / steps
+    bends = ax.diff(chords) / (steps[:-1] + steps[1:])
+    first, last = chords[..., :1], chords[..., -1:]
+    if edge_order == 2:
+        first, last = first - bends[..., :1] * steps[0], last + bends[..., -1:] * steps[-1]
+    return ax.concatenate([first, chords[..., :-1] + bends * steps[:-1], last], -1)
+
+
+def _sliding_sums(a: Any, v: Any, mode: str) -> Any:
+    margins = {"valid": (0, 0), "same": (len(v) // 2, (len(v) - 1) // 2), "full": (len(v) - 1,) * 2}
+    if mode not in margins or a.ndim != 1 or v.ndim != 1 or v.size == 0:
+        raise ValueError("needs two vectors that are not empty, and mode 'valid', 'same' or 'full'")
+    return ax.slide(a if mode == "valid" else ax.pad(a, margins[mode]), v)

@@ -5,15 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy
+
+from ..core._native import Scalar
 from ..core.hints import Array, ArrayLike, DTypeLike, Result, Shape
 from ..core.rows import (
+    ax,
+    composite,
     host,
-    primitive,
     routine,
 )
+from ._common import (
+    blank,
+    cast,
+    constant,
+    filled,
+    inexact,
+    operand,
+    weak,
+)
+from ._conversion import convert
 
 
-@routine()
+@composite()
 def array(
     object: Any,
     dtype: DTypeLike | None = None,
@@ -27,9 +41,11 @@ def array(
     like: Any = None,
 ) -> Array:
     """A new array from nested sequences, another array or a buffer."""
+    result = convert(object, dtype, order, copy)
+    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
-@routine(view_of="a")
+@composite(view_of="a")
 def asarray(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -40,9 +56,10 @@ def asarray(
     like: Any = None,
 ) -> Array:
     """`a` as an array, without a copy where that is possible."""
+    return convert(a, dtype, order, copy)
 
 
-@routine(view_of="a")
+@composite(view_of="a")
 def asanyarray(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -53,42 +70,57 @@ def asanyarray(
     like: Any = None,
 ) -> Array:
     """Like `asarray`, but NumPy's subclasses pass through."""
+    return convert(a, dtype, order, copy)
 
 
-@routine(view_of="a")
+@composite(view_of="a")
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: Any = None) -> Array:
     """`a` in C order, with at least one dimension."""
+    return ax.atleast_1d(convert(a, dtype, "C", None))
 
 
-@routine(view_of="a")
+@composite(view_of="a")
 def asfortranarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: Any = None) -> Array:
     """`a` in Fortran order, with at least one dimension."""
+    return ax.atleast_1d(convert(a, dtype, "F", None))
 
 
-@routine(view_of="a")
+@composite(view_of="a")
 def asarray_chkfinite(
     a: ArrayLike, dtype: DTypeLike | None = None, order: str | None = None
 ) -> Array:
     """Like `asarray`, but refuses NaN and infinity."""
+    result = convert(a, dtype, order, None)
+    if not ax.isfinite(result).all():
+        raise ValueError("array must not contain infs or NaNs")
+    return result
 
 
-@routine(view_of="a")
+@composite(view_of="a")
 def require(
     a: ArrayLike, dtype: DTypeLike | None = None, requirements: Any = None, *, like: Any = None
 ) -> Array:
     """`a`, copied only if it lacks the dtype or the flags asked for."""
+    wanted = {name[0].upper() for name in requirements or ()}
+    result = convert(a, dtype, "F" if "F" in wanted else "C" if "C" in wanted else None, None)
+    return result if all(result.flags[name] for name in wanted & {"W", "O"}) else result.copy("A")
 
 
-@primitive()
+@composite()
 def copy(a: ArrayLike, order: str = "K", subok: bool = False) -> Array:
     """An array with the same elements in memory of its own."""
+    return convert(a, None, order, True)
 
 
-@primitive(view_of="x")
+@composite(view_of="x")
 def astype(
     x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None
 ) -> Array:
     """`x` converted to another dtype."""
+    if x.dtype == dtype and not copy:
+        return x
+    result = convert(x, dtype, "K", True)
+    return result[()] if type(x) is Scalar else result
 
 
 @routine()
@@ -127,7 +159,7 @@ def ones(
     """An array of ones."""
 
 
-@routine()
+@composite()
 def full(
     shape: Shape,
     fill_value: ArrayLike,
@@ -138,9 +170,11 @@ def full(
     like: Any = None,
 ) -> Array:
     """An array in which every element is `fill_value`."""
+    value = operand(fill_value)
+    return filled(ax.empty(shape, dtype or value.dtype, order), value)
 
 
-@routine()
+@composite()
 def empty_like(
     prototype: ArrayLike,
     /,
@@ -152,9 +186,10 @@ def empty_like(
     device: str | None = None,
 ) -> Array:
     """An uninitialised array with the shape and dtype of another."""
+    return blank(operand(prototype), dtype, order, shape)
 
 
-@routine()
+@composite()
 def zeros_like(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -165,9 +200,10 @@ def zeros_like(
     device: str | None = None,
 ) -> Array:
     """Zeros with the shape and dtype of `a`."""
+    return filled(blank(operand(a), dtype, order, shape), 0)
 
 
-@routine()
+@composite()
 def ones_like(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -178,9 +214,10 @@ def ones_like(
     device: str | None = None,
 ) -> Array:
     """Ones with the shape and dtype of `a`."""
+    return filled(blank(operand(a), dtype, order, shape), 1)
 
 
-@routine()
+@composite()
 def full_like(
     a: ArrayLike,
     fill_value: ArrayLike,
@@ -192,9 +229,10 @@ def full_like(
     device: str | None = None,
 ) -> Array:
     """`fill_value` repeated in the shape and dtype of `a`."""
+    return filled(blank(operand(a), dtype, order, shape), weak(fill_value))
 
 
-@routine()
+@composite()
 def arange(
     start_or_stop: Any,
     /,
@@ -206,9 +244,14 @@ def arange(
     like: Any = None,
 ) -> Array:
     """Values a fixed step apart, from a start up to but not including a stop."""
+    start, end = (0, start_or_stop) if stop is None else (start_or_stop, stop)
+    sample = numpy.arange(
+        *[numpy.asarray(constant(x))[()] for x in (start, end, step)], dtype=dtype
+    )
+    return cast(start + step * ax.arange(len(sample)), sample.dtype)
 
 
-@routine()
+@composite()
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -221,9 +264,22 @@ def linspace(
     device: str | None = None,
 ) -> Result:
     """`num` evenly spaced values from `start` to `stop`."""
+    start, stop = weak(start), weak(stop)
+    kind = ax.result_type(start, stop, 1.0)
+    first, last = ax.broadcast_arrays(ax.asarray(start, kind), ax.asarray(stop, kind))
+    fractions = numpy.linspace(0, 1, num, endpoint, dtype=kind).reshape(-1, *[1] * first.ndim)
+    values = first + fractions * (last - first)
+    if endpoint and num > 1:
+        values[-1] = last
+    if dtype is not None and numpy.dtype(dtype).kind in "iu":
+        values = ax.floor(values)
+    values = cast(ax.moveaxis(values, 0, axis), dtype)
+    if not retstep:
+        return values
+    return values, (last - first) / (num - endpoint) if num > endpoint else numpy.nan
 
 
-@routine()
+@composite()
 def logspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -234,9 +290,13 @@ def logspace(
     axis: int = 0,
 ) -> Array:
     """Powers of `base` with evenly spaced exponents."""
+    if numpy.ndim(base):
+        start, stop, base = ax.broadcast_arrays(start, stop, base)
+        base = ax.expand_dims(base, axis)
+    return cast(ax.power(base, ax.linspace(start, stop, num, endpoint, axis=axis)), dtype)
 
 
-@routine()
+@composite()
 def geomspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -246,6 +306,12 @@ def geomspace(
     axis: int = 0,
 ) -> Array:
     """`num` values from `start` to `stop`, each a fixed multiple of the last."""
+    first, last = ax.broadcast_arrays(inexact(start), inexact(stop))
+    if ((first == 0) | (last == 0)).any():
+        raise ValueError("Geometric sequence cannot include zero")
+    exponents = numpy.linspace(0, 1, num, endpoint).reshape(-1, *[1] * first.ndim)
+    values = first * (last / first) ** exponents
+    return cast(ax.moveaxis(values, 0, axis), dtype)
 
 
 @routine()
@@ -279,11 +345,20 @@ def indices(dimensions: Shape, dtype: DTypeLike = int, sparse: bool = False) -> 
     """The coordinates of every position in a grid."""
 
 
-@routine()
+@composite()
 def meshgrid(
     *xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy"
 ) -> tuple[Array, ...]:
     """Coordinate grids from coordinate vectors."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError("Valid values for `indexing` are 'xy' and 'ij'.")
+    places = [1, 0, *range(2, len(xi))] if indexing == "xy" and len(xi) > 1 else range(len(xi))
+    grids = [
+        ax.reshape(x, [-1 if axis == place else 1 for axis in range(len(xi))])
+        for x, place in zip(xi, places, strict=True)
+    ]
+    grids = grids if sparse else ax.broadcast_arrays(*grids)
+    return tuple(grid.copy() if copy else grid for grid in grids)
 
 
 @host()
@@ -340,6 +415,9 @@ def hanning(M: int) -> Array:
     """The Hann window of `M` points."""
 
 
-@routine()
+@composite()
 def kaiser(M: int, beta: float) -> Array:
     """The Kaiser window of `M` points, with shape parameter `beta`."""
+    if M <= 1:
+        return ax.ones(max(M, 0))
+    return ax.i0(beta * numpy.sqrt(1 - numpy.linspace(-1, 1, M) ** 2)) / ax.i0(beta)

@@ -5,14 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy
+
 from ..core.hints import Array, ArrayLike, Axes, DTypeLike, Result, Shape
-from ..core.rows import (
-    primitive,
-    routine,
+from ..core.rows import Family, ax, composite, primitive
+from ._common import (
+    along,
+    axis_of,
+    constant,
+    filled,
+    flat_or_axis,
+    operand,
+    rearranged,
 )
+from ._padding import padded
 
 
-@primitive(aliases=("concat",))
+@composite(aliases=("concat",))
 def concatenate(
     arrays: Sequence[ArrayLike],
     /,
@@ -23,9 +32,26 @@ def concatenate(
     casting: str = "same_kind",
 ) -> Array:
     """Arrays joined along an existing axis."""
+    parts = [operand(part) if axis is not None else ax.ravel(part) for part in arrays]
+    if not parts or any(part.ndim == 0 for part in parts):
+        raise ValueError("concatenate needs at least one array, and none that is zero-dimensional")
+    axis = axis_of(axis or 0, parts[0].ndim)
+    if len({(part.ndim, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) > 1:
+        shapes = ", ".join(str(part.shape) for part in parts)
+        raise ValueError(f"concatenate: shapes {shapes} must match, except along axis {axis}")
+    if dtype is not None and not all(numpy.can_cast(part.dtype, dtype, casting) for part in parts):
+        raise TypeError(f"concatenate cannot cast to {numpy.dtype(dtype)} by rule {casting!r}")
+    shape = list(parts[0].shape)
+    shape[axis] = sum(part.shape[axis] for part in parts)
+    result = ax.empty(shape, dtype or numpy.result_type(*{part.dtype for part in parts}))
+    start = 0
+    for part in parts:
+        filled(result[along(axis, slice(start, start + part.shape[axis]))], part)
+        start += part.shape[axis]
+    return result
 
 
-@routine()
+@composite()
 def stack(
     arrays: Sequence[ArrayLike],
     axis: int = 0,
@@ -35,116 +61,192 @@ def stack(
     casting: str = "same_kind",
 ) -> Array:
     """Arrays of one shape joined along a new axis."""
+    parts = [ax.asarray(part) for part in arrays]
+    if len({part.shape for part in parts}) != 1:
+        raise ValueError("stack needs at least one array, and all of the same shape")
+    axis = axis_of(axis, parts[0].ndim + 1)
+    return ax.concatenate(
+        [part[along(axis, None)] for part in parts], axis, dtype=dtype, casting=casting
+    )
 
 
-@routine(view_of="x")
+@composite(view_of="x")
 def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
     """The slices of `x` along an axis."""
+    if numpy.ndim(x) == 0:
+        raise ValueError("Input array must be at least 1-d.")
+    return tuple(ax.moveaxis(x, axis, 0))
 
 
-@routine()
+@composite()
 def vstack(
     tup: Sequence[ArrayLike], *, dtype: DTypeLike | None = None, casting: str = "same_kind"
 ) -> Array:
     """Arrays joined as rows."""
+    return ax.concatenate([ax.atleast_2d(part) for part in tup], dtype=dtype, casting=casting)
 
 
-@routine()
+@composite()
 def row_stack(
     tup: Sequence[ArrayLike], *, dtype: DTypeLike | None = None, casting: str = "same_kind"
 ) -> Array:
     """The deprecated name of `vstack`."""
+    return ax.vstack(tup, dtype=dtype, casting=casting)
 
 
-@routine()
+@composite()
 def hstack(
     tup: Sequence[ArrayLike], *, dtype: DTypeLike | None = None, casting: str = "same_kind"
 ) -> Array:
     """Arrays joined side by side."""
+    parts = [ax.atleast_1d(part) for part in tup]
+    return ax.concatenate(parts, int(parts[0].ndim > 1), dtype=dtype, casting=casting)
 
 
-@routine()
+@composite()
 def dstack(tup: Sequence[ArrayLike]) -> Array:
     """Arrays joined along the third axis."""
+    return ax.concatenate([ax.atleast_3d(part) for part in tup], 2)
 
 
-@routine()
+@composite()
 def column_stack(tup: Sequence[ArrayLike]) -> Array:
     """Vectors and matrices joined as columns."""
+    return ax.concatenate([part if ax.ndim(part) > 1 else ax.atleast_2d(part).T for part in tup], 1)
 
 
-@routine()
+@composite()
 def block(arrays: Any) -> Array:
     """An array assembled from nested lists of blocks."""
 
+    def depth_of(item: Any) -> int:
+        if isinstance(item, tuple):
+            raise TypeError("block takes nested lists, not tuples")
+        depths = set(map(depth_of, item)) if type(item) is list else {-1}
+        if len(depths) != 1:
+            raise ValueError("block needs lists that are not empty, and all of the same depth")
+        return depths.pop() + 1
 
-@routine()
+    def widest(item: Any) -> int:
+        return max(map(widest, item)) if type(item) is list else numpy.ndim(item)
+
+    def joined(item: Any, depth: int) -> Any:
+        if depth == 0:
+            return ax.array(item, ndmin=ndim)
+        return ax.concatenate([joined(part, depth - 1) for part in item], -depth)
+
+    ndim = max(depth_of(arrays), widest(arrays))
+    return joined(arrays, depth_of(arrays))
+
+
+@composite()
 def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Array:
     """A copy of `arr` with `values` added at the end."""
+    return ax.concatenate([arr, values], axis)
 
 
-@routine()
+@composite()
 def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None) -> Array:
     """A copy of `arr` with `values` put before the given positions."""
+    arr = operand(arr)
+    values = ax.asarray(values, arr.dtype)
+    old = numpy.arange(arr.size).reshape(arr.shape)
+    new = numpy.arange(arr.size, arr.size + values.size).reshape(values.shape)
+    return ax.concatenate([arr, values], None)[numpy.insert(old, constant(obj), new, axis)]
 
 
-@routine()
+@composite()
 def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     """A copy of `arr` without the given positions."""
+    return rearranged(lambda positions: numpy.delete(positions, constant(obj), axis), arr)
 
 
-@routine(view_of="ary")
+@primitive(Family.VIEW, view_of="ary")
 def split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """Views of equal parts, or of the parts between given positions."""
 
 
-@routine(view_of="ary")
+@primitive(Family.VIEW, view_of="ary")
 def array_split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """Like `split`, but the parts need not be equal."""
 
 
-@routine(view_of="ary")
+@primitive(Family.VIEW, view_of="ary")
 def hsplit(ary: ArrayLike, indices_or_sections: Any) -> list[Array]:
     """`split` into groups of columns."""
 
 
-@routine(view_of="ary")
+@primitive(Family.VIEW, view_of="ary")
 def vsplit(ary: ArrayLike, indices_or_sections: Any) -> list[Array]:
     """`split` into groups of rows."""
 
 
-@routine(view_of="ary")
+@primitive(Family.VIEW, view_of="ary")
 def dsplit(ary: ArrayLike, indices_or_sections: Any) -> list[Array]:
     """`split` along the third axis."""
 
 
-@routine()
+@composite()
 def tile(A: ArrayLike, reps: ArrayLike) -> Array:
     """The whole array repeated along each axis."""
+    counts = tuple(numpy.atleast_1d(constant(reps)).tolist())
+    array = ax.array(A, copy=None, ndmin=len(counts))
+    pairs = list(zip((1,) * (array.ndim - len(counts)) + counts, array.shape, strict=True))
+    spaced = array.reshape([n for _, length in pairs for n in (1, length)])
+    repeated = ax.broadcast_to(spaced, [n for pair in pairs for n in pair]).copy()
+    return repeated.reshape([count * length for count, length in pairs])
 
 
-@routine(method=True)
+@composite(method=True)
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
     """Each element repeated in place."""
+    a, axis = flat_or_axis(a, axis)
+    return a.take(numpy.arange(a.shape[axis]).repeat(constant(repeats)), axis)
 
 
-@routine()
+@composite()
 def resize(a: ArrayLike, new_shape: Shape) -> Array:
     """A new array of any size, filled by cycling through `a`."""
+    if numpy.size(a) == 0:
+        return ax.zeros(new_shape, operand(a).dtype)
+    return rearranged(lambda positions: numpy.resize(positions, new_shape), a)
 
 
-@routine()
+@composite()
 def roll(a: ArrayLike, shift: ArrayLike, axis: Axes | None = None) -> Array:
     """The elements shifted along axes, wrapping round at the end."""
+    a = operand(a)
+    if axis is None:
+        return ax.roll(a.ravel(), shift, 0).reshape(a.shape)
+    result = a
+    for steps, named in numpy.broadcast(constant(shift), axis):
+        one = axis_of(named, a.ndim)
+        cut = -int(steps) % max(a.shape[one], 1)
+        result = ax.concatenate(
+            [result[along(one, slice(cut, None))], result[along(one, slice(cut))]], one
+        )
+    return result
 
 
-@routine()
+@composite()
 def pad(
     array: ArrayLike, pad_width: Any, mode: str | Callable[..., Any] = "constant", **kwargs: Any
 ) -> Array:
     """A copy with a border added, filled as `mode` says."""
+    return padded(array, pad_width, mode, kwargs)
 
 
-@routine(view_of="filt")
+@composite(view_of="filt")
 def trim_zeros(filt: ArrayLike, trim: str = "fb", axis: Axes | None = None) -> Result:
     """`filt` without its leading or trailing zeros."""
+    array = operand(filt)
+    options = {} if axis is None else {"axis": axis}
+    positions = numpy.arange(1, array.size + 1).reshape(array.shape)
+    kept = numpy.trim_zeros(numpy.where(constant(array != 0), positions, 0), trim, **options)
+    offset = kept.ctypes.data - kept.base.ctypes.data if kept.size and kept.base is not None else 0
+    corner = (
+        numpy.unravel_index(offset // kept.itemsize, array.shape) if kept.size else [0] * kept.ndim
+    )
+    return array[
+        tuple(slice(start, start + n) for start, n in zip(corner, kept.shape, strict=True))
+    ]

@@ -8,11 +8,9 @@ from typing import Any
 import numpy
 
 from ..core import _native
-from ..core.devices import CPU, resolve_device
+from ..core.devices import resolve_device
 from ..core.hints import Array, ArrayLike, DTypeLike, File, Result, Shape
-from ..core.rows import Namespace, Reads
-from ..core.storage import upload
-from . import arithmetic, creation, indexing, pointwise, shaping, sorting
+from ..core.rows import Namespace, Reads, ax
 
 rows = Namespace("ndarray.", numpy.ndarray, owner=_native.ndarray)
 
@@ -21,26 +19,27 @@ rows = Namespace("ndarray.", numpy.ndarray, owner=_native.ndarray)
 def reshape(a: Array, /, *shape: Shape, order: str = "C", copy: bool | None = None) -> Array:
     """The elements in another shape; a view where the strides allow."""
     lengths: Any = shape[0] if len(shape) == 1 else shape
-    return shaping.reshape(a, lengths, order=order, copy=copy)
+    return ax.reshape(a, lengths, order=order, copy=copy)
 
 
 @rows.composite(view_of="a")
 def transpose(a: Array, /, *axes: Shape | None) -> Array:
     """A view with the axes reordered; reversed by default."""
     order: Any = axes[0] if len(axes) == 1 else axes or None
-    return shaping.transpose(a, order)
+    return ax.transpose(a, order)
 
 
 @rows.composite()
 def flatten(a: Array, /, order: str = "C") -> Array:
     """A copy of the elements as a vector."""
-    return creation.copy(shaping.ravel(a, order))
+    return ax.copy(ax.ravel(a, order))
 
 
 @rows.composite()
 def copy(a: Array, /, order: str = "C") -> Array:
     """An array with the same elements in memory of its own."""
-    return creation.copy(a, order)
+    result = ax.copy(a, order)
+    return result[()] if type(a) is _native.Scalar else result
 
 
 @rows.composite(view_of="a")
@@ -56,8 +55,8 @@ def astype(
     """The elements converted to another dtype."""
     if not numpy.can_cast(a.dtype, dtype, casting):
         raise TypeError(f"astype cannot cast {a.dtype} to {numpy.dtype(dtype)} by rule {casting!r}")
-    result = creation.astype(a, dtype, copy=copy)
-    return result if order == "K" else creation.asarray(result, order=order)
+    result = ax.astype(a, dtype, copy=copy)
+    return result if order == "K" else ax.asarray(result, order=order)
 
 
 @rows.composite(reference=None)
@@ -68,14 +67,13 @@ def to_device(a: Array, device: str, /, *, stream: None = None) -> Array:
     device = resolve_device(device)
     if device == a.device:
         return a
-    values = numpy.asarray(a)
-    return _native.assemble(values) if device == CPU else upload(values, device)
+    return ax.asarray(ax.transfer(a, device_name=device))
 
 
 @rows.composite(view_of="a")
 def conjugate(a: Array, /) -> Array:
     """The complex conjugate; a real array itself."""
-    return arithmetic.conjugate(a) if a.dtype.kind == "c" else a
+    return ax.conjugate(a) if a.dtype.kind == "c" else a
 
 
 @rows.composite(view_of="a")
@@ -94,7 +92,7 @@ def clip(
     **kwargs: Any,
 ) -> Result:
     """The values limited to an interval."""
-    return pointwise.clip(a, min, max, out, **kwargs)
+    return ax.clip(a, min, max, out, **kwargs)
 
 
 @rows.composite()
@@ -102,7 +100,7 @@ def compress(
     a: Array, /, condition: ArrayLike, axis: int | None = None, out: Array | None = None
 ) -> Array:
     """The slices along an axis for which `condition` holds."""
-    return indexing.compress(condition, a, axis, out)
+    return ax.compress(condition, a, axis, out)
 
 
 @rows.composite(writes="a")
@@ -124,7 +122,7 @@ def sort(
     stable: bool | None = None,
 ) -> None:
     """Sort in place."""
-    a[...] = sorting.sort(a, axis, kind, order, stable=stable)
+    a[...] = ax.sort(a, axis, kind, order, stable=stable)
 
 
 @rows.composite(writes="a")
@@ -137,15 +135,21 @@ def partition(
     order: str | Sequence[str] | None = None,
 ) -> None:
     """Put the `kth` element in its sorted place, with the smaller ones before it."""
-    a[...] = sorting.partition(a, kth, axis, kind, order)
+    a[...] = ax.partition(a, kth, axis, kind, order)
 
 
-@rows.routine(view_of="a")
-def view(a: Array, /, dtype: Any = ..., type: type = ...) -> Any:
-    """The same memory, read as another dtype or through another array class."""
+@rows.composite(view_of="a")
+def view(a: Array, /, *args: Any, **kwargs: Any) -> Any:
+    """The same memory, read as another `dtype` or through another array `type`."""
+    named = {name: _native.to_numpy(value) for name, value in kwargs.items()}
+    a = ax.asarray(a)
+    layout = _native.layout_of(a).view(*_native.to_numpy(args), **named)
+    if type(layout) is not numpy.ndarray:
+        return numpy.asarray(a, copy=False).view(*args, **kwargs)
+    return _native.assemble(layout, a)
 
 
-@rows.routine(writes="a")
+@rows.routine(writes="a", writes_if=lambda given: given.get("inplace"))
 def byteswap(a: Array, /, inplace: bool = False) -> Array:
     """The elements with their bytes reversed."""
 

@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy
+
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Result
-from ..core.rows import (
-    routine,
+from ..core.rows import ax, composite, routine
+from ._common import (
+    flag,
+    given,
+    inexact,
+    operand,
+    scalar_if_0d,
+    weak,
 )
+from ._quantiles import quantiles
 
 
-@routine()
+@composite()
 def nansum(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -19,9 +30,10 @@ def nansum(
     where: ArrayLike = NO_VALUE,
 ) -> Result:
     """`sum`, ignoring NaN."""
+    return ax.sum(_replaced(a, 0), axis, dtype, None, keepdims, initial, where)
 
 
-@routine()
+@composite()
 def nanprod(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -32,9 +44,10 @@ def nanprod(
     where: ArrayLike = NO_VALUE,
 ) -> Result:
     """`prod`, ignoring NaN."""
+    return ax.prod(_replaced(a, 1), axis, dtype, None, keepdims, initial, where)
 
 
-@routine()
+@composite()
 def nanmax(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -44,9 +57,10 @@ def nanmax(
     where: ArrayLike = NO_VALUE,
 ) -> Result:
     """`max`, ignoring NaN."""
+    return _extreme(ax.max, -numpy.inf, a, axis, keepdims, initial, where)
 
 
-@routine()
+@composite()
 def nanmin(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -56,6 +70,7 @@ def nanmin(
     where: ArrayLike = NO_VALUE,
 ) -> Result:
     """`min`, ignoring NaN."""
+    return _extreme(ax.min, numpy.inf, a, axis, keepdims, initial, where)
 
 
 @routine()
@@ -72,21 +87,23 @@ def nanargmin(
     """`argmin`, ignoring NaN."""
 
 
-@routine()
+@composite()
 def nancumsum(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
 ) -> Array:
     """`cumsum`, counting NaN as zero."""
+    return ax.cumsum(_replaced(a, 0), axis, dtype)
 
 
-@routine()
+@composite()
 def nancumprod(
     a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
 ) -> Array:
     """`cumprod`, counting NaN as one."""
+    return ax.cumprod(_replaced(a, 1), axis, dtype)
 
 
-@routine()
+@composite()
 def nanmean(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -97,9 +114,10 @@ def nanmean(
     where: ArrayLike = NO_VALUE,
 ) -> Result:
     """`mean`, ignoring NaN."""
+    return ax.mean(a, axis, dtype, None, keepdims, where=_present(a, where))
 
 
-@routine()
+@composite()
 def nanvar(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -113,9 +131,15 @@ def nanvar(
     correction: float = NO_VALUE,
 ) -> Result:
     """`var`, ignoring NaN."""
+    options = {"where": _present(a, where), "mean": mean, "correction": correction}
+    result = ax.var(_replaced(a, 0), axis, dtype, None, ddof, keepdims, **options)
+    enough = ax.sum(options["where"], axis, keepdims=keepdims) > (
+        correction if given(correction) else ddof
+    )
+    return scalar_if_0d(ax.where(enough, result, numpy.nan))
 
 
-@routine()
+@composite()
 def nanstd(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -129,9 +153,14 @@ def nanstd(
     correction: float = NO_VALUE,
 ) -> Result:
     """`std`, ignoring NaN."""
+    return ax.sqrt(
+        ax.nanvar(
+            a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction
+        )
+    )
 
 
-@routine()
+@composite()
 def nanmedian(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -140,9 +169,10 @@ def nanmedian(
     keepdims: bool = NO_VALUE,
 ) -> Result:
     """`median`, ignoring NaN."""
+    return quantiles(inexact(a), 0.5, axis, "linear", keepdims, None, skip_nan=True)
 
 
-@routine()
+@composite()
 def nanquantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -155,9 +185,10 @@ def nanquantile(
     weights: ArrayLike | None = None,
 ) -> Result:
     """`quantile`, ignoring NaN."""
+    return quantiles(a, q, axis, method, keepdims, weights, skip_nan=True)
 
 
-@routine()
+@composite()
 def nanpercentile(
     a: ArrayLike,
     q: ArrayLike,
@@ -170,3 +201,22 @@ def nanpercentile(
     weights: ArrayLike | None = None,
 ) -> Result:
     """`percentile`, ignoring NaN."""
+    return quantiles(a, weak(q) / 100, axis, method, keepdims, weights, skip_nan=True)
+
+
+def _replaced(a: Any, value: float) -> Any:
+    a = operand(a)
+    return a if a.dtype.kind in "biu" else ax.where(ax.isnan(a), value, a)
+
+
+def _present(a: Any, where: Any) -> Any:
+    return ~ax.isnan(a) & (True if where is NO_VALUE else where)
+
+
+def _extreme(
+    reduce: Any, neutral: float, a: Any, axis: Any, keepdims: Any, initial: Any, where: Any
+) -> Any:
+    result = reduce(_replaced(a, neutral), axis, None, keepdims, initial, where)
+    if given(initial) or result.dtype.kind in "biu":
+        return result
+    return scalar_if_0d(ax.where(ax.isnan(a).all(axis, keepdims=flag(keepdims)), numpy.nan, result))

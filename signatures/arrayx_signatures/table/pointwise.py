@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import importlib
+import operator
 from typing import Any
 
+import numpy
+
 from ..core.hints import NO_VALUE, Array, ArrayLike, Result
-from ..core.rows import (
-    primitive,
-    routine,
+from ..core.rows import ax, composite, routine
+from ._common import (
+    given,
+    inexact,
+    operand,
+    scalar_if_0d,
+    weak,
 )
 
 
-@routine()
+@composite()
 def clip(
     a: ArrayLike,
     a_min: ArrayLike | None = NO_VALUE,
@@ -23,39 +31,62 @@ def clip(
     **kwargs: Any,
 ) -> Result:
     """The values limited to an interval."""
+    if (a_min is NO_VALUE) != (a_max is NO_VALUE):
+        raise TypeError("clip takes both a_min and a_max, or neither")
+    if a_min is not NO_VALUE and (min is not NO_VALUE or max is not NO_VALUE):
+        raise ValueError("clip takes a_min and a_max, or min and max, but not both")
+    lower, upper = (min, max) if a_min is NO_VALUE else (a_min, a_max)
+    result = ax.maximum(a, lower, **kwargs) if given(lower) else ax.positive(a, **kwargs)
+    return ax.minimum(result, upper, **kwargs) if given(upper) else result
 
 
-@primitive(method=True)
+@composite(method=True)
 def round(a: ArrayLike, decimals: int = 0, out: Array | None = None) -> Result:
     """The values rounded to some decimals, halves to even."""
+    return ax.round_to(operand(a), decimals=operator.index(decimals))
 
 
-@routine()
+@composite()
 def around(a: ArrayLike, decimals: int = 0, out: Array | None = None) -> Result:
     """The same as `round`."""
+    return ax.round(a, decimals)
 
 
-@routine()
+@composite()
 def fix(x: ArrayLike, out: Array | None = None) -> Result:
     """The values rounded towards zero."""
+    return ax.trunc(x)
 
 
-@routine()
+@composite()
 def angle(z: ArrayLike, deg: bool = False) -> Result:
     """The argument of complex numbers."""
+    z = operand(z)
+    radians = ax.arctan2(z.imag if z.dtype.kind == "c" else 0, z.real)
+    return radians * (180 / numpy.pi) if deg else radians
 
 
-@routine()
+@composite()
 def sinc(x: ArrayLike) -> Result:
     """sin(pi x) / (pi x), and 1 at zero."""
+    y = numpy.pi * inexact(x)
+    # Near zero the quotient's derivatives cancel badly, so a series takes over.
+    near = ax.absolute(y) < 0.1
+    far, small = ax.where(near, 1, y), ax.square(ax.where(near, y, 0))
+    series = 1 - small / 6 * (
+        1 - small / 20 * (1 - small / 42 * (1 - small / 72 * (1 - small / 110)))
+    )
+    return scalar_if_0d(ax.where(near, series, ax.sin(far) / far))
 
 
-@primitive()
+@composite()
 def i0(x: ArrayLike) -> Array:
     """The modified Bessel function of the first kind and order zero."""
+    importlib.import_module(f"{__package__}.special")
+    return ax.asarray(ax.special.i0(inexact(x)))
 
 
-@routine(writes="x")
+@composite(writes="x", writes_if=lambda given: not given.get("copy", True))
 def nan_to_num(
     x: ArrayLike,
     copy: bool = True,
@@ -64,34 +95,52 @@ def nan_to_num(
     neginf: ArrayLike | None = None,
 ) -> Result:
     """The values with NaN and infinities replaced by finite numbers."""
+    result = ax.array(x, copy=copy or None)
+    if result.dtype.kind not in "biu":
+        limits = numpy.finfo(result.dtype)
+        for part in (result.real, result.imag) if result.dtype.kind == "c" else (result,):
+            fixed = ax.where(part == numpy.inf, limits.max if posinf is None else posinf, part)
+            fixed = ax.where(part == -numpy.inf, limits.min if neginf is None else neginf, fixed)
+            part[...] = ax.where(ax.isnan(part), nan, fixed)
+    return scalar_if_0d(result)
 
 
-@routine(view_of="a")
+@composite(view_of="a")
 def real_if_close(a: ArrayLike, tol: ArrayLike = 100) -> Array:
     """The real part if every imaginary part is negligible, else `a`."""
+    a = ax.asarray(a)
+    if a.dtype.kind != "c":
+        return a
+    return (
+        a.real if ax.all(abs(a.imag) < (tol * numpy.finfo(a.dtype).eps if tol > 1 else tol)) else a
+    )
 
 
-@routine()
+@composite()
 def isreal(x: ArrayLike) -> Result:
     """Whether each imaginary part is zero."""
+    return ax.equal(ax.imag(x), 0)
 
 
-@routine()
+@composite()
 def iscomplex(x: ArrayLike) -> Result:
     """Whether each imaginary part is non-zero."""
+    return ax.not_equal(ax.imag(x), 0)
 
 
-@routine()
+@composite()
 def isposinf(x: ArrayLike, out: Array | None = None) -> Result:
     """Whether each value is positive infinity."""
+    return ax.isinf(x) & ~ax.signbit(x)
 
 
-@routine()
+@composite()
 def isneginf(x: ArrayLike, out: Array | None = None) -> Result:
     """Whether each value is negative infinity."""
+    return ax.isinf(x) & ax.signbit(x)
 
 
-@routine()
+@composite()
 def isclose(
     a: ArrayLike,
     b: ArrayLike,
@@ -100,9 +149,13 @@ def isclose(
     equal_nan: bool = False,
 ) -> Result:
     """Whether each pair of values agrees within a tolerance."""
+    a, b = weak(a), weak(b) * 1.0
+    with numpy.errstate(invalid="ignore"):
+        near = ax.less_equal(abs(a - b), atol + rtol * abs(b)) & ax.isfinite(b) | ax.equal(a, b)
+    return scalar_if_0d(near | ax.isnan(a) & ax.isnan(b) if equal_nan else near)
 
 
-@routine()
+@composite()
 def allclose(
     a: ArrayLike,
     b: ArrayLike,
@@ -111,6 +164,7 @@ def allclose(
     equal_nan: bool = False,
 ) -> bool:
     """Whether all pairs of values agree within a tolerance."""
+    return bool(ax.all(ax.isclose(a, b, rtol, atol, equal_nan)))
 
 
 @routine()

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
+
+import numpy
 
 from ..core.hints import Array, ArrayLike, Axes, Out, Result
 from ..core.rows import (
     Reads,
+    ax,
+    composite,
     contraction,
     host,
-    routine,
 )
+from ._common import (
+    axes_of,
+    merge_axes,
+    operand,
+    scalar_if_0d,
+)
+from ._einsum import contract
 
 
 @contraction(operator="matmul")
@@ -19,51 +30,78 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> 
     """The matrix product, over stacks of matrices."""
 
 
-@contraction()
+@composite()
 def matvec(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The product of matrices with vectors."""
+    return ax.matmul(x1, operand(x2)[..., None], **options)[..., 0]
 
 
-@contraction()
+@composite()
 def vecmat(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The product of conjugated vectors with matrices."""
+    return ax.matmul(operand(x1).conj()[..., None, :], x2, **options)[..., 0, :]
 
 
-@contraction()
+@composite()
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The inner product of vectors, conjugating the first."""
+    axis, keepdims = options.pop("axis", -1), options.pop("keepdims", False)
+    row, column = ax.moveaxis(x1, axis, -1).conj(), ax.moveaxis(x2, axis, -1)
+    result = ax.matmul(row[..., None, :], column[..., None], **options)[..., 0, 0]
+    return ax.expand_dims(result, axis) if keepdims else scalar_if_0d(result)
 
 
-@routine(method=True)
+@composite(method=True)
 def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Result:
     """The sum of products over the last axis of `a` and the second last of `b`."""
+    a, b = operand(a), operand(b)
+    if a.ndim == 0 or b.ndim == 0:
+        return ax.multiply(a, b)
+    return ax.matmul(a, b) if b.ndim <= 2 else ax.tensordot(a, b, (-1, -2))
 
 
-@routine()
+@composite()
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Result:
     """The inner product of the flattened arrays, conjugating the first."""
+    return ax.matmul(ax.ravel(a).conj(), ax.ravel(b))
 
 
-@routine()
+@composite()
 def inner(a: ArrayLike, b: ArrayLike, /) -> Result:
     """The sum of products over the last axis of each array."""
+    a, b = operand(a), operand(b)
+    return (
+        ax.multiply(a, b)
+        if a.ndim == 0 or b.ndim == 0
+        else scalar_if_0d(ax.tensordot(a, b, (-1, -1)))
+    )
 
 
-@routine()
+@composite()
 def outer(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
     """The product of every element of `a` with every element of `b`."""
+    return ax.ravel(a)[:, None] * ax.ravel(b)
 
 
-@routine()
+@composite()
 def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Axes] = 2) -> Array:
     """The sum of products over chosen pairs of axes."""
+    a, b = operand(a), operand(b)
+    named = axes if numpy.iterable(axes) else (range(-axes, 0), range(axes))
+    left, right = axes_of(named[0], a.ndim), axes_of(named[1], b.ndim)
+    if [a.shape[axis] for axis in left] != [b.shape[axis] for axis in right]:
+        raise ValueError(f"tensordot: shapes {a.shape} and {b.shape} differ on the summed axes")
+    a, b = merge_axes(a, left), merge_axes(b, right)
+    rows, columns = (x.reshape(math.prod(x.shape[:-1]), x.shape[-1]) for x in (a, b))
+    return (rows @ columns.T).reshape(a.shape[:-1] + b.shape[:-1])
 
 
-@routine(view_of="operands")
+@composite(view_of="operands")
 def einsum(
     *operands: Any, out: Array | None = None, optimize: Any = False, **kwargs: Any
 ) -> Result:
     """Sums of products, written in index notation."""
+    return contract(operands, kwargs.get("dtype"))
 
 
 @host(reads=Reads.LAYOUT)
@@ -73,12 +111,17 @@ def einsum_path(
     """A cheap order for the contractions of an `einsum`, and a report."""
 
 
-@routine()
+@composite()
 def kron(a: ArrayLike, b: ArrayLike) -> Array:
     """The Kronecker product."""
+    ndim = max(numpy.ndim(a), numpy.ndim(b))
+    a, b = (ax.array(x, copy=None, ndmin=ndim) for x in (a, b))
+    outer = a.reshape([n for length in a.shape for n in (length, 1)])
+    inner = b.reshape([n for length in b.shape for n in (1, length)])
+    return ax.multiply(outer, inner).reshape([m * n for m, n in zip(a.shape, b.shape, strict=True)])
 
 
-@routine()
+@composite()
 def cross(
     a: ArrayLike,
     b: ArrayLike,
@@ -88,3 +131,13 @@ def cross(
     axis: int | None = None,
 ) -> Array:
     """The cross product of vectors."""
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    u, v = list(ax.moveaxis(a, axisa, 0)), list(ax.moveaxis(b, axisb, 0))
+    if not {len(u), len(v)} <= {2, 3}:
+        raise ValueError("incompatible dimensions for cross product (dimension must be 2 or 3)")
+    if len(u) == len(v) == 2:
+        return ax.asarray(u[0] * v[1] - u[1] * v[0])
+    u, v = [*u, 0], [*v, 0]
+    parts = [u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))]
+    return ax.moveaxis(ax.stack(ax.broadcast_arrays(*parts)), 0, axisc)

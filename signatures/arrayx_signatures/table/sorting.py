@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy
+
 from ..core.hints import Array, ArrayLike, Result
-from ..core.rows import (
-    primitive,
-    routine,
+from ..core.rows import ax, composite, routine
+from ._common import (
+    cast,
+    constant,
+    flat_or_axis,
+    operand,
 )
 
 
-@primitive()
+@composite()
 def sort(
     a: ArrayLike,
     axis: int | None = -1,
@@ -21,9 +26,11 @@ def sort(
     stable: bool | None = None,
 ) -> Array:
     """A sorted copy."""
+    a, axis = flat_or_axis(a, axis)
+    return ax.take_along_axis(a, ax.argsort(a, axis, kind, order, stable=stable), axis)
 
 
-@primitive(method=True)
+@composite(method=True)
 def argsort(
     a: ArrayLike,
     axis: int | None = -1,
@@ -33,11 +40,21 @@ def argsort(
     stable: bool | None = None,
 ) -> Array:
     """The indices that put `a` in order."""
+    if order is not None:
+        raise ValueError("Cannot specify order when the array has no fields.")
+    a, axis = flat_or_axis(a, axis)
+    return ax.sorting_order(a, axis=axis, kind=kind, stable=stable)
 
 
-@routine()
+@composite()
 def sort_complex(a: ArrayLike) -> Array:
     """A complex copy, sorted by real and then imaginary part."""
+    result = ax.sort(a)
+    return (
+        result
+        if result.dtype.kind == "c"
+        else result.astype("F" if result.dtype.char in "bhBH" else "D")
+    )
 
 
 @routine()
@@ -45,7 +62,7 @@ def lexsort(keys: ArrayLike, axis: int = -1) -> Result:
     """The indices that sort by several keys, the last of them first."""
 
 
-@routine()
+@composite()
 def partition(
     a: ArrayLike,
     kth: ArrayLike,
@@ -54,6 +71,8 @@ def partition(
     order: str | Sequence[str] | None = None,
 ) -> Array:
     """A copy with the `kth` element in its sorted place, and smaller ones before it."""
+    a, axis = flat_or_axis(a, axis)
+    return ax.take_along_axis(a, ax.partitioning_order(a, axis=axis, kth=constant(kth)), axis)
 
 
 @routine(method=True)
@@ -67,14 +86,14 @@ def argpartition(
     """The indices that partition `a`."""
 
 
-@primitive(method=True)
+@routine(method=True)
 def searchsorted(
     a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike | None = None
 ) -> Result:
     """Where values would go to keep a sorted vector in order."""
 
 
-@routine()
+@composite()
 def unique(
     ar: ArrayLike,
     return_index: bool = False,
@@ -86,26 +105,40 @@ def unique(
     sorted: bool = True,
 ) -> Result:
     """The distinct elements, and on request their indices and counts."""
+    ar = operand(ar)
+    _, first, inverse, counts = numpy.unique(
+        constant(ar), True, True, True, axis, equal_nan=equal_nan
+    )
+    values = ax.take(ar, first, axis)
+    wanted = zip(
+        (first, inverse, counts), (return_index, return_inverse, return_counts), strict=True
+    )
+    extras = [ax.asarray(extra) for extra, is_wanted in wanted if is_wanted]
+    return (values, *extras) if extras else values
 
 
-@routine()
+@composite()
 def unique_values(x: ArrayLike) -> Array:
     """The distinct elements."""
+    return ax.unique(x, equal_nan=False)
 
 
-@routine()
+@composite()
 def unique_counts(x: ArrayLike) -> Result:
     """The distinct elements, and how often each occurs."""
+    return type(numpy.unique_counts([]))(*ax.unique(x, return_counts=True, equal_nan=False))
 
 
-@routine()
+@composite()
 def unique_inverse(x: ArrayLike) -> Result:
     """The distinct elements, and the indices that rebuild `x` from them."""
+    return type(numpy.unique_inverse([]))(*ax.unique(x, return_inverse=True, equal_nan=False))
 
 
-@routine()
+@composite()
 def unique_all(x: ArrayLike) -> Result:
     """The distinct elements, their first indices, the inverse indices and the counts."""
+    return type(numpy.unique_all([]))(*ax.unique(x, True, True, True, equal_nan=False))
 
 
 @routine()
@@ -120,23 +153,31 @@ def isin(
     """Whether each element is among `test_elements`."""
 
 
-@routine()
+@composite()
 def intersect1d(
     ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, return_indices: bool = False
 ) -> Result:
     """The sorted values that are in both arrays."""
+    ar1, ar2 = ax.ravel(ar1), ax.ravel(ar2)
+    _, first, second = numpy.intersect1d(constant(ar1), constant(ar2), assume_unique, True)
+    values = cast(ar1[first], ax.result_type(ar1, ar2))
+    return (values, ax.asarray(first), ax.asarray(second)) if return_indices else values
 
 
-@routine()
+@composite()
 def union1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:
     """The sorted values that are in either array."""
+    return ax.unique(ax.concatenate([ar1, ar2], None))
 
 
-@routine()
+@composite()
 def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
     """The values of the first array that are not in the second."""
+    values = ax.ravel(ar1) if assume_unique else ax.unique(ar1)
+    return values[ax.isin(values, ar2, invert=True)]
 
 
-@routine()
+@composite()
 def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
     """The sorted values that are in exactly one array."""
+    return ax.sort(ax.concatenate([ax.setdiff1d(ar1, ar2), ax.setdiff1d(ar2, ar1)]))

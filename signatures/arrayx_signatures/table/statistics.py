@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
+import numpy
+
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Result
-from ..core.rows import (
-    routine,
+from ..core.rows import ax, composite, routine
+from ._common import (
+    adjoint,
+    axes_of,
+    cast,
+    constant,
+    given,
+    inexact,
+    operand,
+    scalar_if_0d,
+    squared_magnitude,
+    weak,
 )
+from ._quantiles import quantiles
 
 
-@routine(method=True)
+@composite(method=True)
 def mean(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -21,9 +35,16 @@ def mean(
     where: ArrayLike = NO_VALUE,
 ) -> Result:
     """The arithmetic mean."""
+    a = operand(a)
+    kind = dtype or (float if a.dtype.kind in "biu" else a.dtype)
+    wide = (
+        numpy.float32 if dtype is None and a.dtype.itemsize == 2 and a.dtype.kind in "fV" else kind
+    )
+    total = ax.sum(a, axis, wide, keepdims=keepdims, where=where)
+    return cast(total / _count(a, axis, keepdims, where), kind)
 
 
-@routine()
+@composite()
 def average(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -33,9 +54,31 @@ def average(
     keepdims: bool = NO_VALUE,
 ) -> Result:
     """The weighted mean."""
+    a = operand(a)
+    if weights is None:
+        result = ax.mean(a, axis, keepdims=keepdims)
+        total = result.dtype.type(a.size / result.size)
+    else:
+        weights = operand(weights)
+        if weights.shape != a.shape:
+            if axis is None:
+                raise TypeError("Axis must be specified when shapes of a and weights differ.")
+            axes = axes_of(axis, a.ndim)
+            if weights.shape != tuple(a.shape[one] for one in axes):
+                raise ValueError("Shape of weights must be consistent with shape of a along axis.")
+            weights = weights.transpose(numpy.argsort(axes).tolist())
+            weights = weights.reshape([n if one in axes else 1 for one, n in enumerate(a.shape)])
+        kind = ax.result_type(inexact(a), weights)
+        total = ax.sum(weights, axis, kind, keepdims=keepdims)
+        if ax.any(total == 0):
+            raise ZeroDivisionError("Weights sum to zero, can't be normalized")
+        result = ax.sum(a * weights, axis, kind, keepdims=keepdims) / total
+    return (
+        (result, scalar_if_0d(ax.broadcast_to(total, result.shape).copy())) if returned else result
+    )
 
 
-@routine(method=True)
+@composite(method=True)
 def var(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -49,9 +92,20 @@ def var(
     correction: float = NO_VALUE,
 ) -> Result:
     """The variance, with divisor N - `ddof`."""
+    a = inexact(a)
+    if given(correction):
+        if ddof != 0:
+            raise ValueError("ddof and correction can't be provided simultaneously.")
+        ddof = correction
+    deviations = a - (mean if given(mean) else ax.mean(a, axis, dtype, keepdims=True, where=where))
+    total = ax.sum(squared_magnitude(deviations), axis, dtype, keepdims=keepdims, where=where)
+    return cast(
+        total / cast(ax.maximum(_count(a, axis, keepdims, where) - ddof, 0), total.dtype),
+        total.dtype,
+    )
 
 
-@routine(method=True)
+@composite(method=True)
 def std(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -65,9 +119,12 @@ def std(
     correction: float = NO_VALUE,
 ) -> Result:
     """The standard deviation, with divisor N - `ddof`."""
+    return ax.sqrt(
+        ax.var(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction)
+    )
 
 
-@routine()
+@composite()
 def median(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -76,9 +133,10 @@ def median(
     keepdims: bool = False,
 ) -> Result:
     """The middle value."""
+    return quantiles(inexact(a), 0.5, axis, "linear", keepdims, None, skip_nan=False)
 
 
-@routine()
+@composite()
 def quantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -91,9 +149,10 @@ def quantile(
     weights: ArrayLike | None = None,
 ) -> Result:
     """The values below which fractions `q` of the data lie."""
+    return quantiles(a, q, axis, method, keepdims, weights, skip_nan=False)
 
 
-@routine()
+@composite()
 def percentile(
     a: ArrayLike,
     q: ArrayLike,
@@ -106,9 +165,10 @@ def percentile(
     weights: ArrayLike | None = None,
 ) -> Result:
     """The values below which percentages `q` of the data lie."""
+    return quantiles(a, weak(q) / 100, axis, method, keepdims, weights, skip_nan=False)
 
 
-@routine()
+@composite()
 def cov(
     m: ArrayLike,
     y: ArrayLike | None = None,
@@ -121,18 +181,43 @@ def cov(
     dtype: DTypeLike | None = None,
 ) -> Array:
     """The covariance matrix of several variables."""
+    parts = [ax.atleast_2d(inexact(part)) for part in (m, y) if part is not None]
+    if any(part.ndim > 2 for part in parts):
+        raise ValueError("cov takes arrays of at most 2 dimensions")
+    rows = ax.concatenate([part if rowvar or len(part) == 1 else part.T for part in parts])
+    rows = cast(rows, dtype or ax.result_type(rows, float))
+    ddof = int(not bias) if ddof is None else ddof
+    importance = ax.ones(rows.shape[1]) if aweights is None else operand(aweights)
+    weights = cast(importance if fweights is None else importance * fweights, rows.real.dtype)
+    total = weights.sum()
+    centred = rows - (rows @ weights / total)[:, None]
+    divisor = ax.maximum(total - ddof * (weights * importance).sum() / total, 0)
+    return cast((centred * weights) @ adjoint(centred) / divisor, rows.dtype).squeeze()
 
 
-@routine()
+@composite()
 def corrcoef(
     x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, *, dtype: DTypeLike | None = None
 ) -> Result:
     """The matrix of Pearson correlations of several variables."""
+    covariance = ax.cov(x, y, rowvar, dtype=dtype)
+    if covariance.ndim == 0:
+        return ax.divide(covariance, covariance)
+    spread = ax.sqrt(covariance.diagonal().real)
+    return covariance / spread[:, None] / spread
 
 
-@routine()
+@composite()
 def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int = 0) -> Array:
     """How often each non-negative integer occurs, or its total weight."""
+    x = operand(x)
+    if x.ndim != 1 or (weights is not None and numpy.shape(weights) != x.shape):
+        raise ValueError("bincount needs a vector, and weights of the same length")
+    counts = ax.zeros(
+        len(numpy.bincount(constant(x), minlength=minlength)), int if weights is None else float
+    )
+    ax.add.at(counts, cast(x, numpy.intp), 1 if weights is None else weights)
+    return counts
 
 
 @routine()
@@ -140,7 +225,7 @@ def digitize(x: ArrayLike, bins: Any, right: bool = False) -> Result:
     """The number of the bin that each value falls in."""
 
 
-@routine()
+@composite()
 def histogram(
     a: ArrayLike,
     bins: Any = 10,
@@ -149,9 +234,19 @@ def histogram(
     weights: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """The counts in each bin, and the edges of the bins."""
+    counts, (edges,) = ax.histogramdd(
+        [ax.ravel(a)],
+        [ax.histogram_bin_edges(a, bins, range)],
+        None,
+        density,
+        None if weights is None else ax.ravel(weights),
+    )
+    return (
+        counts if density else cast(counts, int if weights is None else operand(weights).dtype)
+    ), edges
 
 
-@routine()
+@composite()
 def histogram2d(
     x: ArrayLike,
     y: ArrayLike,
@@ -161,9 +256,13 @@ def histogram2d(
     weights: ArrayLike | None = None,
 ) -> tuple[Array, Array, Array]:
     """The counts of points in a plane, and the edges on each axis."""
+    if numpy.iterable(bins) and len(bins) != 2:
+        bins = [bins, bins]
+    counts, (across, down) = ax.histogramdd([x, y], bins, range, density, weights)
+    return counts, across, down
 
 
-@routine()
+@composite()
 def histogramdd(
     sample: ArrayLike,
     bins: Any = 10,
@@ -172,10 +271,44 @@ def histogramdd(
     weights: ArrayLike | None = None,
 ) -> tuple[Array, list[Array]]:
     """The counts of points in any dimension, and the edges."""
+    columns = ax.atleast_2d(sample.T if hasattr(sample, "shape") else sample)
+    each = bins if numpy.iterable(bins) else [bins] * len(columns)
+    limits = range or [None] * len(columns)
+    edges = [
+        ax.histogram_bin_edges(*options) for options in zip(columns, each, limits, strict=True)
+    ]
+    cells = []
+    for values, edge in zip(columns, edges, strict=True):
+        cells.append(ax.searchsorted(edge, values, "right") - (values == edge[-1]))
+    counts = ax.zeros(
+        [len(edge) + 1 for edge in edges],
+        float if weights is None else ax.result_type(operand(weights), float),
+    )
+    ax.add.at(counts, tuple(cells), 1 if weights is None else weights)
+    counts = counts[(slice(1, -1),) * len(edges)].copy()
+    if density:
+        widths = ax.meshgrid(*map(ax.diff, edges), indexing="ij", sparse=True)
+        counts = counts / counts.sum() / math.prod(widths)
+    return counts, edges
 
 
-@routine()
+@composite()
 def histogram_bin_edges(
     a: ArrayLike, bins: Any = 10, range: Any = None, weights: ArrayLike | None = None
 ) -> Array:
     """The edges that `histogram` would use."""
+    if numpy.ndim(bins) == 1:
+        return ax.array(bins)
+    a = operand(a)
+    limits = None if range is None else [constant(limit) for limit in range]
+    edges = numpy.histogram_bin_edges(constant(a), bins, limits)
+    low, high = range or ((a.min(), a.max()) if a.size else (0, 0))
+    if low == high:
+        return ax.asarray(edges) + (low - constant(low))
+    return ax.linspace(low, high, len(edges), dtype=edges.dtype)
+
+
+def _count(a: Any, axis: Any, keepdims: Any, where: Any) -> Any:
+    if where is NO_VALUE or where is True:
+        return math.prod([a.shape[one] for one in axes_of(axis, a.ndim)])
+    return ax.sum(ax.broadcast_to(where, a.shape), axis, keepdims=keepdims)

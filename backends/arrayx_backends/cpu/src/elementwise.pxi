@@ -21,16 +21,23 @@ cdef int find_loop(cnp.ufunc function, kinds, Signature* signature) except -1:
     return 0
 
 
+TAKES_ANY_STRIDES = ("add", "subtract", "multiply", "divide", "scale", "unscale", "share")
+
+
 @cython.final
 cdef class Elementwise(UfuncShortcut):
     """The shortcut for a ufunc with one or two inputs and one output."""
 
     cdef cnp.ufunc function
     cdef npy_intp cost
+    cdef bint needs_dense_output, may_hoist
     cdef Signature* signatures  # by the type codes of the inputs
 
     def __cinit__(self, cnp.ufunc function not None, npy_intp cost=1):
         self.function, self.cost = function, cost
+        self.needs_dense_output = function.__name__ not in TAKES_ANY_STRIDES
+        # Its loop treats an exponent with no stride specially, and hoisting would make one.
+        self.may_hoist = function is not numpy.power
         self.signatures = <Signature*>PyMem_Calloc(TYPE_CODES ** function.nin, sizeof(Signature))
         if self.signatures == NULL:
             raise MemoryError
@@ -70,6 +77,7 @@ cdef class Elementwise(UfuncShortcut):
         if signature.loop == NULL:
             return NotImplemented
         start_plan(&plan, signature.loop, signature.data)
+        plan.needs_dense_output, plan.may_hoist = self.needs_dense_output, self.may_hoist
         if not add_operand(&plan, &a, signature.kinds[0]):
             return NotImplemented
         if binary and not add_operand(&plan, &b, signature.kinds[1]):
@@ -87,6 +95,7 @@ cdef object run_into_new(Plan* plan, int kind, npy_intp cost, const char* name):
     """Run a plan into a new array, or into a NumPy scalar if it has no axes."""
     cdef Number result
     cdef npy_intp one = 1
+    cdef npy_intp steps[MAX_OPERANDS]
     if plan.ndim > 0:
         out = add_new_output(plan, kind, True)
         report(name, run_plan(plan, cost))
@@ -98,7 +107,9 @@ cdef object run_into_new(Plan* plan, int kind, npy_intp cost, const char* name):
         report(name, run_plan(plan, cost))
     else:
         take_float_errors()
-        plan.loop(plan.data, &one, plan.itemsizes, plan.loop_data)
+        memset(steps, 0, sizeof(steps))
+        steps[plan.operands - 1] = ITEMSIZE[kind]
+        plan.loop(plan.data, &one, steps, plan.loop_data)
         report(name, take_float_errors())
     return new_scalar(kind, &result)
 

@@ -19,6 +19,10 @@ cdef struct Plan:
     Loop casts[MAX_OPERANDS]
     npy_intp itemsizes[MAX_OPERANDS]
     bint casting
+    # Several of NumPy's loops go wrong on a strided output, which NumPy seldom gives them.
+    # For those that are not known to cope, this copies it out from a contiguous block.
+    Loop scatter
+    bint needs_dense_output, may_hoist
     int hoisted   # how many positions the hoisted axes have; 1 if there are none
     npy_intp hoisted_offsets[MAX_HOISTED][MAX_OPERANDS]
 
@@ -26,7 +30,8 @@ cdef struct Plan:
 cdef inline void start_plan(Plan* plan, Loop loop, void* loop_data) noexcept:
     plan.loop, plan.loop_data = loop, loop_data
     plan.operands = plan.ndim = 0
-    plan.casting = False
+    plan.casting = plan.needs_dense_output = False
+    plan.may_hoist, plan.scatter = True, NULL
     plan.hoisted = 1
 
 
@@ -170,7 +175,7 @@ cdef inline void merge_axes(Plan* plan) noexcept:
     if kept == 0:
         kept, plan.shape[0] = 1, 1
         for slot in range(plan.operands):
-            plan.strides[0][slot] = plan.itemsizes[slot] if plan.casts[slot] == NULL else 0
+            plan.strides[0][slot] = plan.itemsizes[slot] if slot == plan.operands - 1 else 0
     plan.ndim = kept
 
 
@@ -201,13 +206,13 @@ cdef void hoist_short_axes(Plan* plan) noexcept:
 
 
 cdef void run_in_blocks(Plan* plan, char** origin, npy_intp length) noexcept nogil:
-    cdef Number buffers[MAX_OPERANDS - 1][BLOCK]
+    cdef Number buffers[MAX_OPERANDS][BLOCK]
     cdef char* args[MAX_OPERANDS]
     cdef npy_intp steps[MAX_OPERANDS]
     cdef char* cast_args[2]
     cdef npy_intp cast_steps[2]
     cdef npy_intp count, cast_count, start = 0, block = min(<npy_intp>BLOCK, 4 * BLOCK // plan.hoisted)
-    cdef int slot, position
+    cdef int slot, position, last = plan.operands - 1
     while start < length:
         count = min(block, length - start)
         for position in range(plan.hoisted):
@@ -223,7 +228,14 @@ cdef void run_in_blocks(Plan* plan, char** origin, npy_intp length) noexcept nog
                     plan.casts[slot](cast_args, &cast_count, cast_steps, NULL)
                     args[slot] = cast_args[1]
                     steps[slot] = cast_steps[1] if steps[slot] != 0 else 0
+            if plan.scatter == NULL:
+                plan.loop(args, &count, steps, plan.loop_data)
+                continue
+            cast_args[0], cast_args[1] = <char*>buffers[last], args[last]
+            cast_steps[0], cast_steps[1] = plan.itemsizes[last], steps[last]
+            args[last], steps[last] = cast_args[0], cast_steps[0]
             plan.loop(args, &count, steps, plan.loop_data)
+            plan.scatter(cast_args, &count, cast_steps, NULL)
         start += count
 
 
@@ -244,7 +256,7 @@ cdef void run_plan_task(void* context, Py_ssize_t task) noexcept nogil:
             for axis in range(plan.ndim):
                 args[slot] += index[axis] * plan.strides[axis][slot]
         length = min(plan.shape[0] - index[0], remaining)
-        if plan.casting or plan.hoisted > 1:
+        if plan.casting or plan.hoisted > 1 or plan.scatter != NULL:
             run_in_blocks(plan, args, length)
         else:
             plan.loop(args, &length, plan.strides[0], plan.loop_data)
@@ -259,12 +271,15 @@ cdef void run_plan_task(void* context, Py_ssize_t task) noexcept nogil:
 
 cdef int run_plan(Plan* plan, npy_intp cost) noexcept:
     """Run the loop and return its floating-point errors. `cost` is 1 for an addition."""
-    cdef npy_intp weight = max(plan.itemsizes[0], plan.itemsizes[plan.operands - 1]) * cost
+    cdef int last = plan.operands - 1
+    cdef npy_intp weight = max(plan.itemsizes[0], plan.itemsizes[last]) * cost
     merge_axes(plan)
     if plan.size == 0:
         return 0
-    if plan.ndim > 1:
+    if plan.ndim > 1 and plan.may_hoist:
         hoist_short_axes(plan)
+    if plan.needs_dense_output and plan.strides[0][last] != plan.itemsizes[last]:
+        plan.scatter = copy_loop(plan.itemsizes[last])
     weight *= plan.hoisted
     if plan.size * weight < 2 * TASK_BYTES:
         plan.task_size = plan.size

@@ -71,3 +71,15 @@ def var(a, axis=None, *, ddof=0, keepdims=False):
 def std(a, axis=None, *, ddof=0, keepdims=False):
     variance = var(a, axis, ddof=ddof, keepdims=keepdims)
     return variance if variance is NotImplemented else compute(SQRT, variance)
+
+
+def reduce_sum(a, /, *, axes=None, keepdims=False):
+    return reduce(ADD, a, axes, keepdims)
+
+
+def reduce_max(a, /, *, axes=None, keepdims=False):
+    return reduce(MAXIMUM, a, axes, keepdims)
+
+
+def reduce_min(a, /, *, axes=None, keepdims=False):
+    return reduce(MINIMUM, a, axes, keepdims)

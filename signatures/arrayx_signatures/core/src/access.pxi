@@ -1,44 +1,66 @@
 # Reaching an array's parts, and the guards on reading its data.
 
-cdef inline bint is_array(value) noexcept:
-    return Py_TYPE(value) == <PyTypeObject*>ndarray or Py_TYPE(value) == <PyTypeObject*>Scalar
-
-
-cdef inline ndarray root_of(ndarray array):
-    return array if array.root is None else array.root
-
-
 cdef inline bint is_plain(ndarray array) noexcept:
-    """Whether NumPy may work on the array's view directly: untracked, and on the CPU."""
-    return (array.storage is None) if array.root is None else (array.root.storage is None)
+    """Whether NumPy may work on the view directly: it is on the CPU, and no level sees it."""
+    if array.storage is None:
+        if array.root is None or (array.root.storage is None and array.root.root is None):
+            return True
+    return placement(array) is None and level_of(array, None) is None
 
 
-cdef inline bint on_cpu(ndarray array) except -1:
-    return is_plain(array) or root_of(array).storage.device == "cpu"
+cdef inline object placement(ndarray array):
+    """Where a device array's memory is; None on the CPU."""
+    cdef Storage storage = owner(array).storage
+    return None if storage is None else storage.placement
 
 
-cdef inline ndarray wrap_view(view, ndarray root):
+cdef inline bint on_cpu(ndarray array) noexcept:
+    return placement(array) is None
+
+
+cdef ndarray wrap_view(view, ndarray root):
     cdef ndarray array = ndarray.__new__(ndarray)
-    array.view = <cnp.ndarray>view
-    array.root = root
+    array.view, array.root, array.birth = <cnp.ndarray>view, root, clock
     return array
+
+
+cdef ndarray wrap_scalar(view):
+    cdef ndarray array = Scalar.__new__(Scalar)
+    array.view, array.birth = <cnp.ndarray>view, clock
+    return array
+
+
+cdef bint is_array(value) noexcept:
+    return Py_TYPE(value) == <PyTypeObject*>ndarray or Py_TYPE(value) == <PyTypeObject*>Scalar
 
 
 cdef object peek(ndarray array):
     """The values as a NumPy array, for uses that no derivative can flow through."""
-    if on_cpu(array):
+    if is_plain(array):
         return array.view
-    return root_of(array).storage.download(array.view)
+    cdef Level level = batch_level_of(array)
+    if level is not None:
+        level.before_read(array)
+    return array.view if on_cpu(array) else placement(array).download(array.view)
 
 
-cdef object export(ndarray array, str use):
+cdef object read(ndarray array, str use):
     """The values as a NumPy array, for uses that would silently drop a derivative."""
-    if not is_plain(array) and root_of(array).storage.tracks:
+    values = peek(array)
+    if level_of(array, None) is not None and values.dtype.kind not in "biu":
         raise TypeError(
             f"{use} would drop the derivative that this array carries; "
             "call stop_gradient on it first if that is intended"
         )
-    return peek(array)
+    return values
+
+
+cdef object export(ndarray array, str use):
+    """Like `read`, for a caller that may keep the result, or write to it."""
+    values = read(array, use)
+    if values is array.view:
+        lend(array)
+    return values
 
 
 cdef object host_view(ndarray array, str use):
@@ -49,18 +71,27 @@ cdef object host_view(ndarray array, str use):
 
 
 cdef int set_host_attribute(ndarray array, str name, value) except -1:
-    setattr(host_view(array, f"setting {name}"), name, unwrap_plain(value))
+    view = host_view(array, f"setting {name}")
+    before_write(array)
+    setattr(view, name, unwrap_plain(value))
     return 0
+
+
+cdef object show(ndarray array, as_text):
+    cdef Level level = batch_level_of(array)
+    return as_text(peek(array)) if level is None else level.describe(array)
 
 
 # The parts of an array, for the Python half of the core and for the transforms.
 
-def assemble(cnp.ndarray layout not None, ndarray root=None, storage=None, bint scalar=False):
-    """A new array: a view into `root`, or else a root with the given storage."""
-    cdef ndarray array = Scalar.__new__(Scalar) if scalar else ndarray.__new__(ndarray)
-    array.view = layout
-    array.root = None if root is None else root_of(root)
-    array.storage = storage
+def assemble(cnp.ndarray layout not None, ndarray root=None, placement=None, bint scalar=False):
+    """A new array: a view of the memory of `root`, or else the owner of new memory."""
+    cdef ndarray array = wrap_scalar(layout) if scalar else wrap_view(layout, None)
+    if root is not None:
+        array.root = root_of(root)
+    if placement is not None:
+        array.storage = Storage.__new__(Storage)
+        array.storage.placement = placement
     return array
 
 
@@ -69,24 +100,38 @@ def is_arrayx(value):
     return is_array(value)
 
 
+def is_special(value):
+    """Whether `value` is an array that is tracked or on a device."""
+    return is_array(value) and not is_plain(<ndarray>value)
+
+
+def is_shared(ndarray array not None):
+    """Whether code outside arrayx can change the array's memory."""
+    return owner(array).birth == 0
+
+
+def mark_shared(ndarray array not None):
+    lend(array)
+
+
 def layout_of(ndarray array not None):
     return array.view
 
 
 def owner_of(ndarray array not None):
-    return root_of(array)
+    return owner(array)
 
 
-def storage_of(ndarray array not None):
-    return root_of(array).storage
-
-
-def set_storage(ndarray array not None, storage):
-    root_of(array).storage = storage
+def placement_of(ndarray array not None):
+    return placement(array)
 
 
 def values_of(ndarray array not None):
     return peek(array)
+
+
+def exported(ndarray array not None, str use):
+    return export(array, use)
 
 
 def address_of(cnp.ndarray layout not None):

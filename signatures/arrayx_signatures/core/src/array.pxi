@@ -7,18 +7,6 @@
 cdef class ndarray:
     """An n-dimensional array with NumPy's behaviour, on any device."""
 
-    # Shape, strides and dtype; on the CPU the data as well. For a device array the
-    # addresses are a phantom's, so only `host_view` may hand this out for reading.
-    cdef cnp.ndarray view
-    # The array whose memory this one views, or None if it is that array.
-    cdef ndarray root
-    # Set on a root that is tracked or on a device. Plain CPU arrays never allocate one.
-    cdef object storage
-    cdef object wrapped_base
-    # A second reference to the view, once its address is out, so that resize refuses to move it.
-    cdef object pin
-    cdef object __weakref__
-
     def __init__(self, *args, **kwargs):
         if self.view is None:
             self.view = numpy_ndarray(*unwrap_plain(args), **unwrap_keywords(kwargs))
@@ -29,6 +17,8 @@ cdef class ndarray:
     @property
     def __class__(self):
         # pandas and others accept masks and keys only if isinstance says numpy.ndarray.
+        if type(self) is Scalar:
+            return Scalar
         return numpy_ndarray if on_cpu(self) and not caller_must_convert() else type(self)
 
     @classmethod
@@ -81,12 +71,11 @@ cdef class ndarray:
 
     @property
     def device(self):
-        storage = root_of(self).storage
-        return "cpu" if storage is None else storage.device
+        return "cpu" if on_cpu(self) else placement(self).device
 
     @property
     def base(self):
-        if not on_cpu(self):
+        if not is_plain(self):
             return self.root
         base = (<object>self.view).base
         if self.root is not None:
@@ -94,21 +83,20 @@ cdef class ndarray:
                 return self.root
             if base is (<object>self.root.view).base:
                 return self.root.base
+        lend(self)
         if not is_exact_numpy(base):
             return base
         if self.wrapped_base is None:
-            self.wrapped_base = wrap_view(base, None)
+            self.wrapped_base = wrap(base)
         return self.wrapped_base
 
     @property
     def T(self):
-        return wrap_view(transposed(self.view), root_of(self)) if is_plain(self) else self.transpose()
+        return self if type(self) is Scalar else wrap_view(transposed(self.view), root_of(self))
 
     @property
     def mT(self):
-        if is_plain(self):
-            return wrap_view((<object>self.view).mT, root_of(self))
-        return ROWS["matrix_transpose"](self)
+        return wrap_view((<object>self.view).mT, root_of(self))
 
     @property
     def real(self):
@@ -135,10 +123,7 @@ cdef class ndarray:
 
     @flat.setter
     def flat(self, value):
-        if is_plain(self) and not is_array(value):
-            set_host_attribute(self, "flat", value)
-        else:
-            flatiter(self)[:] = value
+        flatiter(self)[:] = value
 
     @property
     def data(self):
@@ -191,20 +176,30 @@ cdef class ndarray:
         return operator.index(peek(self))
 
     def __float__(self):
-        return float(export(self, "float()"))
+        return float(read(self, "float()"))
 
     def __complex__(self):
-        return export(self, "complex()").__complex__()
+        return read(self, "complex()").__complex__()
 
     def __repr__(self):
-        text = repr(peek(self))
+        text = show(self, repr)
         return text if on_cpu(self) else f"{text[:-1]}, device={self.device!r})"
 
     def __str__(self):
-        return str(peek(self))
+        return show(self, str)
 
     def __format__(self, spec):
-        return format(peek(self), spec)
+        return show(self, lambda values: format(values, spec))
+
+    def __hash__(self):
+        if not self.stands_for_scalar:
+            raise TypeError("unhashable type: 'arrayx.ndarray'")
+        return hash(read(self, "hash()")[()])
+
+    def __round__(self, digits=None):
+        if not (self.stands_for_scalar or type(self) is Scalar):
+            raise TypeError("type arrayx.ndarray doesn't define __round__ method")
+        return round(peek(self)[()]) if digits is None else self.round(digits)
 
     def __sizeof__(self):
         return sys.getsizeof(self.view)
@@ -335,16 +330,16 @@ cdef class ndarray:
         return self.view.__dlpack_device__()
 
     def __copy__(self):
-        return self.copy(order="K")
+        return duplicate(self)
 
     def __deepcopy__(self, memo):
         if is_plain(self):
             return wrap_view(copy.deepcopy(self.view, memo), None)
-        return self.copy(order="K")
+        return duplicate(self)
 
     def __reduce__(self):
         # A pickle names only arrayx.asarray and NumPy's own format, so it outlives this class.
-        return ROWS["asarray"], (export(self, "pickling"),)
+        return ROWS["asarray"], (read(self, "pickling"),)
 
     def __reduce_ex__(self, protocol):
         return self.__reduce__()
@@ -354,13 +349,12 @@ cdef class ndarray:
 
 
 @cython.no_gc
-@cython.final
 @cython.auto_pickle(False)
 cdef class Scalar(ndarray):
     """Stands for a NumPy scalar that is tracked or on a device: 0-d, immutable, hashable."""
 
     def __hash__(self):
-        return hash(export(self, "hash()")[()])
+        return hash(read(self, "hash()")[()])
 
     def __richcmp__(self, other, int comparison):
         return compare(self, other, comparison)
@@ -368,8 +362,17 @@ cdef class Scalar(ndarray):
     def __setitem__(self, key, value):
         raise TypeError(f"a {self.dtype} scalar does not support item assignment")
 
-    def __round__(self, digits=None):
-        return round(peek(self)[()]) if digits is None else self.round(digits)
+    def is_integer(self):
+        return peek(self)[()].is_integer()
+
+    def __floor__(self):
+        return int(numpy.floor(peek(self)))
+
+    def __ceil__(self):
+        return int(numpy.ceil(peek(self)))
+
+    def __trunc__(self):
+        return int(self)
 
 
 cdef object transposed(cnp.ndarray view):
@@ -383,4 +386,6 @@ cdef object transposed(cnp.ndarray view):
 
 cdef object part_of(ndarray array, str name):
     cdef PyObject* argument = <PyObject*>array
-    return adopt(getattr(array.view, name), &argument, 1) if is_plain(array) else ROWS[name](array)
+    if type(array) is Scalar or not is_plain(array):
+        return ROWS[name](array)
+    return adopt(getattr(array.view, name), &argument, 1)

@@ -9,10 +9,22 @@ cdef struct Survey:
     bint special   # one is tracked or on a device, so its view must not be used
     bint foreign   # one may override NumPy's functions
     bint too_deep
+    bint device    # one is on a device
+    bint lends     # set by the caller: NumPy may keep the views that it is given
 
 
-cdef inline Survey new_survey() noexcept:
-    return Survey(False, False, False, False)
+cdef inline Survey new_survey(bint lends=False) noexcept:
+    return Survey(False, False, False, False, False, lends)
+
+
+cdef inline int note(ndarray array, Survey* survey) except -1:
+    survey.arrayx = True
+    if not is_plain(array):
+        survey.special = True
+        survey.device |= not on_cpu(array)
+    elif survey.lends:
+        lend(array)
+    return 0
 
 
 cdef inline bint is_python_number(value) noexcept:
@@ -22,9 +34,7 @@ cdef inline bint is_python_number(value) noexcept:
 cdef inline object unwrap(value, Survey* survey, int depth):
     """`value` with NumPy's views in place of our arrays, inside lists and tuples too."""
     if type(value) is ndarray:
-        survey.arrayx = True
-        if not is_plain(<ndarray>value):
-            survey.special = True
+        note(<ndarray>value, survey)
         return (<ndarray>value).view
     if value is None or is_python_number(value):
         return value
@@ -37,15 +47,12 @@ cdef object unwrap_other(value, Survey* survey, int depth):
     if is_double(value) or type(value) is str or type(value) is slice or is_exact_numpy(value):
         return value
     if type(value) is Scalar:
-        survey.arrayx = True
-        if not is_plain(<ndarray>value):
-            survey.special = True
+        note(<ndarray>value, survey)
         return (<ndarray>value).view[()]
     if value is ndarray:
         return numpy_ndarray
     if type(value) is flatiter:
-        survey.arrayx = True
-        survey.special |= not is_plain((<flatiter>value).base)
+        note((<flatiter>value).base, survey)
         return (<flatiter>value).position
     if type(value) is ufunc:
         return (<ufunc>value).reference
@@ -79,7 +86,7 @@ cdef object unwrap_sequence(sequence, Survey* survey, int depth):
 
 cdef object unwrap_plain(value):
     """Unwrap what is plain, and leave the rest to guard itself when NumPy converts it."""
-    cdef Survey survey = new_survey()
+    cdef Survey survey = new_survey(True)
     bare = unwrap(value, &survey, 0)
     return value if survey.special else bare
 
@@ -100,7 +107,16 @@ cdef bint is_view_of(cnp.ndarray result, ndarray array) noexcept:
     return low <= result.data < high
 
 
-cdef object adopt(result, PyObject** args, Py_ssize_t count):
+cdef bint is_private(PyObject* result, Py_ssize_t our_references) noexcept:
+    """Whether nothing else can reach the memory of an array that NumPy returned."""
+    if reference_count(result) > our_references or not is_exact_numpy(<object>result):
+        return False
+    if cnp.PyArray_BASE(<cnp.ndarray>result) == NULL:
+        return cnp.PyArray_CHKFLAGS(<cnp.ndarray>result, cnp.NPY_ARRAY_OWNDATA)
+    return is_private(cnp.PyArray_BASE(<cnp.ndarray>result), 1)
+
+
+cdef object adopt(result, PyObject** args, Py_ssize_t count, Py_ssize_t our_references=1):
     """Wrap what NumPy returned, keeping the identity and the ownership of arguments."""
     cdef Py_ssize_t position
     cdef ndarray root = None
@@ -116,7 +132,11 @@ cdef object adopt(result, PyObject** args, Py_ssize_t count):
                 for item in <tuple>arg:
                     if type(item) is ndarray and (<ndarray>item).view is result:
                         return item
-        return wrap_view(result, root)
+        if root is not None or is_private(<PyObject*>result, our_references):
+            return wrap_view(result, root)
+        root = wrap_view(result, None)
+        root.birth = 0
+        return root
     if isinstance(result, tuple) or type(result) is list:
         return adopt_each(result, args, count, 0)
     return result
@@ -127,7 +147,7 @@ cdef object adopt_each(results, PyObject** args, Py_ssize_t count, int depth):
     cdef list items = []
     for item in results:
         if is_exact_numpy(item):
-            wrapped = adopt(item, args, count)
+            wrapped = adopt(item, args, count, 2)
         elif depth == 0 and (type(item) is list or type(item) is tuple):
             wrapped = adopt_each(item, args, count, 1)
         else:

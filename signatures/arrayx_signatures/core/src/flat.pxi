@@ -51,6 +51,7 @@ cdef class flatiter:
         cdef Survey survey = new_survey()
         bare = unwrap(value, &survey, 0)
         if is_plain(self.base) and not survey.special:
+            before_write(self.base)
             self.position[unwrap_plain(key)] = bare
         else:
             ROWS["put"](self.base, self.flat_indices(key), value)

@@ -1,4 +1,4 @@
-# Basic indexing of plain arrays, done here because loops over elements and slices pay
+# Basic indexing, done here because loops over elements and slices pay
 # for every layer. Other keys, and every error, are left to the getitem and setitem rows.
 
 cdef enum:
@@ -79,9 +79,11 @@ cdef inline object selected_view(cnp.ndarray view, Selection* chosen):
 
 cdef object get_item(ndarray array, key):
     cdef Selection chosen
-    if is_plain(array) and select(array.view, key, &chosen):
+    if type(array) is ndarray and select(array.view, key, &chosen):
         if not chosen.is_element:
             return wrap_view(selected_view(array.view, &chosen), root_of(array))
+        if not is_plain(array):
+            return element_of(wrap_view(selected_view(array.view, &chosen), root_of(array)))
         if holds_numbers(array.view):
             return new_scalar(cnp.PyArray_TYPE(array.view), chosen.data)
         return (<object>array.view)[key]
@@ -92,8 +94,16 @@ cdef object get_item(ndarray array, key):
 
 cdef int set_item(ndarray array, key, value) except -1:
     cdef Selection chosen
-    if is_plain(array) and select(array.view, key, &chosen):
-        if not chosen.is_element:
+    if select(array.view, key, &chosen):
+        if live_levels or saved_count or not is_plain(array):
+            if is_operand(value) and holds_numbers(array.view) and not (chosen.is_element and has_axes(value)):
+                store(wrap_view(selected_view(array.view, &chosen), root_of(array)), (), value, ASSIGN)
+                return 0
+            if chosen.is_element and cnp.PyArray_ISOBJECT(array.view):
+                before_write(array)
+                (<object>array.view)[key] = value
+                return 0
+        elif not chosen.is_element:
             if holds_numbers(array.view) and is_writable(array.view):
                 target = selected_view(array.view, &chosen)
                 if assignment.apply(bare_operand(value), None, target) is not NotImplemented:
@@ -105,6 +115,12 @@ cdef int set_item(ndarray array, key, value) except -1:
             return 0
     ROWS["setitem"](array, key, value)
     return 0
+
+
+cdef inline bint has_axes(value) noexcept:
+    if is_array(value):
+        return (<ndarray>value).view.ndim > 0
+    return is_exact_numpy(value) and (<cnp.ndarray>value).ndim > 0
 
 
 cdef inline bint store_number(cnp.ndarray view, char* address, value) noexcept:

@@ -15,7 +15,7 @@ class SubclassBase(numpy.ndarray):
         return numpy_ndarray.view(self, *unwrap_plain(args), **unwrap_keywords(kwargs))
 
 
-class StandIn(type):
+class StandIn(abc.ABCMeta):
     """Metaclass of a class that counts NumPy's instances and subclasses as its own."""
 
     def __new__(meta, name, bases, namespace, **options):

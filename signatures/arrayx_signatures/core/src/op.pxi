@@ -29,8 +29,10 @@ cdef class Op:
     cdef object shortcut
     cdef Py_ssize_t shortcut_required, shortcut_positional, shortcut_min_bytes
     cdef tuple shortcut_keywords
-    cdef Py_ssize_t first_out
-    cdef bint takes_device, wraps_result, allocates
+    cdef Py_ssize_t first_out, passes_on
+    cdef bint takes_device, wraps_result, allocates, writes, lends, is_canonical
+    cdef object body
+    cdef public bint draws
     cdef public bint always_dispatch
     # If set, NumPy's function gets this attribute of the first argument in its place.
     cdef public str receiver
@@ -42,9 +44,11 @@ cdef class Op:
         self.row = row
         self.reference = reference
         self.implementation = getattr(reference, "_implementation", reference)
-        self.first_out = row.first_out
+        self.first_out, self.passes_on = row.first_out, row.passes_on
         self.takes_device = row.takes_device
         self.allocates = not (row.view_of or row.writes)
+        self.writes, self.lends, self.is_canonical = bool(row.writes), row.lends, row.is_canonical
+        self.body = row.body
         self.wraps_result = row.returns_arrays
 
     def set_shortcut(self, function, Py_ssize_t min_bytes=0):
@@ -171,10 +175,14 @@ cdef object call_ufunc(ufunc op, PyObject** args, size_t flagged_count, PyObject
     cdef tuple names = None if keywords == NULL else <tuple>keywords
     cdef Py_ssize_t total = count if names is None else count + len(names)
     cdef bint only_out = names is None or (total == count + 1 and names[0] == "out")
-    if only_out and op.inputs <= count and total <= op.inputs + 1 and default_device_users == 0:
+    if only_out and op.inputs <= count and total <= op.inputs + 1 and (
+        default_device_users == 0 or is_array(<object>args[0])
+    ):
         out = <object>args[op.inputs] if total > op.inputs else None
         second = <object>args[1] if op.inputs == 2 else None
         result = try_loops(op, <object>args[0], second, out)
+        if result is NotImplemented and out is None:
+            result = try_level(op, <object>args[0], second)
         if result is not NotImplemented:
             return result
     return run_op(op, args, count, names, True)
@@ -182,12 +190,32 @@ cdef object call_ufunc(ufunc op, PyObject** args, size_t flagged_count, PyObject
 
 cdef inline object bare_operand(value):
     """The view of a plain array; anything else is for the shortcut to accept or decline."""
-    if type(value) is ndarray and is_plain(<ndarray>value):
+    if is_array(value) and is_plain(<ndarray>value):
         return (<ndarray>value).view
     return value
 
 
+cdef inline bint is_operand(value) noexcept:
+    if is_array(value) or is_python_number(value) or is_double(value):
+        return True
+    return is_number_array(value) or isinstance(value, NUMBER_SCALARS) or type(value) is complex
+
+
+cdef object try_level(ufunc op, first, second):
+    """Hand a call with no options to the level that tracks an operand, if there is one."""
+    cdef Level level = level_of(second, level_of(first, None))
+    if level is None or not op.is_canonical or not is_operand(first):
+        return NotImplemented
+    if op.inputs == 1:
+        return level.process(op, (first,), None)
+    return level.process(op, (first, second), None) if is_operand(second) else NotImplemented
+
+
 cdef inline object try_loops(ufunc op, first, second, out):
+    if type(out) is ndarray:
+        before_write(<ndarray>out)
+    elif out is not None and is_array(out):
+        return NotImplemented
     result = op.loops.apply(bare_operand(first), bare_operand(second), bare_operand(out))
     if result is NotImplemented:
         return result
@@ -198,7 +226,7 @@ cdef inline object try_loops(ufunc op, first, second, out):
 
 cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bint may_detour):
     cdef Py_ssize_t position, total = count if keywords is None else count + len(keywords)
-    cdef Survey survey = new_survey()
+    cdef Survey survey = new_survey(op.lends)
     cdef PyObject* few[FEW_ARGUMENTS]
     cdef PyObject** bare = few
     held = None  # owns what `bare` points to, apart from the arguments and their views
@@ -207,13 +235,25 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
         bare = <PyObject**><char*>held
     for position in range(total):
         if position == 0 and op.receiver is not None:
-            value = getattr(<object>args[0], op.receiver)
+            value = getattr(<object>args[0], op.receiver, <object>args[0])
+        elif op.passes_on <= position < count:
+            value = <object>args[position]
+            survey.special |= level_of(value, None) is not None
         else:
             value = unwrap(<object>args[position], &survey, 0)
         bare[position] = <PyObject*>value
         if bare[position] != args[position] and type(<object>args[position]) is not ndarray:
             held = (held, value) if held is not None else value
 
+    cdef bint has_out = op.first_out >= 0 and (
+        (count > op.first_out and args[op.first_out] != <PyObject*>None)
+        or (keywords is not None and "out" in keywords)
+    )
+    if op.draws and live_levels:
+        announce_draw()
+    if survey.special and not (survey.device or has_out or default_device_users):
+        if op.body is not None and type(op) is not ufunc and (keywords is None or "device" not in keywords):
+            return PyObject_Vectorcall(op.body, args, count, NULL if keywords is None else <PyObject*>keywords)
     if survey.special or may_detour and (
         op.always_dispatch
         or (default_device_users > 0 and not survey.arrayx)
@@ -221,6 +261,8 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
     ):
         return detour(op, args, count, keywords)
 
+    if (op.writes or has_out) and (saved_count or live_levels):
+        announce_writes(op, *as_arguments(args, count, keywords))
     cdef PyObject* names = NULL if keywords is None else <PyObject*>keywords
     result = NotImplemented
     if op.shortcut is not None and not survey.foreign and fits_shortcut(op, bare, count, keywords):
@@ -238,7 +280,7 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
             result = PyObject_Vectorcall(function, tuple_items(shielded), count, names)
     if not op.wraps_result:
         return result
-    if op.first_out >= 0 and (keywords is not None or count > op.first_out):
+    if has_out or (op.first_out >= 0 and count > op.first_out):
         return adopt_outputs(op, result, args, count, keywords)
     return adopt(result, args, total)
 
@@ -273,11 +315,26 @@ cdef bint fits_shortcut(Op op, PyObject** args, Py_ssize_t count, tuple keywords
     return nbytes >= op.shortcut_min_bytes
 
 
-cdef object detour(Op op, PyObject** args, Py_ssize_t count, tuple keywords):
+cdef tuple as_arguments(PyObject** args, Py_ssize_t count, tuple keywords):
     cdef Py_ssize_t position
     positional = tuple([<object>args[position] for position in range(count)])
-    named = {name: <object>args[count + position] for position, name in enumerate(keywords or ())}
+    return positional, {name: <object>args[count + position] for position, name in enumerate(keywords or ())}
+
+
+cdef object detour(Op op, PyObject** args, Py_ssize_t count, tuple keywords):
+    cdef Level level
+    positional, named = as_arguments(args, count, keywords)
+    if op.is_canonical and type(op) is not ufunc:
+        level = level_among(positional, None)
+        if level is not None:
+            return level.process(op, positional, named)
     return dispatch(op, positional, named)
+
+
+def announce_writes(Op op, args, kwargs):
+    for array in op.row.written(args, kwargs):
+        if is_array(array):
+            before_write(<ndarray>array)
 
 
 def register(Op op):

@@ -34,13 +34,15 @@ def add_operator(str name, ufunc op):
 
 cdef inline object as_array(result):
     """Operators on 0-d arrays give 0-d arrays, where NumPy gives scalars."""
-    if type(result) is ndarray:
-        return result
-    if isinstance(result, cnp.generic) and isinstance(result, NUMBER_SCALARS):
-        return wrap_view(numpy.asarray(result), None)
-    if type(result) is tuple:
-        return tuple([as_array(part) for part in <tuple>result])
-    return result
+    cdef ndarray array
+    if type(result) is Scalar:
+        array = wrap_view((<ndarray>result).view, root_of(<ndarray>result))
+    elif isinstance(result, cnp.generic) and isinstance(result, NUMBER_SCALARS):
+        array = wrap_view(cnp.PyArray_FROM_O(result), None)
+    else:
+        return tuple([as_array(part) for part in <tuple>result]) if type(result) is tuple else result
+    array.stands_for_scalar = True
+    return array
 
 
 cdef tuple NUMBER_SCALARS = (numpy.number, numpy.bool)
@@ -68,8 +70,13 @@ cdef object by_numpy(function, view, other):
     return function(view, shield_array_likes(other))
 
 
+cdef inline object try_fast(ufunc op, first, second):
+    result = try_loops(op, first, second, None)
+    return try_level(op, first, second) if result is NotImplemented else result
+
+
 cdef object unary(Operator symbol, ndarray array):
-    result = try_loops(symbol.op, array, None, None)
+    result = try_fast(symbol.op, array, None)
     if result is NotImplemented:
         result = wrap(symbol.forward(array.view)) if is_plain(array) else symbol.op(array)
     return keep_zero_d(result, array)
@@ -77,7 +84,7 @@ cdef object unary(Operator symbol, ndarray array):
 
 cdef object binary(Operator symbol, ndarray array, other):
     cdef Survey survey
-    result = try_loops(symbol.op, array, other, None)
+    result = try_fast(symbol.op, array, other)
     if result is NotImplemented:
         survey = new_survey()
         left, right = unwrap(array, &survey, 0), unwrap(other, &survey, 0)
@@ -90,7 +97,7 @@ cdef object binary(Operator symbol, ndarray array, other):
 
 cdef object reflected(Operator symbol, other, ndarray array):
     cdef Survey survey
-    result = try_loops(symbol.op, other, array, None)
+    result = try_fast(symbol.op, other, array)
     if result is NotImplemented:
         survey = new_survey()
         left = unwrap(other, &survey, 0)
@@ -101,11 +108,22 @@ cdef object reflected(Operator symbol, other, ndarray array):
     return keep_zero_d(result, array)
 
 
+cdef bint adds_in_place(ndarray array, ndarray other) except -1:
+    """Whether `array += other` is tracked, and needs no cast or check of its own."""
+    return (
+        level_of(array, level_of(other, None)) is not None and cnp.PyArray_ISFLOAT(array.view)
+        and array.view.descr is other.view.descr and cnp.PyArray_SAMESHAPE(array.view, other.view)
+    )
+
+
 cdef object in_place(Operator symbol, ndarray array, other):
     cdef Survey survey
-    if type(array) is Scalar:
-        return binary(symbol, array, other)
+    if type(array) is Scalar or array.stands_for_scalar:
+        return power(array, other, False) if symbol is POW else binary(symbol, array, other)
     if try_loops(symbol.op, array, other, array) is not NotImplemented:
+        return array
+    if is_array(other) and (symbol is ADD or symbol is SUB) and adds_in_place(array, <ndarray>other):
+        store(array, (), other if symbol is ADD else unary(NEG, <ndarray>other), ADD_TO)
         return array
     survey = new_survey()
     left, right = unwrap(array, &survey, 0), unwrap(other, &survey, 0)
@@ -129,11 +147,13 @@ cdef object power(ndarray array, exponent, bint augmented):
         cheaper = "reciprocal"
     elif inexact and type(exponent) is float and exponent == 0.5:
         cheaper = "sqrt"
-    if type(array) is ndarray and is_plain(array):
-        if cheaper is not None:
-            result = try_loops(<ufunc>ROWS[cheaper], array, None, array if augmented else None)
-            if result is not NotImplemented:
-                return keep_zero_d(result, array)
-        elif cnp.PyArray_ISBOOL(array.view) and type(exponent) is int and not augmented:
-            return keep_zero_d(wrap(array.view ** exponent), array)
+    if cheaper is not None:
+        if augmented and type(array) is ndarray and not array.stands_for_scalar:
+            result = try_loops(<ufunc>ROWS[cheaper], array, None, array)
+        else:
+            result = try_fast(<ufunc>ROWS[cheaper], array, None)
+        if result is not NotImplemented:
+            return keep_zero_d(result, array)
+    elif cnp.PyArray_ISBOOL(array.view) and type(exponent) is int and not augmented and is_plain(array):
+        return keep_zero_d(wrap(array.view ** exponent), array)
     return in_place(POW, array, exponent) if augmented else binary(POW, array, exponent)

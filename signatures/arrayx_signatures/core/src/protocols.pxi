@@ -40,13 +40,19 @@ cdef object run_numpy_ufunc(function, method, tuple inputs, dict kwargs):
 
 cdef object run_numpy_function(ndarray array, function, types, args, kwargs):
     cdef Survey survey = new_survey()
-    bare_args = unwrap_sequence(tuple(args), &survey, 0)
-    bare_kwargs = {name: unwrap(value, &survey, 0) for name, value in kwargs.items()}
+    op = ROW_FOR_NUMPY.get(function)
+    if live_levels:
+        unwrap_sequence((*args, *kwargs.values()), &survey, 0)
+    if not survey.special:
+        survey.lends = op is None or op.row.lends or bool(op.row.view_of)
+        bare_args = unwrap_sequence(tuple(args), &survey, 0)
+        bare_kwargs = {name: unwrap(value, &survey, 0) for name, value in kwargs.items()}
     if survey.special:
-        op = ROW_FOR_NUMPY.get(function)
         if op is not None:
             return op(*args, **kwargs)
         return getattr(function, "_implementation", function)(*args, **kwargs)
+    if op is not None and (saved_count or live_levels):
+        announce_writes(op, args, kwargs)
     if not hasattr(function, "_implementation"):  # a creation function, given like=array
         return wrap(function(*bare_args, **bare_kwargs)).to_device(array.device)
     for kind in types:
@@ -124,6 +130,7 @@ PANDAS_ENTRANCES = {
     "pandas.core.algorithms": {"isin"},
     "pandas.core.arrays.datetimelike": {"ensure_arraylike_for_datetimelike"},
     "pandas.core.construction": {"sanitize_array"},
+    "pandas.core.tools.timedeltas": {"_convert_listlike"},
 }
 
 

@@ -23,11 +23,11 @@ typedef struct {
     PyArrayObject_fields *arrays[SHELF_DEPTH];
 } ax_shelf;
 
-static ax_shelf ax_shelves[SPARE_DIMS][SPARE_BYTES / 4 + 1];
+static ax_shelf ax_shelves[SPARE_DIMS + 1][SPARE_BYTES / 4 + 1];
 
 static inline ax_shelf *ax_shelf_for(int ndim, npy_intp owned_bytes) {
-    if (ndim < 1 || ndim > SPARE_DIMS || owned_bytes > SPARE_BYTES || owned_bytes % 4) return NULL;
-    return &ax_shelves[ndim - 1][owned_bytes / 4];
+    if (ndim > SPARE_DIMS || owned_bytes > SPARE_BYTES || owned_bytes % 4) return NULL;
+    return &ax_shelves[ndim][owned_bytes / 4];
 }
 
 static inline void ax_set_dtype(PyArrayObject_fields *array, PyArray_Descr *dtype) {

@@ -1,4 +1,4 @@
-"""What lies behind an array that is tracked or on a device.
+"""The memory of arrays on a device.
 
 A device array's shape, strides and offset are held by a phantom: a NumPy array over
 read-only zero pages that nothing reads. NumPy's own indexing, transposing and reshaping
@@ -10,33 +10,21 @@ from __future__ import annotations
 import math
 import mmap
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from ._native import address_of, assemble, layout_of, ndarray, storage_of
+from ._native import address_of, assemble, ndarray, placement_of
 from .backend import Buffer, Memory
-from .devices import CPU, backend_of
-
-if TYPE_CHECKING:
-    from .transforms import Level
+from .devices import backend_of
 
 
-class Storage:
-    """Shared by an array and all its views."""
+class Placement:
+    """A block of device memory, shared by an array and all its views."""
 
-    device = CPU
-
-    def __init__(self) -> None:
-        self.tracks: dict[Level, Any] = {}
-        """What each live transform keeps for this memory."""
-
-
-class DeviceStorage(Storage):
     def __init__(self, device: str, memory: Memory, phantom: NDArray[numpy.uint8]) -> None:
-        super().__init__()
         self.device, self.memory, self.phantom = device, memory, phantom
         self.backend = backend_of(device)
 
@@ -91,28 +79,12 @@ def allocate(
         raise TypeError(f"an array of dtype {dtype} cannot be on {device}, only on the CPU")
     nbytes = math.prod(shape) * dtype.itemsize
     memory = backend_of(device).allocate(device, nbytes)
-    storage = DeviceStorage(device, memory, _phantom_bytes(nbytes))
-    return assemble(numpy.ndarray(shape, dtype, storage.phantom), None, storage, scalar)
+    placement = Placement(device, memory, _phantom_bytes(nbytes))
+    return assemble(numpy.ndarray(shape, dtype, placement.phantom), None, placement, scalar)
 
 
 def upload(values: NDArray[Any], device: str, *, scalar: bool = False) -> ndarray:
     array = allocate(device, values.shape, values.dtype, scalar=scalar)
-    storage = device_storage(array)
-    storage.backend.upload(storage.memory, 0, numpy.ravel(values).view(numpy.uint8))
+    placement = placement_of(array)
+    placement.backend.upload(placement.memory, 0, numpy.ravel(values).view(numpy.uint8))
     return array
-
-
-def device_storage(array: ndarray) -> DeviceStorage:
-    storage = storage_of(array)
-    assert isinstance(storage, DeviceStorage)
-    return storage
-
-
-def untracked_alias(array: ndarray) -> ndarray:
-    """The same view of the same memory, as an array that no transform follows."""
-    storage = storage_of(array)
-    if isinstance(storage, DeviceStorage):
-        return assemble(
-            layout_of(array), None, DeviceStorage(storage.device, storage.memory, storage.phantom)
-        )
-    return assemble(layout_of(array))

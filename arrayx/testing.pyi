@@ -1,5 +1,0 @@
-# Written by tools/generate.py from the table of operations.
-# ruff: noqa
-# fmt: off
-
-from numpy.testing import *

@@ -1,0 +1,23 @@
+"""Pytrees: nested tuples, lists, dictionaries and registered classes, as in JAX."""
+
+from arrayx_signatures.core.trees import (
+    flatten,
+    leaves,
+    map,
+    register_dataclass,
+    register_pytree_node,
+    register_pytree_node_class,
+    structure,
+    unflatten,
+)
+
+__all__ = [
+    "flatten",
+    "leaves",
+    "map",
+    "register_dataclass",
+    "register_pytree_node",
+    "register_pytree_node_class",
+    "structure",
+    "unflatten",
+]

@@ -1,0 +1,50 @@
+"""The hot path of differentiation: shadows of memory, and recording and reversing a tape."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF
+from libc.string cimport memcmp, memcpy
+from numpy cimport npy_intp
+
+from arrayx_signatures.core._native cimport (
+    ADD_TO,
+    ASSIGN,
+    FILL,
+    Level,
+    Record,
+    Saved,
+    Scalar,
+    attach_record,
+    duplicate,
+    element_of,
+    find_record,
+    hide,
+    holds_numbers,
+    is_array,
+    is_exact_numpy,
+    level_of,
+    memory_bounds,
+    ndarray,
+    new_array,
+    new_view,
+    owner,
+    root_of,
+    save,
+    store,
+    wrap_scalar,
+    wrap_view,
+)
+
+import numpy
+
+from arrayx_signatures.core.rows import ax
+
+cnp.import_array()
+
+include "src/frames.pxi"
+include "src/shadows.pxi"
+include "src/formulas.pxi"
+include "src/recording.pxi"
+include "src/reversing.pxi"

@@ -1,0 +1,256 @@
+"""The level of `vmap`.
+
+The function sees arrays with the shape of one example. Each has a record that holds the
+whole batch, in an array with one more axis, and the same view of every example in it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy
+from numpy.lib.array_utils import byte_bounds
+
+from arrayx_signatures.core._native import (
+    FILL,
+    Level,
+    Op,
+    Record,
+    address_of,
+    assemble,
+    duplicate,
+    innermost_level,
+    is_shared,
+    layout_of,
+    mark_shared,
+    ndarray,
+    owner_of,
+    placement_of,
+    store,
+)
+from arrayx_signatures.core.nested import map_leaves
+from arrayx_signatures.core.rows import ax
+
+from ._tape import has_distinct_elements, restride
+from .rules import batching
+
+
+class NeedsLoop(BaseException):
+    """Abandons a batched run. It is not an Exception, so that user code lets it pass."""
+
+
+class Batch(Record):
+    __slots__ = ("address", "array", "is_argument")
+
+    def __init__(self, array: ndarray, example: ndarray) -> None:
+        self.array, self.address, self.is_argument = array, address_of(layout_of(example)), False
+
+
+class Batching(Level):
+    def __init__(self, size: int, may_loop: bool = True) -> None:
+        self.size, self.may_loop, self.batches = size, may_loop, True
+        self.needs_loop = False
+        self.arguments: list[Any] = []
+        """Every array that the function was given, mapped or not."""
+        self._undo: dict[Batch, ndarray] = {}
+        self._read_only: list[ndarray] = []
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__(*exception)
+        if self.needs_loop:
+            for record, before in self._undo.items():
+                record.array[...] = before
+        self.arguments, self._undo, self._read_only = [], {}, []
+
+    def switch_to_loop(self, reason: str) -> NoReturn:
+        self._require_alive()
+        if not self.may_loop:
+            raise TypeError(f"jacfwd batches its tangents, and cannot {reason}; use jacrev")
+        self.needs_loop = True
+        raise NeedsLoop
+
+    def _require_alive(self) -> None:
+        if not self.alive:
+            raise RuntimeError(
+                "an array escaped from vmap, and has no value outside it; return it instead"
+            )
+
+    # Between one example and the whole batch
+
+    def example_of(self, batch: Any, is_argument: bool = False) -> ndarray:
+        """The array that stands for each slice of `batch` along its first axis."""
+        if not is_argument and not _examples_are_dense(layout_of(batch)):
+            # In a loop each result would be dense, which decides what is a view of it.
+            order = [0, *sorted(range(1, batch.ndim), key=lambda axis: -abs(batch.strides[axis]))]
+            batch = batch.transpose(order).copy().transpose(numpy.argsort(order).tolist())
+        example = assemble(layout_of(batch)[0, ...], None, placement_of(batch), batch.ndim == 1)
+        if is_argument and is_shared(batch):
+            mark_shared(example)
+        record = Batch(batch, example)
+        record.is_argument = is_argument
+        self.attach(example, record)
+        return example
+
+    def is_batched(self, value: Any) -> bool:
+        return self.record_on(value) is not None
+
+    def batch_of(self, value: Any) -> ndarray:
+        """All the examples of `value`, which if it is not batched are the same."""
+        record = self.record_on(value)
+        if record is None:
+            return ax.broadcast_to(value, (self.size, *value.shape))  # type: ignore[no-any-return]
+        view, batch = layout_of(value), record.array
+        offset = address_of(view) - record.address if view.size else 0
+        whole = restride(
+            batch, offset, (self.size, *view.shape), (batch.strides[0], *view.strides), view.dtype
+        )
+        if not view.flags.writeable:
+            layout_of(whole).flags.writeable = False
+        return whole
+
+    def aligned(self, value: Any, ndim: int) -> Any:
+        """An operand that broadcasts as before against examples with `ndim` axes."""
+        if not self.is_batched(value):
+            return value
+        return self.batch_of(value)[(slice(None), *[None] * (ndim - value.ndim))]
+
+    # Primitives
+
+    def process(
+        self, op: Op[..., Any], operands: tuple[Any, ...], parameters: dict[str, Any] | None
+    ) -> Any:
+        self._require_alive()
+        rule = batching.rule_for(op)
+        if rule is None:
+            return self.run_whole(op, operands, parameters or {})
+        return self.below(
+            lambda: map_leaves(self.example_of, rule(self, op, *operands, **parameters or {}))
+        )
+
+    def run_whole(self, op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Run one op on each example in turn."""
+        self._require_alive()
+        if op.row.writes or any(target is not None for target in op.row.written(args, kwargs)):
+            self.switch_to_loop(f"run {op.row.name} on one")
+        if (
+            op.row.name == "searchsorted"
+            and len(args) > 1
+            and not any(map(self.is_batched, (args[0], *args[2:], *kwargs.values())))
+        ):
+            batch = self.batch_of(ax.asarray(args[1]))
+            return self.below(lambda: self.example_of(op(args[0], batch, *args[2:], **kwargs)))
+
+        def run(index: int) -> Any:
+            def pick(value: Any) -> Any:
+                return self.batch_of(value)[index] if self.is_batched(value) else value
+
+            return op(
+                *map_leaves(pick, args), **{name: map_leaves(pick, kwargs[name]) for name in kwargs}
+            )
+
+        return self.below(
+            lambda: self._stacked([run(index) for index in range(self.size)], op.row.name)
+        )
+
+    def _stacked(self, results: Sequence[Any], name: str) -> Any:
+        if type(results[0]) is tuple:
+            return tuple(self._stacked(parts, name) for parts in zip(*results, strict=True))
+        if (
+            len({getattr(result, "shape", None) for result in results} - {None}) != 1
+            or results[0].dtype.kind not in "biufc"
+        ):
+            self.switch_to_loop(f"run {name} on one")
+        return self.example_of(ax.stack(results))
+
+    # Writes
+
+    def store(self, target: ndarray, indices: tuple[Any, ...], value: Any, mode: int) -> None:
+        self._require_alive()
+        if any(owner_of(target) is frozen for frozen in self._read_only):
+            self.switch_to_loop("write to memory that one has indexed")
+        self.below(self._store, target, indices, value, mode)
+
+    def _store(self, target: ndarray, indices: tuple[Any, ...], value: Any, mode: int) -> None:
+        record = self.record_on(target) or self._promote(
+            owner_of(target), mode == FILL and owner_of(target) is target
+        )
+        if record.is_argument and record not in self._undo:
+            others = [
+                x
+                for x in self.arguments
+                if x is not record.array and placement_of(x) is placement_of(target)
+            ]
+            if not has_distinct_elements(record.array) or any(
+                numpy.may_share_memory(layout_of(x), layout_of(record.array)) for x in others
+            ):
+                self.switch_to_loop("write to one")
+            if target.flags.writeable:
+                self._undo[record] = duplicate(record.array)
+        batching.store(self, target, indices, value, mode)
+
+    def _promote(self, top: ndarray, is_blank: bool) -> Batch:
+        """Give each example its own copy of an array that the function made."""
+        if self.is_older(top) or top.dtype.hasobject or top.itemsize == 0:
+            self.switch_to_loop("write one to an outer array")
+        layout = layout_of(top)
+        low, high = byte_bounds(layout) if top.size else (address_of(layout),) * 2
+        memory = ax.empty(
+            (self.size, -((low - high) // top.itemsize)), top.dtype, device=top.device
+        )
+        shape, strides = (self.size, *top.shape), (memory.strides[0], *top.strides)
+        batch = restride(memory, address_of(layout) - low, shape, strides, top.dtype)
+        if not is_blank:
+            store(batch, (), top, FILL)
+        record = Batch(batch, top)
+        self.attach(top, record)
+        return record
+
+    def forbid_writes(self, *arrays: ndarray) -> None:
+        """These would share memory in a loop, and do not here."""
+        for array in arrays:
+            if not self.is_batched(array) and not self.is_older(array):
+                mark_shared(array)
+            self._read_only.append(owner_of(array))
+
+    # Events that a batched run cannot get past
+
+    def before_old_write(self, array: ndarray) -> bool:
+        if self.is_batched(array):
+            return True
+        if self.may_loop:
+            self.switch_to_loop("")
+        return False
+
+    def before_draw(self) -> None:
+        if self.may_loop:
+            self.switch_to_loop("")
+
+    def before_read(self, array: ndarray) -> None:
+        self.switch_to_loop("read one into Python or NumPy")
+
+    def describe(self, array: ndarray) -> str:
+        if not self.alive:
+            return f"<an array of shape {array.shape} that escaped from vmap>"
+        return f"<a batch of {self.size}: {self.batch_of(array)}>"
+
+    def run_custom(self, custom: Any, leaves: list[Any]) -> list[Any]:
+        self._require_alive()
+        axes = [0 if self.is_batched(leaf) else None for leaf in leaves]
+        batches = [
+            leaf if axis is None else self.batch_of(leaf)
+            for leaf, axis in zip(leaves, axes, strict=True)
+        ]
+        if innermost_level(batches) is None:
+            return custom.primal(leaves)  # type: ignore[no-any-return]
+        outputs = custom.batched(axes).apply(batches)
+        if any(map(self.is_batched, outputs)):
+            self.switch_to_loop("close over one in a custom function")
+        return [self.example_of(output) for output in outputs]
+
+
+def _examples_are_dense(batch: Any) -> bool:
+    if batch.flags.c_contiguous or batch.size == 0:
+        return True
+    low, high = byte_bounds(batch[0, ...])
+    return bool(high - low == batch[0, ...].nbytes and min(batch.strides) > 0)

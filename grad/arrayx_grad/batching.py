@@ -1,0 +1,203 @@
+"""`vmap`: one batched run if it can be, and a loop if not."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy
+from numpy.lib.array_utils import normalize_axis_index
+
+from arrayx_signatures.core import trees
+from arrayx_signatures.core._native import duplicate, is_arrayx, ndarray, wrap
+from arrayx_signatures.core.rows import ax
+
+from .batch_level import Batching, NeedsLoop
+from .differentiation import like
+from .values import as_array, is_numeric, released, require_callable, wrapped
+
+
+def vmap(
+    fun: Callable[..., Any],
+    in_axes: Any = 0,
+    out_axes: Any = 0,
+    axis_name: Any = None,
+    axis_size: int | None = None,
+) -> Callable[..., Any]:
+    """The function that gives what a loop of `fun` over slices of the arguments would, stacked.
+
+    `in_axes` is the axis to slice, or None to pass an argument whole; a tuple gives one for each
+    positional argument, and a tree one for each leaf. Keyword arguments are sliced on axis 0.
+    `out_axes` says likewise where the new axis goes in the results.
+    """
+    require_callable(fun, "vmap")
+
+    @like(fun)
+    def transformed(*args: Any, **kwargs: Any) -> Any:
+        call = _MappedCall(fun, args, kwargs, in_axes, axis_size)
+        if call.size == 0:
+            return call.without_examples(out_axes)
+        if all(is_numeric(batch) for batch in call.batches):
+            level = Batching(call.size)
+            try:
+                with level:
+                    result = call.batched(level, out_axes)
+                if not level.needs_loop:
+                    return result
+            except (NeedsLoop, Exception):
+                # Compiled code may have turned the signal into another error.
+                if not level.needs_loop:
+                    raise
+        return call.looped(out_axes)
+
+    return transformed
+
+
+def _parts(axes: Any, tree: Any, name: str) -> tuple[list[tuple[int | None, Any]], Any]:
+    """Cut `tree` into the subtrees that each entry of `axes` stands for."""
+    entries, structure = trees.flatten(axes, lambda node: node is None)
+    if not all(entry is None or isinstance(entry, int | numpy.integer) for entry in entries):
+        raise TypeError(f"vmap: {name} must hold integers and None, but is {axes!r}")
+    try:
+        return list(zip(entries, structure.flatten_up_to(tree), strict=True)), structure
+    except ValueError:
+        raise ValueError(
+            f"vmap: {name} {axes!r} does not fit the structure {trees.structure(tree)}"
+        ) from None
+
+
+class _MappedCall:
+    def __init__(
+        self,
+        fun: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        in_axes: Any,
+        size: int | None,
+    ) -> None:
+        self.fun = fun
+        axes = tuple(in_axes) if isinstance(in_axes, list) else in_axes
+        if isinstance(axes, tuple) and len(axes) != len(args):
+            raise ValueError(
+                f"vmap: in_axes has {len(axes)} entries, but there are {len(args)} positional arguments"
+            )
+        parts, self.structure = _parts(
+            (axes if isinstance(axes, tuple) else (axes,) * len(args), 0), (args, kwargs), "in_axes"
+        )
+        self.batches: list[ndarray] = []
+        self.parts: list[
+            tuple[Any, Any]
+        ] = []  # the structure of a mapped part, or None and the part
+        for axis, part in parts:
+            if axis is None:
+                self.parts.append((None, wrapped(part)))
+                continue
+            leaves, structure = trees.flatten(part)
+            self.parts.append((structure, None))
+            self.batches += [_batch_first(leaf, axis) for leaf in leaves]
+        sizes = {len(batch) for batch in self.batches} | (
+            {operator.index(size)} if size is not None else set()
+        )
+        if len(sizes) != 1:
+            found = (
+                f"these differ: {sorted(sizes)}"
+                if sizes
+                else "nothing is mapped, and there is no axis_size"
+            )
+            raise ValueError(f"vmap needs one size for the mapped axes, but {found}")
+        self.size = sizes.pop()
+
+    def run(self, examples: Sequence[Any]) -> Any:
+        rest = iter(examples)
+        args, kwargs = self.structure.unflatten(
+            whole
+            if structure is None
+            else structure.unflatten([next(rest) for _ in range(structure.num_leaves)])
+            for structure, whole in self.parts
+        )
+        return self.fun(*args, **kwargs)
+
+    def batched(self, level: Batching, out_axes: Any) -> Any:
+        unmapped = [whole for _, whole in self.parts if is_arrayx(whole)]
+        level.arguments = [*self.batches, *unmapped]
+        leaves, axes, structure = _outputs(
+            self.run([level.example_of(b, True) for b in self.batches]), out_axes
+        )
+        results = []
+        for leaf, axis in zip(leaves, axes, strict=True):
+            if axis is None and level.is_batched(leaf):
+                raise ValueError(
+                    "vmap: out_axes is None for an output that depends on a mapped argument"
+                )
+            results.append(
+                released(leaf)
+                if axis is None
+                else ax.moveaxis(level.batch_of(leaf), 0, axis).copy()
+            )
+        return structure.unflatten(results)
+
+    def looped(self, out_axes: Any) -> Any:
+        rows, structures = [], set()
+        for index in range(self.size):
+            leaves, axes, structure = _outputs(
+                self.run([batch[index] for batch in self.batches]), out_axes
+            )
+            # The next example may write to what this one returned.
+            rows.append([duplicate(leaf) if is_arrayx(leaf) else leaf for leaf in leaves])
+            structures.add(structure)
+        if len(structures) > 1:
+            raise ValueError("vmap: the examples gave outputs of different structures")
+        return structure.unflatten(map(_gathered, zip(*rows, strict=True), axes))
+
+    def without_examples(self, out_axes: Any) -> Any:
+        """Empty results, whose other axes are found from an example of ones."""
+        ones = [
+            ax.ones(batch.shape[1:], batch.dtype, device=batch.device)[()] for batch in self.batches
+        ]
+        with numpy.errstate(all="ignore"):
+            leaves, axes, structure = _outputs(self.run(ones), out_axes)
+        return structure.unflatten(
+            released(leaf) if axis is None else ax.moveaxis(leaf[None][:0], 0, axis).copy()
+            for leaf, axis in zip(leaves, axes, strict=True)
+        )
+
+
+def _batch_first(leaf: Any, axis: int) -> Any:
+    is_other_array = type(leaf) in (ndarray, numpy.ndarray) and not is_numeric(leaf)
+    array = wrap(leaf) if is_other_array else as_array(leaf, "vmap")
+    if not -array.ndim <= axis < array.ndim:
+        raise ValueError(f"vmap cannot map axis {axis} of an argument of shape {array.shape}")
+    return ax.moveaxis(array, axis, 0)
+
+
+def _outputs(result: Any, out_axes: Any) -> tuple[list[Any], list[int | None], Any]:
+    leaves, structure = trees.flatten(result)
+    if isinstance(out_axes, tuple | list) and type(result) in (tuple, list):
+        out_axes = type(result)(out_axes)
+    axes = [
+        axis for axis, part in _parts(out_axes, result, "out_axes")[0] for _ in trees.leaves(part)
+    ]
+    arrays = [
+        leaf if axis is None else as_array(leaf, "vmap", "outputs")
+        for leaf, axis in zip(leaves, axes, strict=True)
+    ]
+    for array, axis in zip(arrays, axes, strict=True):
+        if axis is not None:
+            normalize_axis_index(axis, array.ndim + 1, "vmap out_axes")
+    return arrays, axes, structure
+
+
+def _gathered(examples: Sequence[Any], axis: int | None) -> Any:
+    if axis is None:
+        first = examples[0]
+        if is_numeric(first) and not all(
+            ax.array_equal(first, other, equal_nan=True) for other in examples
+        ):
+            raise ValueError(
+                "vmap: out_axes is None for an output that depends on a mapped argument"
+            )
+        return released(first)
+    if len({example.shape for example in examples}) > 1:
+        raise ValueError("vmap: the examples gave outputs of different shapes")
+    return ax.stack(examples, axis)

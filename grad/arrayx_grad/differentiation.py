@@ -1,0 +1,110 @@
+"""What the forward and the reverse level have in common."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy
+
+from arrayx_signatures.core import trees
+from arrayx_signatures.core._native import Op, duplicate, layout_of, ndarray, placement_of
+from arrayx_signatures.core.nested import map_leaves
+
+from ._tape import Track, alias_of, has_distinct_elements, is_inexact
+from .values import as_array, wrapped
+
+if TYPE_CHECKING:
+    from arrayx_signatures.core._native import Level
+else:
+    Level = object  # the compiled class comes in through the other base
+
+ArgNums = int | Sequence[int]
+
+
+class Differentiation(Level):
+    """A level whose arguments each have a record of their own."""
+
+    follow_argument: Callable[[ndarray], Track]
+
+    def __init__(self) -> None:
+        self._entered: list[tuple[Track, Any, Any]] = []
+
+    def __exit__(self, *exception: object) -> None:
+        self._entered.clear()
+        super().__exit__(*exception)
+
+    def enter(self, array: ndarray) -> ndarray:
+        """The array that the function gets: on the same memory, but followed."""
+        if not has_distinct_elements(array):
+            array = duplicate(array)
+            layout_of(array).flags.writeable = False
+        alias = alias_of(array)
+        self._entered.append((self.follow_argument(alias), layout_of(alias), placement_of(alias)))
+        return alias
+
+    def before_old_write(self, array: ndarray) -> bool:
+        own, written, placement = self.record_on(array), layout_of(array), placement_of(array)
+        for track, layout, where in self._entered:
+            if track is not own and where is placement and numpy.shares_memory(layout, written):
+                track.spoiled = True
+        return False
+
+    def run_whole(self, op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        def checked(part: Any) -> Any:
+            if part is None or numpy.result_type(part).kind in "biu":
+                return part
+            raise TypeError(f"{op.row.name} has no derivative; call stop_gradient on its arguments")
+
+        if op.row.writes and op.row.written(args, kwargs)[-1] is not None:
+            checked(1.0)
+        return map_leaves(checked, self.below(op, *args, **kwargs))
+
+
+def differentiable_leaves(
+    tree: Any, transform: str, allow_int: bool = False
+) -> tuple[list[ndarray], Any]:
+    leaves, structure = trees.flatten(tree)
+    arrays = [as_array(leaf, transform) for leaf in leaves]
+    for array in arrays:
+        if not (allow_int or is_inexact(array.dtype)):
+            raise TypeError(
+                f"{transform} needs floating-point or complex arguments, but got dtype {array.dtype}; "
+                "write 1.0 for 1, or use astype"
+            )
+    return arrays, structure
+
+
+def partial_call(
+    fun: Callable[..., Any],
+    argnums: ArgNums,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    transform: str,
+) -> tuple[Callable[[Any], Any], Any]:
+    """`fun` as a function of the chosen arguments alone, as one tree; and that tree."""
+    several = isinstance(argnums, Sequence)
+    chosen = [operator.index(number) for number in (argnums if several else [argnums])]  # type: ignore
+    if not all(-len(args) <= number < len(args) for number in chosen):
+        raise TypeError(
+            f"{transform}: argnums={argnums} needs more positional arguments than {len(args)}"
+        )
+    chosen = [number % len(args) for number in chosen]
+    if len(set(chosen)) != len(chosen):
+        raise ValueError(f"{transform}: argnums={argnums} names an argument twice")
+
+    def call(tree: Any) -> Any:
+        given = dict(zip(chosen, tree if several else [tree], strict=True))
+        merged = [
+            given[index] if index in given else wrapped(arg) for index, arg in enumerate(args)
+        ]
+        return fun(*merged, **{name: wrapped(value) for name, value in kwargs.items()})
+
+    return call, tuple(args[number] for number in chosen) if several else args[chosen[0]]
+
+
+def like(fun: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Give a transformed function the name and help of the original, but not its attributes."""
+    return functools.wraps(fun, updated=())

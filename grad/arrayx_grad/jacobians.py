@@ -1,0 +1,109 @@
+"""Whole Jacobians, from one run of the function."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+
+from arrayx_signatures.core._native import ndarray
+from arrayx_signatures.core.rows import ax
+
+from .batch_level import Batching
+from .batching import vmap
+from .differentiation import ArgNums, differentiable_leaves, like, partial_call
+from .forward import push_forward
+from .reverse import Recording, check_complex_use
+from .values import require_callable
+
+
+def _basis(array: ndarray, count: int, start: int) -> Any:
+    """`count` arrays like `array`, in which those from `start` on have a single one each."""
+    units = numpy.eye(count, array.size, -start, array.dtype).reshape(count, *array.shape)
+    return ax.asarray(units, device=array.device)
+
+
+def jacrev(
+    fun: Callable[..., Any],
+    argnums: ArgNums = 0,
+    has_aux: bool = False,
+    holomorphic: bool = False,
+    allow_int: bool = False,
+) -> Callable[..., Any]:
+    """The function that gives the Jacobian of `fun` row by row, which suits few outputs.
+
+    The result is a tree like the output, of trees like the argument. Each block has the axes of
+    its output, then those of its input.
+    """
+    require_callable(fun, "jacrev")
+
+    @like(fun)
+    def transformed(*args: Any, **kwargs: Any) -> Any:
+        run = Recording(
+            *partial_call(fun, argnums, args, kwargs, "jacrev"), "jacrev", has_aux, allow_int
+        )
+        check_complex_use(run.inputs, run.outputs, holomorphic, "jacrev")
+
+        def rows_of(index: int, output: ndarray) -> Any:
+            def pull(unit: Any) -> list[ndarray]:
+                return run.pull(
+                    [unit if other == index else None for other in range(len(run.outputs))]
+                )
+
+            blocks = vmap(pull)(_basis(output, output.size, 0))
+            blocks = [block.reshape(output.shape + block.shape[1:]) for block in blocks]
+            return run.input_structure.unflatten([b.conj() if holomorphic else b for b in blocks])
+
+        jacobian = run.output_structure.unflatten(
+            itertools.starmap(rows_of, enumerate(run.outputs))
+        )
+        return (jacobian, run.aux) if has_aux else jacobian
+
+    return transformed
+
+
+def jacfwd(
+    fun: Callable[..., Any], argnums: ArgNums = 0, has_aux: bool = False, holomorphic: bool = False
+) -> Callable[..., Any]:
+    """Like `jacrev`, but column by column, which suits few inputs."""
+    require_callable(fun, "jacfwd")
+
+    @like(fun)
+    def transformed(*args: Any, **kwargs: Any) -> Any:
+        call, tree = partial_call(fun, argnums, args, kwargs, "jacfwd")
+        inputs, structure = differentiable_leaves(tree, "jacfwd")
+        if any((x.dtype.kind == "c") != holomorphic for x in inputs):
+            raise TypeError(
+                "jacfwd needs real arguments, or complex ones with holomorphic=True; otherwise use jvp"
+            )
+        starts = [0, *itertools.accumulate(x.size for x in inputs)]
+        count = max(starts[-1], 1)
+        bases = [_basis(x, count, start) for x, start in zip(inputs, starts, strict=False)]
+        # Only tangents are batched, so the function's own writes and branches need no guarding.
+        with Batching(count, may_loop=False) as level:
+            tangents = [level.example_of(basis) for basis in bases]
+            _, pushed, output_structure, aux = push_forward(
+                call, inputs, structure, tangents, has_aux, "jacfwd"
+            )
+            columns = [level.batch_of(tangent) for tangent in pushed]
+
+        def blocks_of(batch: ndarray) -> Any:
+            last = ax.moveaxis(batch, 0, -1)
+            return structure.unflatten(
+                last[..., start : start + x.size].reshape(batch.shape[1:] + x.shape).copy()
+                for x, start in zip(inputs, starts, strict=False)
+            )
+
+        jacobian = output_structure.unflatten(map(blocks_of, columns))
+        return (jacobian, aux) if has_aux else jacobian
+
+    return transformed
+
+
+def hessian(
+    fun: Callable[..., Any], argnums: ArgNums = 0, has_aux: bool = False, holomorphic: bool = False
+) -> Callable[..., Any]:
+    """The function that gives the second derivatives of `fun`, forward over reverse."""
+    return jacfwd(jacrev(fun, argnums, has_aux, holomorphic), argnums, has_aux, holomorphic)

@@ -1,0 +1,43 @@
+"""The opt-in search for the first NaN."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import linecache
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from arrayx_signatures.core.frames import users_frame
+from arrayx_signatures.core.rows import ax
+
+_enabled = contextvars.ContextVar("debug_nans", default=False)
+
+
+@contextlib.contextmanager
+def debug_nans(enable: bool = True) -> Iterator[None]:
+    """Make transforms started in a `with` block raise FloatingPointError at the first NaN."""
+    token = _enabled.set(enable)
+    try:
+        yield
+    finally:
+        _enabled.reset(token)
+
+
+def current_watch() -> Callable[..., str] | None:
+    return _watch if _enabled.get() else None
+
+
+def _watch(name: str, result: Any, line: str | None = None) -> str:
+    """Check a result, or with `line` a derivative, and return the user's line."""
+    if line is None:
+        frame = users_frame()[0]
+        file, number = frame.f_code.co_filename, frame.f_lineno
+        place = f'File "{file}", line {number}\n    {linecache.getline(file, number).strip()}'
+    else:
+        place = line
+    parts = result if type(result) is tuple else (result,)
+    if any(part is not None and ax.isnan(part).any() for part in parts):
+        what = name if line is None else f"the derivative of {name}"
+        raise FloatingPointError(f"NaN in {what}, called from\n  {place}")
+    return place

@@ -1,0 +1,188 @@
+"""Reverse mode: `vjp`, `grad` and `checkpoint`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy
+
+from arrayx_signatures.core import trees
+from arrayx_signatures.core._native import active_levels, ndarray
+from arrayx_signatures.core.devices import CPU, current_device, default_device
+from arrayx_signatures.core.rows import ax
+
+from ._tape import Shadow, Tape, as_followed, is_inexact
+from .differentiation import ArgNums, Differentiation, differentiable_leaves, like, partial_call
+from .nans import current_watch
+from .values import (
+    as_array,
+    matching,
+    own_copy,
+    released,
+    released_tree,
+    require_callable,
+    split_aux,
+)
+
+
+class Reverse(Differentiation, Tape):
+    def run_custom(self, custom: Any, leaves: list[Any]) -> list[Any]:
+        outputs, pull = custom.with_pullback(self, leaves)
+        followed = [as_followed(output) for output in outputs]
+        self.record_custom(leaves, followed, pull)
+        return [old if new is None else new for old, new in zip(outputs, followed, strict=True)]
+
+
+class Recording:
+    """One run of a function of one tree, ready to be pulled back through."""
+
+    def __init__(
+        self,
+        fun: Callable[[Any], Any],
+        tree: Any,
+        transform: str,
+        has_aux: bool = False,
+        allow_int: bool = False,
+    ) -> None:
+        self.inputs, self.input_structure = differentiable_leaves(tree, transform, allow_int)
+        with Reverse() as tape:
+            tape.watch = current_watch()
+            entered = [tape.enter(x) if is_inexact(x.dtype) else x for x in self.inputs]
+            result, aux = split_aux(
+                fun(self.input_structure.unflatten(entered)), has_aux, transform
+            )
+            leaves, self.output_structure = trees.flatten(result)
+            self.outputs = [as_array(leaf, transform, "an output") for leaf in leaves]
+            self._trace = tape.trace(self.outputs)
+        self.value = self.output_structure.unflatten(map(released, self.outputs))
+        self.aux = released_tree(aux) if has_aux else None
+
+    def pull(self, cotangents: Sequence[Any], consume: bool = False) -> list[ndarray]:
+        """The cotangent of each input leaf, given one for each output leaf; None is zero."""
+        device = self.outputs[0].device if self.outputs else CPU
+        with numpy.errstate(all="ignore"):
+            if device == current_device():
+                shadows = iter(self._trace.pull(cotangents, consume))
+            else:
+                with default_device(device):
+                    shadows = iter(self._trace.pull(cotangents, consume))
+        return [_gradient(next(shadows) if is_inexact(x.dtype) else None, x) for x in self.inputs]
+
+
+def _gradient(shadow: Shadow | None, like: ndarray) -> ndarray:
+    value = None if shadow is None else shadow.value
+    return value if shadow and shadow.owned and value is not None else own_copy(value, like)
+
+
+def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
+    """Run `fun`, and return its output, a function that pulls a cotangent back, and any aux.
+
+    The pullback returns a tuple with one cotangent for each argument. It may be called often.
+    """
+    require_callable(fun, "vjp")
+    run = Recording(lambda args: fun(*args), primals, "vjp", has_aux)
+
+    def pullback(cotangent: Any) -> tuple[Any, ...]:
+        leaves = matching(cotangent, run.output_structure, run.outputs, "vjp", "cotangent")
+        return tuple(run.input_structure.unflatten(run.pull(leaves)))
+
+    return (run.value, pullback, run.aux) if has_aux else (run.value, pullback)
+
+
+def value_and_grad(
+    fun: Callable[..., Any],
+    argnums: ArgNums = 0,
+    has_aux: bool = False,
+    holomorphic: bool = False,
+    allow_int: bool = False,
+) -> Callable[..., tuple[Any, Any]]:
+    """Like `grad`, but the new function returns `(value, gradient)`, or `((value, aux), gradient)`."""
+    require_callable(fun, "grad")
+
+    @like(fun)
+    def transformed(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        run = Recording(
+            *partial_call(fun, argnums, args, kwargs, "grad"), "grad", has_aux, allow_int
+        )
+        if not run.output_structure.is_leaf() or run.outputs[0].shape != ():
+            found = (
+                f"shape {run.outputs[0].shape}"
+                if run.output_structure.is_leaf()
+                else run.output_structure
+            )
+            raise TypeError(
+                f"grad needs a function with a scalar output, but this one has {found}; sum it, or use jacrev"
+            )
+        check_complex_use(run.inputs, run.outputs, holomorphic, "grad")
+        (loss,) = run.outputs
+        seed = loss.dtype.type(1) if loss.device == CPU else ax.ones_like(loss)
+        gradients = run.pull([seed], consume=True)
+        gradient = run.input_structure.unflatten(
+            [g.conj() for g in gradients] if holomorphic else gradients
+        )
+        return ((run.value, run.aux) if has_aux else run.value), gradient
+
+    return transformed
+
+
+def grad(
+    fun: Callable[..., Any],
+    argnums: ArgNums = 0,
+    has_aux: bool = False,
+    holomorphic: bool = False,
+    allow_int: bool = False,
+) -> Callable[..., Any]:
+    """The function that gives the gradient of `fun`, whose output must be a real scalar.
+
+    `argnums` picks the argument, or a sequence of them, to differentiate by. With `has_aux`, `fun`
+    returns `(output, aux)` and the new function `(gradient, aux)`. `holomorphic` promises that `fun`
+    is, and gives its complex derivative. `allow_int` gives zeros for integer arguments.
+    """
+    both = value_and_grad(fun, argnums, has_aux, holomorphic, allow_int)
+
+    @like(fun)
+    def transformed(*args: Any, **kwargs: Any) -> Any:
+        value, gradient = both(*args, **kwargs)
+        return (gradient, value[1]) if has_aux else gradient
+
+    return transformed
+
+
+def check_complex_use(
+    inputs: Sequence[ndarray], outputs: Sequence[ndarray], holomorphic: bool, transform: str
+) -> None:
+    if holomorphic and any(x.dtype.kind != "c" for x in (*inputs, *outputs)):
+        raise TypeError(f"{transform} with holomorphic=True needs complex arguments and outputs")
+    if not holomorphic and any(y.dtype.kind == "c" for y in outputs):
+        raise TypeError(
+            f"{transform} needs a real output, but got a complex one; pass holomorphic=True, or use vjp"
+        )
+
+
+def checkpoint(
+    fun: Callable[..., Any],
+    *,
+    prevent_cse: bool = True,
+    policy: Any = None,
+    static_argnums: ArgNums = (),
+) -> Callable[..., Any]:
+    """`fun`, with its intermediate values recomputed in the backward pass instead of kept.
+
+    The recorded operations are replayed, never the Python code. JAX's keywords are ignored.
+    """
+    require_callable(fun, "checkpoint")
+
+    @like(fun)
+    def transformed(*args: Any, **kwargs: Any) -> Any:
+        opened = [
+            (tape, tape.begin_checkpoint()) for tape in active_levels() if isinstance(tape, Tape)
+        ]
+        try:
+            return fun(*args, **kwargs)
+        finally:
+            for tape, start in opened:
+                if start is not None:
+                    tape.end_checkpoint(start)
+
+    return transformed

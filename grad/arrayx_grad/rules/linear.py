@@ -1,0 +1,66 @@
+"""Derivatives of indexing, products and Fourier transforms, which are all linear."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from arrayx_signatures.core.rows import ax
+from arrayx_signatures.table.fft import OPPOSITE_NORM
+
+from .._tape import Scattered
+from .declare import linear, rule
+
+rule(
+    ax.gather,
+    push={"a": lambda t, indices: ax.gather(t, *indices)},
+    pull={"a": lambda g, indices: Scattered(indices, g)},
+)
+
+
+def _pull_left(g: Any, x2: Any, shape: tuple[int, ...]) -> Any:
+    x2 = x2.conj()
+    if x2.ndim == 1:
+        return ax.multiply(g if len(shape) == 1 else g[..., None], x2)
+    if len(shape) == 1:
+        return ax.matmul(x2, g) if x2.ndim == 2 else ax.matmul(x2, g[..., None])[..., 0]
+    return ax.matmul(g, x2.mT)
+
+
+def _pull_right(g: Any, x1: Any, shape: tuple[int, ...]) -> Any:
+    x1 = x1.conj()
+    if x1.ndim == 1:
+        return ax.multiply(x1, g) if len(shape) == 1 else ax.multiply(x1[:, None], g[..., None, :])
+    if x1.ndim > 2 and len(shape) <= 2 and x1.size:
+        # One tall product, in place of a stack of them that would then be summed.
+        x1 = x1.reshape(-1, shape[0])
+        g = g.reshape(len(x1), *shape[1:])
+    if len(shape) == 1:
+        return ax.matmul(g, x1) if x1.ndim == 2 else ax.matmul(g[..., None, :], x1)[..., 0, :]
+    return ax.matmul(x1.mT, g)
+
+
+linear(ax.matmul, x1=_pull_left, x2=_pull_right)
+linear(
+    ax.slide,
+    a=lambda g, v: ax.slide(ax.pad(g, len(v) - 1), v[::-1].conj()),
+    v=lambda g, a: ax.slide(a.conj(), g),
+)
+
+linear(ax.dft, a=lambda g, axis, norm: ax.inverse_dft(g, axis=axis, norm=OPPOSITE_NORM[norm]))
+linear(ax.inverse_dft, a=lambda g, axis, norm: ax.dft(g, axis=axis, norm=OPPOSITE_NORM[norm]))
+linear(
+    ax.real_dft,
+    a=lambda g, shape, axis, norm: ax.fft.ifft(g, shape[axis], axis, OPPOSITE_NORM[norm]),
+)
+
+
+def _pull_inverse_real_dft(g: Any, n: int, axis: int, norm: str) -> Any:
+    # Each frequency stands for its negative too, except zero and the highest of an even length.
+    frequencies = numpy.arange(n // 2 + 1).reshape(-1, *[1] * (g.ndim - 1 - axis))
+    weights = numpy.where(2 * frequencies % n == 0, 1, 2).astype(g.dtype)
+    return ax.real_dft(g, axis=axis, norm=OPPOSITE_NORM[norm]) * weights
+
+
+linear(ax.inverse_real_dft, a=_pull_inverse_real_dft)

@@ -1,0 +1,194 @@
+"""Derivatives of the elementwise primitives.
+
+They multiply and divide with `scale` and `unscale`, so that a zero stays zero against any slope.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from arrayx_signatures.core.rows import ax
+from arrayx_signatures.table.primitives import scale, share, unscale
+
+from .declare import pointwise, rule, step
+
+LN2, LN10 = math.log(2), math.log(10)
+
+
+def same(g: Any) -> Any:
+    return g
+
+
+step(
+    ax.floor,
+    ax.ceil,
+    ax.trunc,
+    ax.rint,
+    ax.round_to,
+    ax.floor_divide,
+    ax.spacing,
+    share,
+    ax.snapshot,
+)
+
+# Arithmetic
+
+pointwise(ax.add, x1=same, x2=same)
+pointwise(ax.subtract, x1=same, x2=lambda g: ax.negative(g))
+pointwise(ax.positive, x=same)
+pointwise(ax.negative, x=lambda g: ax.negative(g))
+for product in (ax.multiply, scale):
+    pointwise(product, x1=lambda g, x2: scale(g, x2), x2=lambda g, x1: scale(g, x1))
+for quotient in (ax.divide, unscale):
+    pointwise(
+        quotient,
+        x1=lambda g, x2: unscale(g, x2),
+        x2=lambda g, x2, out: unscale(scale(g, out), -1.0 * x2),
+    )
+pointwise(ax.reciprocal, x=lambda g, out: scale(g, -ax.square(out)))
+pointwise(ax.square, x=lambda g, x: scale(g, x + x))
+pointwise(ax.sqrt, x=lambda g, out: unscale(g, out + out))
+pointwise(ax.cbrt, x=lambda g, out: unscale(g, 3 * ax.square(out)))
+pointwise(
+    ax.hypot,
+    x1=lambda g, x1, out: scale(g, unscale(x1, out)),
+    x2=lambda g, x2, out: scale(g, unscale(x2, out)),
+)
+
+for power in (ax.power, ax.float_power):
+    pointwise(
+        power,
+        x1=lambda g, x1, x2: scale(g, scale(x2, x1 ** (x2 - 1.0))),
+        # Adding a zero like the output makes a negative base complex, if the power is.
+        x2=lambda g, x1, out: scale(g, scale(out, ax.log(x1 + out.dtype.type(0)))),
+    )
+
+pointwise(ax.remainder, x1=same, x2=lambda g, x1, x2: scale(g, -ax.floor_divide(x1, x2)))
+pointwise(ax.fmod, x1=same, x2=lambda g, x1, x2, out: scale(g, ax.rint((out - x1) / x2)))
+rule(
+    ax.divmod,
+    push={"x1": lambda t: (None, t), "x2": lambda t, out: (None, scale(t, -out[0]))},
+    pull={
+        "x1": lambda g: g[1],
+        "x2": lambda g, out: None if g[1] is None else scale(g[1], -out[0]),
+    },
+)
+rule(ax.modf, push={"x": lambda t: (t, None)}, pull={"x": lambda g: g[0]})
+rule(
+    ax.frexp,
+    push={"x": lambda t, out: (ax.ldexp(t, -out[1]), None)},
+    pull={"x": lambda g, out: ax.ldexp(g[0], -out[1])},
+)
+pointwise(ax.ldexp, x1=lambda g, x2: ax.ldexp(g, x2))
+pointwise(ax.nextafter, x1=same)
+
+# Signs and choices
+
+rule(ax.conjugate, push={"x": lambda t: ax.conjugate(t)}, pull={"x": lambda g: ax.conjugate(g)})
+for magnitude in (ax.absolute, ax.fabs):
+    rule(
+        magnitude,
+        push={"x": lambda t, x: scale(t, ax.sign(x).conj()).real},
+        pull={"x": lambda g, x: scale(g, ax.sign(x))},
+    )
+
+
+def _turn(g: Any, x: Any, out: Any) -> Any:
+    """A complex sign moves only along the unit circle."""
+    return (
+        unscale(g - scale(out, scale(out.conj(), g).real), abs(x)) if x.dtype.kind == "c" else None
+    )
+
+
+rule(ax.sign, push={"x": _turn}, pull={"x": _turn})
+pointwise(ax.copysign, x1=lambda g, x1, out: scale(g, ax.sign(x1) * ax.sign(out)))
+pointwise(ax.heaviside, x2=lambda g, x1: ax.choose_by(ax.equal(x1, 0), g, 0))
+pointwise(
+    ax.choose_by,
+    x=lambda g, condition: ax.choose_by(condition, g, 0),
+    y=lambda g, condition: ax.choose_by(condition, 0, g),
+)
+pointwise(
+    ax.maximum,
+    x1=lambda g, x1, x2: scale(g, share(x1, x2)),
+    x2=lambda g, x1, x2: scale(g, share(x2, x1)),
+)
+pointwise(
+    ax.minimum,
+    x1=lambda g, x1, x2: scale(g, share(x2, x1)),
+    x2=lambda g, x1, x2: scale(g, share(x1, x2)),
+)
+
+
+def _if_chosen(g: Any, mine: Any, other: Any, out: Any) -> Any:
+    return scale(g, ax.equal(mine, out) / (1.0 + ax.equal(other, out) * ax.equal(mine, out)))
+
+
+for extreme in (ax.fmax, ax.fmin):
+    pointwise(
+        extreme,
+        x1=lambda g, x1, x2, out: _if_chosen(g, x1, x2, out),
+        x2=lambda g, x1, x2, out: _if_chosen(g, x2, x1, out),
+    )
+
+rule(
+    ax.transfer,
+    push={"a": lambda t, device_name: ax.asarray(t, device=device_name)},
+    pull={"a": lambda g, a: ax.asarray(g, device=a.device)},
+)
+
+# Exponentials and logarithms
+
+pointwise(ax.exp, x=lambda g, out: scale(g, out))
+pointwise(ax.exp2, x=lambda g, out: scale(g, out * LN2))
+pointwise(ax.expm1, x=lambda g, x: scale(g, ax.exp(x)))
+pointwise(ax.log, x=lambda g, x: unscale(g, x))
+pointwise(ax.log2, x=lambda g, x: unscale(g, x * LN2))
+pointwise(ax.log10, x=lambda g, x: unscale(g, x * LN10))
+pointwise(ax.log1p, x=lambda g, x: unscale(g, x + 1))
+
+
+def _weight(mine: Any, other: Any, rate: float) -> Any:
+    """One term's part in a sum of two exponentials. Equal infinities have half each."""
+    gap = ax.choose_by(ax.equal(mine, other) & ax.isinf(mine), 0, ax.subtract(other, mine))
+    return ax.exp(-ax.logaddexp(0, gap * rate))
+
+
+for op, rate in ((ax.logaddexp, 1.0), (ax.logaddexp2, LN2)):
+    pointwise(
+        op,
+        x1=lambda g, x1, x2, *, rate=rate: scale(g, _weight(x1, x2, rate)),
+        x2=lambda g, x1, x2, *, rate=rate: scale(g, _weight(x2, x1, rate)),
+    )
+
+# Angles
+
+pointwise(ax.sin, x=lambda g, x: scale(g, ax.cos(x)))
+pointwise(ax.cos, x=lambda g, x: scale(g, -ax.sin(x)))
+pointwise(ax.tan, x=lambda g, out: scale(g, 1 + ax.square(out)))
+pointwise(ax.arcsin, x=lambda g, x: unscale(g, ax.sqrt((1 - x) * (1 + x))))
+pointwise(ax.arccos, x=lambda g, x: unscale(g, -ax.sqrt((1 - x) * (1 + x))))
+pointwise(ax.arctan, x=lambda g, x: unscale(g, 1 + ax.square(x)))
+
+
+def _over_square(g: Any, leg: Any, x1: Any, x2: Any) -> Any:
+    radius = ax.hypot(x1, x2)
+    return scale(g, unscale(unscale(leg, radius), radius))
+
+
+pointwise(
+    ax.arctan2,
+    x1=lambda g, x1, x2: _over_square(g, x2, x1, x2),
+    x2=lambda g, x1, x2: -_over_square(g, x1, x1, x2),
+)
+pointwise(ax.sinh, x=lambda g, x: scale(g, ax.cosh(x)))
+pointwise(ax.cosh, x=lambda g, x: scale(g, ax.sinh(x)))
+pointwise(ax.tanh, x=lambda g, out: scale(g, 1 - ax.square(out)))
+pointwise(ax.arcsinh, x=lambda g, out: unscale(g, ax.cosh(out)))
+pointwise(ax.arccosh, x=lambda g, x: unscale(g, ax.sqrt(x - 1) * ax.sqrt(x + 1)))
+pointwise(ax.arctanh, x=lambda g, x: unscale(g, (1 - x) * (1 + x)))
+for to_radians in (ax.deg2rad, ax.radians):
+    pointwise(to_radians, x=lambda g: ax.deg2rad(g))
+for to_degrees in (ax.rad2deg, ax.degrees):
+    pointwise(to_degrees, x=lambda g: ax.rad2deg(g))

@@ -1,0 +1,125 @@
+"""Derivatives of the special functions."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from arrayx_signatures.core.rows import ax
+from arrayx_signatures.table import special as sp
+from arrayx_signatures.table.primitives import scale, unscale
+
+from .declare import pointwise, step
+
+TWO_OVER_ROOT_PI = 2 / math.sqrt(math.pi)
+LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+
+
+def _refuse(name: str) -> Any:
+    def refuse(g: Any) -> Any:
+        raise TypeError(f"{name} has no derivative with respect to its order")
+
+    return refuse
+
+
+pointwise(sp.erf, x=lambda g, x: scale(g, TWO_OVER_ROOT_PI * ax.exp(-x * x)))
+pointwise(sp.erfc, x=lambda g, x: scale(g, -TWO_OVER_ROOT_PI * ax.exp(-x * x)))
+pointwise(sp.erfcx, x=lambda g, x, out: scale(g, 2 * x * out - TWO_OVER_ROOT_PI))
+pointwise(sp.erfinv, x=lambda g, out: scale(g, ax.exp(out * out) / TWO_OVER_ROOT_PI))
+pointwise(sp.erfcinv, x=lambda g, out: scale(g, ax.exp(out * out) / -TWO_OVER_ROOT_PI))
+
+pointwise(sp.ndtr, x=lambda g, x: scale(g, ax.exp(-x * x / 2 - LOG_ROOT_TWO_PI)))
+pointwise(
+    sp.log_ndtr, x=lambda g, x: unscale(g, math.sqrt(math.pi / 2) * sp.erfcx(-x / math.sqrt(2)))
+)
+pointwise(sp.ndtri, x=lambda g, out: scale(g, ax.exp(out * out / 2 + LOG_ROOT_TWO_PI)))
+
+step(sp.gammasgn)
+pointwise(sp.gamma, x=lambda g, x, out: scale(g, out * sp.psi(x)))
+pointwise(sp.gammaln, x=lambda g, x: scale(g, sp.psi(x)))
+pointwise(sp.loggamma, x=lambda g, x: scale(g, sp.psi(x)))
+pointwise(sp.psi, x=lambda g, x: scale(g, sp.psi_derivative(1, x)))
+pointwise(
+    sp.psi_derivative,
+    n=_refuse("polygamma"),
+    x=lambda g, n, x: scale(g, sp.psi_derivative(n + 1, x)),
+)
+
+
+def _rgamma_slope(x: Any) -> Any:
+    """The reflection formula takes over on the left, where `psi` has poles and `rgamma` none."""
+    is_left = x.real < 0.5
+    right, left = ax.where(is_left, 1, x), ax.where(is_left, x, 0)
+    turn = math.pi * left
+    reflected = sp.gamma(1 - left) * (ax.cos(turn) - sp.psi(1 - left) * ax.sin(turn) / math.pi)
+    return ax.where(is_left, reflected, -sp.rgamma(right) * sp.psi(right))
+
+
+pointwise(sp.rgamma, x=lambda g, x: scale(g, _rgamma_slope(x)))
+pointwise(
+    sp.betaln,
+    x1=lambda g, x1, x2: scale(g, sp.psi(x1) - sp.psi(x1 + x2)),
+    x2=lambda g, x1, x2: scale(g, sp.psi(x2) - sp.psi(x1 + x2)),
+)
+pointwise(
+    sp.beta,
+    x1=lambda g, x1, x2, out: scale(g, out * (sp.psi(x1) - sp.psi(x1 + x2))),
+    x2=lambda g, x1, x2, out: scale(g, out * (sp.psi(x2) - sp.psi(x1 + x2))),
+)
+
+
+def _gamma_density(order: Any, x: Any) -> Any:
+    return ax.exp(sp.xlogy(order - 1, x) - x - sp.gammaln(order))
+
+
+pointwise(
+    sp.gammainc, x1=_refuse("gammainc"), x2=lambda g, x1, x2: scale(g, _gamma_density(x1, x2))
+)
+pointwise(
+    sp.gammaincc, x1=_refuse("gammaincc"), x2=lambda g, x1, x2: scale(g, -_gamma_density(x1, x2))
+)
+
+pointwise(sp.expit, x=lambda g, x, out: scale(g, out * sp.expit(-x)))
+pointwise(sp.logit, x=lambda g, x: unscale(g, x * (1 - x)))
+pointwise(sp.log_expit, x=lambda g, x: scale(g, sp.expit(-x)))
+
+pointwise(sp.entr, x=lambda g, x: scale(g, -1 - ax.log(x)))
+pointwise(
+    sp.xlogy, x1=lambda g, x2: scale(g, ax.log(x2)), x2=lambda g, x1, x2: scale(g, unscale(x1, x2))
+)
+pointwise(
+    sp.xlog1py,
+    x1=lambda g, x2: scale(g, ax.log1p(x2)),
+    x2=lambda g, x1, x2: scale(g, unscale(x1, 1 + x2)),
+)
+pointwise(
+    sp.rel_entr,
+    x1=lambda g, x1, x2: scale(g, ax.log(unscale(x1, x2)) + 1),
+    x2=lambda g, x1, x2: scale(g, -unscale(x1, x2)),
+)
+pointwise(
+    sp.kl_div,
+    x1=lambda g, x1, x2: scale(g, ax.log(unscale(x1, x2))),
+    x2=lambda g, x1, x2: scale(g, 1 - unscale(x1, x2)),
+)
+
+
+def _neighbours(bessel: Any, order: Any, x: Any) -> Any:
+    """The recurrence in this form has no division, so it is smooth at zero."""
+    return (bessel(order - 1.0, x) + bessel(order + 1.0, x)) / 2
+
+
+pointwise(sp.i0, x=lambda g, x: scale(g, sp.i1(x)))
+pointwise(sp.i1, x=lambda g, x: scale(g, _neighbours(sp.iv, 1, x)))
+pointwise(sp.i0e, x=lambda g, x, out: scale(g, sp.i1e(x) - ax.sign(x) * out))
+pointwise(sp.i1e, x=lambda g, x, out: scale(g, _neighbours(sp.ive, 1, x) - ax.sign(x) * out))
+pointwise(sp.iv, x1=_refuse("iv"), x2=lambda g, x1, x2: scale(g, _neighbours(sp.iv, x1, x2)))
+
+
+def _ive_slope(g: Any, x1: Any, x2: Any, out: Any) -> Any:
+    if out.dtype.kind == "c":
+        raise TypeError("ive has no derivative for complex arguments")
+    return scale(g, _neighbours(sp.ive, x1, x2) - ax.sign(x2) * out)
+
+
+pointwise(sp.ive, x1=_refuse("ive"), x2=_ive_slope)

@@ -1,0 +1,76 @@
+# Derivative rules, as the tape and the forward level read them.
+
+cpdef enum:
+    # What a formula can ask for, besides an operand by position and a parameter by name.
+    OUT = -1
+    SHAPE = -2  # of the operand that it differentiates
+    REST = -3   # the operands after the first
+
+
+@cython.final
+cdef class Formula:
+    """A linear map of a tangent or a cotangent: `function(g, *needed)`. None means zero."""
+
+    cdef readonly object function
+    cdef readonly tuple needs
+
+    def __init__(self, function, needs):
+        self.function, self.needs = function, tuple(needs)
+
+    cpdef list arguments(self, Py_ssize_t position, operands, out, dict parameters):
+        cdef list values = []
+        for need in self.needs:
+            if type(need) is str:
+                values.append(parameters[need])
+            elif <int>need >= 0:
+                values.append(operands[<int>need])
+            elif <int>need == OUT:
+                values.append(out)
+            else:
+                values.append(operands[position].shape if <int>need == SHAPE else tuple(operands[1:]))
+        return values
+
+
+@cython.final
+cdef class Rule:
+    """A formula for each operand in each direction; None where the derivative is zero."""
+
+    cdef readonly tuple pushes, pulls
+    # Whether a complex cotangent is pulled by conjugating before and after.
+    cdef readonly bint holomorphic
+
+    def __init__(self, pushes, pulls, holomorphic=False):
+        self.pushes, self.pulls, self.holomorphic = tuple(pushes), tuple(pulls), holomorphic
+
+
+@cython.final
+cdef class Scattered:
+    """A cotangent that is zero except at some indices, so costs no more than they do."""
+
+    cdef tuple indices
+    cdef object values
+
+    def __init__(self, tuple indices, values):
+        self.indices, self.values = indices, values
+
+
+RULES = {}
+cdef dict rules_by_name = RULES
+
+
+cpdef Rule rule_for(op):
+    rule = rules_by_name.get(op.row.name)
+    if rule is None:
+        from .rules import load_rule
+
+        rule = load_rule(op.row.name)
+    return <Rule>rule
+
+
+cpdef as_followed(result):
+    """`result` as an array that a record can hang on; None if it cannot carry a derivative."""
+    if is_array(result):
+        return result if is_inexact((<ndarray>result).view.descr) else None
+    if not is_inexact(result.dtype):
+        return None
+    return wrap_scalar(cnp.PyArray_FROM_O(result)) if isinstance(result, cnp.generic) else wrap_view(result, None)

@@ -1,0 +1,224 @@
+# The forward pass of reverse mode: a flat list of nodes, none of which holds an array
+# unless a formula needs its values.
+
+cdef enum:
+    # Kinds of node
+    PRIMITIVE
+    WRITE
+    CUSTOM
+    CHECKPOINT
+
+cdef enum:
+    SMALL_BYTES = 4096
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
+cdef class Edge:
+    """A view of followed memory that a node read or wrote."""
+
+    cdef Py_ssize_t index, position
+    cdef Frame frame
+    cdef Place place
+    cdef Formula formula
+    cdef list arguments
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
+cdef class Node:
+    cdef int kind, mode
+    cdef bint conjugates
+    cdef bint creates    # a write that first brought its target onto the tape
+    cdef object op       # for CUSTOM, the function that pulls; for CHECKPOINT, its nodes
+    cdef object output   # an Edge, or a tuple of them and None
+    cdef list inputs
+    cdef tuple indices
+    cdef object line     # the user's, if NaNs are being traced
+    # Inside a checkpoint: how to get each operand again.
+    cdef list sources
+    cdef dict parameters
+
+
+cdef inline Edge new_edge(Track track, Place place):
+    cdef Edge edge = Edge.__new__(Edge)
+    edge.index, edge.frame, edge.place = track.index, track.frame, place
+    return edge
+
+
+@cython.auto_pickle(False)
+cdef class Tape(Level):
+    """The level of reverse mode."""
+
+    cdef list nodes, arguments
+    cdef Py_ssize_t tracks, region, regions
+    cdef dict snapshots
+    cdef public object watch  # if set, is shown each result, and returns the user's line
+
+    def __cinit__(self):
+        self.nodes, self.arguments, self.snapshots = [], [], {}
+
+    def __exit__(self, *exception):
+        # Records point to the level, so it must let go of everything that has one.
+        self.nodes, self.snapshots = [], {}
+        Level.__exit__(self)
+
+    cdef Track follow(self, ndarray array, Frame frame):
+        cdef Track track = Track.__new__(Track)
+        track.frame, track.index = frame, self.tracks
+        self.tracks += 1
+        attach_record(array, track, self)
+        return track
+
+    def follow_argument(self, ndarray alias not None):
+        cdef Track track = self.follow(alias, frame_of(alias))
+        self.arguments.append(new_edge(track, None))
+        return track
+
+    cdef Edge edge_to(self, value):
+        cdef Track track = track_of(self, value)
+        return None if track is None else new_edge(track, locate(track.frame, <ndarray>value))
+
+    cdef Edge new_output(self, ndarray array, Py_ssize_t region):
+        cdef Track track = self.follow(array, frame_of(array))
+        track.region = region
+        return new_edge(track, None)
+
+    cdef object keep(self, value):
+        """Something that will give the present values of `value` in the backward pass."""
+        if not is_array(value):
+            if is_exact_numpy(value):
+                return self.snapshot(<cnp.ndarray>value)
+            return tuple([self.keep(item) for item in <tuple>value]) if type(value) is tuple else value
+        cdef ndarray array = <ndarray>value, top = owner(array)
+        cdef bint plain = (top.storage is None or top.storage.placement is None) and level_of(array, None) is None
+        if plain and array.view.ndim == 0:
+            return (<object>array.view)[()]
+        if top.birth != 0:
+            return save(array, self.depth)
+        return wrap_view(self.snapshot(array.view), None) if plain else duplicate(array)
+
+    cdef object snapshot(self, cnp.ndarray view):
+        """A copy of memory that can change unseen. A large one is shared until it differs."""
+        if cnp.PyArray_NBYTES(view) < SMALL_BYTES:
+            return cnp.PyArray_NewCopy(view, cnp.NPY_KEEPORDER)
+        key = (<size_t>view.data, (<object>view).shape, (<object>view).strides, view.descr)
+        earlier = self.snapshots.get(key)
+        if earlier is None or not same_bytes(<cnp.ndarray>earlier, view):
+            earlier = self.snapshots[key] = duplicate(wrap_view(view, None)).__array__()
+        return earlier
+
+    cdef object source_of(self, value):
+        cdef Track track = track_of(self, value)
+        return self.edge_to(value) if track is not None and track.region == self.region else self.keep(value)
+
+    cpdef process(self, op, tuple operands, dict parameters):
+        cdef Py_ssize_t before = hide(self.depth)
+        try:
+            result = op(*operands, **parameters) if parameters else op(*operands)
+            return self.record(op, operands, parameters, result)
+        finally:
+            hide(before)
+
+    cdef object record(self, op, tuple operands, dict parameters, result):
+        cdef Edge edge
+        cdef Py_ssize_t position, need
+        if type(result) is tuple:
+            followed = [as_followed(part) for part in <tuple>result]
+        elif (followed := as_followed(result)) is None:
+            return result
+        cdef Rule rule = rule_for(op)
+        cdef list inputs = []
+        for position in range(min(len(operands), len(rule.pulls))):
+            if rule.pulls[position] is not None and (edge := self.edge_to(operands[position])) is not None:
+                edge.formula, edge.position = <Formula>rule.pulls[position], position
+                inputs.append(edge)
+        if not inputs:
+            return result
+
+        cdef Node node = Node.__new__(Node)
+        node.kind, node.op, node.inputs = PRIMITIVE, op, inputs
+        if self.watch is not None:
+            node.line = self.watch(op.row.name, result)
+        if type(result) is tuple:
+            node.output = tuple([None if part is None else self.new_output(part, self.region) for part in followed])
+            result = tuple([old if new is None else new for old, new in zip(result, followed)])
+        else:
+            node.output, result = self.new_output(followed, self.region), followed
+            node.conjugates = rule.holomorphic and cnp.PyArray_ISCOMPLEX((<ndarray>result).view)
+        if self.region:
+            node.sources, node.parameters = [self.source_of(value) for value in operands], parameters
+        else:
+            for edge in inputs:
+                edge.arguments = edge.formula.arguments(edge.position, operands, result, parameters)
+                for need in range(len(edge.arguments)):
+                    edge.arguments[need] = self.keep(edge.arguments[need])
+        self.nodes.append(node)
+        return result
+
+    cpdef store(self, ndarray target, tuple indices, value, int mode):
+        cdef Py_ssize_t before = hide(self.depth)
+        try:
+            plan = plan_write(self, target, value)
+            if plan is None:
+                store(target, indices, value, mode)
+            else:
+                self.record_write(plan[0], plan[1], plan[2], target, indices, value, mode)
+        finally:
+            hide(before)
+
+    cdef int record_write(
+        self, Track track, Frame frame, Place place, ndarray target, tuple indices, value, int mode
+    ) except -1:
+        cdef Node node = Node.__new__(Node)
+        cdef Edge source = self.edge_to(value)
+        node.kind, node.mode, node.creates = WRITE, mode, track is None
+        node.inputs = [] if source is None else [source]
+        node.indices = self.keep(indices) if indices else indices
+        cdef bint is_copy = track is None and mode == FILL and place is None
+        if self.region and (is_copy or (track is not None and track.region == self.region)):
+            node.sources = [self.source_of(value)]
+        store(target, indices, value, mode)
+        if track is None:
+            track = self.follow(owner(target), frame)
+            track.region = self.region if is_copy else 0
+        node.output = new_edge(track, place)
+        self.nodes.append(node)
+        return 0
+
+    def record_custom(self, inputs, outputs, pull):
+        """Follow new arrays. `pull` maps their cotangents to those of `inputs`; None is zero."""
+        cdef Node node = Node.__new__(Node)
+        node.kind, node.op = CUSTOM, pull
+        node.inputs = [self.edge_to(value) for value in inputs]
+        node.output = tuple([None if value is None else self.new_output(value, 0) for value in outputs])
+        if self.watch is not None:
+            node.line = self.watch("a custom_vjp or custom_jvp function", tuple(outputs))
+        self.nodes.append(node)
+
+    def begin_checkpoint(self):
+        """Stop saving values that can be recomputed. None if a checkpoint is open already."""
+        if self.region:
+            return None
+        self.regions += 1
+        self.region = self.regions
+        return len(self.nodes)
+
+    def end_checkpoint(self, Py_ssize_t start):
+        cdef Node node = Node.__new__(Node)
+        node.kind, node.op, self.region = CHECKPOINT, self.nodes[start:], 0
+        self.nodes[start:] = [node]
+
+    def trace(self, outputs):
+        cdef Trace trace = Trace.__new__(Trace)
+        trace.nodes, trace.arguments, trace.tracks = self.nodes, self.arguments, self.tracks
+        trace.outputs, trace.watch = [self.edge_to(value) for value in outputs], self.watch
+        return trace
+
+
+cdef bint same_bytes(cnp.ndarray copy, cnp.ndarray view) except -1:
+    if cnp.PyArray_ISONESEGMENT(view) and (<object>copy).strides == (<object>view).strides:
+        return memcmp(copy.data, view.data, cnp.PyArray_NBYTES(view)) == 0
+    return copy.tobytes() == view.tobytes()

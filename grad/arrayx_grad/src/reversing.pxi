@@ -1,0 +1,209 @@
+# The backward pass.
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Trace:
+    """A finished tape. Pulling does not change it, unless that is asked for."""
+
+    cdef list nodes, arguments, outputs
+    cdef Py_ssize_t tracks
+    cdef object watch
+
+    def pull(self, cotangents, bint consume=False):
+        """The shadows of the arguments. With `consume`, nodes are freed on the way."""
+        cdef Edge edge
+        cdef Reversal reversal = Reversal.__new__(Reversal)
+        reversal.adjoints, reversal.watch = [None] * self.tracks, self.watch
+        for edge, cotangent in zip(self.outputs, cotangents):
+            if edge is not None and cotangent is not None:
+                reversal.add(edge, cotangent, False)
+        reversal.run(self.nodes if consume else self.nodes[:], None)
+        return [reversal.adjoints[edge.index] for edge in self.arguments]
+
+
+cdef inline object restored(kept):
+    if type(kept) is Saved:
+        return (<Saved>kept).array
+    return tuple([restored(item) for item in <tuple>kept]) if type(kept) is tuple else kept
+
+
+cdef inline bint is_fresh(term) noexcept:
+    return type(term) is ndarray and (<ndarray>term).root is None and (<ndarray>term).view.ndim > 0
+
+
+@cython.final
+cdef class Reversal:
+    """One backward pass."""
+
+    cdef list adjoints
+    cdef object watch
+
+    cdef inline Shadow shadow(self, Edge edge):
+        if self.adjoints[edge.index] is None:
+            self.adjoints[edge.index] = new_shadow(edge.frame)
+        return <Shadow>self.adjoints[edge.index]
+
+    cdef Shadow take(self, Edge edge):
+        """Remove the adjoint of memory that did not exist before the present node."""
+        if edge is None:
+            return None
+        shadow, self.adjoints[edge.index] = self.adjoints[edge.index], None
+        return None if shadow is None or (<Shadow>shadow).value is None else <Shadow>shadow
+
+    cdef bint add(self, Edge edge, term, bint fresh) except -1:
+        """Add to an adjoint, and say whether that now refers to the memory of `term`."""
+        if type(term) is Scattered:
+            self.scatter(edge, <Scattered>term)
+            return False
+        fitted = fit(term, edge.frame.memory if edge.place is None else edge.place)
+        return self.shadow(edge).add(edge.place, fitted, fresh if fitted is term else is_fresh(fitted))
+
+    cdef int scatter(self, Edge edge, Scattered term) except -1:
+        if edge.place is None or edge.place.is_nested():
+            store(self.shadow(edge).writable(edge.place), term.indices, term.values, ADD_TO)
+        else:
+            dense = ax.zeros(edge.place.lengths(), edge.place.dtype, device=edge.frame.device or "cpu")
+            store(dense, term.indices, term.values, ADD_TO)
+            self.add(edge, dense, False)
+        return 0
+
+    cdef int run(self, list nodes, dict replayed) except -1:
+        cdef Node node
+        while nodes:
+            node = nodes.pop()
+            if node.kind == PRIMITIVE:
+                self.pull_primitive(node, replayed)
+            elif node.kind == WRITE:
+                self.pull_write(node)
+            elif node.kind == CUSTOM:
+                self.pull_custom(node)
+            else:
+                self.run((<list>node.op)[:], replay(<list>node.op))
+        return 0
+
+    cdef tuple take_all(self, tuple outputs):
+        """The cotangents of several results, with None for zero; None if all are."""
+        cdef Shadow shadow
+        cdef list values = []
+        cdef bint any_found = False
+        for edge in outputs:
+            shadow = self.take(<Edge>edge)
+            values.append(None if shadow is None else shadow.value)
+            any_found |= shadow is not None
+        return tuple(values) if any_found else None
+
+    cdef int pull_primitive(self, Node node, dict replayed) except -1:
+        cdef Edge edge
+        cdef Shadow shadow
+        cdef bint owned = False, is_last
+        if type(node.output) is tuple:
+            g = self.take_all(<tuple>node.output)
+        elif (shadow := self.take(<Edge>node.output)) is not None:
+            g, owned, shadow = shadow.value, shadow.owned, None
+        else:
+            g = None
+        if g is None:
+            return 0
+        if node.conjugates:
+            g, owned = ax.conjugate(g), False
+        for edge in node.inputs:
+            kept = edge.arguments if replayed is None else replayed.pop(edge)
+            term = edge.formula.function(g, *[restored(value) for value in <list>kept])
+            if term is None:
+                continue
+            if node.conjugates:
+                term = ax.conjugate(term)
+            if self.watch is not None and type(term) is not Scattered:
+                self.watch(node.op.row.name, term, node.line)
+            is_last = edge is node.inputs[len(node.inputs) - 1]
+            if self.add(edge, term, (owned and is_last and is_fresh(g)) if term is g else is_fresh(term)):
+                owned &= term is not g and is_fresh(term)
+        return 0
+
+    cdef int pull_write(self, Node node) except -1:
+        cdef Edge target = <Edge>node.output
+        cdef Shadow shadow = <Shadow>self.adjoints[target.index]
+        cdef bint fresh = False
+        if shadow is None or shadow.value is None:
+            return 0
+        if node.indices:
+            g = pull_scatter(shadow.writable(target.place), restored(node.indices), node.mode, bool(node.inputs))
+            fresh = is_fresh(g)
+        elif target.place is None and node.mode != ADD_TO:
+            g, fresh, shadow.value = shadow.value, shadow.owned and is_fresh(shadow.value), None
+        elif node.mode == FILL or node.creates:
+            # No earlier node changes this adjoint, so it can be read in place.
+            g = shadow.read(target.place)
+        elif target.place is None:
+            g, shadow.owned = shadow.value, shadow.owned and not node.inputs
+        else:
+            part = shadow.writable(target.place) if node.mode == ASSIGN else shadow.read(target.place)
+            if node.inputs:
+                g = element_of(part) if target.place.ndim == 0 else duplicate(part)
+                fresh = is_fresh(g)
+            if node.mode == ASSIGN:
+                store(part, (), 0, ASSIGN)
+        if node.creates:
+            self.adjoints[target.index] = None
+        if node.inputs:
+            self.add(<Edge>node.inputs[0], g, fresh)
+        return 0
+
+    cdef int pull_custom(self, Node node) except -1:
+        g = self.take_all(<tuple>node.output)
+        if g is not None:
+            for edge, term in zip(node.inputs, node.op(g)):
+                if edge is not None and term is not None:
+                    if self.watch is not None:
+                        self.watch("a custom_vjp or custom_jvp function", term, node.line)
+                    self.add(<Edge>edge, term, False)
+        return 0
+
+
+cdef object pull_scatter(ndarray adjoint, tuple indices, int mode, bint wanted):
+    """The cotangent of the values that were written at `indices`."""
+    g = ax.gather(adjoint, *indices) if wanted else None
+    if mode == ADD_TO:
+        return g
+    store(adjoint, indices, 0, ASSIGN)
+    shape = numpy.broadcast_shapes(*[index.shape for index in indices])
+    count = numpy.prod(shape, dtype=int)
+    if not wanted or count <= 1:
+        return g
+    # Where an index repeats only one write lasts. Writing serial numbers shows which.
+    serials = numpy.arange(count).reshape(shape)
+    lasting = ax.empty(adjoint.shape[: len(indices)], numpy.intp, device=adjoint.device)
+    store(lasting, indices, serials, ASSIGN)
+    won = ax.equal(ax.gather(lasting, *indices), serials)
+    return ax.where(won[(..., *[None] * (adjoint.ndim - len(indices)))], g, 0)
+
+
+cdef dict replay(list nodes):
+    """Run a checkpoint's ops again, and return the arguments for each of their formulas."""
+    cdef dict memory = {}, arguments = {}
+    cdef Node node
+    cdef Edge edge
+    for node in nodes:
+        if node.sources is None:
+            continue
+        values = [recomputed(source, memory) for source in node.sources]
+        if node.kind == WRITE:
+            edge = <Edge>node.output
+            target = (<Shadow>memory.setdefault(edge.index, new_shadow(edge.frame))).writable(edge.place)
+            store(target, restored(node.indices), values[0], ASSIGN if node.mode == FILL else node.mode)
+            continue
+        result = node.op(*values, **(node.parameters or {}))
+        for edge, part in zip(node.output, result) if type(result) is tuple else [(node.output, result)]:
+            if edge is not None:
+                memory[edge.index] = Shadow(edge.frame, part)
+        for edge in node.inputs:
+            arguments[edge] = edge.formula.arguments(edge.position, values, result, node.parameters)
+    return arguments
+
+
+cdef object recomputed(source, dict memory):
+    if type(source) is not Edge:
+        return restored(source)
+    cdef Shadow shadow = memory[(<Edge>source).index]
+    value = shadow.read((<Edge>source).place)
+    return duplicate(value) if shadow.owned else value

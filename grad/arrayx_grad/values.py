@@ -1,0 +1,115 @@
+"""The leaves that go into a transform and come out of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+
+from arrayx_signatures.core import trees
+from arrayx_signatures.core._native import (
+    Scalar,
+    assemble,
+    is_arrayx,
+    is_special,
+    ndarray,
+    wrap,
+)
+from arrayx_signatures.core.devices import CPU, current_device
+from arrayx_signatures.core.rows import ax
+
+from ._tape import is_inexact
+
+
+def is_numeric(leaf: Any) -> bool:
+    if is_arrayx(leaf) or type(leaf) is numpy.ndarray or isinstance(leaf, numpy.generic):
+        return leaf.dtype.kind in "biu" or is_inexact(leaf.dtype)
+    return isinstance(leaf, int | float | complex)
+
+
+def as_array(leaf: Any, transform: str, role: str = "arguments") -> ndarray:
+    """An array that shares the leaf's memory if it can. A number becomes an immutable scalar."""
+    if isinstance(leaf, numpy.memmap):
+        leaf = numpy.asarray(leaf)
+    if not is_numeric(leaf):
+        found = (
+            f"dtype {leaf.dtype}" if type(leaf) in (ndarray, numpy.ndarray) else type(leaf).__name__
+        )
+        raise TypeError(f"{transform} needs {role} made of arrays and numbers, not {found}")
+    if is_arrayx(leaf):
+        return leaf
+    array: ndarray = (
+        wrap(leaf) if type(leaf) is numpy.ndarray else assemble(numpy.asarray(leaf), scalar=True)
+    )
+    if (device := current_device()) == CPU:
+        return array
+    return array.to_device(device)[() if type(array) is Scalar else ...]  # type: ignore[no-any-return]
+
+
+def wrapped(argument: Any) -> Any:
+    """An argument that is passed straight on. As an arrayx array, it accepts tracked writes."""
+    return (
+        wrap(argument) if type(argument) is numpy.ndarray and current_device() == CPU else argument
+    )
+
+
+def released(leaf: Any) -> Any:
+    """A result as the caller gets it: a scalar that nothing follows any more is NumPy's."""
+    return numpy.asarray(leaf)[()] if type(leaf) is Scalar and not is_special(leaf) else leaf
+
+
+def released_tree(tree: Any) -> Any:
+    leaves, structure = trees.flatten(tree)
+    has_scalars = any(type(leaf) is Scalar for leaf in leaves)
+    return structure.unflatten(map(released, leaves)) if has_scalars else tree
+
+
+def own_copy(value: Any, like: ndarray) -> ndarray:
+    """A derivative in writable memory of its own. None stands for zeros."""
+    if value is None:
+        return ax.zeros(like.shape, like.dtype, device=like.device)  # type: ignore[no-any-return]
+    return ax.array(value, device=like.device)  # type: ignore[no-any-return]
+
+
+def matching(
+    tree: Any, structure: Any, likes: Sequence[ndarray], transform: str, role: str
+) -> list[Any]:
+    """Private copies of tangents or cotangents, checked against the values they belong to."""
+    leaves, found = trees.flatten(tree)
+    if found != structure:
+        raise TypeError(
+            f"{transform}: the {role}s have structure {found}, but their values have {structure}"
+        )
+    copies = []
+    for leaf, like in zip(leaves, likes, strict=True):
+        if not is_inexact(like.dtype):
+            copies.append(None)
+            continue
+        if numpy.shape(leaf) != like.shape:
+            raise ValueError(
+                f"{transform}: a {role} has shape {numpy.shape(leaf)}, but its value has {like.shape}"
+            )
+        dtype = as_array(leaf, transform, f"{role}s").dtype
+        is_weak = type(leaf) in (int, float) or (type(leaf) is complex and like.dtype.kind == "c")
+        if dtype != like.dtype and not is_weak:
+            raise TypeError(
+                f"{transform}: a {role} has dtype {dtype}, but its value has {like.dtype}"
+            )
+        copies.append(ax.array(leaf, like.dtype, device=like.device))
+    return copies
+
+
+def split_aux(result: Any, has_aux: bool, transform: str) -> tuple[Any, Any]:
+    if not has_aux:
+        return result, None
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise TypeError(
+            f"{transform} with has_aux=True needs a function that returns a pair (output, aux)"
+        )
+    return result[0], result[1]
+
+
+def require_callable(fun: Any, transform: str) -> None:
+    if not callable(fun):
+        raise TypeError(f"{transform} needs a function, not {type(fun).__name__}")

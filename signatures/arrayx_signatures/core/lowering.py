@@ -1,0 +1,152 @@
+"""What `out=`, a ufunc's options and a view mean, once for every row, level and device."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from ._native import (
+    ASSIGN,
+    Op,
+    Scalar,
+    assemble,
+    element_of,
+    is_arrayx,
+    layout_of,
+    ndarray,
+    store,
+    ufunc,
+)
+from .nested import map_leaves
+from .rows import ax
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+_WEAK = (int, float, complex)
+
+
+def run_body(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
+    """Run a composite. Its body never sees `out`."""
+    row, out = op.row, kwargs.pop("out", None)
+    if 0 <= row.first_out < len(args):
+        out = args[row.first_out]
+        args = (*args[: row.first_out], None, *args[row.first_out + 1 :])
+    result = row.declaration(*args, **kwargs)
+    if out is None:
+        return result
+    if out is Ellipsis:
+        return ax.asarray(result)
+    (target,) = out if type(out) is tuple else (out,)
+    if target.shape != numpy.shape(result):
+        raise ValueError(
+            f"{row.name} gives shape {numpy.shape(result)}, but out has shape {target.shape}"
+        )
+    if result.dtype.kind == "c" and target.dtype.kind != "c":
+        raise TypeError(f"{row.name} cannot write a complex result to out of dtype {target.dtype}")
+    target[...] = result
+    return target
+
+
+def as_operand(value: Any, name: str) -> Any:
+    """An array or a scalar. Python's numbers stay as they are, as they promote weakly."""
+    if (
+        is_arrayx(value)
+        or type(value) in (*_WEAK, bool)
+        or isinstance(value, numpy.number | numpy.bool)
+    ):
+        return value
+    if isinstance(value, numpy.ndarray) and value.__array_priority__ > 0:
+        raise TypeError(
+            f"{name} cannot combine a {type(value).__name__} with a tracked or device array"
+        )
+    return value if type(value) is numpy.ndarray else ax.asarray(value)
+
+
+def is_bare_call(op: ufunc, args: Arguments, kwargs: Keywords) -> bool:
+    return (
+        not kwargs
+        and len(args) == op.nin
+        and all(as_operand(arg, op.row.name) is arg for arg in args)
+    )
+
+
+def run_ufunc(op: ufunc, args: Arguments, options: Keywords) -> Any:
+    """Reduce a call with outputs, options or lists to one on bare operands."""
+    name = op.row.name
+    if not op.nin <= len(args) <= op.nargs:
+        raise TypeError(f"{name}() takes from {op.nin} to {op.nargs} positional arguments")
+    inputs = [as_operand(value, name) for value in args[: op.nin]]
+    out = options.pop("out", args[op.nin :])
+    given = out if type(out) is tuple else (None if out is Ellipsis else out,)
+    targets = (*given, *[None] * (op.nout - len(given)))
+    mask, dtype = options.pop("where", True), options.pop("dtype", None)
+    casting, order = options.pop("casting", "same_kind"), options.pop("order", "K")
+    options.pop("subok", None)
+    if options:
+        raise TypeError(f"{name} does not take {', '.join(options)} with tracked or device arrays")
+    for target in targets:
+        if target is not None and (type(target) is Scalar or not isinstance(target, ndarray)):
+            raise TypeError(f"{name}: return arrays must be of ArrayType")
+        if target is not None and not target.flags.writeable:
+            raise ValueError(f"{name}: output array is read-only")
+
+    types = [type(value) if type(value) in _WEAK else ax.result_type(value) for value in inputs]
+    types += [None if target is None else target.dtype for target in targets]
+    chosen = (
+        {} if dtype is None else {"signature": (None,) * op.nin + (numpy.dtype(dtype),) * op.nout}
+    )
+    loop = op.resolve_dtypes(tuple(types), casting=casting, **chosen)
+    if dtype is not None:
+        inputs = [ax.asarray(value, kind) for value, kind in zip(inputs, loop, strict=False)]
+    if mask is not True:
+        # Ones in place of the skipped elements keep them from raising warnings.
+        inputs = [
+            value if type(value) in _WEAK else ax.where(mask, value, True) for value in inputs
+        ]
+
+    results = op(*inputs) if op.nout > 1 else (op(*inputs),)
+    for result, target in zip(results, targets, strict=True):
+        shape = numpy.shape(result)
+        if (
+            target is not None
+            and (shape if op.signature else numpy.broadcast_shapes(shape, target.shape))
+            != target.shape
+        ):
+            raise ValueError(f"{name} gives shape {shape}, but out has shape {target.shape}")
+    outputs = []
+    for result, target in zip(results, targets, strict=True):
+        if mask is not True:
+            result = ax.where(mask, result, False if target is None else target)
+        if target is None:
+            target = (
+                result if order == "K" and out is not Ellipsis else ax.asarray(result, order=order)
+            )
+        elif is_arrayx(target):
+            store(target, (), result, ASSIGN)
+        else:
+            target[...] = result
+        outputs.append(target)
+    return tuple(outputs) if op.nout > 1 else outputs[0]
+
+
+def run_view(op: Op[..., Any], device: str, args: Arguments, kwargs: Keywords) -> Any:
+    """Let NumPy rearrange the layout, which is all there is to a view."""
+    if not args:
+        args = (kwargs.pop(op.row.view_of),)
+    source, rest = args[0], args[1:]
+    array = ax.asarray(source)
+    layout = layout_of(array)
+
+    def adopt(view: Any) -> Any:
+        if view is layout:
+            return source if type(source) is Scalar else array
+        if isinstance(view, numpy.generic):
+            return element_of(array)
+        if view.base is None:  # the imaginary part of a real array
+            return assemble(view).to_device(device)
+        part = assemble(view, array)
+        return element_of(part) if type(source) is Scalar and part.ndim == 0 else part
+
+    return map_leaves(adopt, op.reference(layout, *rest, **kwargs))

@@ -1,0 +1,123 @@
+"""Small steps that many bodies share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from ..core._native import FILL, assemble, is_arrayx, layout_of, store, values_of
+from ..core.devices import CPU
+from ..core.hints import NO_VALUE, Array
+from ..core.placement import allocate
+from ..core.rows import ax
+
+axis_of = normalize_axis_index
+
+
+def axes_of(axis: Any, ndim: int) -> tuple[int, ...]:
+    if axis is None or (ndim == 0 and axis in (0, -1)):
+        return tuple(range(ndim))
+    return (
+        (normalize_axis_index(axis, ndim),)
+        if type(axis) is int
+        else normalize_axis_tuple(axis, ndim)
+    )
+
+
+def given(argument: Any) -> bool:
+    return argument is not NO_VALUE and argument is not None
+
+
+def flag(argument: Any) -> bool:
+    return argument is not NO_VALUE and bool(argument)
+
+
+def operand(value: Any) -> Any:
+    """An array to read from. Unlike `asarray`, it does not copy a scalar."""
+    return value if is_arrayx(value) else ax.asarray(value)
+
+
+def weak(value: Any) -> Any:
+    """Like `operand`, but a Python number stays one, and so does not widen a result."""
+    return value if type(value) in (bool, int, float, complex) else operand(value)
+
+
+def inexact(value: Any) -> Any:
+    array = operand(value)
+    return array.astype(float) if array.dtype.kind in "biu" else array
+
+
+def cast(value: Any, dtype: Any) -> Any:
+    """`value` in `dtype`, if one is given; a scalar stays a scalar."""
+    if dtype is None or value.dtype == dtype:
+        return value
+    return value.astype(dtype)
+
+
+def scalar_if_0d(array: Any) -> Any:
+    return array[()] if array.ndim == 0 else array
+
+
+def constant(value: Any) -> Any:
+    """The values of an argument that no derivative can flow through, for NumPy to read."""
+    return values_of(value) if is_arrayx(value) else value
+
+
+def along(axis: int, index: Any) -> tuple[Any, ...]:
+    """The key that applies `index` to one axis."""
+    return (*[slice(None)] * axis, index)
+
+
+def adjoint(a: Any) -> Any:
+    return a.mT.conj()
+
+
+def flat_or_axis(a: Any, axis: Any) -> tuple[Any, int]:
+    """What `axis=None` means to a function that works along one axis."""
+    a = operand(a)
+    if axis is None or a.ndim == 0:
+        return a.ravel(), axis_of(axis or 0, 1)
+    return a, axis_of(axis, a.ndim)
+
+
+def merge_axes(a: Any, axes: Sequence[int]) -> Any:
+    """`a` with some axes made into one, which comes last."""
+    kept = [axis for axis in range(a.ndim) if axis not in axes]
+    length = math.prod(a.shape[axis] for axis in axes)
+    return a.transpose(*kept, *axes).reshape(*[a.shape[axis] for axis in kept], length)
+
+
+def keep_axes(result: Any, shape: Sequence[int], axes: Sequence[int]) -> Any:
+    """Put reduced axes back into the last axes of a result, with length 1."""
+    leading = result.shape[: result.ndim - len(shape) + len(axes)]
+    return result.reshape((*leading, *[1 if axis in axes else n for axis, n in enumerate(shape)]))
+
+
+def rearranged(function: Callable[[Any], Any], a: Any) -> Any:
+    """Apply a NumPy function that only moves elements, by applying it to their positions."""
+    a = operand(a)
+    return a.ravel()[numpy.asarray(function(numpy.arange(a.size).reshape(a.shape)))]
+
+
+def blank(like: Array, dtype: Any, order: Any, shape: Any = None) -> Array:
+    layout = numpy.empty_like(layout_of(like), dtype, order, shape=shape)
+    return (
+        assemble(layout)
+        if like.device == CPU
+        else allocate(like.device, layout.shape, layout.dtype)
+    )
+
+
+def filled(out: Array, value: Any) -> Array:
+    """New memory, with its first values."""
+    store(out, (), value, FILL)
+    return out
+
+
+def squared_magnitude(x: Any) -> Any:
+    """|x|**2, in a form that is smooth at zero."""
+    return ax.square(x.real) + ax.square(x.imag) if x.dtype.kind == "c" else ax.square(x)

@@ -1,0 +1,43 @@
+"""`asarray` and its relatives, for values that are or contain special arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from ..core._native import Scalar, assemble, flatiter, is_arrayx, is_special, layout_of
+from ..core.devices import current_device
+from ..core.hints import Array
+from ..core.nested import map_leaves
+from ._common import blank, filled
+
+
+def convert(value: Any, dtype: Any, order: Any, copy: bool | None) -> Array:
+    if is_arrayx(value):
+        fits = dtype is None or value.dtype == dtype
+        if order in ("C", "F"):
+            fits = fits and value.flags[order]
+        if fits and not copy and type(value) is not Scalar:
+            return value
+    if copy is False:
+        raise ValueError("Unable to avoid copy while creating an array as requested.")
+    if type(value) is flatiter:
+        value = value.copy()
+    if is_arrayx(value):
+        return filled(blank(value, dtype, order or "K"), value)
+    # NumPy finds the shape and the dtype, and fills in the constants.
+    layouts = map_leaves(lambda leaf: layout_of(leaf) if is_arrayx(leaf) else leaf, value)
+    out = assemble(numpy.array(layouts, dtype, order=order or "K"))
+    if (device := current_device()) != out.device:
+        out = out.to_device(device)
+    _fill_in(out, value, ())
+    return out
+
+
+def _fill_in(out: Array, items: Any, position: tuple[int, ...]) -> None:
+    for index, item in enumerate(items):
+        if is_special(item):
+            filled(out[(*position, index, ...)], item)
+        elif isinstance(item, list | tuple):
+            _fill_in(out, item, (*position, index))

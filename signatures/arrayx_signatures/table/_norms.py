@@ -1,0 +1,38 @@
+"""Vector and matrix norms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from ..core.rows import ax
+from ._common import squared_magnitude
+
+
+def vector_norms(x: Any, axes: tuple[int, ...], order: Any, keepdims: bool) -> Any:
+    if isinstance(order, str):
+        raise ValueError(f"Invalid norm order '{order}' for vectors")
+    if order is None or order == 2:
+        return ax.sqrt(ax.sum(squared_magnitude(x), axes, keepdims=keepdims))
+    if order == 0:
+        return ax.sum(x != 0, axes, x.real.dtype, keepdims=keepdims)
+    if order == numpy.inf:
+        return ax.max(abs(x), axes, keepdims=keepdims, **({} if x.size else {"initial": 0}))
+    if order == -numpy.inf:
+        return ax.min(abs(x), axes, keepdims=keepdims)
+    return ax.sum(abs(x) ** order, axes, keepdims=keepdims) ** (1 / order)
+
+
+def matrix_norms(x: Any, order: Any) -> Any:
+    if order in (None, "fro", "f"):
+        return vector_norms(x, (x.ndim - 2, x.ndim - 1), 2, False)
+    if order == "nuc":
+        return ax.linalg.svdvals(x).sum(-1)
+    if order in (2, -2):
+        candidates = ax.linalg.svdvals(x)
+    elif order in (1, -1, numpy.inf, -numpy.inf):
+        candidates = abs(x).sum(-2 if abs(order) == 1 else -1)
+    else:
+        raise ValueError("Invalid norm order for matrices.")
+    return candidates.max(-1) if order > 0 else candidates.min(-1)

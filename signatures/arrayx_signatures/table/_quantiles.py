@@ -1,0 +1,77 @@
+"""Order statistics, as a blend of two neighbours in sorted data."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from ..core._native import is_special
+from ..core.rows import ax
+from ._common import (
+    axes_of,
+    cast,
+    constant,
+    flag,
+    keep_axes,
+    merge_axes,
+    operand,
+    scalar_if_0d,
+    weak,
+)
+
+
+def quantiles(
+    a: Any, q: Any, axis: Any, method: str, keepdims: Any, weights: Any, skip_nan: bool
+) -> Any:
+    a, q = operand(a), weak(q)
+    axes = axes_of(axis, a.ndim)
+    rows = ax.sort(merge_axes(a, axes))
+    # A sample call checks the arguments, and gives the dtype.
+    fractions = numpy.zeros(q.shape, q.dtype) if is_special(q) else constant(q)
+    dtype = numpy.quantile(numpy.zeros(1, a.dtype), fractions, method=method).dtype
+    if is_special(q) and not ax.all((q >= 0) & (q <= 1)):
+        raise ValueError("Quantiles must be in the range [0, 1]")
+    shape = (*numpy.shape(q), *rows.shape[:-1])
+    if rows.shape[-1] == 0:
+        result = ax.full(shape, numpy.nan)
+    else:
+        counts = ax.maximum((rows == rows).sum(-1), 1) if skip_nan else rows.shape[-1]
+        if weights is not None:
+            function = numpy.nanquantile if skip_nan else numpy.quantile
+            chosen = function(
+                constant(a), constant(q), axis, method=method, weights=constant(operand(weights))
+            )
+            position = (rows < numpy.asarray(chosen)[..., None]).sum(-1)
+        else:
+            position = _positions(q, counts, method, rows.ndim - 1)
+        result = cast(_blend(rows, ax.broadcast_to(position, shape)), dtype)
+        if not skip_nan and a.dtype.kind == "f":
+            result = ax.where(ax.isnan(rows[..., -1]), numpy.nan, result)
+    return keep_axes(result, a.shape, axes) if flag(keepdims) else scalar_if_0d(result)
+
+
+def _positions(q: Any, counts: Any, method: str, row_axes: int) -> Any:
+    """Where each quantile lies among `counts` sorted values, as a fractional index."""
+    q = ax.reshape(cast(operand(q), float), (*numpy.shape(q), *[1] * row_axes))
+    if method == "linear":
+        return q * (counts - 1)
+    if is_special(q) and q.dtype.kind == "f":
+        q = ax.asarray(numpy.asarray(q))  # refuses a derivative, which only "linear" passes on
+    position = ax.zeros(())
+    for count in numpy.unique(constant(counts)):
+        # Every method is such a blend, so its quantile of 0, 1, 2, ... is the position.
+        found = numpy.quantile(numpy.arange(float(count)), constant(q).ravel(), method=method)  # type: ignore[call-overload]
+        position = ax.where(counts == count, found.reshape(q.shape), position)
+    return position
+
+
+def _blend(rows: Any, position: Any) -> Any:
+    below = ax.floor(position)
+    rows = ax.broadcast_to(rows, (*position.shape, rows.shape[-1]))
+    low, high = (
+        ax.take_along_axis(rows, ax.asarray(index, numpy.intp)[..., None], -1)[..., 0]
+        for index in (below, ax.ceil(position))
+    )
+    fraction = position - below
+    return ax.scale(1 - fraction, low) + ax.scale(fraction, high)
