@@ -65,3 +65,40 @@ def run_python(code, *, env=None):
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def differences(f, x, h=1e-6):
+    """Central-difference gradient of a real-valued function of a NumPy array."""
+    out = numpy.zeros_like(x)
+    for index in numpy.ndindex(x.shape):
+        for unit in (1.0, 1j) if numpy.iscomplexobj(x) else (1.0,):
+            up, down = x.copy(), x.copy()
+            up[index] += h * unit
+            down[index] -= h * unit
+            out[index] += unit * (f(up) - f(down)) / (2 * h)
+    return out
+
+
+def check_gradient(model, x):
+    """The value, the reverse-mode gradient and a forward-mode slope all match NumPy."""
+    x = numpy.array(x)
+    want = differences(lambda v: model(numpy, v), x)
+
+    value, gradient = ax.value_and_grad(lambda v: model(ax, v))(ax.array(x))
+    close(value, model(numpy, x.copy()))
+    close(gradient, want, rtol=1e-6, atol=1e-6)
+
+    angles = 1.0 + numpy.arange(x.size).reshape(x.shape)
+    direction = numpy.exp(1j * angles) if numpy.iscomplexobj(x) else numpy.cos(angles)
+    _, slope = ax.jvp(lambda v: model(ax, v), (ax.array(x),), (ax.array(direction),))
+    close(slope, numpy.vdot(want, direction).real, rtol=1e-6, atol=1e-6)
+
+
+def right_or_refused(compute, want):
+    """The right answer and a clear error are both acceptable. A wrong answer is not."""
+    try:
+        got = compute()
+    except (TypeError, ValueError, RuntimeError) as error:
+        assert str(error), "a refusal must say why"
+        return
+    close(got, want)

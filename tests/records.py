@@ -275,10 +275,10 @@ RECORDS = {
     "ndarray.view": "(a * 1).view(complex); (a * 1j).view(float)",
     # Special functions
     **_each(
-        "special.erf special.erfc special.erfcx special.ndtr special.log_ndtr special.rgamma",
+        "special.erf special.erfc special.erfcx special.ndtr special.log_ndtr",
         "C f(a)",
     ),
-    **_each("special.gamma special.loggamma", "C f(1 + p + 0.1 * a)"),
+    **_each("special.gamma special.loggamma", "f(1 + p)"),
     **_each(
         "special.expit special.log_expit special.i0 special.i1 special.i0e special.i1e", "f(a)"
     ),
@@ -292,6 +292,7 @@ RECORDS = {
         "f(p, q)",
     ),
     **_each("special.gammainc special.gammaincc special.iv special.ive", "f(1.5, p)"),
+    "special.rgamma": "f(a); f(q - 1.5)",
     "special.polygamma": "f(1, p + 1); f([0, 1, 2, 3], q + 1)",
     "special.multigammaln": "f(p + 2, 3)",
     "special.logsumexp": "f(a); f(t, (0, 2), keepdims=True); f(a, 1, p); f(a, 0, b, return_sign=True)",

@@ -9,8 +9,6 @@ import numpy
 import pytest
 import scipy.linalg
 import scipy.special
-from checks import close
-from records import CONSTANTS, IMAGINARY, RECORDS, SAMPLES
 
 import arrayx as ax
 import arrayx.special
@@ -19,6 +17,8 @@ from arrayx_grad._tape import RULES
 from arrayx_grad.rules import batching, load_rule
 from arrayx_signatures.core.dispatch import forced_bodies
 from arrayx_signatures.core.rows import Family, Kind
+from checks import close
+from records import CONSTANTS, IMAGINARY, RECORDS, SAMPLES
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -131,7 +131,7 @@ def test_bodies_on_other_dtypes(dtype):
             numpy.asarray(x * (1 if dtype is numpy.float32 else 20), dtype) for x in call.arrays
         ]
         with warnings.catch_warnings(), forced_bodies(call.row):
-            warnings.simplefilter("error")
+            warnings.simplefilter("error", RuntimeWarning)
             try:
                 want = call.expected(arrays)
             except (TypeError, ValueError, RuntimeWarning):

@@ -59,6 +59,8 @@ def dispatch(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
             with default_device(device):
                 return lowering.run_ufunc(op, args, kwargs)
     if level is not None:
+        if row.is_canonical:
+            return level.process(op, args, kwargs)
         return (
             _run_on_host(op, args, kwargs)
             if row.kind is Kind.HOST

@@ -72,15 +72,22 @@ def fits_a_device(dtype: numpy.dtype[Any]) -> bool:
 
 
 def allocate(
-    device: str, shape: tuple[int, ...], dtype: numpy.dtype[Any], *, scalar: bool = False
+    device: str,
+    shape: tuple[int, ...],
+    dtype: numpy.dtype[Any],
+    *,
+    scalar: bool = False,
+    strides: tuple[int, ...] | None = None,
 ) -> ndarray:
-    """An uninitialised device array in C order."""
+    """An uninitialised, dense device array; in C order unless `strides` says otherwise."""
     if not fits_a_device(dtype):
         raise TypeError(f"an array of dtype {dtype} cannot be on {device}, only on the CPU")
     nbytes = math.prod(shape) * dtype.itemsize
     memory = backend_of(device).allocate(device, nbytes)
     placement = Placement(device, memory, _phantom_bytes(nbytes))
-    return assemble(numpy.ndarray(shape, dtype, placement.phantom), None, placement, scalar)
+    return assemble(
+        numpy.ndarray(shape, dtype, placement.phantom, 0, strides), None, placement, scalar
+    )
 
 
 def upload(values: NDArray[Any], device: str, *, scalar: bool = False) -> ndarray:

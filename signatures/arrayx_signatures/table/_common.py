@@ -105,11 +105,9 @@ def rearranged(function: Callable[[Any], Any], a: Any) -> Any:
 
 def blank(like: Array, dtype: Any, order: Any, shape: Any = None) -> Array:
     layout = numpy.empty_like(layout_of(like), dtype, order, shape=shape)
-    return (
-        assemble(layout)
-        if like.device == CPU
-        else allocate(like.device, layout.shape, layout.dtype)
-    )
+    if like.device == CPU:
+        return assemble(layout)
+    return allocate(like.device, layout.shape, layout.dtype, strides=layout.strides)
 
 
 def filled(out: Array, value: Any) -> Array:

@@ -174,9 +174,15 @@ def ive(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Res
     """iv(x1, x2) * exp(-abs(x2))."""
 
 
-@rows.primitive(
-    Family.ELEMENTWISE, public=False, reference=lambda n, x: scipy.special.polygamma(n, x)[()]
-)
+def _polygamma(n: Any, x: Any) -> Any:
+    if numpy.iscomplexobj(x):
+        raise TypeError(
+            "polygamma is for real arguments, so the gamma family has only one complex derivative"
+        )
+    return scipy.special.polygamma(n, x)[()]
+
+
+@rows.primitive(Family.ELEMENTWISE, public=False, reference=_polygamma)
 def psi_derivative(n: ArrayLike, x: ArrayLike, /) -> Result:
     """The `n`th derivative of `psi`."""
 

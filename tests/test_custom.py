@@ -1,0 +1,88 @@
+"""Custom derivatives."""
+
+import numpy
+import pytest
+
+import arrayx as ax
+from arrayx.testing import check_grads
+from checks import close
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+def opaque_product(x, y):
+    """sin(x) * y, computed where no transform can see."""
+    return numpy.sin(numpy.asarray(x)) * numpy.asarray(y)
+
+
+by_jvp = ax.custom_jvp(opaque_product)
+by_jvp.defjvps(lambda t, out, x, y: t * ax.cos(x) * y, lambda t, out, x, y: t * ax.sin(x))
+
+by_vjp = ax.custom_vjp(opaque_product)
+by_vjp.defvjp(
+    lambda x, y: (by_vjp(x, y), {"x": x, "y": y, "note": "not an array"}),
+    lambda saved, g: (g * ax.cos(saved["x"]) * saved["y"], g * ax.sin(saved["x"])),
+)
+
+X, Y = numpy.array([0.3, -1.0, 2.0]), numpy.array([1.5, 0.5, -2.0])
+
+
+@pytest.mark.parametrize("f", [by_jvp, by_vjp])
+def test_both_modes_and_every_order(f):
+    check_grads(f, (X, Y), order=3)
+    close(ax.hessian(lambda x: f(x, y=Y).sum())(X), numpy.diag(-numpy.sin(X) * Y))
+
+
+@pytest.mark.parametrize("f", [by_jvp, by_vjp])
+def test_with_vmap_and_checkpoint(f):
+    close(ax.vmap(ax.grad(f), (0, None))(X, 2.0), 2 * numpy.cos(X))
+    check_grads(ax.vmap(f, (0, None)), (X, 2.0), order=2)
+    check_grads(ax.checkpoint(lambda x, y: ax.exp(f(x * x, y))), (X, Y), order=2)
+
+
+def test_the_rule_is_used_in_place_of_the_body():
+    clipped = ax.custom_vjp(lambda limit, x: x, nondiff_argnums=(0,))
+    clipped.defvjp(lambda limit, x: (x, None), lambda limit, _, g: (ax.clip(g, -limit, limit),))
+    close(ax.grad(lambda x: (clipped(1.0, x) * Y).sum())(X), [1, 0.5, -1])
+    close(ax.grad(lambda x: (ax.vmap(lambda v: clipped(1.0, v))(x) * Y).sum())(X), [1, 0.5, -1])
+    with pytest.raises(TypeError, match="nondiff_argnums"):
+        ax.grad(lambda limit: clipped(limit, limit))(1.0)
+
+
+def test_trees_integers_and_later_writes():
+    @ax.custom_vjp
+    def f(pair, count):
+        return {"exp": ax.exp(pair[0]), "count": count + 1}
+
+    f.defvjp(
+        lambda pair, count: (out := f(pair, count), out["exp"]),
+        lambda out, g: ((g["exp"] * out, None), None),
+    )
+
+    def loss(x):
+        out = f((x, x), 2)
+        out["exp"] *= out["count"]
+        return out["exp"].sum()
+
+    close(ax.grad(loss)(X), 3 * numpy.exp(X))
+
+
+def test_mistakes_are_reported():
+    def with_rules(body, backward):
+        f = ax.custom_vjp(body)
+        f.defvjp(lambda x: (body(x), None), backward)
+        return f
+
+    def closes_over(x):
+        return with_rules(lambda y: x * y, lambda _, g: (g,))(x)
+
+    for error, complaint, f in [
+        (TypeError, "defvjp", ax.custom_vjp(lambda x: x)),
+        (TypeError, "defjvp", ax.custom_jvp(lambda x: x)),
+        (TypeError, "tuple of 1", with_rules(lambda x: x, lambda _, g: g)),
+        (ValueError, "shape", with_rules(lambda x: x, lambda _, g: (g[1:],))),
+        (ValueError, "read-only", with_rules(lambda x: x.fill(0), None)),
+        (TypeError, "closes over", closes_over),
+    ]:
+        with pytest.raises(error, match=complaint):
+            ax.grad(lambda x, f=f: f(x).sum())(X)

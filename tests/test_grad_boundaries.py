@@ -1,0 +1,194 @@
+"""Tracked values meeting Python, NumPy and SciPy."""
+
+import copy
+import math
+import pickle
+
+import numpy
+import pytest
+
+import arrayx as ax
+from checks import check_gradient, close, differences, right_or_refused
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+# Building arrays from traced values, and leaving the library
+
+
+def test_array_built_from_traced_scalars():
+    """array and asarray accept nested lists that mix traced values with plain numbers."""
+
+    def model(xp, p):
+        c, s = xp.cos(p[0]), xp.sin(p[0])
+        move = xp.array([[c, -s, p[1]], [s, c, 0], [0, 0, 1]])
+        return xp.sum((move @ xp.asarray([p[2], 2.0, 1])) ** 3)
+
+    check_gradient(model, [0.4, -1.0, 0.7])
+
+
+def test_python_floats_never_drop_a_gradient_silently():
+    """Passing a traced value through float, item or math gives the full gradient or an error."""
+    x = ax.array(0.8)
+    close(ax.grad(lambda t: t * t)(x), 1.6)
+    right_or_refused(lambda: ax.grad(lambda t: t * float(t))(x), 1.6)
+    right_or_refused(lambda: ax.grad(lambda t: t + math.exp(t))(x), 1.0 + math.exp(0.8))
+    right_or_refused(lambda: ax.grad(lambda t: t * t.item())(x), 1.6)
+
+
+# Living with Python, NumPy and SciPy
+
+
+def test_scipy_minimize_takes_transformed_functions_directly():
+    """Transformed functions accept NumPy arrays and their results go straight into SciPy."""
+    optimize = pytest.importorskip("scipy.optimize")
+
+    def loss(p):
+        return ax.sum(ax.cosh(p - ax.array([1.0, -2.0, 0.5])))
+
+    both = ax.value_and_grad(loss)
+    for options in ({"method": "L-BFGS-B"}, {"method": "trust-exact", "hess": ax.hessian(loss)}):
+        result = optimize.minimize(both, numpy.zeros(3), jac=True, **options)
+        close(result.x, [1.0, -2.0, 0.5], atol=1e-3)
+
+
+def test_copies_and_pickles_are_independent_arrays_of_the_same_type():
+    """copy, deepcopy and pickle keep the type, dtype and values, and share nothing."""
+    a = ax.arange(6, dtype=ax.float32).reshape(2, 3).T
+    for clone in (copy.copy(a), copy.deepcopy(a), pickle.loads(pickle.dumps(a))):
+        assert type(clone) is type(a) and isinstance(clone, ax.ndarray)
+        assert clone.dtype == a.dtype
+        close(clone, a)
+        clone += 1
+        close(a, [[0, 3], [1, 4], [2, 5]])
+    close(ax.grad(lambda x: ax.sum(copy.deepcopy(x) * x))(ax.array([1.0, 2.0])), [2.0, 4.0])
+
+
+def test_elements_behave_like_numbers():
+    """An element is a snapshot of one number: it can be hashed and used as a key."""
+    labels = ax.array([7, 2, 7, 7, 2, 9])
+    counts = dict(zip(*ax.unique(labels, return_counts=True)))
+    assert counts[7] == 3 and counts[2] == 2 and counts[labels[5]] == 1
+    labels[0], labels[1] = labels[1], labels[0]
+    close(labels, [2, 7, 7, 7, 2, 9])
+
+
+def test_out_of_range_index_raises():
+    """Reading past the end raises IndexError, with or without grad."""
+    a = ax.arange(6.0).reshape(2, 3)
+    for key in (2, (0, -4), ax.array([0, 5])):
+        with pytest.raises(IndexError):
+            a[key]
+        with pytest.raises(IndexError):
+            ax.grad(lambda m, key=key: ax.sum(m[key]))(a)
+
+
+def test_gradients_can_be_updated_in_place_independently():
+    """Each returned gradient is a writable array that shares memory with no other."""
+    ga, gb = ax.grad(lambda a, b: ax.sum(a + b), argnums=(0, 1))(ax.zeros(3), ax.ones(3))
+    ga *= 0.5
+    close(gb, [1.0, 1.0, 1.0])
+    gb[0] = 9.0
+    close(ga, [0.5, 0.5, 0.5])
+    close(gb, [9.0, 1.0, 1.0])
+
+
+# Code that knows only NumPy
+
+
+def test_plain_numpy_code_differentiates():
+    from scipy import special
+
+    def model(_, x):
+        y = numpy.zeros_like(x)
+        y[1:] = numpy.diff(numpy.sort(x))
+        z = numpy.linalg.solve(numpy.eye(3) + numpy.outer(x, x), numpy.sin(y) + special.erf(x))
+        return numpy.add.reduce(numpy.float64(2) * z) + numpy.polynomial.polynomial.polyval(
+            x[0], [1, 2, 3]
+        )
+
+    check_gradient(model, [0.4, -1.0, 0.7])
+
+
+@pytest.mark.parametrize(
+    "leave",
+    [
+        numpy.asarray,
+        memoryview,
+        numpy.from_dlpack,
+        pickle.dumps,
+        lambda x: x.tolist(),
+        lambda x: float(x[0]),
+        lambda x: numpy.array([x[0], x[1]]),
+        lambda x: ax.random.default_rng(0).normal(x),
+        lambda x: ax.ma.array(x),
+        lambda x: numpy.frompyfunc(math.sin, 1, 1)(x),
+        lambda x: ax.vectorize(math.sin)(x),
+    ],
+)
+def test_leaving_with_a_derivative_is_refused(leave):
+    with pytest.raises(TypeError, match="stop_gradient"):
+        ax.grad(lambda x: (leave(x), x.sum())[1])(ax.ones(2))
+    ax.grad(lambda x: (leave(ax.stop_gradient(x)), x.sum())[1])(ax.ones(2))
+
+
+def test_looking_is_always_allowed():
+    def f(x):
+        assert (str(x), f"{x[0]:.1f}", int(x[1]), numpy.shape(x)) == ("[1.5 2.5]", "1.5", 2, (2,))
+        assert float(ax.floor(x[0])) == 1 and (x > 2).tolist() == [False, True]
+        assert ax.isscalar(x[0]) and not ax.isscalar(x)
+        return x[x.argmax()] if x.sum() > 0 else x[0]
+
+    close(ax.grad(f)(ax.array([1.5, 2.5])), [0, 1])
+
+
+def test_stop_gradient_is_a_snapshot():
+    def f(x):
+        frozen = ax.stop_gradient({"x": x})["x"]
+        x *= 3
+        return ax.sum(frozen * x)
+
+    close(ax.grad(f)(ax.array([1.0, 2.0])), [3, 6])
+    close(
+        ax.grad(lambda x: ax.vmap(lambda v: v * ax.stop_gradient(v))(x).sum())(ax.arange(3.0)),
+        [0, 1, 2],
+    )
+
+
+def test_gradient_across_devices():
+    def f(x):
+        moved = x.to_device("pretend:0")[::-1]
+        return (moved * moved * [1, 2]).to_device("cpu").sum()
+
+    gradient = ax.grad(f)(ax.array([1.0, 2.0]))
+    assert gradient.device == "cpu" and gradient.tolist() == [4, 4]
+
+
+def test_thin_slice_needs_no_host(no_fallback):
+    def f(a):
+        b = a + a
+        b[::-1, 0] = a[0]
+        return (b @ a.T[::-1]).sum()
+
+    start = numpy.array([[1.0, 2.0], [3.0, 5.0]])
+    close(ax.grad(f)(ax.asarray(start, device="pretend:0")), differences(f, start), rtol=1e-6)
+
+
+def test_the_first_nan_is_named():
+    def forward(x):
+        return ax.log(x - 2)
+
+    def backward(x):
+        return ax.sqrt(x - x)
+
+    for derivative in (ax.grad, ax.jacfwd, ax.jacrev):
+        derivative(forward)(1.0)
+        with (
+            ax.debug_nans(),
+            pytest.raises(FloatingPointError, match=r"(?s)NaN in log.*ax.log\(x - 2"),
+        ):
+            derivative(forward)(1.0)
+    with ax.debug_nans():
+        close(ax.jacfwd(ax.sin)(ax.zeros(2)), numpy.eye(2))
+        with pytest.raises(FloatingPointError, match=r"(?s)derivative of subtract.*ax.sqrt\(x - x"):
+            ax.grad(backward)(1.0)
