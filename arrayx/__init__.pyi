@@ -185,6 +185,7 @@ from arrayx_signatures.table.pointwise import isneginf as isneginf
 from arrayx_signatures.table.pointwise import isposinf as isposinf
 from arrayx_signatures.table.pointwise import isreal as isreal
 from arrayx_signatures.table.queries import isrealobj as isrealobj
+from arrayx_signatures.table.queries import isscalar as isscalar
 from arrayx_signatures.table.queries import iterable as iterable
 from arrayx_signatures.table.indexing import ix_ as ix_
 from arrayx_signatures.table.creation import kaiser as kaiser
@@ -390,9 +391,24 @@ from . import ma as ma
 from . import polynomial as polynomial
 from . import random as random
 from . import rec as rec
+from . import special as special
 from . import strings as strings
 from . import testing as testing
+from . import tree as tree
 from . import typing as typing
+from arrayx_grad import checkpoint as checkpoint
+from arrayx_grad import custom_jvp as custom_jvp
+from arrayx_grad import custom_vjp as custom_vjp
+from arrayx_grad import debug_nans as debug_nans
+from arrayx_grad import grad as grad
+from arrayx_grad import hessian as hessian
+from arrayx_grad import jacfwd as jacfwd
+from arrayx_grad import jacrev as jacrev
+from arrayx_grad import jvp as jvp
+from arrayx_grad import stop_gradient as stop_gradient
+from arrayx_grad import value_and_grad as value_and_grad
+from arrayx_grad import vjp as vjp
+from arrayx_grad import vmap as vmap
 from typing import Any
 bfloat16: Any
 __version__: str
@@ -458,7 +474,6 @@ from numpy import intc as intc
 from numpy import integer as integer
 from numpy import intp as intp
 from numpy import isdtype as isdtype
-from numpy import isscalar as isscalar
 from numpy import issubdtype as issubdtype
 from numpy import little_endian as little_endian
 from numpy import long as long

@@ -2,6 +2,7 @@
 # ruff: noqa
 # fmt: off
 
+from arrayx_signatures.table.linalg import cho_solve as cho_solve
 from arrayx_signatures.table.linalg import cholesky as cholesky
 from arrayx_signatures.table.linalg import cond as cond
 from arrayx_signatures.table.linalg import cross as cross
@@ -11,6 +12,7 @@ from arrayx_signatures.table.linalg import eig as eig
 from arrayx_signatures.table.linalg import eigh as eigh
 from arrayx_signatures.table.linalg import eigvals as eigvals
 from arrayx_signatures.table.linalg import eigvalsh as eigvalsh
+from arrayx_signatures.table.linalg import expm as expm
 from arrayx_signatures.table.linalg import inv as inv
 from arrayx_signatures.table.linalg import lstsq as lstsq
 from arrayx_signatures.table.linalg import matmul as matmul
@@ -25,6 +27,7 @@ from arrayx_signatures.table.linalg import pinv as pinv
 from arrayx_signatures.table.linalg import qr as qr
 from arrayx_signatures.table.linalg import slogdet as slogdet
 from arrayx_signatures.table.linalg import solve as solve
+from arrayx_signatures.table.linalg import solve_triangular as solve_triangular
 from arrayx_signatures.table.linalg import svd as svd
 from arrayx_signatures.table.linalg import svdvals as svdvals
 from arrayx_signatures.table.linalg import tensordot as tensordot

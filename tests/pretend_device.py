@@ -30,6 +30,7 @@ def kernel(compute):
 KERNELS = {
     "copy": kernel(lambda x: x),
     "flip": kernel(lambda x, axes: numpy.flip(x, axes)),
+    "scale": kernel(numpy.multiply),
     "reduce_sum": kernel(lambda x, axes: x.sum(axes, keepdims=True)),
     "reduce_max": kernel(lambda x, axes: x.max(axes, keepdims=True)),
     **{name: kernel(getattr(numpy, name)) for name in UFUNCS},

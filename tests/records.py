@@ -69,7 +69,8 @@ RECORDS = {
     "ufunc.accumulate": "np.multiply.accumulate(a); np.maximum.accumulate(a, 1)",
     "ufunc.reduceat": "np.add.reduceat(a, [0, 2, 1], 1)",
     "ufunc.outer": "C np.multiply.outer(u, a)",
-    "ufunc.at": "C np.add.at(u, i, v); np.subtract.at(a, (0, i), s); np.multiply.at(u, i, v); np.sin.at(u, i)",
+    "ufunc.at": """C np.add.at(u, i, v); np.subtract.at(a, (0, i), s); np.multiply.at(u, i, v)
+        np.sin.at(u, i)""",
     # Creation
     "array": "C f(a); f([[s, 1], [2 * s, v[0]]]); f([v, w], ndmin=3); f(a.T, order='C')",
     **_each(
@@ -116,17 +117,20 @@ RECORDS = {
     "repeat": "f(a, 2); f(a, [1, 0, 2], 0)",
     "resize": "f(v, (3, 3))",
     "roll": "f(a, 5); f(t, (1, -1), (0, 2))",
-    "pad": """f(a, 1); f(a, ((1, 0), (2, 1)), constant_values=((1, 2), (3, 4))); f(v, 1, constant_values=s)
+    "pad": """f(a, 1); f(a, ((1, 0), (2, 1)), constant_values=((1, 2), (3, 4)))
+        f(v, 1, constant_values=s)
         f(a, 5, 'reflect'); f(a, 2, 'edge'); f(v, 6, 'wrap'); f(a, (1, 4), 'symmetric')
         f(v, (5, 2), 'reflect', reflect_type='odd'); f(v, (2, 7), 'symmetric', reflect_type='odd')
         f(a, 2, 'linear_ramp', end_values=(1, -2)); f(a, 1, 'mean', stat_length=2)
         f(a, 1, 'maximum'); f(a, 1, 'median')""",
     "trim_zeros": "f(long * [0, 0, 1, 0, 1, 1, 0]); f(v * [0, 1, 1, 0], 'b')",
     # Indexing
-    "getitem": """C a[1]; a[1, 2]; a[::-1, None, 1:3]; a[i]; a[:, i]; a[i, i]; a[mask]; a[a.real > 0].sum()
+    "getitem": """C a[1]; a[1, 2]; a[::-1, None, 1:3]; a[i]; a[:, i]; a[i, i]; a[mask]
+        a[a.real > 0].sum()
         t[0, :, i]; t[..., i]; t[:, rows, i]; t[:, mask]; a[True]; a[[]]; a[rows, None, i]; s[None]
         a[np.argmax(u.real)]; a[np.argmax(u.real), 1]; a[:, np.argsort(v.real)]; a.flat[[1, 7]]""",
-    "setitem": """C put(a, 1, v); put(a, (1, 2), s); put(a, S[1:], a[:-1]); put(u, i, v); put(a, mask, s)
+    "setitem": """C put(a, 1, v); put(a, (1, 2), s); put(a, S[1:], a[:-1]); put(u, i, v)
+        put(a, mask, s)
         put(a, a.real > 0, 0); put(a, S[:, i], b); put(t, S[0, :, i], a.T); put(a, S[::-1], a)
         put(a, np.argmax(u.real), v); put(a, a.real > 0, b[a.real > 0]); put(a, ..., v[None, None])
         put(np.zeros((4, 3), a.dtype).T, S[1:], a[:2]); put(a, S[:, np.argsort(v.real)], b)""",
@@ -160,7 +164,8 @@ RECORDS = {
     "average": "f(a, 0, returned=True); f(a, 1, q, True); f(a, weights=p)",
     **_each("quantile nanquantile", _QUANTILES.replace("K", "1")),
     **_each("percentile nanpercentile", _QUANTILES.replace("K", "100")),
-    "cov": "C f(a); f(v, w); f(a, rowvar=False, bias=True); f(a, fweights=[1, 2, 1, 3], aweights=q)",
+    "cov": """C f(a); f(v, w); f(a, rowvar=False, bias=True)
+        f(a, fweights=[1, 2, 1, 3], aweights=q)""",
     "corrcoef": "f(a); f(v, w)",
     "bincount": "f([0, 2, 2, 1], v, 4)",
     "histogram": "f(a, 3, weights=p); f(a, up, density=True); f(a, 2, (-1, 1))",
@@ -193,8 +198,10 @@ RECORDS = {
     "inner": "C f(t, a); f(v, w)",
     **_each("outer linalg.outer", "C f(u, v)"),
     **_each("tensordot linalg.tensordot", "C f(t, a); f(t, a, axes=([1], [0])); f(u, v, axes=0)"),
-    "einsum": """C f('ij,kj', a, b); f('bii->bi', stack); f('ii', m); f('...j,j->...', t, v); f('ij->', a)
-        f('ij,jk,kl->li', m, n, a); f('bij,bjk->bik', stack, t); f('i,j', u, v); f('ij,ij->j', a[:1], b)
+    "einsum": """C f('ij,kj', a, b); f('bii->bi', stack); f('ii', m); f('...j,j->...', t, v)
+        f('ij->', a)
+        f('ij,jk,kl->li', m, n, a); f('bij,bjk->bik', stack, t); f('i,j', u, v)
+        f('ij,ij->j', a[:1], b)
         f(a, [0, 1], v, [1], [0]); f(',i', s, v); f('...i,...i->...i', t, a)""",
     "kron": "f(a, v); f(u, m)",
     **_each("cross linalg.cross", "C f(m, u); f(m, n, axis=0)"),
@@ -234,7 +241,8 @@ RECORDS = {
     "linalg.cholesky": "C f(m + 2 * I); f(stack + 2 * I, upper=True)",
     "linalg.qr": "C f(stack); f(a); f(a.T); f(a.T, 'r'); abs(f(a.T, 'complete')[0])",
     "linalg.svd": """C f(t, compute_uv=False); abs(f(m)[0]); abs(f(a)[2]); abs(f(a.T)[0])
-        f(a, False)[0] @ f(a, False)[2]; f(a.T, False)[0] @ f(a.T, False)[2]; f(m, hermitian=True)[1]""",
+        f(a, False)[0] @ f(a, False)[2]; f(a.T, False)[0] @ f(a.T, False)[2]
+        f(m, hermitian=True)[1]""",
     "linalg.svdvals": "C f(a)",
     "linalg.eig": "C f(m)[0]; f(m)[1] ** 2; f(m + m.T)[0]",
     "linalg.eigvals": "C f(stack)",
@@ -255,7 +263,8 @@ RECORDS = {
     "linalg.multi_dot": "f([u, m, a, v])",
     "linalg.matmul": "f(m, a)",
     "linalg.vecdot": "f(a, b)",
-    "linalg.solve_triangular": "C f(m + I, u); f(m + I, a, 'C', True); f(m, a, 1, unit_diagonal=True)",
+    "linalg.solve_triangular": """C f(m + I, u); f(m + I, a, 'C', True)
+        f(m, a, 1, unit_diagonal=True)""",
     "linalg.cho_solve": "C f((m + I, True), u); f((m + I, False), a)",
     "linalg.expm": "C f(m); f(stack)",
     # Methods with rows of their own
@@ -295,7 +304,8 @@ RECORDS = {
     "special.rgamma": "f(a); f(q - 1.5)",
     "special.polygamma": "f(1, p + 1); f([0, 1, 2, 3], q + 1)",
     "special.multigammaln": "f(p + 2, 3)",
-    "special.logsumexp": "f(a); f(t, (0, 2), keepdims=True); f(a, 1, p); f(a, 0, b, return_sign=True)",
+    "special.logsumexp": """f(a); f(t, (0, 2), keepdims=True); f(a, 1, p)
+        f(a, 0, b, return_sign=True)""",
     **_each("special.softmax special.log_softmax", "f(a); f(a, 1)"),
     # Rows with no floating result, which must still batch
     **_each("all any count_nonzero", "f(a > 0); f(a > 0, 1, keepdims=True)"),

@@ -68,14 +68,14 @@ def test_errors_leave_the_array_alone(no_fallback):
 
 def test_fallback_warns_once_and_keeps_aliasing():
     a = ax.asarray(START, device="pretend:1")
-    with pytest.warns(ax.FallbackWarning, match="fliplr .* pretend:1") as caught:
-        view = ax.fliplr(a)
+    with pytest.warns(ax.FallbackWarning, match="cbrt .* pretend:1") as caught:
+        ax.cbrt(a)
     assert caught[0].filename == __file__
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        ax.fliplr(a)
+        ax.cbrt(a)
         warnings.simplefilter("ignore")
-        ax.fill_diagonal(view, -1)
+        ax.fill_diagonal(ax.fliplr(a), -1)
     want = START.copy()
     numpy.fill_diagonal(numpy.fliplr(want), -1)
     close(a, want)

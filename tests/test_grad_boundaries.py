@@ -67,7 +67,7 @@ def test_copies_and_pickles_are_independent_arrays_of_the_same_type():
 def test_elements_behave_like_numbers():
     """An element is a snapshot of one number: it can be hashed and used as a key."""
     labels = ax.array([7, 2, 7, 7, 2, 9])
-    counts = dict(zip(*ax.unique(labels, return_counts=True)))
+    counts = dict(zip(*ax.unique(labels, return_counts=True), strict=True))
     assert counts[7] == 3 and counts[2] == 2 and counts[labels[5]] == 1
     labels[0], labels[1] = labels[1], labels[0]
     close(labels, [2, 7, 7, 7, 2, 9])

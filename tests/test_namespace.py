@@ -52,7 +52,8 @@ def test_rows_have_numpys_signatures():
 
     for name, op in ax.ops.items():
         assert op.row.declaration.__doc__, name
-        if op.row.public and type(op).__name__ == "Op" and name not in ("array", "fromstring"):
+        is_numpys = op.row.public and op.reference is not None and not name.startswith("special.")
+        if is_numpys and type(op).__name__ == "Op" and name not in ("array", "fromstring"):
             assert parameters(op.row.declaration) == parameters(op.reference), name
 
 

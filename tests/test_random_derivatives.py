@@ -56,6 +56,8 @@ class Program:
 
     def __call__(self, *arrays, np=ax):
         scope = {f"v{index}": array for index, array in enumerate(arrays)}
+        # A 0-d example under vmap is a scalar, as it would be in a loop.
+        scope |= {name: np.array(value) for name, value in scope.items() if np.isscalar(value)}
         for statement in self.statements:
             exec(statement, {"np": np}, scope)
             for name, value in scope.items():
@@ -153,7 +155,7 @@ def test_aliased_and_broadcast_arguments(f):
 @settings(max_examples=settings.default.max_examples // 6)
 @given(drawn_programs)
 def test_hessian_at_an_exact_fit(f):
-    """Where the residual is zero, the Hessian of its square is twice the gradient's outer product."""
+    """At a zero residual, the Hessian of its square is twice the gradient's outer product."""
     x, *rest = f.point
     target, gradient = ax.value_and_grad(f.fresh)(x, *rest)
     hessian = ax.hessian(lambda x: (f.fresh(x, *rest) - target) ** 2)(x)

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import arrayx
+import arrayx.special
+from arrayx._mirror import TRANSFORMS
 from arrayx_signatures.table import public_functions
 
 ROOT = Path(__file__).parents[1]
@@ -30,7 +32,7 @@ def namespace_stub(namespace: str) -> Iterator[str]:
         row_name, home = op.row.declaration.__name__, op.row.declaration.__module__
         yield f"from {home} import {name} as {name}" if name == row_name else f"{name} = {row_name}"
     for node in source.body:
-        if isinstance(node, ast.ImportFrom):
+        if isinstance(node, ast.ImportFrom) and namespace != "special":
             for name in (alias.asname or alias.name for alias in node.names):
                 if not name.startswith("_") or name.startswith("__"):
                     defined.add(name)
@@ -40,6 +42,7 @@ def namespace_stub(namespace: str) -> Iterator[str]:
         for name in sorted({*MIRRORED, *own_modules, "array_api"}):
             defined.add(name)
             yield f"from . import {name} as {name}"
+        yield from (f"from arrayx_grad import {name} as {name}" for name in TRANSFORMS)
         yield "from typing import Any\nbfloat16: Any\n__version__: str\n__all__: list[str]"
     for name in sorted(set(module.__all__) - defined - {"__version__", "core", "f2py"}):
         yield f"from numpy{'.' * bool(namespace)}{namespace} import {name} as {name}"
@@ -87,12 +90,13 @@ def methods_stub() -> Iterator[str]:
 
 def reference_page() -> Iterator[str]:
     yield f"# Operations\n\n<!-- {NOTICE} -->\n"
-    yield "Each takes NumPy's arguments. [Architecture](architecture.md) explains the kinds."
+    yield "Arguments are NumPy's or SciPy's. [Architecture](architecture.md) explains the kinds."
 
     def home(op: Any) -> str:
         return str(op.row.declaration.__module__)
 
-    for module, ops in groupby(sorted(arrayx.ops.values(), key=home), home):
+    public = [op for op in arrayx.ops.values() if op.row.public]
+    for module, ops in groupby(sorted(public, key=home), home):
         title = module.rpartition(".")[2].replace("_", " ").capitalize()
         yield f"\n## {title}\n\n| Name | Kind | Result |\n|---|---|---|"
         for op in ops:
@@ -105,6 +109,14 @@ def generated_files() -> dict[str, str]:
         "arrayx/__init__.pyi": namespace_stub(""),
         "arrayx/fft.pyi": namespace_stub("fft"),
         "arrayx/linalg.pyi": namespace_stub("linalg"),
+        "arrayx/special.pyi": namespace_stub("special"),
+        "arrayx/testing.pyi": iter(
+            [
+                HEADER,
+                "from numpy.testing import *",
+                "from arrayx_grad.checking import check_grads as check_grads",
+            ]
+        ),
         "docs/operations.md": reference_page(),
         "signatures/arrayx_signatures/core/_methods.pyi": methods_stub(),
     }

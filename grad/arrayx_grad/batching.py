@@ -80,7 +80,8 @@ class _MappedCall:
         axes = tuple(in_axes) if isinstance(in_axes, list) else in_axes
         if isinstance(axes, tuple) and len(axes) != len(args):
             raise ValueError(
-                f"vmap: in_axes has {len(axes)} entries, but there are {len(args)} positional arguments"
+                f"vmap: in_axes has {len(axes)} entries, "
+                f"but there are {len(args)} positional arguments"
             )
         parts, self.structure = _parts(
             (axes if isinstance(axes, tuple) else (axes,) * len(args), 0), (args, kwargs), "in_axes"

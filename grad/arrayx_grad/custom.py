@@ -97,7 +97,8 @@ def _adopted(level: Level, results: Leaves) -> Leaves:
         if found.batches:
             found.before_read(arrays[0])
         raise TypeError(
-            "a custom function closes over a value that is being differentiated; pass it as an argument"
+            "a custom function closes over a value that is being differentiated; "
+            "pass it as an argument"
         )
     return [duplicate(array) for array in arrays]
 
@@ -334,7 +335,8 @@ class custom_vjp(_CustomFunction):
             parts = shapes.inputs.children()
             if not isinstance(result, tuple | list) or len(result) != len(parts):
                 raise TypeError(
-                    f"bwd of a custom_vjp must return a tuple of {len(parts)}, with a cotangent for each argument"
+                    f"bwd of a custom_vjp must return a tuple of {len(parts)}, "
+                    "with a cotangent for each argument"
                 )
             leaves = [
                 leaf

@@ -71,7 +71,8 @@ def differentiable_leaves(
     for array in arrays:
         if not (allow_int or is_inexact(array.dtype)):
             raise TypeError(
-                f"{transform} needs floating-point or complex arguments, but got dtype {array.dtype}; "
+                f"{transform} needs floating-point or complex arguments, "
+                f"but got dtype {array.dtype}; "
                 "write 1.0 for 1, or use astype"
             )
     return arrays, structure

@@ -170,7 +170,7 @@ def push_forward(
     has_aux: bool,
     transform: str,
 ) -> tuple[list[ndarray], list[ndarray], Any, Any]:
-    """The output leaves, their tangents, their structure and the aux, for a function of one tree."""
+    """For a function of one tree: the output leaves, their tangents and structure, and the aux."""
     with Forward() as level:
         entered = [level.enter(array) for array in inputs]
         for alias, tangent in zip(entered, tangents, strict=True):

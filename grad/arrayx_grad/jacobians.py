@@ -76,7 +76,8 @@ def jacfwd(
         inputs, structure = differentiable_leaves(tree, "jacfwd")
         if any((x.dtype.kind == "c") != holomorphic for x in inputs):
             raise TypeError(
-                "jacfwd needs real arguments, or complex ones with holomorphic=True; otherwise use jvp"
+                "jacfwd needs real arguments, or complex ones with holomorphic=True; "
+                "otherwise use jvp"
             )
         starts = [0, *itertools.accumulate(x.size for x in inputs)]
         count = max(starts[-1], 1)

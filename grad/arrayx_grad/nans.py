@@ -8,6 +8,7 @@ import linecache
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from arrayx_signatures.core._native import innermost_level
 from arrayx_signatures.core.frames import users_frame
 from arrayx_signatures.core.rows import ax
 
@@ -37,7 +38,15 @@ def _watch(name: str, result: Any, line: str | None = None) -> str:
     else:
         place = line
     parts = result if type(result) is tuple else (result,)
-    if any(part is not None and ax.isnan(part).any() for part in parts):
+    if any(part is not None and _has_nan(part) for part in parts):
         what = name if line is None else f"the derivative of {name}"
         raise FloatingPointError(f"NaN in {what}, called from\n  {place}")
     return place
+
+
+def _has_nan(value: Any) -> bool:
+    found = ax.isnan(value)
+    # Truth values carry no derivative, so any level on them batches. Look at every example.
+    while (level := innermost_level([found])) is not None:
+        found = level.batch_of(found)
+    return bool(found.any())

@@ -97,7 +97,7 @@ def value_and_grad(
     holomorphic: bool = False,
     allow_int: bool = False,
 ) -> Callable[..., tuple[Any, Any]]:
-    """Like `grad`, but the new function returns `(value, gradient)`, or `((value, aux), gradient)`."""
+    """Like `grad`, but gives `(value, gradient)`, or `((value, aux), gradient)`."""
     require_callable(fun, "grad")
 
     @like(fun)
@@ -112,10 +112,13 @@ def value_and_grad(
                 else run.output_structure
             )
             raise TypeError(
-                f"grad needs a function with a scalar output, but this one has {found}; sum it, or use jacrev"
+                f"grad needs a function with a scalar output, but this one has {found}; sum it, "
+                "or use jacrev"
             )
         check_complex_use(run.inputs, run.outputs, holomorphic, "grad")
         (loss,) = run.outputs
+        if not is_inexact(loss.dtype):
+            raise TypeError(f"grad needs a real output, but got dtype {loss.dtype}")
         seed = loss.dtype.type(1) if loss.device == CPU else ax.ones_like(loss)
         gradients = run.pull([seed], consume=True)
         gradient = run.input_structure.unflatten(
@@ -135,9 +138,9 @@ def grad(
 ) -> Callable[..., Any]:
     """The function that gives the gradient of `fun`, whose output must be a real scalar.
 
-    `argnums` picks the argument, or a sequence of them, to differentiate by. With `has_aux`, `fun`
-    returns `(output, aux)` and the new function `(gradient, aux)`. `holomorphic` promises that `fun`
-    is, and gives its complex derivative. `allow_int` gives zeros for integer arguments.
+    `argnums` picks the argument, or a sequence of them, to differentiate by. With `has_aux`,
+    `fun` returns `(output, aux)` and the new function `(gradient, aux)`. `holomorphic` promises
+    that `fun` is, and gives its complex derivative. `allow_int` gives zeros for integer arguments.
     """
     both = value_and_grad(fun, argnums, has_aux, holomorphic, allow_int)
 
@@ -156,7 +159,8 @@ def check_complex_use(
         raise TypeError(f"{transform} with holomorphic=True needs complex arguments and outputs")
     if not holomorphic and any(y.dtype.kind == "c" for y in outputs):
         raise TypeError(
-            f"{transform} needs a real output, but got a complex one; pass holomorphic=True, or use vjp"
+            f"{transform} needs a real output, but got a complex one; pass holomorphic=True, "
+            "or use vjp"
         )
 
 

@@ -81,14 +81,15 @@ def matching(
         raise TypeError(
             f"{transform}: the {role}s have structure {found}, but their values have {structure}"
         )
-    copies = []
+    copies: list[Any] = []
     for leaf, like in zip(leaves, likes, strict=True):
         if not is_inexact(like.dtype):
             copies.append(None)
             continue
         if numpy.shape(leaf) != like.shape:
             raise ValueError(
-                f"{transform}: a {role} has shape {numpy.shape(leaf)}, but its value has {like.shape}"
+                f"{transform}: a {role} has shape {numpy.shape(leaf)}, "
+                f"but its value has {like.shape}"
             )
         dtype = as_array(leaf, transform, f"{role}s").dtype
         is_weak = type(leaf) in (int, float) or (type(leaf) is complex and like.dtype.kind == "c")

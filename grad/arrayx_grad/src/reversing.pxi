@@ -113,11 +113,11 @@ cdef class Reversal:
                 continue
             if node.conjugates:
                 term = ax.conjugate(term)
-            if self.watch is not None and type(term) is not Scattered:
-                self.watch(node.op.row.name, term, node.line)
             is_last = edge is node.inputs[len(node.inputs) - 1]
             if self.add(edge, term, (owned and is_last and is_fresh(g)) if term is g else is_fresh(term)):
                 owned &= term is not g and is_fresh(term)
+            if self.watch is not None:
+                self.watch(node.op.row.name, self.shadow(edge).read(edge.place), node.line)
         return 0
 
     cdef int pull_write(self, Node node) except -1:

@@ -36,7 +36,7 @@ class NdarrayMethods:
     def __abs__(self) -> Array: ...
     def take(self, indices: ArrayLike, axis: int | None=..., out: Array | None=..., mode: str=...) -> Result:
         """The elements at `indices` along an axis."""
-    def choose(self, choices: ArrayLike, out: Array | None=..., mode: str=...) -> Result:
+    def choose(self, choices: Any, out: Array | None=..., mode: str=...) -> Result:
         """At each position, the element of the choice that `a` numbers."""
     def put(self, ind: ArrayLike, v: ArrayLike, mode: str=...) -> None:
         """Set the elements at flat indices."""
@@ -66,22 +66,6 @@ class NdarrayMethods:
     def __rshift__(self, other: ArrayLike, /) -> Array: ...
     def __rrshift__(self, other: ArrayLike, /) -> Array: ...
     def __irshift__(self, other: ArrayLike, /) -> Array: ...
-    def round(self, decimals: int=..., out: Array | None=...) -> Result:
-        """The values rounded to some decimals, halves to even."""
-    def ravel(self, order: str=...) -> Array:
-        """The elements of `a` as a contiguous vector."""
-    def swapaxes(self, axis1: int, axis2: int) -> Array:
-        """A view with two axes exchanged."""
-    def squeeze(self, axis: Axes | None=...) -> Array:
-        """A view without axes of length 1."""
-    def diagonal(self, offset: int=..., axis1: int=..., axis2: int=...) -> Array:
-        """A read-only view of a diagonal, which becomes the last axis."""
-    def argsort(self, axis: int | None=..., kind: str | None=..., order: str | Sequence[str] | None=..., *, stable: bool | None=...) -> Array:
-        """The indices that put `a` in order."""
-    def argpartition(self, kth: ArrayLike, axis: int | None=..., kind: str=..., order: str | Sequence[str] | None=...) -> Array:
-        """The indices that partition `a`."""
-    def searchsorted(self, v: ArrayLike, side: str=..., sorter: ArrayLike | None=...) -> Result:
-        """Where values would go to keep a sorted vector in order."""
     def reshape(self, /, *shape: Shape, order: str=..., copy: bool | None=...) -> Array:
         """The elements in another shape; a view where the strides allow."""
     def transpose(self, /, *axes: Shape | None) -> Array:
@@ -108,8 +92,8 @@ class NdarrayMethods:
         """Sort in place."""
     def partition(self, kth: ArrayLike, /, axis: int=..., kind: str=..., order: str | Sequence[str] | None=...) -> None:
         """Put the `kth` element in its sorted place, with the smaller ones before it."""
-    def view(self, /, dtype: Any=..., type: type=...) -> Any:
-        """The same memory, read as another dtype or through another array class."""
+    def view(self, /, *args: Any, **kwargs: Any) -> Any:
+        """The same memory, read as another `dtype` or through another array `type`."""
     def byteswap(self, /, inplace: bool=...) -> Array:
         """The elements with their bytes reversed."""
     def getfield(self, /, dtype: DTypeLike, offset: int=...) -> Array:
@@ -130,6 +114,8 @@ class NdarrayMethods:
         """Pickle the elements to a file, as a NumPy array."""
     def dumps(self, /) -> bytes:
         """The pickle of the elements, as a NumPy array."""
+    def round(self, decimals: int=..., out: Array | None=...) -> Result:
+        """The values rounded to some decimals, halves to even."""
     def __matmul__(self, other: ArrayLike, /) -> Array: ...
     def __rmatmul__(self, other: ArrayLike, /) -> Array: ...
     def __imatmul__(self, other: ArrayLike, /) -> Array: ...
@@ -157,6 +143,20 @@ class NdarrayMethods:
         """Running sums."""
     def cumprod(self, axis: int | None=..., dtype: DTypeLike | None=..., out: Array | None=...) -> Array:
         """Running products."""
+    def ravel(self, order: str=...) -> Array:
+        """The elements of `a` as a contiguous vector."""
+    def swapaxes(self, axis1: int, axis2: int) -> Array:
+        """A view with two axes exchanged."""
+    def squeeze(self, axis: Axes | None=...) -> Array:
+        """A view without axes of length 1."""
+    def diagonal(self, offset: int=..., axis1: int=..., axis2: int=...) -> Array:
+        """A read-only view of a diagonal, which becomes the last axis."""
+    def argsort(self, axis: int | None=..., kind: str | None=..., order: str | Sequence[str] | None=..., *, stable: bool | None=...) -> Array:
+        """The indices that put `a` in order."""
+    def argpartition(self, kth: ArrayLike, axis: int | None=..., kind: str=..., order: str | Sequence[str] | None=...) -> Array:
+        """The indices that partition `a`."""
+    def searchsorted(self, v: ArrayLike, side: str=..., sorter: ArrayLike | None=...) -> Result:
+        """Where values would go to keep a sorted vector in order."""
     def mean(self, axis: Axes | None=..., dtype: DTypeLike | None=..., out: Array | None=..., keepdims: bool=..., *, where: ArrayLike=...) -> Result:
         """The arithmetic mean."""
     def var(self, axis: Axes | None=..., dtype: DTypeLike | None=..., out: Array | None=..., ddof: float=..., keepdims: bool=..., *, where: ArrayLike=..., mean: ArrayLike=..., correction: float=...) -> Result:

@@ -9,6 +9,7 @@ from typing import Any
 from . import fallback, lowering, on_device
 from ._native import (
     Op,
+    Scalar,
     exported,
     flatiter,
     innermost_level,
@@ -99,7 +100,9 @@ def _inspect(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     look = layout_of if op.row.reads is Reads.LAYOUT else values_of
 
     def seen(value: Any) -> Any:
-        return look(value) if is_arrayx(value) else value
+        if not is_arrayx(value):
+            return value
+        return look(value)[()] if type(value) is Scalar else look(value)
 
     named = {name: map_leaves(seen, value) for name, value in kwargs.items()}
     return op.on_host(*map_leaves(seen, args), **named)

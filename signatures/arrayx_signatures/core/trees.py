@@ -50,7 +50,10 @@ def register_pytree_node(
     flatten: Callable[[Any], tuple[Iterable[Any], Any]],
     unflatten: Callable[[Any, Any], Any],
 ) -> None:
-    """Make a class a container. `flatten(x)` gives `(children, aux)`; `unflatten` takes `(aux, children)`."""
+    """Make a class a container.
+
+    `flatten(x)` gives `(children, aux)`, and `unflatten` takes `(aux, children)`.
+    """
     optree.register_pytree_node(kind, flatten, unflatten, namespace=NAMESPACE)
 
 
@@ -63,7 +66,10 @@ def register_pytree_node_class(kind: T) -> T:
 def register_dataclass(
     kind: T, data_fields: Sequence[str] | None = None, meta_fields: Sequence[str] | None = None
 ) -> T:
-    """Make a dataclass a container. By default, fields with `metadata={"static": True}` are not leaves."""
+    """Make a dataclass a container.
+
+    By default, fields with `metadata={"static": True}` are not leaves.
+    """
     fields = [field for field in dataclasses.fields(kind) if field.init]
     if meta_fields is None:
         meta_fields = [

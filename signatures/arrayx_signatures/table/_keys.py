@@ -101,9 +101,12 @@ def select(a: Array, key: Any) -> Selection:
     for _, axis, index in advanced:
         if index.dtype.kind == "b":
             mask = index if index.ndim else index.reshape(1)
-            if mask.shape != view.shape[axis : axis + mask.ndim]:
+            lengths = view.shape[axis : axis + mask.ndim]
+            # NumPy does not compare an axis on which the mask is empty.
+            if any(n not in (0, length) for n, length in zip(mask.shape, lengths, strict=True)):
                 raise IndexError(
-                    f"boolean index of shape {index.shape} did not match indexed array of shape {a.shape}"
+                    f"boolean index of shape {index.shape} did not match indexed array of shape "
+                    f"{a.shape}"
                 )
             found = mask.nonzero()
         else:

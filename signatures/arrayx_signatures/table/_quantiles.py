@@ -29,7 +29,7 @@ def quantiles(
     rows = ax.sort(merge_axes(a, axes))
     # A sample call checks the arguments, and gives the dtype.
     fractions = numpy.zeros(q.shape, q.dtype) if is_special(q) else constant(q)
-    dtype = numpy.quantile(numpy.zeros(1, a.dtype), fractions, method=method).dtype
+    dtype = numpy.quantile(numpy.zeros(1, a.dtype), fractions, method=method).dtype  # type: ignore[call-overload]
     if is_special(q) and not ax.all((q >= 0) & (q <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1]")
     shape = (*numpy.shape(q), *rows.shape[:-1])
@@ -39,7 +39,7 @@ def quantiles(
         counts = ax.maximum((rows == rows).sum(-1), 1) if skip_nan else rows.shape[-1]
         if weights is not None:
             function = numpy.nanquantile if skip_nan else numpy.quantile
-            chosen = function(
+            chosen = function(  # type: ignore[call-overload]
                 constant(a), constant(q), axis, method=method, weights=constant(operand(weights))
             )
             position = (rows < numpy.asarray(chosen)[..., None]).sum(-1)

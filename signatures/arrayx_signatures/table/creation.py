@@ -113,9 +113,7 @@ def copy(a: ArrayLike, order: str = "K", subok: bool = False) -> Array:
 
 
 @composite(view_of="x")
-def astype(
-    x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None
-) -> Array:
+def astype(x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None) -> Array:
     """`x` converted to another dtype."""
     if x.dtype == dtype and not copy:
         return x
@@ -245,9 +243,8 @@ def arange(
 ) -> Array:
     """Values a fixed step apart, from a start up to but not including a stop."""
     start, end = (0, start_or_stop) if stop is None else (start_or_stop, stop)
-    sample = numpy.arange(
-        *[numpy.asarray(constant(x))[()] for x in (start, end, step)], dtype=dtype
-    )
+    limits: list[Any] = [numpy.asarray(constant(x))[()] for x in (start, end, step)]
+    sample = numpy.arange(*limits, dtype=dtype)
     return cast(start + step * ax.arange(len(sample)), sample.dtype)
 
 

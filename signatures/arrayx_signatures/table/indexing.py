@@ -55,9 +55,7 @@ def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -
 
 
 @composite(method=True)
-def choose(
-    a: ArrayLike, choices: ArrayLike, out: Array | None = None, mode: str = "raise"
-) -> Result:
+def choose(a: ArrayLike, choices: Any, out: Array | None = None, mode: str = "raise") -> Result:
     """At each position, the element of the choice that `a` numbers."""
     chosen, *options = ax.broadcast_arrays(a, *choices)
     if mode == "raise" and ((chosen < 0) | (chosen >= len(options))).any():
@@ -89,7 +87,7 @@ def select(
     """At each position, the choice of the first condition that holds."""
     if len(condlist) != len(choicelist) or len(condlist) == 0:
         raise ValueError("select needs as many choices as conditions, and at least one")
-    result = default
+    result: Any = default
     for condition, choice in zip(condlist[::-1], choicelist[::-1], strict=True):
         if operand(condition).dtype != bool:
             raise TypeError("select needs boolean conditions")
@@ -136,7 +134,7 @@ def copyto(dst: Array, src: ArrayLike, casting: str = "same_kind", where: bool =
     """Copy `src` into `dst`, broadcasting it."""
     value = weak(src)
     kind = value.dtype if hasattr(value, "dtype") else numpy.result_type(dst.dtype, value)
-    if not numpy.can_cast(kind, dst.dtype, casting):
+    if not numpy.can_cast(kind, dst.dtype, casting):  # type: ignore[arg-type]
         raise TypeError(f"copyto cannot cast {kind} to {dst.dtype} by rule {casting!r}")
     dst[...] = value if where is True else ax.where(where, ax.asarray(value, dst.dtype), dst)
 
@@ -211,14 +209,14 @@ def diagflat(v: ArrayLike, k: int = 0) -> Array:
 def tril(m: ArrayLike, k: int = 0) -> Array:
     """A copy with zeros above diagonal `k`."""
     m = operand(m)
-    return ax.where(numpy.tri(*m.shape[-2:], k=k, dtype=bool), m, False)
+    return ax.where(_lower_triangle(m, k), m, False)
 
 
 @composite()
 def triu(m: ArrayLike, k: int = 0) -> Array:
     """A copy with zeros below diagonal `k`."""
     m = operand(m)
-    return ax.where(numpy.tri(*m.shape[-2:], k=k - 1, dtype=bool), False, m)
+    return ax.where(_lower_triangle(m, k - 1), False, m)
 
 
 @routine(method=True)
@@ -312,13 +310,17 @@ def apply_along_axis(
 def apply_over_axes(func: Callable[..., Any], a: ArrayLike, axes: Axes) -> Array:
     """The result of reducing over each of several axes in turn."""
     result = ax.asarray(a)
-    for named in numpy.atleast_1d(axes).tolist():
+    for named in numpy.asarray(axes).ravel().tolist():
         axis = axis_of(named, result.ndim)
         reduced = func(result, axis)
         if reduced.ndim not in (result.ndim, result.ndim - 1):
             raise ValueError("function is not returning an array of the correct shape")
         result = reduced if reduced.ndim == result.ndim else ax.expand_dims(reduced, axis)
     return result
+
+
+def _lower_triangle(m: Any, k: int) -> Any:
+    return ax.tri(*m.shape[-2:], k=k, dtype=bool)
 
 
 def _bounded(indices: Any, length: int, mode: str) -> Any:

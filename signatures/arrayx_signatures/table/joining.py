@@ -39,7 +39,7 @@ def concatenate(
     if len({(part.ndim, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) > 1:
         shapes = ", ".join(str(part.shape) for part in parts)
         raise ValueError(f"concatenate: shapes {shapes} must match, except along axis {axis}")
-    if dtype is not None and not all(numpy.can_cast(part.dtype, dtype, casting) for part in parts):
+    if dtype is not None and not all(numpy.can_cast(part.dtype, dtype, casting) for part in parts):  # type: ignore[arg-type]
         raise TypeError(f"concatenate cannot cast to {numpy.dtype(dtype)} by rule {casting!r}")
     shape = list(parts[0].shape)
     shape[axis] = sum(part.shape[axis] for part in parts)
@@ -219,7 +219,7 @@ def roll(a: ArrayLike, shift: ArrayLike, axis: Axes | None = None) -> Array:
     if axis is None:
         return ax.roll(a.ravel(), shift, 0).reshape(a.shape)
     result = a
-    for steps, named in numpy.broadcast(constant(shift), axis):
+    for steps, named in numpy.broadcast(constant(shift), axis):  # type: ignore[arg-type]
         one = axis_of(named, a.ndim)
         cut = -int(steps) % max(a.shape[one], 1)
         result = ax.concatenate(
@@ -242,7 +242,7 @@ def trim_zeros(filt: ArrayLike, trim: str = "fb", axis: Axes | None = None) -> R
     array = operand(filt)
     options = {} if axis is None else {"axis": axis}
     positions = numpy.arange(1, array.size + 1).reshape(array.shape)
-    kept = numpy.trim_zeros(numpy.where(constant(array != 0), positions, 0), trim, **options)
+    kept = numpy.trim_zeros(numpy.where(constant(array != 0), positions, 0), trim, **options)  # type: ignore[arg-type]
     offset = kept.ctypes.data - kept.base.ctypes.data if kept.size and kept.base is not None else 0
     corner = (
         numpy.unravel_index(offset // kept.itemsize, array.shape) if kept.size else [0] * kept.ndim

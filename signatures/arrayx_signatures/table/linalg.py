@@ -148,7 +148,7 @@ def lstsq(
     a, b = _matrices(a), inexact(b)
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
         raise numpy.linalg.LinAlgError(f"lstsq: shapes {a.shape} and {b.shape} are incompatible")
-    cutoff = _tolerance(a) if rcond is None else numpy.finfo(a.dtype).eps if rcond < 0 else rcond
+    cutoff = _tolerance(a) if rcond is None else numpy.finfo(a.dtype).eps if rcond < 0 else rcond  # type: ignore[operator]
     solution, singular = ax.linalg.pinv(a, cutoff) @ b, ax.linalg.svdvals(a)
     rank = ax.sum(singular > cutoff * singular[:1], dtype=numpy.int32)
     residuals = ax.atleast_1d(squared_magnitude(b - a @ solution).sum(0))
@@ -172,7 +172,7 @@ def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Axes | None = None) -> Array:
     """The `x` for which `tensordot(a, x, x.ndim)` is `b`."""
     a, b = operand(a), operand(b)
     if axes is not None:
-        a = ax.moveaxis(a, axes, range(-len(axes), 0))
+        a = ax.moveaxis(a, axes, range(-len(axes), 0))  # type: ignore[arg-type]
     return ax.linalg.solve(a.reshape(b.size, -1), b.ravel()).reshape(a.shape[b.ndim :])
 
 
@@ -237,7 +237,7 @@ def matrix_power(a: ArrayLike, n: int) -> Array:
         base = base @ base if place else base
         if bit == "1":
             result = base if result is None else result @ base
-    return result
+    return result  # type: ignore[return-value]
 
 
 @rows.composite()
@@ -351,7 +351,8 @@ def expm(A: ArrayLike) -> Array:
 # NumPy keeps the classes of its named results private.
 _RESULTS: dict[str, Any] = {
     name: getattr(
-        sys.modules[numpy.linalg.qr.__wrapped__.__globals__["__name__"]], f"{title}Result"
+        sys.modules[numpy.linalg.qr.__wrapped__.__globals__["__name__"]],
+        f"{title}Result",  # type: ignore[attr-defined]
     )
     for name, title in {
         "qr": "QR",

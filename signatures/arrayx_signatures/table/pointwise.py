@@ -112,7 +112,7 @@ def real_if_close(a: ArrayLike, tol: ArrayLike = 100) -> Array:
     if a.dtype.kind != "c":
         return a
     return (
-        a.real if ax.all(abs(a.imag) < (tol * numpy.finfo(a.dtype).eps if tol > 1 else tol)) else a
+        a.real if ax.all(abs(a.imag) < (tol * numpy.finfo(a.dtype).eps if tol > 1 else tol)) else a  # type: ignore[operator]
     )
 
 

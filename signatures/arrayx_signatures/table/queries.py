@@ -7,10 +7,7 @@ from typing import Any
 import numpy
 
 from ..core.hints import ArrayLike, Axes, DTypeLike
-from ..core.rows import (
-    Reads,
-    host,
-)
+from ..core.rows import Reads, host
 
 
 @host(reads=Reads.LAYOUT)
@@ -41,6 +38,11 @@ def iscomplexobj(x: ArrayLike) -> bool:
 @host(reads=Reads.LAYOUT)
 def isrealobj(x: ArrayLike) -> bool:
     """Whether the dtype is not complex."""
+
+
+@host(reads=Reads.LAYOUT)
+def isscalar(element: Any) -> bool:
+    """Whether `element` is a number or a string, and not an array."""
 
 
 @host(reads=Reads.LAYOUT)

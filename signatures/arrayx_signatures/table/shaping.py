@@ -19,12 +19,12 @@ def reshape(a: ArrayLike, /, shape: Shape, order: str = "C", *, copy: bool | Non
     order = order if order != "A" else "F" if array.flags.fnc else "C"
     if not copy:
         try:
-            return assemble(layout_of(array).reshape(shape, order=order, copy=False), array)
+            return assemble(layout_of(array).reshape(shape, order=order, copy=False), array)  # type: ignore[call-overload]
         except ValueError:
             if copy is False:
                 raise
     dense = ax.copy(array, order)
-    return assemble(layout_of(dense).reshape(shape, order=order), dense)
+    return assemble(layout_of(dense).reshape(shape, order=order), dense)  # type: ignore[call-overload]
 
 
 @composite(view_of="a", method=True)

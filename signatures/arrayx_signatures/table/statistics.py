@@ -256,7 +256,7 @@ def histogram2d(
     weights: ArrayLike | None = None,
 ) -> tuple[Array, Array, Array]:
     """The counts of points in a plane, and the edges on each axis."""
-    if numpy.iterable(bins) and len(bins) != 2:
+    if numpy.iterable(bins) and len(bins) != 2:  # type: ignore[arg-type]
         bins = [bins, bins]
     counts, (across, down) = ax.histogramdd([x, y], bins, range, density, weights)
     return counts, across, down
@@ -271,7 +271,7 @@ def histogramdd(
     weights: ArrayLike | None = None,
 ) -> tuple[Array, list[Array]]:
     """The counts of points in any dimension, and the edges."""
-    columns = ax.atleast_2d(sample.T if hasattr(sample, "shape") else sample)
+    columns = ax.atleast_2d(sample.T if hasattr(sample, "shape") else sample)  # type: ignore[union-attr]
     each = bins if numpy.iterable(bins) else [bins] * len(columns)
     limits = range or [None] * len(columns)
     edges = [
@@ -301,7 +301,7 @@ def histogram_bin_edges(
         return ax.array(bins)
     a = operand(a)
     limits = None if range is None else [constant(limit) for limit in range]
-    edges = numpy.histogram_bin_edges(constant(a), bins, limits)
+    edges = numpy.histogram_bin_edges(constant(a), bins, limits)  # type: ignore[arg-type]
     low, high = range or ((a.min(), a.max()) if a.size else (0, 0))
     if low == high:
         return ax.asarray(edges) + (low - constant(low))
