@@ -10,7 +10,7 @@ from typing import Any
 def load(library: str) -> Any:
     if library == "jax":
         importlib.import_module("jax").config.update("jax_enable_x64", True)
-    modules = {"jax": "jax.numpy", "torch": "array_api_compat.torch"}
+    modules = {"autograd": "autograd.numpy", "jax": "jax.numpy", "torch": "array_api_compat.torch"}
     return importlib.import_module(modules.get(library, library))
 
 

@@ -1,7 +1,7 @@
 """Compares arrayx with its peers: `python benchmarks/run.py [WORKLOAD or GROUP ...]`.
 
 Each library runs each workload in processes of its own, in alternation. A figure is the
-median of all timed runs, and results must agree with NumPy's.
+median of all timed runs, and results must agree with the first peer's.
 """
 
 import argparse
@@ -20,9 +20,15 @@ import numpy
 from suite import WORKLOADS
 from workload import Workload
 
-PEERS = {"small": ["numpy"], "large": ["numpy", "torch", "jax"]}
+PEERS = {
+    "small": ["numpy"],
+    "large": ["numpy", "torch", "jax"],
+    "small_gradient": ["torch", "autograd"],
+    "large_gradient": ["torch", "autograd"],
+}
 # Without overrides, so that every BLAS picks the kernels for this processor.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
+ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Every workload. Importing a module of them registers them."""
 
+import gradients  # noqa: F401
 import large  # noqa: F401
 import small  # noqa: F401
 from workload import WORKLOADS

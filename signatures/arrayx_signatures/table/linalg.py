@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import operator
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -350,10 +350,7 @@ def expm(A: ArrayLike) -> Array:
 
 # NumPy keeps the classes of its named results private.
 _RESULTS: dict[str, Any] = {
-    name: getattr(
-        sys.modules[numpy.linalg.qr.__wrapped__.__globals__["__name__"]],
-        f"{title}Result",  # type: ignore[attr-defined]
-    )
+    name: inspect.unwrap(numpy.linalg.qr).__globals__[f"{title}Result"]
     for name, title in {
         "qr": "QR",
         "svd": "SVD",
