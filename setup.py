@@ -31,7 +31,7 @@ class BuildWithBytecode(build_ext):
             compileall.compile_dir(folder, quiet=1)
 
 
-def extension(name: str, folder: str) -> Extension:
+def extension(name: str, folder: str, *flags: str) -> Extension:
     return Extension(
         name,
         [f"{folder}/{name.rpartition('.')[2]}.pyx"],
@@ -41,14 +41,15 @@ def extension(name: str, folder: str) -> Extension:
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
         ],
-        extra_compile_args=FLAGS,
+        extra_compile_args=FLAGS if sys.platform == "win32" else [*FLAGS, *flags],
     )
 
 
 setup(
     ext_modules=cythonize(
         [
-            extension("arrayx_signatures.core._native", CORE),
+            # The core's loops report no floating-point errors, and vectorise only if that is known.
+            extension("arrayx_signatures.core._native", CORE, "-fno-trapping-math"),
             extension("arrayx_backends.cpu._kernels", CPU),
             extension("arrayx_grad._tape", GRAD),
         ],

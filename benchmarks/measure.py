@@ -4,6 +4,7 @@ import importlib
 import resource
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 
@@ -16,6 +17,13 @@ def load(library: str) -> Any:
 
 def finished(result: Any) -> Any:
     return result.block_until_ready() if hasattr(result, "block_until_ready") else result
+
+
+def peak_memory() -> int:
+    # On Linux, getrusage starts from the peak of the parent process.
+    if sys.platform == "linux":
+        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def main(library: str, name: str, seconds: str, report: str) -> None:
@@ -32,8 +40,7 @@ def main(library: str, name: str, seconds: str, report: str) -> None:
         start = time.perf_counter()
         result = finished(run())
         times.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    numpy.savez(report, times=times, peak=peak, result=numpy.asarray(result))
+    numpy.savez(report, times=times, peak=peak_memory(), result=numpy.asarray(result))
 
 
 if __name__ == "__main__":

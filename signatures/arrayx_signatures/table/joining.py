@@ -39,11 +39,9 @@ def concatenate(
     if len({(part.ndim, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) > 1:
         shapes = ", ".join(str(part.shape) for part in parts)
         raise ValueError(f"concatenate: shapes {shapes} must match, except along axis {axis}")
-    if dtype is not None and not all(numpy.can_cast(part.dtype, dtype, casting) for part in parts):  # type: ignore[arg-type]
-        raise TypeError(f"concatenate cannot cast to {numpy.dtype(dtype)} by rule {casting!r}")
     shape = list(parts[0].shape)
     shape[axis] = sum(part.shape[axis] for part in parts)
-    result = ax.empty(shape, dtype or numpy.result_type(*{part.dtype for part in parts}))
+    result = ax.empty(shape, _joined_dtype("concatenate", parts, dtype, casting))
     start = 0
     for part in parts:
         filled(result[along(axis, slice(start, start + part.shape[axis]))], part)
@@ -61,13 +59,25 @@ def stack(
     casting: str = "same_kind",
 ) -> Array:
     """Arrays of one shape joined along a new axis."""
-    parts = [ax.asarray(part) for part in arrays]
+    parts = [operand(part) for part in arrays]
     if len({part.shape for part in parts}) != 1:
         raise ValueError("stack needs at least one array, and all of the same shape")
-    axis = axis_of(axis, parts[0].ndim + 1)
-    return ax.concatenate(
-        [part[along(axis, None)] for part in parts], axis, dtype=dtype, casting=casting
-    )
+    shape, axis = parts[0].shape, axis_of(axis, parts[0].ndim + 1)
+    kind = _joined_dtype("stack", parts, dtype, casting)
+    result = ax.empty((*shape[:axis], len(parts), *shape[axis:]), kind)
+    slots = ax.moveaxis(result, axis, 0) if axis else result
+    for index, part in enumerate(parts):
+        filled(slots[index, ...], part)
+    return result
+
+
+def _joined_dtype(name: str, parts: Sequence[Any], dtype: Any, casting: Any) -> Any:
+    if dtype is None:
+        kinds = {part.dtype for part in parts}
+        return kinds.pop() if len(kinds) == 1 else numpy.result_type(*kinds)
+    if not all(numpy.can_cast(part.dtype, dtype, casting) for part in parts):
+        raise TypeError(f"{name} cannot cast to {numpy.dtype(dtype)} by rule {casting!r}")
+    return dtype
 
 
 @composite(view_of="x")

@@ -32,9 +32,13 @@
     }
 
 #define AX_FACTORS(name, T)                                                                \
-    static inline T scale_##name(T a, T b) { T p = a * b; return (a == 0) | (b == 0) ? 0 : p; } \
+    static inline T scale_##name(T a, T b) { T p = a == 0 ? 0 : a * b; return b == 0 ? 0 : p; } \
     static inline T unscale_##name(T a, T b) { T q = a / b; return a == 0 ? 0 : q; }       \
-    static inline T share_##name(T a, T b) { return a == b ? 0.5 : (a > b) | (a != a) ? 1 : 0; } \
+    static inline T share_##name(T a, T b) {                                               \
+        T wins = a > b ? 1 : 0;                                                            \
+        wins = a != a ? 1 : wins;                                                          \
+        return a == b ? (T)0.5 : wins;                                                     \
+    }                                                                                      \
     AX_BINARY_LOOP(T, scale_##name)                                                        \
     AX_BINARY_LOOP(T, unscale_##name)                                                      \
     AX_BINARY_LOOP(T, share_##name)                                                        \

@@ -14,7 +14,7 @@
 #define SHELF_DEPTH 8
 #define BLOCK_MIN_BYTES ((size_t)1 << 17)
 #define BLOCKS_MAX_BYTES ((size_t)1 << 28)
-#define BLOCKS_MAX 6
+#define BLOCKS_MAX 32
 
 /* Array objects, by rank and by the bytes that they own. Views own none. */
 
