@@ -1,0 +1,46 @@
+"""What a test can ask of the stand-in CuPy. Importing this does not import `cupy`."""
+
+import atexit
+import json
+import os
+
+_EVENTS = "launches uploads upload_bytes downloads download_bytes device_copies waits".split()
+
+# The stand-in writes to these four.
+events = dict.fromkeys(_EVENTS, 0)
+live = {"live_bytes": 0, "live_allocations": 0}
+settings = {"device_bytes": None}
+used = set()
+
+
+def counters():
+    """Events since `reset`, and the memory now held on all devices, in 512-byte units.
+
+    A function counts as one launch, however many kernels the real one runs.
+    """
+    return events | live
+
+
+def reset():
+    """Zeroes the events. Live memory, the limit and the names used stay."""
+    events.update(dict.fromkeys(_EVENTS, 0))
+
+
+def set_memory_limit(nbytes):
+    """Sets the size of each device's memory; None restores the default."""
+    settings["device_bytes"] = nbytes
+
+
+def names_used():
+    """Pairs of a qualified name and the sorted keywords of a call; none for a mere fetch."""
+    return set(used)
+
+
+@atexit.register
+def _write_usage():
+    path = os.environ.get("CUPY_SIM_USAGE")
+    if path and used:
+        lines = [json.dumps({"name": n, "keywords": list(k)}) + "\n" for n, k in sorted(used)]
+        # One unbuffered write, so that processes sharing the file do not interleave.
+        with open(path, "ab", buffering=0) as file:
+            file.write("".join(lines).encode())

@@ -1,0 +1,7 @@
+"""Special functions."""
+
+from cupy._api import exports as _exports
+
+from cupyx import _special  # noqa: F401
+
+__getattr__, __dir__ = _exports(__name__)
