@@ -6,7 +6,9 @@ Run it with a Python that has CuPy, SciPy and ml_dtypes. USAGE_FILE is what the 
 the path in CUPY_SIM_USAGE.
 """
 
+import ast
 import importlib
+import importlib.util
 import inspect
 import json
 import os
@@ -16,6 +18,7 @@ import runpy
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 MODULES = (
     "cupy cupy.cuda cupy.cuda.memory cupy.cuda.runtime cupy.fft cupy.linalg cupyx "
@@ -26,7 +29,7 @@ UFUNC_KEYWORDS = ["out", "dtype", "casting"]
 HIDDEN = {
     "cupy.einsum": ["operands", "dtype", "optimize"],
     "cupy.ndarray": ["shape", "dtype", "memptr", "strides", "order"],
-    "cupy.cuda.Stream": ["null", "non_blocking", "ptds"],
+    "cupy.matmul": ["x1", "x2", "out"],
 }
 # Not for callers to construct.
 OPAQUE = {"cupy.ufunc"}
@@ -50,9 +53,7 @@ def parameters(name, thing):
             return None
         words = (re.findall(r"\w+", part.split("=")[0]) for part in line[1].split(","))
         names = [found[-1] for found in words if found]
-    is_method = not inspect.isclass(thing) and inspect.isclass(
-        pkgutil.resolve_name(name.rpartition(".")[0])
-    )
+    is_method = name.rpartition(".")[0] not in MODULES
     return names[1:] if is_method else names
 
 
@@ -77,9 +78,24 @@ def describe_stand_in():
     return found
 
 
+def find(name):
+    """The real object. Importing `cupyx.scipy.linalg` needs cuBLAS, so its source is read."""
+    module, _, member = name.rpartition(".")
+    if module != "cupyx.scipy.linalg":
+        return pkgutil.resolve_name(name)
+    index = Path(importlib.util.find_spec(module).origin)
+    for line in ast.parse(index.read_text()).body:
+        if isinstance(line, ast.ImportFrom) and member in (alias.name for alias in line.names):
+            source = index.with_name(line.module.rpartition(".")[2] + ".py")
+            for node in ast.parse(source.read_text()).body:
+                if isinstance(node, ast.FunctionDef) and node.name == member:
+                    return SimpleNamespace(__doc__=f"{member}({ast.unparse(node.args)})")
+    raise AttributeError(name)
+
+
 def differences(name, ours, types=None, ordered=False):
     try:
-        real = pkgutil.resolve_name(name)
+        real = find(name)
     except (AttributeError, ImportError):
         yield f"{name}: not in CuPy"
         return

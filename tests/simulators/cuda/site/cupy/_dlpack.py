@@ -34,7 +34,7 @@ def from_dlpack(array, *, device=None, copy=None):
     if device is not None:
         raise NotImplementedError("from_dlpack() does not support device yet.")
     if array.__dlpack_device__()[0] != _CUDA:
-        raise BufferError("CuPy can import only CUDA memory through DLPack.")
+        raise TypeError("CuPy can import only CUDA memory through DLPack.")
     capsule = array.__dlpack__(stream=1, max_version=(1, 0), copy=copy)
     if not isinstance(capsule, _Capsule) or capsule._array is None:
         raise ValueError("not a DLPack capsule, or one that was already consumed")

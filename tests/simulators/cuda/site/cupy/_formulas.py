@@ -110,6 +110,12 @@ def _complex_less(x, y):
     return (x.real < y.real) | ((x.real == y.real) & (x.imag < y.imag))
 
 
+def narrow_nextafter(x, y):
+    """Takes 16-bit floats as they are. From a float16 infinity there is no step."""
+    stuck = numpy.isinf(x) & (x.dtype.char == "e")
+    return numpy.where(stuck, x.dtype.type(numpy.nan), numpy.nextafter(x, y))
+
+
 def _real_extreme(operation, sign):
     def extreme(x, y):
         # The device orders -0 below +0; NumPy's choice depends on the operands' order.

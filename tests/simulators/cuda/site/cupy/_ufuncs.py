@@ -8,7 +8,7 @@ from cupy._api import offer
 from cupy._array import SCALARS, deliver, local, ndarray
 from cupy._casts import cast, dtype_of, flushed, widened
 from cupy._devices import getDevice
-from cupy._formulas import FORMULAS
+from cupy._formulas import FORMULAS, narrow_nextafter
 from cupy._indexing import scatter
 from cupy._reductions import cumprod, cumsum, prod, sum
 
@@ -97,8 +97,8 @@ class ufunc:
             return [self._function(*values).astype(results[0], copy=False)]
         wide = [widened(flushed(x)) for x in values]
         formula = FORMULAS.get((self._short, wide[0].dtype.kind))
-        if formula is None and self._short == "nextafter":
-            wide = [flushed(x) for x in values]
+        if self._short == "nextafter" and values[0].itemsize == 2:
+            wide, formula = values, narrow_nextafter
         computed = (formula or self._function)(*wide)
         computed = computed if self.nout > 1 else (computed,)
         return [
