@@ -7,6 +7,7 @@ import cupy_control as control
 import cupyx
 import numpy as np
 from cupy import asarray as dev
+from cupy._formulas import CompileException
 from cupy.cuda.runtime import CUDARuntimeError
 from cupyx.scipy import linalg, special
 from numpy import inf, nan
@@ -74,6 +75,7 @@ def check_refusals():
     refused(TypeError, cp.add, x, x, out=cp.ones(2, "i"), casting="same_kind")
     refused(TypeError, x.astype, "f", casting="unsafe")
     refused(TypeError, cp.logical_not, x * 1j)
+    refused(CompileException, cp.copysign, x * 1j, x)
     refused(TypeError, cp.clip, x * 1j, 0, 1)
     refused(TypeError, cp.add.at, cp.ones(2, "b"), dev([0]), 1)
     refused(OverflowError, cp.add, cp.ones(2, "b"), 300)

@@ -93,7 +93,7 @@ class ufunc:
         return self._chosen[key]
 
     def _compute(self, values, results):
-        if self._short in _MOVES:
+        if self._short in _MOVES and (self._short, values[0].dtype.kind) not in FORMULAS:
             return [self._function(*values).astype(results[0], copy=False)]
         wide = [widened(flushed(x)) for x in values]
         formula = FORMULAS.get((self._short, wide[0].dtype.kind))
