@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import platform
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy
 
+import arrayx as ax
 from arrayx_backends.cpu import thread_count
 from arrayx_signatures.core import devices
 
@@ -31,7 +33,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     run.add_argument("--device", help="where new arrays go (default: ARRAYX_DEVICE, or cpu)")
     run.add_argument("script", nargs=argparse.REMAINDER, help="the script, then its arguments")
+    check = commands.add_parser(
+        "conformance",
+        help="check a device against NumPy",
+        description="Checks every operation and its gradient against NumPy, and reports how each "
+        "runs. The exit status is 1 if any is wrong.",
+    )
+    check.add_argument("--device", help="the device to check (default: ARRAYX_DEVICE, or cpu)")
+    check.add_argument("--json", metavar="FILE", help="also write the full report there")
+    check.add_argument(
+        "--rows", nargs="+", default=[], metavar="PATTERN", help="only these, as in 'linalg.*'"
+    )
     options = parser.parse_args(argv)
+    if options.command == "conformance":
+        return _check_conformance(options.device, options.rows, options.json)
     if options.command == "info":
         print(describe_installation())
         return 0
@@ -51,6 +66,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     return run_script(words[0], words[1:])
 
 
+def _check_conformance(device: str | None, patterns: Sequence[str], path: str | None) -> int:
+    from . import _conformance
+
+    with contextlib.ExitStack() as files:
+        try:
+            device = devices.current_device() if device is None else devices.resolve_device(device)
+            names = _conformance.select_rows(patterns)
+            ax.zeros(1, device=device).tolist()  # a broken driver gets one message, not one a row
+            report = files.enter_context(open(path, "w")) if path else None
+        except (ValueError, RuntimeError, OSError, MemoryError) as error:
+            print(f"arrayx conformance: {error}", file=sys.stderr)
+            return 2
+        return _conformance.run(device, names, report)
+
+
 def describe_installation() -> str:
     facts = {
         "arrayx": __version__,
@@ -64,6 +94,4 @@ def describe_installation() -> str:
             facts[name] = ", ".join(devices.load_backend(name).devices()) or "no devices found"
         except devices.BackendUnavailableError as error:
             facts[name] = f"unavailable: {error.__cause__}"
-    for name in ("cuda", "ascend"):
-        facts.setdefault(name, "unavailable: no such backend is installed")
     return "\n".join(f"{name:<8} {value}" for name, value in facts.items())

@@ -73,6 +73,7 @@ def _transform(name: str) -> Any:
 # What arrayx adds to NumPy's names and loads on first use.
 _LAZY: dict[str, Callable[[], Any]] = {
     "array_api": lambda: importlib.import_module("arrayx.array_api"),
+    "backend": lambda: importlib.import_module("arrayx.backend"),
     "special": lambda: importlib.import_module("arrayx.special"),
     "tree": lambda: importlib.import_module("arrayx.tree"),
     **{name: functools.partial(_transform, name) for name in TRANSFORMS},

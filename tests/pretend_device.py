@@ -2,6 +2,8 @@
 
 import numpy
 
+from arrayx.backend import Backend
+
 UFUNCS = ("add", "subtract", "multiply", "divide", "negative", "exp", "greater", "equal", "matmul")
 
 
@@ -18,7 +20,9 @@ class Buffer:
 def kernel(compute):
     def run(*inputs, out, **parameters):
         arrays = [buffer.array for buffer in inputs]
-        assert not any(numpy.shares_memory(array, out.array) for array in arrays)
+        for array in arrays:
+            is_out = array.__array_interface__ == out.array.__array_interface__
+            assert is_out or not numpy.shares_memory(array, out.array)
         with numpy.errstate(all="ignore"):
             result = compute(*arrays, **parameters)
         assert numpy.shape(result) == out.array.shape
@@ -37,14 +41,12 @@ KERNELS = {
 }
 
 
-class PretendBackend:
-    negative_strides = False
-
+class PretendBackend(Backend):
     def devices(self):
         return ["pretend:0", "pretend:1"]
 
-    def allocate(self, device, nbytes):
-        return Block(nbytes)
+    def allocate(self, device, count, dtype):
+        return Block(count * dtype.itemsize)
 
     def upload(self, memory, offset, data):
         memory.bytes[offset : offset + data.size] = data
@@ -56,5 +58,5 @@ class PretendBackend:
         assert all(stride >= 0 for stride in strides), "this device has no negative strides"
         return Buffer(numpy.ndarray(shape, dtype, memory.bytes, offset, strides))
 
-    def kernel(self, name, dtype):
+    def kernel(self, device, name, dtype):
         return KERNELS.get(name)

@@ -7,60 +7,22 @@ from pathlib import Path
 
 import numpy
 import pytest
-import scipy.linalg
-import scipy.special
 
 import arrayx as ax
-import arrayx.special
+from arrayx._conformance.calls import calls_of
+from arrayx._conformance.records import RECORDS
 from arrayx.testing import check_grads
 from arrayx_grad._tape import RULES
 from arrayx_grad.rules import batching, load_rule
 from arrayx_signatures.core.dispatch import forced_bodies
 from arrayx_signatures.core.rows import Family, Kind
 from checks import close
-from records import CONSTANTS, IMAGINARY, RECORDS, SAMPLES
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
-class Call:
-    """One expression of a record, as a function of the samples that it names."""
-
-    def __init__(self, row, expression, is_complex):
-        self.row, self.expression = row, expression
-        words = re.findall(r"(?<![.\w'])\w+(?!=|\w)", re.sub("'.*?'", "", expression))
-        self.names = [name for name in SAMPLES if name in words]
-        self.arrays = [
-            numpy.asarray(SAMPLES[name] + 1j * IMAGINARY[name])
-            if is_complex and name in IMAGINARY
-            else SAMPLES[name]
-            for name in self.names
-        ]
-        self.label = f"{row}: {expression}{' (complex)' * is_complex}"
-
-    def __call__(self, *arrays, np=ax):
-        op = ax.ops[self.row]
-        function = op if np is ax else op.reference or getattr(scipy.linalg, op.__name__, None)
-        scope = {"f": function, "np": np, "S": numpy.s_, "put": put, **CONSTANTS}
-        result = eval(self.expression, scope | dict(zip(self.names, arrays, strict=True)))
-        # A call that only writes is judged by its arguments.
-        return tuple(ax.tree.leaves(arrays if result is None else result))
-
-    def expected(self, arrays=None):
-        return self(*[numpy.array(array) for array in arrays or self.arrays], np=numpy)
-
-
-def put(array, key, value):
-    array[key] = value
-    return array
-
-
 CALLS = [
-    Call(row, expression.strip(), is_complex)
-    for row, record in RECORDS.items()
-    if row in ax.ops
-    for expression in re.split("[;\n]", record.removeprefix("C "))
-    for is_complex in ([False, True] if record.startswith("C ") else [False])
+    call for row, record in RECORDS.items() if row in ax.ops for call in calls_of(row, record)
 ]
 each_call = pytest.mark.parametrize("call", CALLS, ids=lambda call: call.label)
 

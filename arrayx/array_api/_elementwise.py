@@ -68,7 +68,6 @@ sinh = _unary(ax.sinh)
 sqrt = _unary(ax.sqrt)
 square = _unary(ax.square)
 tan = _unary(ax.tan)
-tanh = _unary(ax.tanh)
 trunc = _unary(ax.trunc)
 
 add = _binary(ax.add)
@@ -113,6 +112,15 @@ def expm1(x: ndarray, /) -> ndarray:
     finite = ax.isfinite(x)
     near = ax.expm1(ax.where(finite, x, 0)) + 0.0  # adding zero turns -0 into +0
     return ax.where(finite, near, ax.exp(ax.where(finite, 0, x)) - 1)  # type: ignore[no-any-return]
+
+
+def tanh(x: ndarray, /) -> ndarray:
+    """The hyperbolic tangent."""
+    result = as_array(ax.tanh(x))
+    if x.dtype.kind == "c":
+        # At infinity C gives the zero the sign of sin(2 * imag), and the standard that of imag.
+        result.imag = ax.where(ax.isinf(x.real), ax.copysign(result.imag, x.imag), result.imag)
+    return result
 
 
 def floor_divide(x1: Operand, x2: Operand, /) -> ndarray:

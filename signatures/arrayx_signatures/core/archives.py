@@ -8,12 +8,13 @@ from typing import Any
 import numpy
 from numpy.lib.npyio import NpzFile
 
-from ._native import wrap
+from .rows import ax
 
 
 class Archive(NpzFile):
     def __getitem__(self, key: str) -> Any:
-        return wrap(super().__getitem__(key))
+        member = super().__getitem__(key)
+        return ax.asarray(member) if type(member) is numpy.ndarray else member
 
 
 @functools.wraps(numpy.load)

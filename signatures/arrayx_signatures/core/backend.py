@@ -2,39 +2,65 @@
 
 from __future__ import annotations
 
+import abc
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 
 Memory = Any
-"""A block of bytes on a device. The backend frees it when it is no longer referenced."""
+"""A block on a device. The backend frees it when it is no longer referenced."""
 Buffer = Any
 """The backend's own description of a strided array in such a block."""
-Kernel = Callable[..., None]
-"""Called as `kernel(*inputs, out=buffer, **parameters)`.
+Kernel = Callable[..., Any]
+"""Called as `kernel(*inputs, out=buffer, **parameters)`; docs/backends.md lists the forms.
 
-Inputs have the dtype that the kernel was asked for, are broadcast already, and do not
-overlap `out`. Two kernels are required, for every dtype: "copy", which casts to the dtype
-of `out`, and, without negative strides, "flip", which takes `axes`.
+It returns None after writing to `out`, or NotImplemented to decline these arguments. A kernel
+whose library cannot write to `out` may return new `Memory` that holds the result in C order.
 """
 
 
-class Backend(Protocol):
-    negative_strides: bool
-    """Whether `buffer` accepts them. If not, the core gathers and scatters such views."""
+class Adopted(NamedTuple):
+    """Another library's array, in a backend's terms. Sizes, the offset and strides are in bytes."""
 
+    device: str
+    memory: Memory
+    nbytes: int
+    offset: int
+    dtype: numpy.dtype[Any]
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    is_writable: bool = True
+
+
+class Backend(abc.ABC):
+    """A kind of device. Only the "copy" kernel is required, and "flip" without negative strides."""
+
+    negative_strides = False
+    """Whether `buffer` accepts them. If not, the core gathers and scatters such views."""
+    takes_scalars = False
+    """Whether an elementwise kernel accepts a NumPy scalar in place of an input buffer."""
+    max_dims = 64
+    """The most axes that an elementwise kernel is given."""
+
+    @abc.abstractmethod
     def devices(self) -> Sequence[str]:
         """Names such as "cuda:0"."""
 
-    def allocate(self, device: str, nbytes: int) -> Memory: ...
+    @abc.abstractmethod
+    def allocate(self, device: str, count: int, dtype: numpy.dtype[Any]) -> Memory:
+        """Room for `count` elements, which views may read as another dtype. It may be zero."""
 
-    def upload(self, memory: Memory, offset: int, data: NDArray[numpy.uint8]) -> None: ...
+    @abc.abstractmethod
+    def upload(self, memory: Memory, offset: int, data: NDArray[numpy.uint8]) -> None:
+        """Write some bytes, after all earlier work. The caller may change `data` afterwards."""
 
+    @abc.abstractmethod
     def download(self, memory: Memory, offset: int, nbytes: int) -> NDArray[numpy.uint8]:
-        """A copy of some bytes, which the caller may change."""
+        """A copy of some bytes, after all earlier work, which the caller may change."""
 
+    @abc.abstractmethod
     def buffer(
         self,
         memory: Memory,
@@ -43,7 +69,23 @@ class Backend(Protocol):
         shape: tuple[int, ...],
         strides: tuple[int, ...],
     ) -> Buffer:
-        """Describe a view. The offset and the strides are in bytes."""
+        """Describe a view. The offset and the strides are in bytes. Kernels get no empty view."""
 
-    def kernel(self, name: str, dtype: numpy.dtype[Any]) -> Kernel | None:
-        """The kernel for a row on inputs of one dtype, or None if there is none."""
+    @abc.abstractmethod
+    def kernel(self, device: str, name: str, dtype: numpy.dtype[Any]) -> Kernel | None:
+        """The kernel for inputs of one dtype, or None if there is none. The answer is kept."""
+
+    def synchronize(self, device: str) -> None:  # noqa: B027 - not every device queues work
+        """Wait until the device has done all its work."""
+
+    def address(self, memory: Memory) -> int | None:
+        """Where a block starts. Needed with `adopt`, since adopted blocks may overlap."""
+        return None
+
+    def export(self, buffer: Buffer) -> Any:
+        """An object whose `__dlpack__` shares the buffer's memory, or None."""
+        return None
+
+    def adopt(self, array: Any) -> Adopted | None:
+        """Share the memory of another library's array; None if it is not on these devices."""
+        return None

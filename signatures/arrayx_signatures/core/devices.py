@@ -27,6 +27,8 @@ class BackendUnavailableError(RuntimeError):
 
 def register_backend(name: str, loader: Callable[[], Backend]) -> None:
     """Offer the devices "name:0" and so on. `loader` runs when one is first asked for."""
+    if not name.isidentifier() or name == CPU:
+        raise ValueError(f"a backend's name must be one word, and not {CPU!r}; got {name!r}")
     with _loading:
         _loaders[name] = loader
         _backends.pop(name, None)
@@ -54,7 +56,15 @@ def load_backend(name: str) -> Backend:
 
 
 def backend_of(device: str) -> Backend:
-    return load_backend(device.partition(":")[0])
+    name = device.partition(":")[0]
+    return _backends.get(name) or load_backend(name)
+
+
+def synchronize(device: str | None = None) -> None:
+    """Wait until a device, by default the current one, has done all the work queued on it."""
+    resolved = current_device() if device is None else resolve_device(device)
+    if resolved != CPU:
+        backend_of(resolved).synchronize(resolved)
 
 
 def devices() -> list[str]:
@@ -73,9 +83,11 @@ def resolve_device(device: object) -> str:
             return CPU
         name = device.partition(":")[0]
         if name in _loaders or name in backend_names():
-            for known in load_backend(name).devices():
+            offered = backend_of(name).devices()
+            for known in offered:
                 if device in (known, name):
                     return known
+            raise ValueError(f"there is no device {device}; {name} has {list(offered)}")
     allowed = " or ".join(f'"{known}"' for known in devices())
     raise ValueError(f"Device not understood. Only {allowed} is allowed, but received: {device}")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import os
 import warnings
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
+from . import journal
 from ._native import (
     Op,
     Scalar,
@@ -17,12 +19,11 @@ from ._native import (
     is_arrayx,
     layout_of,
     ndarray,
-    owner_of,
     placement_of,
 )
 from .frames import users_frame
 from .nested import map_leaves
-from .placement import fits_a_device, same_view, upload
+from .placement import Placement, fits_a_device, same_view, upload
 from .rows import Kind
 
 
@@ -30,56 +31,70 @@ class FallbackWarning(UserWarning):
     """An operation copied its operands to the host, because the device has no kernel for it."""
 
 
+called_row: contextvars.ContextVar[str] = contextvars.ContextVar("called_row", default="")
+"""The outermost composite that is running on a device, which is what the user called."""
+
 _announced: set[tuple[str, str]] = set()
 
 
-def run(op: Op[..., Any], device: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if op.row.kind is not Kind.HOST:
-        _announce(op.row.name, device)
-    mirror = _Mirror(device)
+def run(
+    op: Op[..., Any], device: str, args: tuple[Any, ...], kwargs: dict[str, Any], *, quietly: bool
+) -> Any:
+    row = op.row
+    if row.kind is not Kind.HOST and not quietly:
+        announce(row.name, device)
+    only_reads = not (row.view_of or row.writes or any(map(is_arrayx, row.written(args, kwargs))))
+    mirror = _Mirror(device, only_reads)
     named = {name: map_leaves(mirror.to_host, value) for name, value in kwargs.items()}
     if op.receiver is not None:
         args = (getattr(args[0], op.receiver), *args[1:])
-    result = op.reference(*map_leaves(mirror.to_host, args), **named)
+    with numpy.errstate(all="ignore"):  # as on the device
+        result = op.reference(*map_leaves(mirror.to_host, args), **named)
     mirror.write_back()
-    return map_leaves(mirror.to_device, result) if op.row.returns_arrays else result
+    return map_leaves(mirror.to_device, result) if row.returns_arrays else result
 
 
-def _announce(name: str, device: str) -> None:
+def announce(name: str, device: str) -> None:
+    """Warn that a row is about to use the host, or refuse, as ARRAYX_FALLBACK says."""
     policy = os.environ.get("ARRAYX_FALLBACK") or "warn"
     if policy not in ("warn", "error", "allow"):
         raise ValueError(f"ARRAYX_FALLBACK must be warn, error or allow, not {policy!r}")
-    problem = f"{name} has no kernel on {device} for these arguments"
+    journal.note("host", name)
+    called = called_row.get() or name
+    subject = name if called == name else f"{called} needs {name}, which"
+    problem = f"{subject} has no kernel on {device} for these arguments"
     if policy == "error":
         raise NotImplementedError(f"{problem}, and ARRAYX_FALLBACK=error forbids using the host")
-    if policy == "warn" and (name, device) not in _announced:
-        _announced.add((name, device))
+    if policy == "warn" and (called, device) not in _announced:
+        _announced.add((called, device))
         warnings.warn(f"{problem}, so it runs on the host", FallbackWarning, users_frame()[1])
 
 
 class _Mirror:
     """Host copies of whole blocks, so that aliasing, views and writes are exactly NumPy's."""
 
-    def __init__(self, device: str) -> None:
-        self.device = device
-        self.copies: dict[int, tuple[ndarray, NDArray[numpy.uint8], bytes]] = {}
+    def __init__(self, device: str, only_reads: bool) -> None:
+        self.device, self.only_reads = device, only_reads
+        self.copies: dict[Placement, tuple[ndarray, NDArray[numpy.uint8], bytes]] = {}
         self.originals: dict[int, tuple[NDArray[Any], Any]] = {}
 
     def to_host(self, value: Any) -> Any:
         if not is_arrayx(value):
             return value
-        root, placement, layout = owner_of(value), placement_of(value), layout_of(value)
-        if id(root) not in self.copies:
-            data = placement.backend.download(placement.memory, 0, placement.phantom.size)
-            self.copies[id(root)] = (root, data, data.tobytes())
-        view = same_view(layout, self.copies[id(root)][1], placement.offset_of(layout))
+        placement, layout = placement_of(value), layout_of(value)
+        if self.only_reads or layout.size == 0:
+            view = placement.download(layout)
+        else:
+            if placement not in self.copies:
+                data = placement.backend.download(placement.memory, 0, placement.phantom.size)
+                self.copies[placement] = (value, data, data.tobytes())
+            view = same_view(layout, self.copies[placement][1], placement.offset_of(layout))
         self.originals[id(view)] = (view, value)
         return view[()] if type(value) is Scalar else view
 
     def write_back(self) -> None:
-        for root, data, before in self.copies.values():
+        for placement, (_, data, before) in self.copies.items():
             if data.tobytes() != before:
-                placement = placement_of(root)
                 placement.backend.upload(placement.memory, 0, data)
 
     def to_device(self, value: Any) -> Any:
@@ -91,8 +106,8 @@ class _Mirror:
             return value if isinstance(value, numpy.generic) else assemble(value)
         if isinstance(value, numpy.generic):
             return upload(numpy.asarray(value), self.device, scalar=True)
-        for root, data, _ in self.copies.values():
+        for placement, (array, data, _) in self.copies.items():
             offset = address_of(value) - address_of(data)
             if value.size and 0 <= offset < data.size:
-                return assemble(same_view(value, placement_of(root).phantom, offset), root)
+                return assemble(same_view(value, placement.phantom, offset), array)
         return upload(value, self.device)

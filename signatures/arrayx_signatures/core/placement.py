@@ -16,30 +16,42 @@ import numpy
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from ._native import address_of, assemble, ndarray, placement_of
+from ._native import address_of, assemble, layout_of, ndarray, placement_of
 from .backend import Buffer, Memory
 from .devices import backend_of
+
+CHEAP_TRANSFER = 1 << 16
+"""Bytes that cost less to download than to leave out."""
 
 
 class Placement:
     """A block of device memory, shared by an array and all its views."""
 
-    def __init__(self, device: str, memory: Memory, phantom: NDArray[numpy.uint8]) -> None:
-        self.device, self.memory, self.phantom = device, memory, phantom
+    def __init__(self, device: str, memory: Memory, nbytes: int) -> None:
+        self.device, self.memory, self.phantom = device, memory, _phantom_bytes(nbytes)
         self.backend = backend_of(device)
 
     def offset_of(self, layout: NDArray[Any]) -> int:
         return address_of(layout) - address_of(self.phantom) if layout.size else 0
 
     def buffer(self, layout: NDArray[Any]) -> Buffer:
-        offset = self.offset_of(layout)
-        return self.backend.buffer(self.memory, offset, layout.dtype, layout.shape, layout.strides)
+        # The stride of an axis of length 1 is arbitrary, and a negative one would be refused.
+        strides = [
+            stride if length > 1 else abs(stride)
+            for length, stride in zip(layout.shape, layout.strides, strict=True)
+        ]
+        return self.backend.buffer(
+            self.memory, self.offset_of(layout), layout.dtype, layout.shape, tuple(strides)
+        )
 
     def download(self, layout: NDArray[Any]) -> NDArray[Any]:
         """A host copy of the elements of one view."""
         if layout.size == 0:
             return numpy.empty(layout.shape, layout.dtype)
         low, high = byte_bounds(layout)
+        if high - low > 2 * layout.nbytes + CHEAP_TRANSFER:
+            dense = assemble(layout, None, self).copy("K")
+            return placement_of(dense).download(layout_of(dense))  # type: ignore[no-any-return]
         data = self.backend.download(self.memory, low - address_of(self.phantom), high - low)
         return same_view(layout, data, address_of(layout) - low).copy("K")
 
@@ -82,16 +94,39 @@ def allocate(
     """An uninitialised, dense device array; in C order unless `strides` says otherwise."""
     if not fits_a_device(dtype):
         raise TypeError(f"an array of dtype {dtype} cannot be on {device}, only on the CPU")
-    nbytes = math.prod(shape) * dtype.itemsize
-    memory = backend_of(device).allocate(device, nbytes)
-    placement = Placement(device, memory, _phantom_bytes(nbytes))
-    return assemble(
-        numpy.ndarray(shape, dtype, placement.phantom, 0, strides), None, placement, scalar
-    )
+    count = math.prod(shape)
+    memory = backend_of(device).allocate(device, count, dtype)
+    placement = Placement(device, memory, count * dtype.itemsize)
+    layout = numpy.ndarray(shape, dtype, placement.phantom, 0, strides)
+    return assemble(layout, None, placement, scalar)
 
 
 def upload(values: NDArray[Any], device: str, *, scalar: bool = False) -> ndarray:
-    array = allocate(device, values.shape, values.dtype, scalar=scalar)
-    placement = placement_of(array)
-    placement.backend.upload(placement.memory, 0, numpy.ravel(values).view(numpy.uint8))
+    """A copy on a device, with the axes in the same order in memory."""
+    dense = values if values.flags.forc else values.copy("K")
+    array = allocate(device, dense.shape, dense.dtype, scalar=scalar, strides=dense.strides)
+    placement, flat = placement_of(array), dense.ravel("K")
+    # Unlike a transfer, a kernel does not wait for the device.
+    fill = placement.backend.kernel(device, "fill", flat.dtype) if flat.size == 1 else None
+    if fill is not None:
+        fill(out=placement.buffer(layout_of(array).reshape(1)), value=flat[0])
+    elif flat.size:
+        placement.backend.upload(placement.memory, 0, flat.view(numpy.uint8))
     return array
+
+
+def located(array: ndarray) -> tuple[object, NDArray[Any]]:
+    """An address space and a layout in it, from which NumPy can tell whether arrays overlap."""
+    placement, layout = placement_of(array), layout_of(array)
+    if placement is None:
+        return None, layout
+    start = placement.backend.address(placement.memory)
+    if start is None or layout.size == 0:
+        return placement, layout
+    interface = layout.__array_interface__ | {"data": (start + placement.offset_of(layout), True)}
+    return placement.device, numpy.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def may_overlap(first: ndarray, second: ndarray) -> bool:
+    (one_space, one), (other_space, other) = located(first), located(second)
+    return one_space == other_space and numpy.may_share_memory(one, other)

@@ -51,6 +51,8 @@ class Reads(enum.Enum):
     """The values, but only to show or compare them, which no derivative flows through."""
     LAYOUT = "layout"
     """Only the shape, strides and dtype."""
+    ADDRESSES = "addresses"
+    """Those, and where the memory is."""
 
 
 class Labels(TypedDict, total=False):

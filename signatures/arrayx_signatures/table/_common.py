@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..core._native import FILL, assemble, is_arrayx, layout_of, store, values_of
 from ..core.devices import CPU
+from ..core.fallback import announce
 from ..core.hints import NO_VALUE, Array
 from ..core.placement import allocate
 from ..core.rows import ax
@@ -65,6 +66,18 @@ def scalar_if_0d(array: Any) -> Any:
 def constant(value: Any) -> Any:
     """The values of an argument that no derivative can flow through, for NumPy to read."""
     return values_of(value) if is_arrayx(value) else value
+
+
+def on_host(value: Any, name: str) -> Any:
+    """Like `constant`, for data that NumPy is to compute on. On a device that is a fallback."""
+    if is_arrayx(value) and value.device != CPU:
+        announce(name, value.device)
+    return constant(value)
+
+
+def counting(length: int, device: str) -> Any:
+    """0, 1, 2 and so on, to use as an index. A device makes them itself."""
+    return numpy.arange(length) if device == CPU else ax.arange(length, device=device)
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:

@@ -144,7 +144,7 @@ def write(a: Array, key: Any, value: Any, mode: int = ASSIGN) -> None:
         mask = key.reshape(*key.shape, *[1] * (a.ndim - key.ndim))
         return store(a, (), ax.where(mask, ax.asarray(value, a.dtype), a), ASSIGN)
     chosen = select(a, key)
-    if chosen.is_element and numpy.ndim(value) > 0:
+    if chosen.is_element and numpy.ndim(value) > 0 and (a.dtype != bool or value.size != 1):
         raise ValueError("setting an array element with a sequence.")
     if chosen.position and numpy.ndim(value) > 0:
         ours, numpys = chosen.index_axes()

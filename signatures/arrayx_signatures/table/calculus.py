@@ -163,7 +163,11 @@ def _slopes(f: Any, spacing: Any, edge_order: int) -> Any:
     first, last = chords[..., :1], chords[..., -1:]
     if edge_order == 2:
         first, last = first - bends[..., :1] * steps[0], last + bends[..., -1:] * steps[-1]
-    return ax.concatenate([first, chords[..., :-1] + bends * steps[:-1], last], -1)
+    if numpy.ndim(spacing):
+        inner = chords[..., :-1] + bends * steps[:-1]
+    else:
+        inner = (f[..., 2:] - f[..., :-2]) / (2 * spacing)  # a NaN at the point itself is not read
+    return ax.concatenate([first, inner, last], -1)
 
 
 def _sliding_sums(a: Any, v: Any, mode: str) -> Any:

@@ -15,6 +15,7 @@ from ._common import (
     along,
     axis_of,
     cast,
+    counting,
     flat_or_axis,
     operand,
     weak,
@@ -340,5 +341,9 @@ def _key_along(shape: tuple[int, ...], indices: Any, axis: int) -> tuple[Any, ..
         raise IndexError("`indices` must be an integer array")
     if indices.ndim != len(shape):
         raise ValueError("`indices` and `arr` must have the same number of dimensions")
-    grids = numpy.indices([1 if other == axis else n for other, n in enumerate(shape)], sparse=True)
-    return (*grids[:axis], indices, *grids[axis + 1 :])
+    return tuple(
+        indices
+        if other == axis
+        else counting(n, indices.device).reshape(n, *[1] * (len(shape) - 1 - other))
+        for other, n in enumerate(shape)
+    )

@@ -70,12 +70,12 @@ def min_scalar_type(a: ArrayLike, /) -> numpy.dtype[Any]:
     """The smallest dtype that holds a scalar."""
 
 
-@host(reads=Reads.TEXT)
+@host(reads=Reads.ADDRESSES)
 def shares_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = -1) -> bool:
     """Whether two arrays have an element in common."""
 
 
-@host(reads=Reads.TEXT)
+@host(reads=Reads.ADDRESSES)
 def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = 0) -> bool:
     """Whether the memory of two arrays overlaps, by a quick test that may say yes wrongly."""
 

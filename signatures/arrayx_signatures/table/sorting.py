@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy
 
+from ..core.devices import CPU
 from ..core.hints import Array, ArrayLike, Result
 from ..core.rows import ax, composite, routine
 from ._common import (
     cast,
     constant,
     flat_or_axis,
+    on_host,
     operand,
 )
 
@@ -106,9 +109,12 @@ def unique(
 ) -> Result:
     """The distinct elements, and on request their indices and counts."""
     ar = operand(ar)
-    _, first, inverse, counts = numpy.unique(
-        constant(ar), True, True, True, axis, equal_nan=equal_nan
-    )
+    if axis is None and ar.device != CPU and ar.size and ar.dtype.kind != "c":
+        first, inverse, counts = _runs(ar, equal_nan)
+    else:
+        _, first, inverse, counts = numpy.unique(
+            on_host(ar, "unique"), True, True, True, axis, equal_nan=equal_nan
+        )
     values = ax.take(ar, first, axis)
     wanted = zip(
         (first, inverse, counts), (return_index, return_inverse, return_counts), strict=True
@@ -159,7 +165,9 @@ def intersect1d(
 ) -> Result:
     """The sorted values that are in both arrays."""
     ar1, ar2 = ax.ravel(ar1), ax.ravel(ar2)
-    _, first, second = numpy.intersect1d(constant(ar1), constant(ar2), assume_unique, True)
+    _, first, second = numpy.intersect1d(
+        on_host(ar1, "intersect1d"), constant(ar2), assume_unique, True
+    )
     values = cast(ar1[first], ax.result_type(ar1, ar2))
     return (values, ax.asarray(first), ax.asarray(second)) if return_indices else values
 
@@ -181,3 +189,14 @@ def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Ar
 def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
     """The sorted values that are in exactly one array."""
     return ax.sort(ax.concatenate([ax.setdiff1d(ar1, ar2), ax.setdiff1d(ar2, ar1)]))
+
+
+def _runs(a: Array, equal_nan: bool) -> tuple[Any, Any, Any]:
+    """For each distinct value its first index, each element's value's number, and the counts."""
+    order = ax.argsort(a, None, stable=True)
+    values = a.ravel()[order]
+    is_new = ax.ones(a.size, bool)
+    is_new[1:] = (values[1:] != values[:-1]) & ~(ax.isnan(values[:-1]) & equal_nan)
+    starts = ax.flatnonzero(is_new)
+    inverse = (is_new.cumsum() - 1)[ax.argsort(order)]
+    return order[starts], inverse.reshape(a.shape), ax.diff(starts, append=a.size)

@@ -16,6 +16,7 @@ from ._common import (
     constant,
     given,
     inexact,
+    on_host,
     operand,
     scalar_if_0d,
     squared_magnitude,
@@ -213,9 +214,9 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     x = operand(x)
     if x.ndim != 1 or (weights is not None and numpy.shape(weights) != x.shape):
         raise ValueError("bincount needs a vector, and weights of the same length")
-    counts = ax.zeros(
-        len(numpy.bincount(constant(x), minlength=minlength)), int if weights is None else float
-    )
+    extremes = constant(ax.stack([x.min(), x.max()])) if x.size else constant(x)
+    length = len(numpy.bincount(extremes, minlength=minlength))  # also checks the arguments
+    counts = ax.zeros(length, int if weights is None else float)
     ax.add.at(counts, cast(x, numpy.intp), 1 if weights is None else weights)
     return counts
 
@@ -301,7 +302,10 @@ def histogram_bin_edges(
         return ax.array(bins)
     a = operand(a)
     limits = None if range is None else [constant(limit) for limit in range]
-    edges = numpy.histogram_bin_edges(constant(a), bins, limits)  # type: ignore[arg-type]
+    # Only the estimators look at more than the extremes.
+    data = ax.stack([a.min(), a.max()]) if a.size and not isinstance(bins, str) else a
+    values = on_host(a, "histogram_bin_edges") if isinstance(bins, str) else constant(data)
+    edges = numpy.histogram_bin_edges(values, bins, limits)  # type: ignore[arg-type]
     low, high = range or ((a.min(), a.max()) if a.size else (0, 0))
     if low == high:
         return ax.asarray(edges) + (low - constant(low))

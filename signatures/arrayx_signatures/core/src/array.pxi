@@ -320,14 +320,21 @@ cdef class ndarray:
         return array_namespace(api_version)
 
     def __dlpack__(self, /, *, stream=None, max_version=None, dl_device=None, copy=None):
-        return host_view(self, "DLPack export").__dlpack__(
-            stream=stream, max_version=max_version, dl_device=dl_device, copy=copy
-        )
+        options = {"stream": stream, "max_version": max_version, "dl_device": dl_device, "copy": copy}
+        if on_cpu(self):
+            return export(self, "DLPack export").__dlpack__(**options)
+        refuse_derivative(self, "DLPack export")
+        return exchange.dlpack(self, **options)
 
     def __dlpack_device__(self):
-        if not on_cpu(self):
-            raise BufferError(f"an array on {self.device} cannot be exported through DLPack")
-        return self.view.__dlpack_device__()
+        return self.view.__dlpack_device__() if on_cpu(self) else exchange.dlpack_device(self)
+
+    @property
+    def __cuda_array_interface__(self):
+        if on_cpu(self):
+            raise AttributeError("an array on the CPU has no __cuda_array_interface__")
+        refuse_derivative(self, "__cuda_array_interface__")
+        return exchange.cuda_array_interface(self)
 
     def __copy__(self):
         return duplicate(self)

@@ -258,6 +258,7 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
         op.always_dispatch
         or (default_device_users > 0 and not survey.arrayx)
         or (op.takes_device and keywords is not None and "device" in keywords)
+        or (op.takes_device and survey.foreign and count > 0 and is_on_another_device(op, <object>args[0]))
     ):
         return detour(op, args, count, keywords)
 
@@ -283,6 +284,12 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
     if has_out or (op.first_out >= 0 and count > op.first_out):
         return adopt_outputs(op, result, args, count, keywords)
     return adopt(result, args, total)
+
+
+cdef bint is_on_another_device(Op op, value) except -1:
+    if op.row.name == "from_dlpack":
+        return exchange.is_on_a_foreign_device(value)
+    return has_cuda_interface(value)
 
 
 cdef object adopt_outputs(Op op, result, PyObject** args, Py_ssize_t count, tuple keywords):

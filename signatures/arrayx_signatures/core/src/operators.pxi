@@ -154,6 +154,10 @@ cdef object power(ndarray array, exponent, bint augmented):
             result = try_fast(<ufunc>ROWS[cheaper], array, None)
         if result is not NotImplemented:
             return keep_zero_d(result, array)
+        if not on_cpu(array):
+            if augmented and type(array) is ndarray and not array.stands_for_scalar:
+                return ROWS[cheaper](array, out=array)
+            return keep_zero_d(ROWS[cheaper](array), array)
     elif cnp.PyArray_ISBOOL(array.view) and type(exponent) is int and not augmented and is_plain(array):
         return keep_zero_d(wrap(array.view ** exponent), array)
     return in_place(POW, array, exponent) if augmented else binary(POW, array, exponent)

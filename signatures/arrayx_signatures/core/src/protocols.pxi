@@ -140,3 +140,32 @@ cdef bint caller_must_convert() except -1:
         return False
     functions = PANDAS_ENTRANCES.get((<dict>namespace).get("__name__"))
     return functions is not None and sys._getframe().f_code.co_name in functions
+
+
+cdef object exchange = None
+
+
+def set_exchange(module):
+    """Name the module that exports device arrays."""
+    global exchange
+    exchange = module
+
+
+cdef int refuse_derivative(ndarray array, str use) except -1:
+    """Make the checks of `read`, for a device array whose values stay where they are."""
+    read(wrap_view((<object>array.view)[None][:0], root_of(array)), use)
+    return 0
+
+
+cdef extern from "Python.h":
+    object PyObject_GenericGetAttr(object, object)
+
+
+cpdef bint has_cuda_interface(value) except -1:
+    """Whether `value` is another library's CUDA array. It never calls a `__getattr__`."""
+    if is_array(value) or type(value) in (list, tuple, numpy_ndarray) or is_python_number(value):
+        return False
+    try:
+        return type(PyObject_GenericGetAttr(value, "__cuda_array_interface__")) is dict
+    except AttributeError:
+        return False

@@ -1,0 +1,82 @@
+"""The expressions of the records, as functions that run in either library."""
+
+from __future__ import annotations
+
+import io
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy
+import scipy.linalg  # type: ignore[import-untyped]
+
+import arrayx as ax
+import arrayx.special
+
+from .records import CONSTANTS, IMAGINARY, SAMPLES
+
+
+def put(array: Any, key: Any, value: Any) -> Any:
+    array[key] = value
+    return array
+
+
+def written(write: Any, *args: Any, **kwargs: Any) -> io.BytesIO:
+    """What a function writes to the file that is its first argument, ready to be read."""
+    with tempfile.TemporaryFile() as file:
+        write(file, *args, **kwargs)
+        file.seek(0)
+        return io.BytesIO(file.read())
+
+
+def reread(read: Any, data: bytes) -> Any:
+    """For a function that needs a real file."""
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        return read(file)
+
+
+HELPERS = {"S": numpy.s_, "put": put, "written": written, "reread": reread}
+
+
+def function_of(row: str, np: Any) -> Any:
+    op = ax.ops[row]
+    return op if np is ax else op.reference or getattr(scipy.linalg, op.__name__, None)
+
+
+def evaluate(row: str, expression: str, np: Any, arrays: Mapping[str, Any]) -> Any:
+    return eval(expression, {"f": function_of(row, np), "np": np, **HELPERS, **arrays})
+
+
+class Call:
+    """One expression of a record, as a function of the samples that it names."""
+
+    def __init__(self, row: str, expression: str, is_complex: bool) -> None:
+        self.row, self.expression, self.is_complex = row, expression, is_complex
+        words = re.findall(r"(?<![.\w'])\w+(?!=|\w)", re.sub("'.*?'", "", expression))
+        self.names = [name for name in SAMPLES if name in words]
+        self.constants = {name: CONSTANTS[name] for name in CONSTANTS if name in words}
+        self.arrays = [
+            numpy.asarray(SAMPLES[name] + 1j * IMAGINARY[name])
+            if is_complex and name in IMAGINARY
+            else SAMPLES[name]
+            for name in self.names
+        ]
+        self.label = f"{row}: {expression}{' (complex)' * is_complex}"
+
+    def __call__(self, *arrays: Any, np: Any = ax) -> tuple[Any, ...]:
+        scope = self.constants | dict(zip(self.names, arrays, strict=True))
+        result = evaluate(self.row, self.expression, np, scope)
+        # A call that only writes is judged by its arguments.
+        return tuple(ax.tree.leaves(arrays if result is None else result))
+
+    def expected(self, arrays: Sequence[Any] | None = None) -> tuple[Any, ...]:
+        return self(*[numpy.array(array) for array in arrays or self.arrays], np=numpy)
+
+
+def calls_of(row: str, record: str) -> Iterator[Call]:
+    for expression in re.split("[;\n]", record.removeprefix("C ")) if record else ():
+        for is_complex in [False, True] if record.startswith("C ") else [False]:
+            yield Call(row, expression.strip(), is_complex)

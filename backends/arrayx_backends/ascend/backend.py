@@ -1,0 +1,60 @@
+"""The Ascend backend, as the core sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from arrayx_signatures.core.backend import Backend, Kernel
+
+from .kernels import BINDINGS
+from .operators import Memory, Tensor
+from .runtime import Device, Runtime
+
+
+class AscendBackend(Backend):
+    max_dims = 5  # some dtypes broadcast over no more
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._names = [f"ascend:{number}" for number in range(runtime.device_count)]
+
+    def _device(self, name: str) -> Device:
+        return self._runtime.device(self._names.index(name))
+
+    def devices(self) -> Sequence[str]:
+        return self._names
+
+    def allocate(self, device: str, count: int, dtype: numpy.dtype[Any]) -> Memory:
+        return Memory.new(self._device(device), count * dtype.itemsize)
+
+    def upload(self, memory: Memory, offset: int, data: NDArray[numpy.uint8]) -> None:
+        memory.write(offset, data)
+
+    def download(self, memory: Memory, offset: int, nbytes: int) -> NDArray[numpy.uint8]:
+        return memory.read(offset, nbytes)
+
+    def buffer(
+        self,
+        memory: Memory,
+        offset: int,
+        dtype: numpy.dtype[Any],
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
+    ) -> Tensor:
+        size = dtype.itemsize
+        return Tensor(memory, offset // size, dtype, shape, tuple(n // size for n in strides))
+
+    def kernel(self, device: str, name: str, dtype: numpy.dtype[Any]) -> Kernel | None:
+        binding = BINDINGS.get(name)
+        if binding is None or dtype.name not in binding.dtypes:
+            return None
+        return binding.kernel if binding.operator.is_in(self._runtime.libraries) else None
+
+    def synchronize(self, device: str) -> None:
+        npu = self._device(device)
+        with npu.current():
+            npu.wait()
