@@ -68,9 +68,12 @@ cpdef Rule rule_for(op):
 
 
 cpdef as_followed(result):
-    """`result` as an array that a record can hang on; None if it cannot carry a derivative."""
+    """`result` as an array that a record can hang on; None if it holds integers or truth values."""
     if is_array(result):
-        return result if is_inexact((<ndarray>result).view.descr) else None
-    if not is_inexact(result.dtype):
-        return None
-    return wrap_scalar(cnp.PyArray_FROM_O(result)) if isinstance(result, cnp.generic) else wrap_view(result, None)
+        return result if needs_derivative((<ndarray>result).view.descr) else None
+    if isinstance(result, cnp.generic):
+        return wrap_scalar(cnp.PyArray_FROM_O(result)) if needs_derivative(result.dtype) else None
+    return wrap_view(result, None) if needs_derivative(getattr(result, "dtype", OBJECT)) else None
+
+
+cdef cnp.dtype OBJECT = numpy.dtype(object)

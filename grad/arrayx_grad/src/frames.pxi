@@ -212,6 +212,18 @@ cpdef bint is_inexact(cnp.dtype dtype) except -1:
     return dtype.type_num >= NPY_USERDEF and dtype.name == "bfloat16"
 
 
+cdef bint needs_derivative(cnp.dtype dtype) except -1:
+    """Whether values that come from followed ones have a derivative. Refuses to lose one."""
+    if is_inexact(dtype):
+        return True
+    if dtype.kind in "biu":
+        return False
+    raise TypeError(
+        f"an array of dtype {dtype} cannot hold a derivative; "
+        "use a floating-point dtype, or call stop_gradient first"
+    )
+
+
 @cython.no_gc
 cdef class Track(Record):
     """A differentiating level's record of a block of memory."""
@@ -248,10 +260,8 @@ cpdef tuple plan_write(Level level, ndarray target, value):
     if track is None:
         if find_record(target, level) is not None:
             raise TypeError(f"cannot write through a view of dtype {target.dtype} to memory that carries a derivative")
-        if track_of(level, value) is None or target.view.descr.kind in "biuSU":
+        if track_of(level, value) is None or not needs_derivative(target.view.descr):
             return None
-        if not is_inexact(target.view.descr):
-            raise TypeError(f"an array of dtype {target.dtype} cannot hold a derivative; call stop_gradient first")
     cdef Frame frame = frame_of(owner(target)) if track is None else track.frame
     cdef Place place = locate(frame, target)
     if place is not None and not place.is_nested() and cnp.PyArray_ISWRITEABLE(target.view):

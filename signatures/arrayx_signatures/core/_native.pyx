@@ -41,6 +41,7 @@ cdef extern from "capi.h":
     void enable_vectorcall "ax_enable_vectorcall" (object instance, void* field, unsigned long flags)
     int lend_buffer "ax_lend_buffer" (object owner, object view, Py_buffer*, int flags) except -1
     void present_type "ax_present_type" (object type, const char* name, object metaclass)
+    void deny_being_a_sequence "ax_deny_being_a_sequence" (object type)
     int set_type_entry "ax_set_type_entry" (object type, object name, object value) except -1
 
 

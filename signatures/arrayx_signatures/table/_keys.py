@@ -71,7 +71,14 @@ def _settled(part: Any) -> Any:
     return part
 
 
+def _names_fields(key: Any) -> bool:
+    names = key if type(key) is list else [key]
+    return bool(names) and all(isinstance(name, str) for name in names)
+
+
 def select(a: Array, key: Any) -> Selection:
+    if a.dtype.names and _names_fields(key):
+        return Selection(assemble(layout_of(a)[key], a), (), 0, False)
     parts = [_settled(part) for part in (key if isinstance(key, tuple) else (key,))]
     has_ellipsis = any(part is Ellipsis for part in parts)
     if all(map(_is_basic, parts)):

@@ -93,4 +93,9 @@ static inline int ax_set_type_entry(PyObject *type, PyObject *name, PyObject *va
     return status;
 }
 
+/* Indexing still works, through the mapping protocol. The type must have slots of its own. */
+static inline void ax_deny_being_a_sequence(PyObject *type) {
+    ((PyTypeObject *)type)->tp_as_sequence->sq_item = NULL;
+}
+
 #endif

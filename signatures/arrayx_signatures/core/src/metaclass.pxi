@@ -69,6 +69,8 @@ cdef stand_in_for_numpy():
     present_type(ufunc, "arrayx.ufunc", StandIn)
     present_type(flatiter, "arrayx.flatiter", StandIn)
     present_type(Scalar, "arrayx.scalar", type)
+    # If a sequence fails to convert, NumPy replaces the error with one that hides the reason.
+    deny_being_a_sequence(Scalar)
 
 
 stand_in_for_numpy()

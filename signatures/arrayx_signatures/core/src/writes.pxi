@@ -104,6 +104,8 @@ cpdef store(ndarray target, tuple indices, value, int mode):
             done = assignment.apply(bare_operand(value), None, target.view)
         if done is not NotImplemented:
             return None
+    if type(target) is Scalar:  # NumPy would get its value, not its memory
+        target = wrap_view(target.view, root_of(target))
     return ROWS["store"](target, value, *indices, mode=mode)
 
 
