@@ -6,7 +6,7 @@ whole batch, in an array with one more axis, and the same view of every example 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy
@@ -33,6 +33,7 @@ from arrayx_signatures.core.nested import map_leaves
 from arrayx_signatures.core.rows import ax
 
 from ._tape import has_distinct_elements, restride
+from .nans import current_watch
 from .rules import batching
 
 
@@ -51,6 +52,7 @@ class Batching(Level):
     def __init__(self, size: int, may_loop: bool = True) -> None:
         self.size, self.may_loop, self.batches = size, may_loop, True
         self.needs_loop = False
+        self._watches = may_loop and current_watch() is not None
         self.arguments: list[Any] = []
         """Every array that the function was given, mapped or not."""
         self._undo: dict[Batch, ndarray] = {}
@@ -69,6 +71,15 @@ class Batching(Level):
             raise TypeError(f"jacfwd batches its tangents, and cannot {reason}; use jacrev")
         self.needs_loop = True
         raise NeedsLoop
+
+    def _for_all(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Run a step on the whole batch. If it fails, only a loop can tell for which examples."""
+        try:
+            return function(*args)
+        except Exception:
+            if not self.may_loop:
+                raise
+        self.switch_to_loop("")
 
     def _require_alive(self) -> None:
         if not self.alive:
@@ -124,9 +135,13 @@ class Batching(Level):
         rule = batching.rule_for(op)
         if rule is None:
             return self.run_whole(op, operands, parameters or {})
-        return self.below(
-            lambda: map_leaves(self.example_of, rule(self, op, *operands, **parameters or {}))
+        result = self._for_all(
+            self.below,
+            lambda: map_leaves(self.example_of, rule(self, op, *operands, **parameters or {})),
         )
+        if self._watches and (watch := current_watch()):
+            watch(op.row.name, result)
+        return result
 
     def run_whole(self, op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run one op on each example in turn."""
@@ -139,7 +154,9 @@ class Batching(Level):
             and not any(map(self.is_batched, (args[0], *args[2:], *kwargs.values())))
         ):
             batch = self.batch_of(ax.asarray(args[1]))
-            return self.below(lambda: self.example_of(op(args[0], batch, *args[2:], **kwargs)))
+            return self._for_all(
+                self.below, lambda: self.example_of(op(args[0], batch, *args[2:], **kwargs))
+            )
 
         def run(index: int) -> Any:
             def pick(value: Any) -> Any:
@@ -149,8 +166,9 @@ class Batching(Level):
                 *map_leaves(pick, args), **{name: map_leaves(pick, kwargs[name]) for name in kwargs}
             )
 
-        return self.below(
-            lambda: self._stacked([run(index) for index in range(self.size)], op.row.name)
+        return self._for_all(
+            self.below,
+            lambda: self._stacked([run(index) for index in range(self.size)], op.row.name),
         )
 
     def _stacked(self, results: Sequence[Any], name: str) -> Any:
@@ -169,7 +187,7 @@ class Batching(Level):
         self._require_alive()
         if any(owner_of(target) is frozen for frozen in self._read_only):
             self.switch_to_loop("write to memory that one has indexed")
-        self.below(self._store, target, indices, value, mode)
+        self._for_all(self.below, self._store, target, indices, value, mode)
 
     def _store(self, target: ndarray, indices: tuple[Any, ...], value: Any, mode: int) -> None:
         record = self.record_on(target) or self._promote(
@@ -243,7 +261,7 @@ class Batching(Level):
         ]
         if innermost_level(batches) is None:
             return custom.primal(leaves)  # type: ignore[no-any-return]
-        outputs = custom.batched(axes).apply(batches)
+        outputs = self._for_all(custom.batched(axes).apply, batches)
         if any(map(self.is_batched, outputs)):
             self.switch_to_loop("close over one in a custom function")
         return [self.example_of(output) for output in outputs]

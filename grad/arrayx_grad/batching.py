@@ -13,9 +13,11 @@ from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import duplicate, is_arrayx, ndarray, wrap
 from arrayx_signatures.core.rows import ax
 
+from .arguments import PassedOn
 from .batch_level import Batching, NeedsLoop
 from .differentiation import like
-from .values import as_array, is_numeric, released, require_callable, wrapped
+from .nans import current_watch
+from .values import as_array, is_numeric, released, require_callable
 
 
 def vmap(
@@ -36,20 +38,9 @@ def vmap(
     @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
         call = _MappedCall(fun, args, kwargs, in_axes, axis_size)
-        if call.size == 0:
-            return call.without_examples(out_axes)
-        if all(is_numeric(batch) for batch in call.batches):
-            level = Batching(call.size)
-            try:
-                with level:
-                    result = call.batched(level, out_axes)
-                if not level.needs_loop:
-                    return result
-            except (NeedsLoop, Exception):
-                # Compiled code may have turned the signal into another error.
-                if not level.needs_loop:
-                    raise
-        return call.looped(out_axes)
+        passed_on = PassedOn(call.unmapped)
+        with passed_on as call.unmapped:
+            return call.results(out_axes, passed_on.arrays)
 
     return transformed
 
@@ -87,15 +78,15 @@ class _MappedCall:
             (axes if isinstance(axes, tuple) else (axes,) * len(args), 0), (args, kwargs), "in_axes"
         )
         self.batches: list[ndarray] = []
-        self.parts: list[
-            tuple[Any, Any]
-        ] = []  # the structure of a mapped part, or None and the part
+        self.unmapped = [part for axis, part in parts if axis is None]
+        self.parts: list[Any] = []
+        """The structure of each mapped part, and None for the others."""
         for axis, part in parts:
             if axis is None:
-                self.parts.append((None, wrapped(part)))
+                self.parts.append(None)
                 continue
             leaves, structure = trees.flatten(part)
-            self.parts.append((structure, None))
+            self.parts.append(structure)
             self.batches += [_batch_first(leaf, axis) for leaf in leaves]
         sizes = {len(batch) for batch in self.batches} | (
             {operator.index(size)} if size is not None else set()
@@ -109,19 +100,34 @@ class _MappedCall:
             raise ValueError(f"vmap needs one size for the mapped axes, but {found}")
         self.size = sizes.pop()
 
+    def results(self, out_axes: Any, unmapped_arrays: list[ndarray]) -> Any:
+        if self.size == 0:
+            return self.without_examples(out_axes)
+        if all(is_numeric(batch) for batch in self.batches):
+            level = Batching(self.size)
+            level.arguments = [*self.batches, *unmapped_arrays]
+            try:
+                with level:
+                    result = self.batched(level, out_axes)
+                if not level.needs_loop:
+                    return result
+            except (NeedsLoop, Exception):
+                # Compiled code may have turned the signal into another error.
+                if not level.needs_loop:
+                    raise
+        return self.looped(out_axes)
+
     def run(self, examples: Sequence[Any]) -> Any:
-        rest = iter(examples)
+        rest, unmapped = iter(examples), iter(self.unmapped)
         args, kwargs = self.structure.unflatten(
-            whole
+            next(unmapped)
             if structure is None
             else structure.unflatten([next(rest) for _ in range(structure.num_leaves)])
-            for structure, whole in self.parts
+            for structure in self.parts
         )
         return self.fun(*args, **kwargs)
 
     def batched(self, level: Batching, out_axes: Any) -> Any:
-        unmapped = [whole for _, whole in self.parts if is_arrayx(whole)]
-        level.arguments = [*self.batches, *unmapped]
         leaves, axes, structure = _outputs(
             self.run([level.example_of(b, True) for b in self.batches]), out_axes
         )
@@ -139,11 +145,13 @@ class _MappedCall:
         return structure.unflatten(results)
 
     def looped(self, out_axes: Any) -> Any:
-        rows, structures = [], set()
+        rows, structures, watch = [], set(), current_watch()
         for index in range(self.size):
             leaves, axes, structure = _outputs(
                 self.run([batch[index] for batch in self.batches]), out_axes
             )
+            if watch:
+                watch(f"the output of example {index} of vmap", tuple(filter(is_numeric, leaves)))
             # The next example may write to what this one returned.
             rows.append([duplicate(leaf) if is_arrayx(leaf) else leaf for leaf in leaves])
             structures.add(structure)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +15,7 @@ from arrayx_signatures.core.rows import ax
 from ._tape import is_inexact
 from .forward import jvp
 from .reverse import vjp
+from .values import is_numeric
 
 
 def check_grads(
@@ -27,15 +30,28 @@ def check_grads(
     """Raise AssertionError unless the derivatives of `f` at `args` match central differences.
 
     Every combination of the modes is checked, up to `order`, along seeded random directions.
+    Integers and other arguments that cannot vary are held fixed.
     The step `eps` and the tolerances default to what the least precise argument allows.
     """
     if order < 1 or not modes or not set(modes) <= {"fwd", "rev"}:
         raise ValueError(
             "check_grads needs an order of at least 1, and modes among 'fwd' and 'rev'"
         )
-    point = trees.map(ax.array, tuple(args))
-    dtypes = [leaf.dtype for leaf in trees.leaves(point) if leaf.dtype.kind in "fc"]
-    precision = max((float(numpy.finfo(dtype).eps) for dtype in dtypes), default=0.0)
+    leaves, structure = trees.flatten(tuple(args))
+    varies = [is_numeric(leaf) and is_inexact(ax.result_type(leaf)) for leaf in leaves]
+    point = tuple(map(ax.array, itertools.compress(leaves, varies)))
+    if not point:
+        raise TypeError("check_grads needs a floating-point or complex argument; write 1.0 for 1")
+
+    def of_point(*values: Any) -> Any:
+        rest = iter(values)
+        merged = [
+            next(rest) if is_free else copy.copy(leaf) if is_numeric(leaf) else leaf
+            for leaf, is_free in zip(leaves, varies, strict=True)
+        ]
+        return f(*structure.unflatten(merged))
+
+    precision = max(_precision(leaf.dtype) for leaf in point)
     tolerance = precision**0.33 * 3
     checker = _Checker(
         modes,
@@ -43,7 +59,11 @@ def check_grads(
         tolerance if atol is None else atol,
         tolerance if rtol is None else rtol,
     )
-    checker.check(f, point, order, "")
+    checker.check(of_point, point, order, "")
+
+
+def _precision(dtype: Any) -> float:
+    return 2.0**-7 if dtype.name == "bfloat16" else float(numpy.finfo(dtype).eps)
 
 
 class _Checker:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import abc
+import copy
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 
@@ -84,9 +86,9 @@ def _peeled(level: Level, leaves: Leaves) -> Leaves:
         level.below(duplicate, wrapped(leaf)) if is_arrayx(wrapped(leaf)) else leaf
         for leaf in leaves
     ]
-    for copy in filter(is_arrayx, copies):
-        layout_of(copy).flags.writeable = False
-    return [released(copy) for copy in copies]
+    for array in filter(is_arrayx, copies):
+        layout_of(array).flags.writeable = False
+    return [*map(released, copies)]
 
 
 def _adopted(level: Level, results: Leaves) -> Leaves:
@@ -140,35 +142,104 @@ class _JvpCall(_Call):
         return outputs, pull
 
 
+class _Residuals(NamedTuple):
+    """What a backward rule needs besides arrays, which alone pass through the transforms."""
+
+    structure: Any
+    others: Leaves
+    """None in the place of each array."""
+    argument_shapes: list[tuple[int, ...]]
+    fixed: Leaves
+
+    def serves_for(self, other: _Residuals) -> bool:
+        """Whether one can stand for both. Any object but a constant might hold a batch."""
+        are_constants = all(isinstance(leaf, _CONSTANTS) for leaf in self.others)
+        return bool(
+            are_constants
+            and self.structure == other.structure
+            and repr(self.others) == repr(other.others)
+        )
+
+
+_CONSTANTS = (type(None), str, int, float, complex, type, numpy.dtype)
+
+
 class _VjpCall(_Call):
     def __init__(
         self,
         primal: Callable[[Leaves], Leaves],
-        forward: Callable[[Leaves], Any],
-        backward: Callable[[Leaves, Leaves], Leaves],
+        forward: Callable[[Leaves], tuple[Leaves, Leaves, _Residuals]],
+        backward: Callable[[_Residuals, Leaves, Leaves], Leaves],
     ) -> None:
         super().__init__(primal)
         self.forward, self.backward = forward, backward
 
     def batched(self, axes: Axes) -> _Call:
-        def backward(residuals: Leaves, cotangents: Leaves) -> Leaves:
-            batches = vmap(self.backward)(residuals, cotangents)
+        def forward(leaves: Leaves) -> tuple[Leaves, Leaves, _Residuals]:
+            found: list[_Residuals] = []
+
+            def for_one(example: Leaves) -> tuple[Leaves, Leaves]:
+                outputs, arrays, rest = self.forward(example)
+                found.append(rest)
+                if not rest.serves_for(found[0]):  # vmap then starts again as a loop
+                    raise TypeError("a batch needs the residuals of a custom_vjp to be arrays")
+                return outputs, arrays
+
+            outputs, arrays = vmap(for_one, (axes,))(leaves)
+            return outputs, arrays, found[0]
+
+        def backward(rest: _Residuals, arrays: Leaves, cotangents: Leaves) -> Leaves:
+            batches = vmap(functools.partial(self.backward, rest))(arrays, cotangents)
             return [
                 g.sum(0) if g is not None and axis is None else g
                 for g, axis in zip(batches, axes, strict=True)
             ]
 
-        return _VjpCall(vmap(self.primal, (axes,)), vmap(self.forward, (axes,)), backward)
+        return _VjpCall(vmap(self.primal, (axes,)), forward, backward)
 
     def linearised(self, leaves: Leaves) -> tuple[Leaves, Callable[[Leaves], Leaves]]:
-        outputs, residuals = self.forward(leaves)
-        kept = [duplicate(wrapped(x)) if is_arrayx(wrapped(x)) else x for x in residuals]
-        return outputs, functools.partial(self.backward, kept)
+        outputs, arrays, rest = self.forward(leaves)
+        kept = [_copied(wrapped(array)) for array in arrays]
+        # The rule may write to its residuals, and may run many times.
+        return outputs, lambda cotangents: self.backward(rest, [*map(_copied, kept)], cotangents)
 
     def pushed(self, leaves: Leaves, tangents: Leaves) -> tuple[Leaves, Leaves]:
         outputs, pull = self.linearised(leaves)
         push, _ = _transposed(lambda cotangents: (pull(cotangents), None), outputs)
         return outputs, push(tangents)
+
+
+def _is_array(leaf: Any) -> bool:
+    return is_arrayx(leaf) or isinstance(leaf, numpy.ndarray)
+
+
+def _memory_of(array: Any) -> Any:
+    return layout_of(array) if is_arrayx(array) else array
+
+
+def _copied(leaf: Any) -> Any:
+    return copy.copy(leaf) if _is_array(leaf) else leaf
+
+
+def _frozen(tree: Any) -> Any:
+    """`tree` with read-only copies of its arrays."""
+    leaves, structure = trees.flatten(tree)
+    copies = [*map(_copied, leaves)]
+    for array in filter(_is_array, copies):
+        _memory_of(array).flags.writeable = False
+    return structure.unflatten(copies) if any(map(_is_array, leaves)) else tree
+
+
+def _unshared(result: Any, arguments: Any) -> Any:
+    """Outputs are never views of arguments, since under a transform they cannot be."""
+    inputs = [_memory_of(leaf) for leaf in trees.leaves(arguments) if _is_array(leaf)]
+
+    def is_view(leaf: Any) -> bool:
+        return _is_array(leaf) and any(numpy.may_share_memory(_memory_of(leaf), x) for x in inputs)
+
+    if not any(map(is_view, trees.leaves(result))):
+        return result
+    return trees.map(lambda leaf: _copied(leaf) if is_view(leaf) else leaf, result)
 
 
 class _CustomFunction(abc.ABC):
@@ -190,7 +261,7 @@ class _CustomFunction(abc.ABC):
             tuple(arg for index, arg in enumerate(args) if index not in self._fixed)
         )
         if innermost_level(leaves) is None:
-            return self._fun(*args)
+            return _unshared(self._fun(*args), args)
         shapes = _Shapes(structure, fixed, self._fixed)
         outputs = self._call(shapes).apply(leaves)
         return shapes.output.unflatten(outputs)
@@ -208,7 +279,8 @@ class _CustomFunction(abc.ABC):
         return bound.args if kwargs or inspect.isfunction(self._fun) else args
 
     def _primal(self, shapes: _Shapes, leaves: Leaves) -> Leaves:
-        return shapes.flat_output(self._fun(*shapes.arguments(leaves)))
+        args = shapes.arguments(leaves)
+        return shapes.flat_output(_unshared(self._fun(*args), args))
 
     @abc.abstractmethod
     def _call(self, shapes: _Shapes) -> _Call: ...
@@ -304,9 +376,7 @@ class custom_vjp(_CustomFunction):
         self._rules = fwd, bwd
 
     def _call(self, shapes: _Shapes) -> _Call:
-        noted: dict[str, Any] = {}
-
-        def forward(leaves: Leaves) -> tuple[Leaves, Leaves]:
+        def forward(leaves: Leaves) -> tuple[Leaves, Leaves, _Residuals]:
             if self._rules is None:
                 raise TypeError("a custom_vjp function has no rules; give it them with defvjp")
             output, saved = _pair(
@@ -315,23 +385,22 @@ class custom_vjp(_CustomFunction):
                 "output, residuals",
             )
             residuals, structure = trees.flatten(saved)
-            # Only arrays pass through the transforms. Anything else waits here.
             moves = [is_numeric(leaf) and hasattr(leaf, "dtype") for leaf in residuals]
-            staying = [None if move else leaf for leaf, move in zip(residuals, moves, strict=True)]
-            noted.update(
-                structure=structure, staying=staying, shapes=[numpy.shape(leaf) for leaf in leaves]
+            rest = _Residuals(
+                structure,
+                [None if move else leaf for leaf, move in zip(residuals, moves, strict=True)],
+                [numpy.shape(leaf) for leaf in leaves],
+                [*map(_frozen, shapes.fixed)],
             )
-            return shapes.flat_output(output), [
-                leaf for leaf, move in zip(residuals, moves, strict=True) if move
-            ]
+            return shapes.flat_output(output), [*itertools.compress(residuals, moves)], rest
 
-        def backward(moved: Leaves, cotangents: Leaves) -> Leaves:
+        def backward(rest: _Residuals, arrays: Leaves, cotangents: Leaves) -> Leaves:
             assert self._rules is not None
-            rest = iter(moved)
-            saved = noted["structure"].unflatten(
-                next(rest) if leaf is None else leaf for leaf in noted["staying"]
+            moved = iter(arrays)
+            saved = rest.structure.unflatten(
+                next(moved) if leaf is None else leaf for leaf in rest.others
             )
-            result = self._rules[1](*shapes.fixed, saved, shapes.output.unflatten(cotangents))
+            result = self._rules[1](*rest.fixed, saved, shapes.output.unflatten(cotangents))
             parts = shapes.inputs.children()
             if not isinstance(result, tuple | list) or len(result) != len(parts):
                 raise TypeError(
@@ -343,6 +412,6 @@ class custom_vjp(_CustomFunction):
                 for part, tree in zip(parts, result, strict=True)
                 for leaf in ([None] * part.num_leaves if tree is None else part.flatten_up_to(tree))
             ]
-            return _require_shapes(leaves, noted["shapes"], "bwd of a custom_vjp")
+            return _require_shapes(leaves, rest.argument_shapes, "bwd of a custom_vjp")
 
         return _VjpCall(functools.partial(self._primal, shapes), forward, backward)

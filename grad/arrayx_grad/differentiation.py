@@ -14,7 +14,8 @@ from arrayx_signatures.core._native import Op, duplicate, layout_of, ndarray, pl
 from arrayx_signatures.core.nested import map_leaves
 
 from ._tape import Track, alias_of, has_distinct_elements, is_inexact
-from .values import as_array, wrapped
+from .arguments import PassedOn, needs_wrapping
+from .values import as_array
 
 if TYPE_CHECKING:
     from arrayx_signatures.core._native import Level
@@ -98,10 +99,17 @@ def partial_call(
 
     def call(tree: Any) -> Any:
         given = dict(zip(chosen, tree if several else [tree], strict=True))
-        merged = [
-            given[index] if index in given else wrapped(arg) for index, arg in enumerate(args)
-        ]
-        return fun(*merged, **{name: wrapped(value) for name, value in kwargs.items()})
+
+        def run(others: list[Any]) -> Any:
+            merged = [given.get(index, others[index]) for index in range(len(args))]
+            return fun(*merged, **dict(zip(kwargs, others[len(args) :], strict=True)))
+
+        others = [None if index in given else arg for index, arg in enumerate(args)]
+        others += kwargs.values()
+        if not needs_wrapping(others):
+            return run(others)
+        with PassedOn(others) as wrapped:
+            return run(wrapped)
 
     return call, tuple(args[number] for number in chosen) if several else args[chosen[0]]
 

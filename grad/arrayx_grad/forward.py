@@ -6,8 +6,6 @@ import contextvars
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy
-
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import (
     ADD_TO,
@@ -35,7 +33,7 @@ from ._tape import (
     track_of,
 )
 from .differentiation import Differentiation, differentiable_leaves
-from .nans import current_watch
+from .nans import current_watch, in_rules
 from .values import (
     as_array,
     matching,
@@ -58,7 +56,7 @@ class Forward(Differentiation, Level):
     def __init__(self) -> None:
         super().__init__()
         self._watch = current_watch()
-        with numpy.errstate(all="ignore"):
+        with in_rules():
             self._quiet = contextvars.copy_context()
 
     def follow(self, array: ndarray, tangent: Any = None) -> Tangent:

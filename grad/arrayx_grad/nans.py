@@ -8,9 +8,13 @@ import linecache
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy
+
 from arrayx_signatures.core._native import innermost_level
 from arrayx_signatures.core.frames import users_frame
 from arrayx_signatures.core.rows import ax
+
+from ._tape import is_inexact
 
 _enabled = contextvars.ContextVar("debug_nans", default=False)
 
@@ -23,6 +27,17 @@ def debug_nans(enable: bool = True) -> Iterator[None]:
         yield
     finally:
         _enabled.reset(token)
+
+
+@contextlib.contextmanager
+def _in_watched_rules() -> Iterator[None]:
+    with numpy.errstate(all="ignore"), debug_nans(False):
+        yield
+
+
+def in_rules() -> contextlib.AbstractContextManager[None]:
+    """The setting for derivative rules, whose inner steps may meet NaNs that do no harm."""
+    return _in_watched_rules() if _enabled.get() else numpy.errstate(all="ignore")
 
 
 def current_watch() -> Callable[..., str] | None:
@@ -45,6 +60,8 @@ def _watch(name: str, result: Any, line: str | None = None) -> str:
 
 
 def _has_nan(value: Any) -> bool:
+    if not is_inexact(ax.result_type(value)):
+        return False
     found = ax.isnan(value)
     # Truth values carry no derivative, so any level on them batches. Look at every example.
     while (level := innermost_level([found])) is not None:

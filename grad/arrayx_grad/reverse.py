@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy
-
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import active_levels, ndarray
 from arrayx_signatures.core.devices import CPU, current_device, default_device
@@ -14,7 +12,7 @@ from arrayx_signatures.core.rows import ax
 
 from ._tape import Shadow, Tape, as_followed, is_inexact
 from .differentiation import ArgNums, Differentiation, differentiable_leaves, like, partial_call
-from .nans import current_watch
+from .nans import current_watch, in_rules
 from .values import (
     as_array,
     matching,
@@ -61,7 +59,7 @@ class Recording:
     def pull(self, cotangents: Sequence[Any], consume: bool = False) -> list[ndarray]:
         """The cotangent of each input leaf, given one for each output leaf; None is zero."""
         device = self.outputs[0].device if self.outputs else CPU
-        with numpy.errstate(all="ignore"):
+        with in_rules():
             if device == current_device():
                 shadows = iter(self._trace.pull(cotangents, consume))
             else:

@@ -214,7 +214,7 @@ cdef object try_level(ufunc op, first, second):
 cdef inline object try_loops(ufunc op, first, second, out):
     if type(out) is ndarray:
         before_write(<ndarray>out)
-    elif out is not None and is_array(out):
+    elif out is not None and (is_array(out) or live_levels):
         return NotImplemented
     result = op.loops.apply(bare_operand(first), bare_operand(second), bare_operand(out))
     if result is NotImplemented:
@@ -340,8 +340,8 @@ cdef object detour(Op op, PyObject** args, Py_ssize_t count, tuple keywords):
 
 def announce_writes(Op op, args, kwargs):
     for array in op.row.written(args, kwargs):
-        if is_array(array):
-            before_write(<ndarray>array)
+        if is_array(array) or is_exact_numpy(array):
+            before_write(<ndarray>wrap(array))
 
 
 def register(Op op):
