@@ -75,12 +75,18 @@ def linear(op: Any, **pull: Function) -> None:
     RULES[op.row.name] = Rule(map(push_for, range(len(operands))), _each(op, pull))
 
 
-def forward_only(op: Any) -> Callable[[Function], Function]:
-    """Declare the forward rule for the first operand, `a`. The reverse rule is its transpose."""
+def forward_only(op: Any, special_pull: Function | None = None) -> Callable[[Function], Function]:
+    """Declare the forward rule for the first operand, `a`. The reverse rule is its transpose.
+
+    `special_pull` has the forward rule's parameters, and gives None for the cases it leaves.
+    """
 
     def declare(push: Function) -> Function:
         def pull(g: Any, a: Any, *needed: Any) -> Any:
             from ..reverse import Recording
+
+            if special_pull and (term := special_pull(g, *needed)) is not None:
+                return term
 
             def pushed(t: Any) -> list[Any]:
                 terms = push(t, *needed)

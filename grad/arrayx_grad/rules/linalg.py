@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.core.rows import ax
-from arrayx_signatures.table.primitives import unscale
+from arrayx_signatures.table.primitives import scale, unscale
 
 from .declare import forward_only, rule
 
@@ -21,16 +21,43 @@ def _diagonal(a: Any) -> Any:
 
 
 def _eye(a: Any) -> Any:
-    return numpy.eye(a.shape[-1], dtype=bool)
+    return ax.eye(a.shape[-1], dtype=bool, device=a.device)
 
 
-def _over_gaps(a: Any, values: Any) -> Any:
-    """a[i, j] / (values[j] - values[i]), and zero on the diagonal.
+def _rounding(values: Any) -> Any:
+    """How far rounding may have moved each of a matrix's eigenvalues or singular values."""
+    largest = abs(ax.snapshot(values)).max(-1, keepdims=True, initial=0)
+    return 16 * numpy.finfo(values.dtype).eps * largest
+
+
+def _gaps(values: Any) -> Any:
+    """values[j] - values[i]: one on the diagonal, and zero where only rounding parts them."""
+    gaps = values[..., None, :] - values[..., :, None]
+    return ax.where(_eye(gaps), 1, ax.where(abs(gaps) <= _rounding(values)[..., None], 0, gaps))
+
+
+def _over(a: Any, gaps: Any) -> Any:
+    """a / gaps, and zero on the diagonal.
 
     Where values repeat, only their own columns are infinite, and a zero cotangent stays zero.
     """
-    gaps = values[..., None, :] - values[..., :, None]
-    return unscale(ax.where(_eye(a), 0, a), ax.where(_eye(a), 1, gaps))
+    return unscale(ax.where(_eye(a), 0, a), gaps)
+
+
+def _repeats(values: Any) -> Any:
+    return (_gaps(ax.snapshot(values)) == 0).any(-1)
+
+
+def _pull_values(g: Any, left: Any, right: Any, is_unsteady: Any) -> Any:
+    """left @ diag(g) @ right^H, for vectors of which some have no derivative.
+
+    Those that the loss does not use are held still, or their NaNs would spread through the
+    product. That is wrong if `g` is only passing through zero, which then gives NaN.
+    """
+    is_held = is_unsteady & (g == 0)
+    left, right = (ax.where(is_held[..., None, :], ax.snapshot(x), x) for x in (left, right))
+    g = scale(g, ax.where(is_held, numpy.nan, ax.ones_like(g)))
+    return (left * g[..., None, :]) @ _h(right)
 
 
 def _with_complement(tangent: Any, basis: Any) -> Any:
@@ -94,12 +121,29 @@ rule(
 
 @forward_only(ax.log_determinant)
 def _log_determinant(t: Any, a: Any, out: Any) -> Any:
-    slope = (ax.matrix_inverse(a).mT * t).sum((-2, -1))
+    try:
+        inverse = ax.matrix_inverse(a)
+    except numpy.linalg.LinAlgError:
+        is_singular = ax.asarray(out[0] == 0)[..., None, None]
+        inverse = ax.matrix_inverse(ax.where(is_singular, _eye(a), a))
+        inverse = ax.where(is_singular, numpy.nan, inverse)
+    slope = scale(inverse.mT, t).sum((-2, -1))
     return (1j * slope.imag * out[0] if a.dtype.kind == "c" else None), slope.real
 
 
 @forward_only(ax.adjugate)
-def _adjugate(t: Any, a: Any) -> Any:
+def _adjugate(t: Any, a: Any, out: Any) -> Any:
+    # The inverse is smooth where singular values repeat, but loses digits if some are small.
+    values = ax.linalg.svdvals(ax.snapshot(a))
+    least = numpy.finfo(a.dtype).eps ** 0.25 * values[..., :1]
+    is_regular = (values > least).all(-1, keepdims=True)[..., None]
+    harmless = ax.diag(ax.arange(1, a.shape[-1] + 1, dtype=a.dtype, device=a.device))
+    change = t @ ax.matrix_inverse(ax.where(is_regular, a, harmless))
+    regular = out * _diagonal(change).sum(-1, keepdims=True)[..., None] - out @ change
+    return ax.where(is_regular, regular, _adjugate_slope(t, ax.where(is_regular, harmless, a)))
+
+
+def _adjugate_slope(t: Any, a: Any) -> Any:
     # In the singular bases the matrix is diagonal, and its minors are plain products.
     u, s, vh = ax.svd_factors(a, full=False)
     rotated, eye = _h(u) @ t @ _h(vh), _eye(a)
@@ -112,9 +156,24 @@ def _adjugate(t: Any, a: Any) -> Any:
 
 
 @forward_only(ax.pseudo_inverse)
-def _pseudo_inverse(t: Any, a: Any, out: Any) -> Any:
+def _pseudo_inverse(t: Any, a: Any, cutoff: Any, out: Any) -> Any:
     rows, columns = out @ _h(out) @ _h(t), _h(t) @ _h(out) @ out
-    return -out @ t @ out + rows - rows @ a @ out + columns - out @ a @ columns
+    slope = -out @ t @ out + rows - rows @ a @ out + columns - out @ a @ columns
+    noise = max(*a.shape[-2:], 16) * numpy.finfo(a.dtype).eps
+    if not ax.any(cutoff > noise):
+        return slope
+    # That took the dropped singular values for zero. If they are not, they pull on the rest.
+    u, s, vh = ax.svd_factors(a, full=False)
+    is_kept = s > cutoff[..., 0] * s[..., :1]
+    if ax.all(is_kept | (s <= noise * s[..., :1])):
+        return slope
+    down, across = s[..., :, None], s[..., None, :]
+    is_mixed = is_kept[..., :, None] != is_kept[..., None, :]
+    kept = ax.where(is_mixed, ax.maximum(down, across), 1)
+    dropped = ax.where(is_mixed, ax.minimum(down, across), 0)
+    inner, ratio = _h(u) @ t @ _h(vh), dropped / kept
+    coupling = (inner + _h(inner) * ratio) * ratio / ((kept - dropped) * (kept + dropped))
+    return slope + _h(vh) @ coupling @ _h(u)
 
 
 def _exponential_slope(t: Any, a: Any) -> Any:
@@ -156,14 +215,26 @@ def _qr(t: Any, a: Any, out: Any) -> Any:
     return _with_complement(dq, out[0]), dr
 
 
-@forward_only(ax.svd_factors)
+def _pull_singular_values(g: Any, out: Any) -> Any:
+    if g[0] is not None or g[2] is not None:
+        return None
+    values = out[1]
+    u, v = out[0][..., : values.shape[-1]], _h(out[2][..., : values.shape[-1], :])
+    is_unsteady = _repeats(values)
+    if u.shape != v.shape or u.dtype.kind == "c":
+        is_unsteady = is_unsteady | (values <= _rounding(values))
+    return _pull_values(g[1], u, v, is_unsteady)
+
+
+@forward_only(ax.svd_factors, _pull_singular_values)
 def _svd(t: Any, out: Any) -> Any:
     rank = out[1].shape[-1]
     u, v = out[0][..., :rank], _h(out[2][..., :rank, :])
     across, down = out[1][..., None, :], out[1][..., :, None]
     inner = _h(u) @ t @ v
-    left = _over_gaps(inner * across + down * _h(inner), ax.square(out[1]))
-    right = _over_gaps(down * inner + _h(inner) * across, ax.square(out[1]))
+    gaps = _gaps(out[1]) * ax.where(_eye(inner), 1, across + down)
+    left = _over(inner * across + down * _h(inner), gaps)
+    right = _over(down * inner + _h(inner) * across, gaps)
     if t.dtype.kind == "c":
         left = left + unscale(ax.where(_eye(inner), inner - inner.real, 0), across)
     du, dv = u @ left, v @ right
@@ -174,18 +245,22 @@ def _svd(t: Any, out: Any) -> Any:
     return _with_complement(du, out[0]), _diagonal(inner).real, _h(_with_complement(dv, _h(out[2])))
 
 
-@forward_only(ax.hermitian_eigen)
+def _pull_eigenvalues(g: Any, out: Any) -> Any:
+    return _pull_values(g[0], out[1], out[1], _repeats(out[0])) if g[1] is None else None
+
+
+@forward_only(ax.hermitian_eigen, _pull_eigenvalues)
 def _eigh(t: Any, out: Any) -> Any:
     values, vectors = out
     inner = _h(vectors) @ t @ vectors
-    return _diagonal(inner).real, vectors @ _over_gaps(inner, values)
+    return _diagonal(inner).real, vectors @ _over(inner, _gaps(values))
 
 
 @forward_only(ax.eigen)
 def _eig(t: Any, out: Any) -> Any:
     values, vectors = out
     inner = ax.matrix_solve(vectors, t @ vectors)
-    moved = vectors @ _over_gaps(inner, values)
+    moved = vectors @ _over(inner, _gaps(values))
     # LAPACK keeps each vector of unit length, with its largest element real.
     stretch = (vectors.conj() * moved).real.sum(-2, keepdims=True)
     largest = abs(vectors).argmax(-2, keepdims=True)

@@ -20,6 +20,14 @@ def same(g: Any) -> Any:
     return g
 
 
+def widened(operand: Any, g: Any) -> Any:
+    """An operand with at least the derivative's precision, for a step that uses it alone."""
+    dtype = getattr(operand, "dtype", None)
+    if dtype is None or dtype == g.dtype:
+        return operand
+    return operand.astype(ax.result_type(dtype, g.dtype))
+
+
 step(
     ax.floor,
     ax.ceil,
@@ -59,9 +67,9 @@ pointwise(
 for power in (ax.power, ax.float_power):
     pointwise(
         power,
-        x1=lambda g, x1, x2: scale(g, scale(x2, x1 ** (x2 - 1.0))),
-        # Adding a zero like the output makes a negative base complex, if the power is.
-        x2=lambda g, x1, out: scale(g, scale(out, ax.log(x1 + out.dtype.type(0)))),
+        x1=lambda g, x1, x2: scale(g, scale(x2, widened(x1, g) ** (widened(x2, g) - 1.0))),
+        # Taking away a zero like the output makes a negative base complex, if the power is.
+        x2=lambda g, x1, out: scale(g, scale(out, ax.log(x1 - out.dtype.type(0)))),
     )
 
 pointwise(ax.remainder, x1=same, x2=lambda g, x1, x2: scale(g, -ax.floor_divide(x1, x2)))
@@ -167,8 +175,17 @@ for op, rate in ((ax.logaddexp, 1.0), (ax.logaddexp2, LN2)):
 pointwise(ax.sin, x=lambda g, x: scale(g, ax.cos(x)))
 pointwise(ax.cos, x=lambda g, x: scale(g, -ax.sin(x)))
 pointwise(ax.tan, x=lambda g, out: scale(g, 1 + ax.square(out)))
-pointwise(ax.arcsin, x=lambda g, x: unscale(g, ax.sqrt((1 - x) * (1 + x))))
-pointwise(ax.arccos, x=lambda g, x: unscale(g, -ax.sqrt((1 - x) * (1 + x))))
+
+
+def _other_leg(x: Any) -> Any:
+    """sqrt(1 - x**2). Only subtraction keeps the sign of zero, which picks the side of a cut."""
+    if x.dtype.kind == "c":
+        return ax.sqrt(-(x - 1)) * ax.sqrt(x - -1)
+    return ax.sqrt((1 - x) * (1 + x))
+
+
+pointwise(ax.arcsin, x=lambda g, x: unscale(g, _other_leg(x)))
+pointwise(ax.arccos, x=lambda g, x: unscale(g, -_other_leg(x)))
 pointwise(ax.arctan, x=lambda g, x: unscale(g, 1 + ax.square(x)))
 
 
@@ -186,7 +203,7 @@ pointwise(ax.sinh, x=lambda g, x: scale(g, ax.cosh(x)))
 pointwise(ax.cosh, x=lambda g, x: scale(g, ax.sinh(x)))
 pointwise(ax.tanh, x=lambda g, out: scale(g, 1 - ax.square(out)))
 pointwise(ax.arcsinh, x=lambda g, out: unscale(g, ax.cosh(out)))
-pointwise(ax.arccosh, x=lambda g, x: unscale(g, ax.sqrt(x - 1) * ax.sqrt(x + 1)))
+pointwise(ax.arccosh, x=lambda g, x: unscale(g, ax.sqrt(x - 1) * ax.sqrt(x - -1)))
 pointwise(ax.arctanh, x=lambda g, x: unscale(g, (1 - x) * (1 + x)))
 for to_radians in (ax.deg2rad, ax.radians):
     pointwise(to_radians, x=lambda g: ax.deg2rad(g))

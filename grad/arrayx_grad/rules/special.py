@@ -10,6 +10,7 @@ from arrayx_signatures.table import special as sp
 from arrayx_signatures.table.primitives import scale, unscale
 
 from .declare import pointwise, step
+from .pointwise import widened
 
 TWO_OVER_ROOT_PI = 2 / math.sqrt(math.pi)
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
@@ -42,7 +43,7 @@ pointwise(sp.psi, x=lambda g, x: scale(g, sp.psi_derivative(1, x)))
 pointwise(
     sp.psi_derivative,
     n=_refuse("polygamma"),
-    x=lambda g, n, x: scale(g, sp.psi_derivative(n + 1, x)),
+    x=lambda g, n, x: scale(g, sp.psi_derivative(widened(n, g) + 1, x)),
 )
 
 
@@ -73,10 +74,14 @@ def _gamma_density(order: Any, x: Any) -> Any:
 
 
 pointwise(
-    sp.gammainc, x1=_refuse("gammainc"), x2=lambda g, x1, x2: scale(g, _gamma_density(x1, x2))
+    sp.gammainc,
+    x1=_refuse("gammainc"),
+    x2=lambda g, x1, x2: scale(g, _gamma_density(widened(x1, g), x2)),
 )
 pointwise(
-    sp.gammaincc, x1=_refuse("gammaincc"), x2=lambda g, x1, x2: scale(g, -_gamma_density(x1, x2))
+    sp.gammaincc,
+    x1=_refuse("gammaincc"),
+    x2=lambda g, x1, x2: scale(g, -_gamma_density(widened(x1, g), x2)),
 )
 
 pointwise(sp.expit, x=lambda g, x, out: scale(g, out * sp.expit(-x)))
@@ -85,11 +90,13 @@ pointwise(sp.log_expit, x=lambda g, x: scale(g, sp.expit(-x)))
 
 pointwise(sp.entr, x=lambda g, x: scale(g, -1 - ax.log(x)))
 pointwise(
-    sp.xlogy, x1=lambda g, x2: scale(g, ax.log(x2)), x2=lambda g, x1, x2: scale(g, unscale(x1, x2))
+    sp.xlogy,
+    x1=lambda g, x2: scale(g, ax.log(widened(x2, g))),
+    x2=lambda g, x1, x2: scale(g, unscale(x1, x2)),
 )
 pointwise(
     sp.xlog1py,
-    x1=lambda g, x2: scale(g, ax.log1p(x2)),
+    x1=lambda g, x2: scale(g, ax.log1p(widened(x2, g))),
     x2=lambda g, x1, x2: scale(g, unscale(x1, 1 + x2)),
 )
 pointwise(
@@ -113,13 +120,15 @@ pointwise(sp.i0, x=lambda g, x: scale(g, sp.i1(x)))
 pointwise(sp.i1, x=lambda g, x: scale(g, _neighbours(sp.iv, 1, x)))
 pointwise(sp.i0e, x=lambda g, x, out: scale(g, sp.i1e(x) - ax.sign(x) * out))
 pointwise(sp.i1e, x=lambda g, x, out: scale(g, _neighbours(sp.ive, 1, x) - ax.sign(x) * out))
-pointwise(sp.iv, x1=_refuse("iv"), x2=lambda g, x1, x2: scale(g, _neighbours(sp.iv, x1, x2)))
+pointwise(
+    sp.iv, x1=_refuse("iv"), x2=lambda g, x1, x2: scale(g, _neighbours(sp.iv, widened(x1, g), x2))
+)
 
 
 def _ive_slope(g: Any, x1: Any, x2: Any, out: Any) -> Any:
     if out.dtype.kind == "c":
         raise TypeError("ive has no derivative for complex arguments")
-    return scale(g, _neighbours(sp.ive, x1, x2) - ax.sign(x2) * out)
+    return scale(g, _neighbours(sp.ive, widened(x1, g), x2) - ax.sign(x2) * out)
 
 
 pointwise(sp.ive, x1=_refuse("ive"), x2=_ive_slope)
