@@ -33,12 +33,15 @@ def run_body(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     if 0 <= row.first_out < len(args):
         out = args[row.first_out]
         args = (*args[: row.first_out], None, *args[row.first_out + 1 :])
+    mask = kwargs.pop("where", True) if row.masks_out and out is not None else True
     result = row.declaration(*args, **kwargs)
     if out is None:
         return result
     if out is Ellipsis:
         return ax.asarray(result)
     (target,) = out if type(out) is tuple else (out,)
+    if mask is not True:
+        result = ax.where(mask, result, target)
     if target.shape != numpy.shape(result):
         raise ValueError(
             f"{row.name} gives shape {numpy.shape(result)}, but out has shape {target.shape}"
@@ -72,6 +75,22 @@ def is_bare_call(op: ufunc, args: Arguments, kwargs: Keywords) -> bool:
     )
 
 
+def on_core_axes(op: Any, inputs: Arguments, options: Keywords) -> Any:
+    """Run a generalised ufunc on the `axes` that the options name, in place of the last ones."""
+    axes = [entry if type(entry) is tuple else (entry,) for entry in options.pop("axes")]
+    samples = [numpy.zeros([1] * numpy.ndim(value)) for value in inputs]
+    keepdims = {"keepdims": True} if options.get("keepdims") else {}
+    op.reference(*samples, axes=axes, **keepdims)  # a sample call checks the axes
+    moved = [
+        ax.moveaxis(value, core, range(-len(core), 0))
+        for value, core in zip(inputs, axes, strict=False)
+    ]
+    result, core = op(*moved, **options), axes[-1] if len(axes) > len(inputs) else ()
+    return (
+        ax.asarray(ax.moveaxis(result, range(-len(core), 0), core), order="C") if core else result
+    )
+
+
 def run_ufunc(op: ufunc, args: Arguments, options: Keywords) -> Any:
     """Reduce a call with outputs, options or lists to one on bare operands."""
     name = op.row.name
@@ -84,6 +103,7 @@ def run_ufunc(op: ufunc, args: Arguments, options: Keywords) -> Any:
     mask, dtype = options.pop("where", True), options.pop("dtype", None)
     casting, order = options.pop("casting", "same_kind"), options.pop("order", "K")
     options.pop("subok", None)
+    axes = options.pop("axes", None) if op.signature else None
     if options:
         raise TypeError(f"{name} does not take {', '.join(options)} with tracked or device arrays")
     for target in targets:
@@ -106,7 +126,10 @@ def run_ufunc(op: ufunc, args: Arguments, options: Keywords) -> Any:
             value if type(value) in _WEAK else ax.where(mask, value, True) for value in inputs
         ]
 
-    results = op(*inputs) if op.nout > 1 else (op(*inputs),)
+    if axes is not None:
+        results = (on_core_axes(op, tuple(inputs), {"axes": axes}),)
+    else:
+        results = op(*inputs) if op.nout > 1 else (op(*inputs),)
     for result, target in zip(results, targets, strict=True):
         shape = numpy.shape(result)
         if (

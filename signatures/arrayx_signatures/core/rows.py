@@ -57,6 +57,7 @@ class Reads(enum.Enum):
 
 class Labels(TypedDict, total=False):
     aliases: tuple[str, ...]
+    masks_out: bool
     method: bool
     operator: str
     passes_on: int
@@ -79,6 +80,8 @@ class Row:
     """The declared function, which for a composite is also its body."""
     family: Family = Family.OTHER
     aliases: tuple[str, ...] = ()
+    masks_out: bool = False
+    """Whether `where` picks the elements of `out` to write, as it does for a ufunc."""
     method: bool = False
     """Whether it is also a method of `ndarray`, with the same arguments."""
     operator: str = ""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..core._native import FILL, assemble, is_arrayx, layout_of, store, values_of
+from ..core._native import FILL, assemble, innermost_level, is_arrayx, layout_of, store, values_of
 from ..core.devices import CPU
 from ..core.fallback import announce
 from ..core.hints import NO_VALUE, Array
@@ -78,6 +78,10 @@ def on_host(value: Any, name: str) -> Any:
 def counting(length: int, device: str) -> Any:
     """0, 1, 2 and so on, to use as an index. A device makes them itself."""
     return numpy.arange(length) if device == CPU else ax.arange(length, device=device)
+
+
+def is_tracked(value: Any) -> bool:
+    return innermost_level([value]) is not None
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:

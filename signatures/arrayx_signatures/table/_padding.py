@@ -15,6 +15,8 @@ _VALUES = ("constant_values", "end_values")
 
 def padded(array: Any, pad_width: Any, mode: Any, options: dict[str, Any]) -> Any:
     result = ax.array(array)
+    if result.ndim == 0:
+        return result
     if isinstance(pad_width, dict):
         by_axis = {axis % result.ndim: width for axis, width in pad_width.items()}
         pad_width = [numpy.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(result.ndim)]

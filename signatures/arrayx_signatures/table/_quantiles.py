@@ -13,6 +13,7 @@ from ._common import (
     cast,
     constant,
     flag,
+    inexact,
     keep_axes,
     merge_axes,
     operand,
@@ -21,17 +22,32 @@ from ._common import (
 )
 
 
+def may_overwrite(given: dict[str, Any]) -> object:
+    return given.get("overwrite_input")
+
+
+def medians(a: Any, axis: Any, keepdims: Any, skip_nan: bool) -> Any:
+    a = inexact(a)
+    return _quantiles(a, 0.5, axis, "linear", keepdims, None, skip_nan, a.dtype)
+
+
 def quantiles(
     a: Any, q: Any, axis: Any, method: str, keepdims: Any, weights: Any, skip_nan: bool
 ) -> Any:
     a, q = operand(a), weak(q)
-    axes = axes_of(axis, a.ndim)
-    rows = ax.sort(merge_axes(a, axes))
     # A sample call checks the arguments, and gives the dtype.
     fractions = numpy.zeros(q.shape, q.dtype) if is_special(q) else constant(q)
     dtype = numpy.quantile(numpy.zeros(1, a.dtype), fractions, method=method).dtype  # type: ignore[call-overload]
     if is_special(q) and not ax.all((q >= 0) & (q <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1]")
+    return _quantiles(a, q, axis, method, keepdims, weights, skip_nan, dtype)
+
+
+def _quantiles(
+    a: Any, q: Any, axis: Any, method: str, keepdims: Any, weights: Any, skip_nan: bool, dtype: Any
+) -> Any:
+    axes = axes_of(axis, a.ndim)
+    rows = ax.sort(merge_axes(a, axes))
     shape = (*numpy.shape(q), *rows.shape[:-1])
     if rows.shape[-1] == 0:
         result = ax.full(shape, numpy.nan)
@@ -45,8 +61,8 @@ def quantiles(
             position = (rows < numpy.asarray(chosen)[..., None]).sum(-1)
         else:
             position = _positions(q, counts, method, rows.ndim - 1)
-        result = cast(_blend(rows, ax.broadcast_to(position, shape)), dtype)
-        if not skip_nan and a.dtype.kind == "f":
+        result = cast(_blend(rows, ax.broadcast_to(position, shape), counts), dtype)
+        if not skip_nan and a.dtype.kind not in "biu":
             result = ax.where(ax.isnan(rows[..., -1]), numpy.nan, result)
     return keep_axes(result, a.shape, axes) if flag(keepdims) else scalar_if_0d(result)
 
@@ -66,12 +82,14 @@ def _positions(q: Any, counts: Any, method: str, row_axes: int) -> Any:
     return position
 
 
-def _blend(rows: Any, position: Any) -> Any:
-    below = ax.floor(position)
+def _blend(rows: Any, position: Any, counts: Any) -> Any:
+    # The neighbours differ even at a whole position, where the slope in `q` needs both.
+    above = ax.minimum(ax.floor(position) + 1, counts - 1)
+    below = ax.maximum(above - 1, 0)
     rows = ax.broadcast_to(rows, (*position.shape, rows.shape[-1]))
     low, high = (
         ax.take_along_axis(rows, ax.asarray(index, numpy.intp)[..., None], -1)[..., 0]
-        for index in (below, ax.ceil(position))
+        for index in (below, above)
     )
     fraction = position - below
     return ax.scale(1 - fraction, low) + ax.scale(fraction, high)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy
 
+from ..core.frames import is_called_by
 from ..core.hints import Array, ArrayLike, Axes, DTypeLike, Result, Shape
 from ..core.rows import Family, ax, composite, primitive
 from ._common import (
@@ -15,6 +16,7 @@ from ._common import (
     constant,
     filled,
     flat_or_axis,
+    is_tracked,
     operand,
     rearranged,
 )
@@ -250,6 +252,8 @@ def pad(
 def trim_zeros(filt: ArrayLike, trim: str = "fb", axis: Axes | None = None) -> Result:
     """`filt` without its leading or trailing zeros."""
     array = operand(filt)
+    if is_called_by(numpy.poly1d.__init__) and ax.any(array == 0) and is_tracked(array):
+        return array  # as in `polymul`, a leading zero keeps its derivative
     options = {} if axis is None else {"axis": axis}
     positions = numpy.arange(1, array.size + 1).reshape(array.shape)
     kept = numpy.trim_zeros(numpy.where(constant(array != 0), positions, 0), trim, **options)  # type: ignore[arg-type]

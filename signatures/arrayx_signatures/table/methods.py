@@ -82,7 +82,7 @@ def conj(a: Array, /) -> Array:
     return conjugate(a)
 
 
-@rows.composite()
+@rows.composite(masks_out=True)
 def clip(
     a: Array,
     /,

@@ -11,12 +11,11 @@ from ..core.rows import ax, composite, routine
 from ._common import (
     flag,
     given,
-    inexact,
     operand,
     scalar_if_0d,
     weak,
 )
-from ._quantiles import quantiles
+from ._quantiles import may_overwrite, medians, quantiles
 
 
 @composite()
@@ -160,7 +159,7 @@ def nanstd(
     )
 
 
-@composite()
+@composite(writes="a", writes_if=may_overwrite)
 def nanmedian(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -169,10 +168,10 @@ def nanmedian(
     keepdims: bool = NO_VALUE,
 ) -> Result:
     """`median`, ignoring NaN."""
-    return quantiles(inexact(a), 0.5, axis, "linear", keepdims, None, skip_nan=True)
+    return medians(a, axis, keepdims, skip_nan=True)
 
 
-@composite()
+@composite(writes="a", writes_if=may_overwrite)
 def nanquantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -188,7 +187,7 @@ def nanquantile(
     return quantiles(a, q, axis, method, keepdims, weights, skip_nan=True)
 
 
-@composite()
+@composite(writes="a", writes_if=may_overwrite)
 def nanpercentile(
     a: ArrayLike,
     q: ArrayLike,

@@ -19,7 +19,7 @@ from ._common import (
 )
 
 
-@composite()
+@composite(masks_out=True)
 def clip(
     a: ArrayLike,
     a_min: ArrayLike | None = NO_VALUE,

@@ -11,6 +11,7 @@ from ..core.hints import Array, ArrayLike, Result
 from ..core.rows import ax, composite
 from ._common import (
     inexact,
+    is_tracked,
     operand,
 )
 
@@ -54,7 +55,9 @@ def polydiv(u: ArrayLike, v: ArrayLike) -> tuple[Any, Any]:
     for k in range(len(u) - len(v) + 1):
         quotient[k] = rest[k] / v[0]
         rest[k : k + len(v)] -= quotient[k] * v
-    while len(rest) > 1 and abs(rest[0]) <= 1e-8:
+    # The division cancels the first terms. Any other that is tracked may be passing through zero.
+    shortest = max(len(v) - 1, 1)
+    while len(rest) > 1 and abs(rest[0]) <= 1e-8 and (len(rest) > shortest or not is_tracked(rest)):
         rest = rest[1:]
     return quotient, rest
 
@@ -148,7 +151,10 @@ def roots(p: ArrayLike) -> Array:
     """The roots of a polynomial."""
     if numpy.ndim(p) > 1:
         raise ValueError("Input must be a rank-1 array.")
-    p = inexact(_without_leading_zeros(p))
+    p = inexact(ax.atleast_1d(p))
+    while len(p) > 1 and p[0] == 0:
+        # A root comes in from infinity if this zero moves, so its derivative is NaN.
+        p = p[1:] + ax.scale(p[0], numpy.nan)
     if len(p) == 1:
         return ax.zeros(0)
     companion = ax.eye(len(p) - 1, k=-1, dtype=p.dtype)
@@ -167,7 +173,8 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Arra
 
 
 def _without_leading_zeros(p: Any) -> Any:
+    """A zero that carries a derivative stays, or a fit that starts there could never leave."""
     p = ax.atleast_1d(p)
-    while len(p) > 1 and p[0] == 0:
+    while len(p) > 1 and p[0] == 0 and not is_tracked(p):
         p = p[1:]
     return p

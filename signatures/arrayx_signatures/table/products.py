@@ -9,6 +9,7 @@ from typing import Any
 import numpy
 
 from ..core.hints import Array, ArrayLike, Axes, Out, Result
+from ..core.lowering import on_core_axes
 from ..core.rows import (
     Reads,
     ax,
@@ -33,18 +34,24 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> 
 @composite()
 def matvec(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The product of matrices with vectors."""
+    if "axes" in options:
+        return on_core_axes(ax.matvec, (x1, x2), options)
     return ax.matmul(x1, operand(x2)[..., None], **options)[..., 0]
 
 
 @composite()
 def vecmat(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The product of conjugated vectors with matrices."""
+    if "axes" in options:
+        return on_core_axes(ax.vecmat, (x1, x2), options)
     return ax.matmul(operand(x1).conj()[..., None, :], x2, **options)[..., 0, :]
 
 
 @composite()
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The inner product of vectors, conjugating the first."""
+    if "axes" in options:
+        return on_core_axes(ax.vecdot, (x1, x2), options)
     axis, keepdims = options.pop("axis", -1), options.pop("keepdims", False)
     row, column = ax.moveaxis(x1, axis, -1).conj(), ax.moveaxis(x2, axis, -1)
     result = ax.matmul(row[..., None, :], column[..., None], **options)[..., 0, 0]

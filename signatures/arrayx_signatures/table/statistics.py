@@ -22,7 +22,7 @@ from ._common import (
     squared_magnitude,
     weak,
 )
-from ._quantiles import quantiles
+from ._quantiles import may_overwrite, medians, quantiles
 
 
 @composite(method=True)
@@ -125,7 +125,7 @@ def std(
     )
 
 
-@composite()
+@composite(writes="a", writes_if=may_overwrite)
 def median(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -134,10 +134,10 @@ def median(
     keepdims: bool = False,
 ) -> Result:
     """The middle value."""
-    return quantiles(inexact(a), 0.5, axis, "linear", keepdims, None, skip_nan=False)
+    return medians(a, axis, keepdims, skip_nan=False)
 
 
-@composite()
+@composite(writes="a", writes_if=may_overwrite)
 def quantile(
     a: ArrayLike,
     q: ArrayLike,
@@ -153,7 +153,7 @@ def quantile(
     return quantiles(a, q, axis, method, keepdims, weights, skip_nan=False)
 
 
-@composite()
+@composite(writes="a", writes_if=may_overwrite)
 def percentile(
     a: ArrayLike,
     q: ArrayLike,

@@ -111,7 +111,7 @@ def reduceat(
     return ax.stack(parts, axis)
 
 
-@rows.composite()
+@rows.composite(masks_out=True)
 def outer(op: ufunc, a: ArrayLike, b: ArrayLike, /, **options: Any) -> Result:
     """Apply the ufunc to every pair of an element of `a` and one of `b`."""
     a, b = ax.asarray(a), operand(b)
@@ -121,6 +121,8 @@ def outer(op: ufunc, a: ArrayLike, b: ArrayLike, /, **options: Any) -> Result:
 @rows.composite(writes="a")
 def at(op: ufunc, a: Array, indices: Any, b: ArrayLike | None = None, /) -> None:
     """Apply the ufunc in place at `indices`, once for each time that an index occurs."""
+    if not a.flags.writeable:  # NumPy's own `at` does not always check
+        raise ValueError(f"{op.__name__}.at: the array is read-only")
     if op.__name__ in ("add", "subtract"):
         return write(a, indices, weak(b) if op.__name__ == "add" else -weak(b), ADD_TO)
     positions = numpy.arange(a.size).reshape(a.shape)[map_leaves(constant, indices)]
