@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import to_numpy
+from arrayx_signatures.core._native import innermost_level, is_special, to_numpy
 from arrayx_signatures.core.foreign import adapt_method
+from arrayx_signatures.core.nested import arrays_in
+from arrayx_signatures.core.rows import ax
+
+from ._rebinding import rebound
 
 
 class CountsNumpys(type):
@@ -57,16 +62,53 @@ nditer = constructor(numpy.nditer, "arrayx")
 class vectorize(numpy.vectorize):
     """A Python function of scalars, applied to each element of its broadcast arguments."""
 
-    __call__ = adapt_method(numpy.vectorize.__call__, "arrayx", "vectorize.__call__")
+    _in_numpy = adapt_method(numpy.vectorize.__call__, "arrayx", "vectorize.__call__")
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if innermost_level(arrays_in((*args, *kwargs.values()))) is None:
+            return self._in_numpy(*args, **kwargs)
+        given: dict[Any, Any] = dict(enumerate(args)) | kwargs
+
+        def call(function: Any) -> Any:
+            positional = [given[position] for position in range(len(args))]
+            return function(*positional, **{name: given[name] for name in kwargs})
+
+        mapped = {key: ax.asarray(given[key]) for key in given if key not in self.excluded}
+        cores = [0] * len(mapped)
+        if self.signature:
+            inputs = re.findall(r"\((.*?)\)", self.signature.partition("->")[0])
+            cores = [len(re.findall(r"\w+", names)) for names in inputs]
+        pairs = list(zip(mapped.values(), cores, strict=True))
+        shape = numpy.broadcast_shapes(*[x.shape[: x.ndim - core] for x, core in pairs])
+        if 0 in shape:
+            given.update({key: numpy.empty(x.shape, x.dtype) for key, x in mapped.items()})
+            return call(self._in_numpy)
+        spread = [ax.broadcast_to(x, shape + x.shape[x.ndim - core :]) for x, core in pairs]
+        results = []
+        for index in numpy.ndindex(shape):
+            given.update(zip(mapped, [self._element(x, index) for x in spread], strict=True))
+            results.append(call(self.pyfunc))
+        several = isinstance(results[0], tuple)
+        outputs = []
+        for number, parts in enumerate(zip(*results, strict=True) if several else [results]):
+            first = ax.asarray(parts[0])
+            dtype = first.dtype if self.otypes is None else self.otypes[number]
+            outputs.append(ax.array(parts, dtype).reshape(shape + first.shape))
+        return tuple(outputs) if several else outputs[0]
+
+    def _element(self, array: Any, index: tuple[int, ...]) -> Any:
+        """Without a signature NumPy hands out Python's numbers, which promote weakly."""
+        return array[index] if self.signature or is_special(array) else array.item(index)
 
 
-def _indexable(original: Any, name: str) -> Any:
+def _indexable(original: Any, name: str, runs_on_rows: bool = False) -> Any:
     kind = type(original)
-    getitem = adapt_method(kind.__getitem__, "arrayx", f"{name}.__getitem__")
+    body = rebound(kind.__getitem__) if runs_on_rows else None
+    getitem = adapt_method(kind.__getitem__, "arrayx", f"{name}.__getitem__", body)
     return type(kind.__name__, (kind,), {"__getitem__": getitem, "__doc__": kind.__doc__})()
 
 
 mgrid = _indexable(numpy.mgrid, "mgrid")
 ogrid = _indexable(numpy.ogrid, "ogrid")
-r_ = _indexable(numpy.r_, "r_")
-c_ = _indexable(numpy.c_, "c_")
+r_ = _indexable(numpy.r_, "r_", runs_on_rows=True)
+c_ = _indexable(numpy.c_, "c_", runs_on_rows=True)

@@ -20,6 +20,8 @@ from arrayx_signatures.core._native import ndarray, row_for, ufunc_for
 from arrayx_signatures.core.foreign import adapt
 from arrayx_signatures.table import public_functions
 
+from ._rebinding import body_for
+
 _FUNCTION_TYPES = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, type(numpy.sum))
 
 
@@ -94,10 +96,12 @@ def _translate(value: Any, module: str, name: str) -> Any:
         return getattr(sys.modules["arrayx.random"], name)
     if value is numpy.ndarray:
         return ndarray
+    if module.startswith("arrayx.polynomial") and callable(getattr(value, "_val", None)):
+        return importlib.import_module("arrayx._series").series_class(value)
     if isinstance(value, numpy.ufunc):
         return ufunc_for(value)
     if isinstance(value, _FUNCTION_TYPES) or type(value).__name__ == "cython_function_or_method":
-        op = row_for(value) or adapt(value, module, name)
+        op = row_for(value) or adapt(value, module, name, body_for(value, module, name))
         op.draws = module.startswith("arrayx.random")
         return op
     return value

@@ -12,15 +12,19 @@ from ._native import Method, Op, row_for, ufunc
 from .rows import KEYWORD_ONLY, Kind, Row, describe
 
 
-def adapt(function: Callable[..., Any], module: str, name: str) -> Op[..., Any]:
-    """`function`, taking and returning arrayx arrays."""
-    op: Op[..., Any] = Op(_host_row(function, f"{module}.{name}"), function)
+def adapt(
+    function: Callable[..., Any], module: str, name: str, body: Callable[..., Any] | None = None
+) -> Op[..., Any]:
+    """`function`, taking and returning arrayx arrays. A `body` serves tracked and device ones."""
+    op: Op[..., Any] = Op(_row(function, f"{module}.{name}", body), function)
     describe(op, function, module, name)
     return op
 
 
-def adapt_method(function: Callable[..., Any], module: str, qualname: str) -> Method:
-    method = Method(_host_row(function, f"{module}.{qualname}"), function)
+def adapt_method(
+    function: Callable[..., Any], module: str, qualname: str, body: Callable[..., Any] | None = None
+) -> Method:
+    method = Method(_row(function, f"{module}.{qualname}", body), function)
     describe(method, function, module, qualname)
     return method
 
@@ -40,5 +44,8 @@ def row_for_special_function(function: Any) -> Op[..., Any] | None:
     return row_for(function)
 
 
-def _host_row(function: Callable[..., Any], name: str) -> Row:
-    return Row(name.removeprefix("arrayx."), Kind.HOST, function, first_out=KEYWORD_ONLY)
+def _row(function: Callable[..., Any], name: str, body: Callable[..., Any] | None) -> Row:
+    name = name.removeprefix("arrayx.")
+    if body is not None:
+        return Row(name, Kind.COMPOSITE, body)
+    return Row(name, Kind.HOST, function, first_out=KEYWORD_ONLY)
