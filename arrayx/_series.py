@@ -16,7 +16,9 @@ from ._rebinding import rebound
 
 
 class _SeriesType(CountsNumpys, abc.ABCMeta):
-    pass
+    def __subclasscheck__(cls, kind: type) -> bool:
+        # NumPy's class asks each of its subclasses in turn, so it must not be asked back.
+        return vars(cls).get("numpys", cls) in kind.__mro__
 
 
 def _any_tracked(*values: Any) -> bool:

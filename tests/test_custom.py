@@ -86,3 +86,55 @@ def test_mistakes_are_reported():
     ]:
         with pytest.raises(error, match=complaint):
             ax.grad(lambda x, f=f: f(x).sum())(X)
+
+
+@pytest.mark.parametrize(
+    ("save", "use"),
+    [
+        (float, lambda saved: saved),
+        (lambda x: lambda: x, lambda saved: saved()),
+        (lambda x: {bool(x > 0): abs(x)}, lambda saved: saved.get(True, 0) - saved.get(False, 0)),
+    ],
+)
+def test_each_example_keeps_its_own_python_residuals(save, use):
+    square = ax.custom_vjp(lambda x: x * x)
+    square.defvjp(lambda x: (x * x, save(x)), lambda saved, g: (2 * use(saved) * g,))
+    close(ax.grad(lambda x: ax.vmap(square)(x).sum())(X), 2 * X)
+    close(ax.jvp(ax.vmap(square), (X,), (Y,))[1], 2 * X * Y)
+
+
+@pytest.mark.parametrize("make", [ax.ones, numpy.ones])
+def test_bwd_sees_a_fixed_argument_as_it_was(make):
+    scaled = ax.custom_vjp(lambda k, x: k * x, nondiff_argnums=(0,))
+    scaled.defvjp(lambda k, x: (k * x, None), lambda k, _, g: (g * k,))
+
+    def loss(x):
+        k = make(3)
+        y = scaled(k, x)
+        k[:] = 9
+        return y.sum()
+
+    close(ax.grad(loss)(X), [1, 1, 1])
+
+
+def test_bwd_may_write_to_its_residuals():
+    def backward(saved, g):
+        saved *= 2
+        return (g * saved,)
+
+    double = ax.custom_vjp(lambda x: x * 2)
+    double.defvjp(lambda x: (x * 2, ax.ones(3)), backward)
+    pull = ax.vjp(double, X)[1]
+    close([pull(Y)[0], pull(Y)[0]], [2 * Y, 2 * Y])
+
+
+def test_an_output_is_never_a_view_of_an_argument():
+    same = ax.custom_vjp(lambda x: x[:])
+    same.defvjp(lambda x: (x[:], None), lambda _, g: (g,))
+
+    def f(x):
+        x = x * 1
+        same(x)[...] *= 2
+        return x.sum()
+
+    close([f(X), ax.value_and_grad(f)(X)[0], ax.vmap(f)(X[None])[0]], [X.sum()] * 3)

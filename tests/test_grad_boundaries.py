@@ -110,6 +110,63 @@ def test_plain_numpy_code_differentiates():
     check_gradient(model, [0.4, -1.0, 0.7])
 
 
+def joined_and_mapped(xp, x):
+    return [
+        xp.r_[0.0, x, 1:3, x[0]],
+        xp.r_["1,2,0", x, x],
+        xp.c_[x, [1, 2, 3]],
+        xp.vectorize(lambda e, n: e**n if e > 0 else -e)(x, [[2], [3]]),
+        *xp.vectorize(lambda e, k: (e * k[0], e), excluded={"k"})(x, k=x),
+        xp.vectorize(lambda u, v: u @ v * u, signature="(n),(n)->(n)")(xp.outer(x, x), x),
+        xp.vectorize(abs, otypes="f")(x[:0]),
+    ]
+
+
+def beyond_the_real_domain(xp, x):
+    results = [
+        getattr(xp.emath, name)(2 * x + 0.1)
+        for name in xp.emath.__all__
+        if name not in ("logn", "power")
+    ]
+    results += [xp.emath.logn(x[0], x), xp.emath.power(x, x[0])]
+    return [result.real + result.imag for result in results]
+
+
+def series(xp, x):
+    p = xp.polynomial
+    results = [p.polynomial.polyvalfromroots(x, x[::-1] + 1), p.chebyshev.chebweight(x / 2)]
+    for kind in (p.Polynomial, p.Chebyshev, p.Legendre, p.Laguerre, p.Hermite, p.HermiteE):
+        results += [kind([1, 2, 3], [0, 4])(x), kind(x)([0.5, 2]), kind(x).deriv()(x[0])]
+    for module, prefix in ((p.polynomial, "poly"), (p.chebyshev, "cheb"), (p.legendre, "leg")):
+        val, val2d, grid2d, vander = (
+            getattr(module, prefix + name) for name in ("val", "val2d", "grid2d", "vander")
+        )
+        table = xp.outer(x, x)
+        results += [val([1, 2], x), val2d(x, x, table), grid2d(x, [1, 2], table), vander(x, 3)]
+    return results
+
+
+@pytest.mark.parametrize("make", [joined_and_mapped, beyond_the_real_domain, series])
+def test_functions_without_rows_differentiate_and_batch(make):
+    def model(xp, x):
+        return sum(xp.sum(xp.sin(part)) for part in make(xp, x))
+
+    x = numpy.array([0.4, -1.0, 0.7])
+    check_gradient(model, x)
+    close(
+        ax.vmap(lambda v: model(ax, v))(numpy.stack([x, x / 2])),
+        [model(numpy, x), model(numpy, x / 2)],
+    )
+
+
+def test_series_mix_with_numpys():
+    ours, numpys = ax.polynomial.Chebyshev([1, 2]), numpy.polynomial.Chebyshev([1, 2])
+    assert ours == numpys == pickle.loads(pickle.dumps(ours)) and repr(ours) == repr(numpys)
+    assert ours + numpys == numpys + ours == 2 * ours == ours * 2
+    assert not isinstance(1, type(ours)) and not isinstance(1, type(numpys))
+    assert isinstance(numpys, ax.polynomial.chebyshev.Chebyshev)
+
+
 @pytest.mark.parametrize(
     "leave",
     [
@@ -124,6 +181,9 @@ def test_plain_numpy_code_differentiates():
         lambda x: ax.ma.array(x),
         lambda x: numpy.frompyfunc(math.sin, 1, 1)(x),
         lambda x: ax.vectorize(math.sin)(x),
+        lambda x: ax.float32(x[0]),
+        lambda x: ax.fromiter(x, float),
+        lambda x: ax.polynomial.polynomial.polymul(x, x),
     ],
 )
 def test_leaving_with_a_derivative_is_refused(leave):

@@ -236,3 +236,85 @@ def test_special_functions_at_their_awkward_points():
     close(ax.grad(ax.special.xlogy, 1)(0.0, 0.0), 0.0)
     close(ax.grad(ax.special.logsumexp)(ax.array([1e4, 1e4, -math.inf])), [0.5, 0.5, 0])
     close(ax.grad(ax.grad(ax.sinc))(0.0), -(math.pi**2) / 3)
+
+
+@pytest.mark.parametrize("dtype", ["e", "g", ">f8", ax.bfloat16])
+def test_elements_and_means_in_other_dtypes(dtype):
+    x = ax.array([0.5, 2.0]).astype(dtype)
+    for f, want in (
+        (lambda v: v[0] * v[1], [2, 0.5]),
+        (ax.mean, [0.5, 0.5]),
+        (ax.median, [0.5, 0.5]),
+        (lambda v: v.astype("f").sum().astype(v.dtype), [1, 1]),
+    ):
+        close(ax.grad(f)(x).astype(float), want)
+        close(ax.jvp(f, (x,), (x,))[1].astype(float), x.astype(float) @ want)
+        close(ax.vmap(f)(x[None]).astype(float), [float(f(x))])
+
+
+def test_slopes_have_the_precision_of_the_result():
+    byte, half = numpy.uint8(255), numpy.float16(0.1)
+    for f in (
+        lambda x, k: ax.special.xlogy(x, k),
+        lambda x, k: ax.special.xlog1py(x, k),
+        lambda x, k: x**k,
+        lambda x, k: ax.special.gammainc(k, 100 * x),
+        lambda x, k: ax.special.iv(k, 100 * x),
+    ):
+        for narrow in (byte, half):
+            close(ax.grad(f)(2.0, narrow), ax.grad(f)(2.0, float(narrow)), rtol=1e-12, atol=0)
+
+
+@pytest.mark.parametrize("f", [ax.arcsin, ax.arccos, ax.arccosh, ax.arctanh, lambda z: z**z])
+@pytest.mark.parametrize("side", [0.0, -0.0])
+@pytest.mark.parametrize("x", [2.0, -2.0, 0.5])
+def test_slope_on_a_branch_cut_is_that_of_the_values_side(f, side, x):
+    want = (f(complex(x + 1e-6, side)) - f(complex(x - 1e-6, side))) / 2e-6
+    close(ax.grad(f, holomorphic=True)(complex(x, side)), want, rtol=1e-6)
+
+
+def test_third_derivative_of_a_determinant():
+    m = numpy.array([[1.0, 2.0, 0.0], [0.0, 1.0, 3.0], [4.0, 0.0, 1.0]])
+    for a, b, c in itertools.product((ax.jacfwd, ax.jacrev), repeat=3):
+        for start in (numpy.eye(3), numpy.diag([2.0, 1.0, 0.0])):
+            close(a(b(c(lambda t, start=start: ax.linalg.det(start + t * m))))(0.0), 150)
+        for start in (numpy.zeros((3, 3)), numpy.ones((3, 3)), numpy.diag([1.0, 1.0, 0.0])):
+            got = a(b(c(lambda t, start=start: ax.linalg.det(start + t * m))))(0.0)
+            assert not numpy.isfinite(got) or numpy.isclose(got, 150)
+
+
+def test_an_unused_singular_matrix_leaves_slogdet_alone():
+    stack = numpy.array([numpy.eye(2), numpy.zeros((2, 2))])
+    for derivative in (ax.grad, ax.jacfwd):
+        close(derivative(lambda m: ax.linalg.slogdet(m)[1][0])(stack), stack)
+    assert not ax.isfinite(ax.grad(lambda m: ax.linalg.slogdet(m)[1])(stack[1])).any()
+
+
+@pytest.mark.parametrize("values", [ax.linalg.eigvalsh, lambda m: ax.linalg.svdvals(m)[::-1]])
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize(("outer", "inner"), [*itertools.product((ax.jacfwd, ax.jacrev), repeat=2)])
+def test_second_derivatives_where_values_repeat(values, turned, outer, inner):
+    """They are right if the loss leaves the repeated values out, and never finite but wrong."""
+    turn = (
+        numpy.linalg.qr(numpy.cos(numpy.arange(9.0) ** 2).reshape(3, 3))[0]
+        if turned
+        else numpy.eye(3)
+    )
+    start, step = turn @ numpy.diag([1.0, 1, 3]) @ turn.T, turn @ numpy.ones((3, 3)) @ turn.T
+    close(outer(inner(lambda t: values(start + t * step)[-1]))(0.0), 2)
+    got = outer(inner(lambda t: (values(start + t * step) ** 2).sum()))(0.0)
+    assert not numpy.isfinite(got) or numpy.isclose(got, 18)
+
+
+@pytest.mark.parametrize("q", [0.0, 0.5, 1.0])
+def test_quantile_has_a_slope_at_whole_positions(q):
+    close(ax.grad(lambda q: ax.quantile([1.0, 2.0, 3.0], q))(q), 2)
+    close(ax.grad(lambda q: ax.nanquantile([1.0, math.nan, 2.0, 3.0], q))(q), 2)
+
+
+def test_a_zero_leading_coefficient_keeps_its_derivative():
+    close(ax.grad(lambda t: ax.polyval(ax.polymul([t, 1.0], [1.0, 1]), 2.0))(0.0), 6)
+    close(ax.grad(lambda t: ax.poly1d(ax.array([t, 1.0]))(2.0))(0.0), 2)
+    close(ax.grad(lambda t: ax.polyval(ax.polydiv([1.0, 0, t, 1], [1.0, 0, 1])[1], 2.0))(1.0), 2)
+    assert ax.isnan(ax.grad(lambda t: ax.roots([t, 1.0, 2.0])[0])(0.0))
+    close(ax.grad(lambda t: ax.roots([0.0, 1.0, t])[0])(2.0), -1)

@@ -211,7 +211,13 @@ def test_memory_that_cannot_hold_a_derivative_is_refused():
     for write in (
         lambda x: numpy.zeros(2).__setitem__(..., x),
         lambda x: numpy.add(x, 1, out=numpy.zeros(2)),
+        lambda x: numpy.zeros(2).__setitem__(0, x[0]),
         lambda x: x.astype(object),
+        lambda x: x.astype(str),
+        lambda x: x / [1, math.factorial(25)],
+        lambda x: x[0] * numpy.array(2.0, object),
+        lambda x: x * numpy.timedelta64(1, "s"),
+        lambda x: ax.zeros(2, [("p", float), ("q", float)]).__setitem__("p", x),
         lambda x: (x * 1).view(int).__setitem__(0, 1),
         lambda x: (x * 1).view("f").sum(),
     ):
@@ -233,3 +239,73 @@ def test_after_an_exception_arrays_hold_what_was_written(error, transform):
         transform(f)(x)
     assert x.tolist() == [[2, 2], [2, 2]]
     close(ax.grad(lambda a: (a * a).sum())(x), 2 * x)
+
+
+@pytest.mark.parametrize(
+    "overwrite",
+    [
+        ax.median,
+        ax.nanmedian,
+        numpy.median,
+        lambda a, **options: ax.quantile(a, 0.5, **options),
+        lambda a, **options: ax.nanpercentile(a, 50, **options),
+    ],
+)
+def test_overwrite_input_is_a_write(overwrite):
+    def f(x):
+        weights = ax.array([3.0, 1.0, 2.0])
+        total = ax.sum(x * weights)
+        overwrite(weights, overwrite_input=True)
+        return total
+
+    close(ax.grad(f)(ax.ones(3)), [3, 1, 2])
+
+
+def test_numpy_buffers_among_the_arguments_are_one_memory():
+    def f(x, first, second):
+        first[:] = x
+        return second.sum()
+
+    buffer = numpy.zeros(3)
+    close(ax.grad(f)(ax.ones(3), buffer, buffer), [1, 1, 1])
+    close(ax.grad(f)(ax.ones(3), buffer[::-1], second=buffer[1:]), [1, 1, 0])
+
+
+def test_numpy_buffers_in_containers_accept_tracked_writes():
+    def f(x, state):
+        state["pair"][0][:] = x
+        state["log"].append("called")
+        return state["log"][0].sum()
+
+    buffer = numpy.zeros(2)
+    pair, log = (buffer, None), [buffer]
+    state = {"pair": pair, "log": log}
+    state["itself"] = state
+    close(ax.grad(f)(ax.ones(2), state), [1, 1])
+    assert state["pair"] is pair and log[0] is buffer and log[1] == "called"
+    close(buffer, [1, 1])
+
+
+def test_at_refuses_a_read_only_argument():
+    for size in (1, 3):
+        with pytest.raises(ValueError, match="read-only"):
+            ax.grad(lambda x: (ax.add.at(x, [0], 1.0), x.sum())[1])(ax.broadcast_to(0.7, size))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda xp, m: xp.take(m, [0, 1], 1),
+        lambda xp, m: xp.pad(m, 1, "edge"),
+        lambda xp, m: xp.sort(m.T),
+        lambda xp, m: xp.concatenate([m.T, m.T]),
+        lambda xp, m: xp.einsum("ij,kj->ki", m, m[:2]),
+    ],
+)
+def test_a_write_through_reshape_lands_where_it_does_in_numpy(make):
+    def model(xp, m):
+        result = make(xp, m)
+        result.reshape(-1)[0] = 100
+        return result.sum()
+
+    check_gradient(model, numpy.sin(numpy.arange(12.0)).reshape(3, 4))

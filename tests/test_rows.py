@@ -45,6 +45,22 @@ def test_values_and_derivatives(call):
 
 
 @each_call
+@pytest.mark.parametrize("order", "CF")
+def test_results_have_numpys_layout(call, order):
+    """The layout decides whether `reshape` and `ravel` give views, and so where writes land."""
+    if ax.ops[call.row].reference is None or (call.row, order) == ("ndarray.view", "F"):
+        return  # NumPy has no such function, or refuses
+
+    def layouts(results):
+        return [(x.flags.c_contiguous, x.flags.f_contiguous) for x in map(ax.asarray, results)]
+
+    def copies():
+        return [numpy.array(array, order=order) for array in call.arrays]
+
+    assert layouts(ax.vjp(call, *copies())[0]) == layouts(call(*copies(), np=numpy))
+
+
+@each_call
 def test_batches_match_a_loop(call):
     examples = [[array * factor for array in call.arrays] for factor in (1.0, 1.01)]
     batches = [numpy.stack(parts, -1) for parts in zip(*examples, strict=True)]

@@ -106,3 +106,9 @@ def test_check_grads_catches_a_wrong_derivative():
     for mode in ("fwd", "rev"):
         with pytest.raises(AssertionError, match="finite differences"):
             check_grads(wrong, (0.5,), order=2, modes=[mode])
+
+
+def test_check_grads_holds_integers_fixed():
+    check_grads(lambda x, index, n: (x[index] ** 2)[:n], (ax.ones(3), ax.array([0, 2]), 1), order=2)
+    with pytest.raises(TypeError, match="floating-point"):
+        check_grads(ax.sin, (1,))

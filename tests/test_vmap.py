@@ -169,3 +169,53 @@ def test_an_escaped_example_is_reported():
     for use in (ax.sin, numpy.asarray, lambda x: x[0], lambda x: x.fill(0)):
         with pytest.raises(RuntimeError, match="escaped from vmap"):
             use(kept[0])
+
+
+def test_an_error_is_caught_only_for_its_own_examples():
+    def factor(m):
+        try:
+            return ax.linalg.cholesky(m)
+        except ax.linalg.LinAlgError:
+            return m * 0
+
+    def marked(index):
+        marks = ax.zeros(2)
+        try:
+            marks[index] = 1
+        except IndexError:
+            marks -= 1
+        return marks
+
+    close(ax.vmap(factor)(ax.array([ax.eye(2), -ax.eye(2)])), [ax.eye(2), ax.zeros((2, 2))])
+    close(ax.vmap(marked)(ax.array([1, 5])), [[0, 1], [-1, -1]])
+
+
+def test_writes_to_unmapped_numpy_arrays_are_those_of_a_loop():
+    def through_a_container(x, state):
+        state["count"] += 1
+        return x + state["count"][0]
+
+    count = numpy.zeros(1)
+    close(ax.vmap(through_a_container, (0, None))(ax.zeros(3), {"count": count}), [1, 2, 3])
+    close(ax.vmap(lambda x: x + ax.add(count, 1, out=count)[0])(ax.zeros(3)), [4, 5, 6])
+
+
+def test_the_first_nan_in_a_batch_is_named():
+    with ax.debug_nans():
+        with pytest.raises(FloatingPointError, match="NaN in log"):
+            ax.vmap(ax.log)(BATCH)
+        with pytest.raises(FloatingPointError, match="example 1"):
+            ax.vmap(lambda x: ax.log(float(x[0])))(BATCH)
+        with pytest.raises(FloatingPointError, match="derivative of subtract"):
+            ax.vmap(ax.grad(lambda x: ax.sqrt(x - x)))(BATCH[0])
+        close(ax.vmap(ax.grad(lambda x: x**2.0))(BATCH[0]), 2 * BATCH[0])
+
+
+def test_text_and_fields_hold_each_example():
+    def through_a_field(x):
+        records = ax.zeros(3, [("p", float), ("q", int)])
+        records["p"] = x
+        return records["p"] + records["q"]
+
+    close(ax.vmap(through_a_field)(BATCH), BATCH)
+    close(ax.vmap(lambda x: x.astype(str).astype(float))(BATCH / 3), BATCH / 3)

@@ -64,15 +64,16 @@ RECORDS = {
     "heaviside": "f(a, v); f(i, v)",
     "ldexp": "f(a, i)",
     "matmul": """C f(m, a); f(a, v); f(u, a); f(v, w); f(stack, a); f(m, t); f(t, v); f(u, t)
-        f(stack, t); f(I, a); f(m, I); f(I, u); f(u, I)""",
-    "matvec": "C f(t, v)",
+        f(stack, t); f(I, a); f(m, I); f(I, u); f(u, I)
+        f(t, m, axes=[(2, 1), (1, 0), (0, 2)]); f(a, u, axes=[(1, 0), 0, 0])""",
+    "matvec": "C f(t, v); f(t, u, axes=[(0, 1), 0, 0])",
     "vecmat": "C f(u, t)",
-    "vecdot": "C f(a, v); f(a, b, axis=0); f(v, w)",
+    "vecdot": "C f(a, v); f(a, b, axis=0); f(v, w); f(a, m[:, :1], axes=[0, 0])",
     "ufunc.reduce": """np.add.reduce(a); np.maximum.reduce(a, 1); np.hypot.reduce(t, (0, 1))
         np.subtract.reduce(a, 1); np.logaddexp.reduce(a, 1, keepdims=True, where=mask)""",
     "ufunc.accumulate": "np.multiply.accumulate(a); np.maximum.accumulate(a, 1)",
     "ufunc.reduceat": "np.add.reduceat(a, [0, 2, 1], 1)",
-    "ufunc.outer": "C np.multiply.outer(u, a)",
+    "ufunc.outer": "C np.multiply.outer(u, a); np.add.outer(u, v, out=a, where=mask)",
     "ufunc.at": """C np.add.at(u, i, v); np.subtract.at(a, (0, i), s); np.multiply.at(u, i, v)
         np.sin.at(u, i)""",
     # Creation
@@ -115,14 +116,14 @@ RECORDS = {
     "block": "f([[m, a], [u, v]]); f([s, v])",
     "append": "f(a, v); f(a, b, 0)",
     "insert": "f(a, 1, u, 1); f(v, [0, 2], s)",
-    "delete": "f(a, [0, 2], 1); f(a, slice(3))",
+    "delete": "f(a, [0, 2], 1); f(a, slice(3)); f(a, 1, 0)",
     **each("split array_split hsplit vsplit dsplit", "f(t, [1])"),
     "tile": "f(a, (2, 1, 2)); f(a, 2)",
-    "repeat": "f(a, 2); f(a, [1, 0, 2], 0)",
+    "repeat": "f(a, 2); f(a, [1, 0, 2], 0); f(a, 2, 1)",
     "resize": "f(v, (3, 3))",
     "roll": "f(a, 5); f(t, (1, -1), (0, 2))",
     "pad": """f(a, 1); f(a, ((1, 0), (2, 1)), constant_values=((1, 2), (3, 4)))
-        f(v, 1, constant_values=s)
+        f(v, 1, constant_values=s); f(s, 1)
         f(a, 5, 'reflect'); f(a, 2, 'edge'); f(v, 6, 'wrap'); f(a, (1, 4), 'symmetric')
         f(v, (5, 2), 'reflect', reflect_type='odd'); f(v, (2, 7), 'symmetric', reflect_type='odd')
         f(a, 2, 'linear_ramp', end_values=(1, -2)); f(a, 1, 'mean', stat_length=2)
@@ -159,7 +160,8 @@ RECORDS = {
     **each(
         "max min amax amin", f"{_REDUCING}; f(a, 0, where=mask, initial=0.1); f(a[:0], initial=1)"
     ),
-    **each("ptp median", _REDUCING),
+    "ptp": _REDUCING,
+    "median": f"C {_REDUCING}",
     "mean": f"C {_REDUCING}; f(a, 1, where=mask | (i > 0))",
     **each("var std", f"C {_REDUCING}; f(a, 0, ddof=1); f(a, where=mask); f(a, 0, mean=v[None])"),
     **each("trace linalg.trace", "C f(t); f(a, offset=1)"),
@@ -189,7 +191,7 @@ RECORDS = {
     "unique_values": "np.sort(f(v[i]))",
     **each("intersect1d union1d setdiff1d setxor1d", "f(long[:4], long[2:])"),
     # Other pointwise functions
-    "clip": "f(a, -q, q); f(a, None, 0.3); f(a, min=s)",
+    "clip": "f(a, -q, q); f(a, None, 0.3); f(a, min=s); f(a, 0, q, b, where=mask)",
     **each("round around fix", "f(a)"),
     "angle": "C f(a); f(a, True)",
     "sinc": "f(a); f(0.01 * a)",
@@ -253,7 +255,7 @@ RECORDS = {
     "linalg.eigh": "C f(stack)[0]; abs(f(m, 'U')[1]); f(m)[1][:, :1] @ f(m)[1][:, :1].T.conj()",
     "linalg.eigvalsh": "C f(m)",
     **each("linalg.det linalg.slogdet linalg.inv", "C f(m + I); f(stack + I)"),
-    "linalg.pinv": "C f(a); f(t.mT); f(m + I, hermitian=True); f(np.outer(u, v), 1e-4)",
+    "linalg.pinv": "C f(a); f(t.mT); f(m + I, hermitian=True); f(np.outer(u, v), 1e-8); f(t, 0.6)",
     "linalg.solve": "C f(m + I, u); f(stack + I, a); f(m + I, t); f(stack + I, u)",
     "linalg.lstsq": "C f(a.T, v); f(a, m)",
     "linalg.tensorinv": "f((m + I).reshape(3, 1, 3), 1)",
@@ -280,7 +282,7 @@ RECORDS = {
     "ndarray.to_device": "a.to_device(a.device)",
     "ndarray.conjugate": "C a.conjugate()",
     "ndarray.conj": "C a.conj()",
-    "ndarray.clip": "a.clip(-q, q); a.clip(max=0)",
+    "ndarray.clip": "a.clip(-q, q); a.clip(max=0); a.clip(0, q, out=b, where=mask)",
     "ndarray.compress": "a.compress([1, 0, 1], 0)",
     "ndarray.fill": "a[1].fill(s)",
     "ndarray.sort": "a.sort(0)",

@@ -140,6 +140,9 @@ def _adjugate(t: Any, a: Any, out: Any) -> Any:
     harmless = ax.diag(ax.arange(1, a.shape[-1] + 1, dtype=a.dtype, device=a.device))
     change = t @ ax.matrix_inverse(ax.where(is_regular, a, harmless))
     regular = out * _diagonal(change).sum(-1, keepdims=True)[..., None] - out @ change
+    # Repeated singular vectors have no derivative, even in directions where they stand still.
+    repeats = _repeats(values).any(-1, keepdims=True)[..., None]
+    a = a + scale(a - ax.snapshot(a), ax.where(repeats, numpy.nan, 0).astype(a.dtype))
     return ax.where(is_regular, regular, _adjugate_slope(t, ax.where(is_regular, harmless, a)))
 
 

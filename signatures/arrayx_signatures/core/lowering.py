@@ -86,9 +86,7 @@ def on_core_axes(op: Any, inputs: Arguments, options: Keywords) -> Any:
         for value, core in zip(inputs, axes, strict=False)
     ]
     result, core = op(*moved, **options), axes[-1] if len(axes) > len(inputs) else ()
-    return (
-        ax.asarray(ax.moveaxis(result, range(-len(core), 0), core), order="C") if core else result
-    )
+    return ax.moveaxis(result, range(-len(core), 0), core) if core else result
 
 
 def run_ufunc(op: ufunc, args: Arguments, options: Keywords) -> Any:

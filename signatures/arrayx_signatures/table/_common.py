@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy
@@ -114,14 +114,11 @@ def keep_axes(result: Any, shape: Sequence[int], axes: Sequence[int]) -> Any:
     return result.reshape((*leading, *[1 if axis in axes else n for axis, n in enumerate(shape)]))
 
 
-def rearranged(function: Callable[[Any], Any], a: Any) -> Any:
-    """Apply a NumPy function that only moves elements, by applying it to their positions."""
-    a = operand(a)
-    return a.ravel()[numpy.asarray(function(numpy.arange(a.size).reshape(a.shape)))]
-
-
-def blank(like: Array, dtype: Any, order: Any, shape: Any = None) -> Array:
-    layout = numpy.empty_like(layout_of(like), dtype, order, shape=shape)
+def blank(like: Array, dtype: Any, order: Any, shape: Any = None, model: Any = None) -> Array:
+    """New memory on the device of `like`. A NumPy `model` takes its place for the layout."""
+    layout = numpy.empty_like(
+        layout_of(like) if model is None else model, dtype, order, shape=shape
+    )
     if like.device == CPU:
         return assemble(layout)
     return allocate(like.device, layout.shape, layout.dtype, strides=layout.strides)

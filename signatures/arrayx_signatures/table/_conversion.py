@@ -25,6 +25,8 @@ def convert(value: Any, dtype: Any, order: Any, copy: bool | None) -> Array:
     if type(value) is flatiter:
         value = value.copy()
     if is_arrayx(value):
+        if dtype is not None and numpy.dtype(dtype).itemsize == 0:  # text, as long as it needs
+            dtype = numpy.empty(0, value.dtype).astype(dtype).dtype
         return filled(blank(value, dtype, order or "K"), value)
     # NumPy finds the shape and the dtype, and fills in the constants.
     layouts = map_leaves(lambda leaf: layout_of(leaf) if is_arrayx(leaf) else leaf, value)

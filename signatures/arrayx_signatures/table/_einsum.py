@@ -13,11 +13,12 @@ import numpy
 from ..core._native import assemble, layout_of
 from ..core.rows import ax
 from ._common import cast, operand, scalar_if_0d
+from ._layouts import ordered_as_by
 
 Term = tuple[str, Any]
 
 
-def contract(arguments: tuple[Any, ...], dtype: Any) -> Any:
+def contract(arguments: tuple[Any, ...], dtype: Any, order: str, optimize: Any) -> Any:
     if not isinstance(arguments[0], str):
         arguments = _with_subscripts(arguments)
     arrays = [operand(value) for value in arguments[1:]]
@@ -50,7 +51,9 @@ def contract(arguments: tuple[Any, ...], dtype: Any) -> Any:
     labels, result = _summed(terms[0], output)
     result = result.transpose([labels.index(label) for label in output if label in labels])
     result = result.reshape([lengths.get(label, 1) for label in output])
-    return scalar_if_0d(result if len(arrays) > 1 else result.copy())
+    sample_call = functools.partial(numpy.einsum, arguments[0], order=order, optimize=optimize)
+    result = result if len(arrays) > 1 else result.copy()
+    return scalar_if_0d(ordered_as_by(sample_call, arrays, result))
 
 
 def _with_subscripts(arguments: tuple[Any, ...]) -> tuple[Any, ...]:

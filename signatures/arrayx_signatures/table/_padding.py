@@ -8,6 +8,7 @@ import numpy
 
 from ..core.rows import ax
 from ._common import along, constant, operand
+from ._layouts import in_order
 
 _STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
 _VALUES = ("constant_values", "end_values")
@@ -17,12 +18,13 @@ def padded(array: Any, pad_width: Any, mode: Any, options: dict[str, Any]) -> An
     result = ax.array(array)
     if result.ndim == 0:
         return result
+    order = "F" if operand(array).flags.fnc else "C"
     if isinstance(pad_width, dict):
         by_axis = {axis % result.ndim: width for axis, width in pad_width.items()}
         pad_width = [numpy.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(result.ndim)]
     widths = numpy.broadcast_to(constant(pad_width), (result.ndim, 2))
     if callable(mode):
-        result = padded(result, widths, "constant", {})
+        result = padded(array, widths, "constant", {})
         for axis, width in enumerate(widths.tolist()):
             rows = ax.moveaxis(result, axis, -1)
             for index in numpy.ndindex(rows.shape[:-1]):
@@ -35,7 +37,7 @@ def padded(array: Any, pad_width: Any, mode: Any, options: dict[str, Any]) -> An
     for axis, (before, after) in enumerate(widths.tolist()):
         if before or after:
             result = _pad_axis(result, axis, before, after, mode, options)
-    return result
+    return in_order(result, order)
 
 
 def _pad_axis(

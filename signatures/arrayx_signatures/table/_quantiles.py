@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy
@@ -20,6 +21,7 @@ from ._common import (
     scalar_if_0d,
     weak,
 )
+from ._layouts import ordered_as_by
 
 
 def may_overwrite(given: dict[str, Any]) -> object:
@@ -28,7 +30,8 @@ def may_overwrite(given: dict[str, Any]) -> object:
 
 def medians(a: Any, axis: Any, keepdims: Any, skip_nan: bool) -> Any:
     a = inexact(a)
-    return _quantiles(a, 0.5, axis, "linear", keepdims, None, skip_nan, a.dtype)
+    result = _quantiles(a, 0.5, axis, "linear", keepdims, None, skip_nan, a.dtype)
+    return _ordered(numpy.nanmedian if skip_nan else numpy.median, [a], axis, keepdims, result)
 
 
 def quantiles(
@@ -40,7 +43,14 @@ def quantiles(
     dtype = numpy.quantile(numpy.zeros(1, a.dtype), fractions, method=method).dtype  # type: ignore[call-overload]
     if is_special(q) and not ax.all((q >= 0) & (q <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1]")
-    return _quantiles(a, q, axis, method, keepdims, weights, skip_nan, dtype)
+    result = _quantiles(a, q, axis, method, keepdims, weights, skip_nan, dtype)
+    function = numpy.nanquantile if skip_nan else numpy.quantile
+    return _ordered(function, [a, numpy.asarray(fractions)], axis, keepdims, result)
+
+
+def _ordered(function: Any, arrays: list[Any], axis: Any, keepdims: Any, result: Any) -> Any:
+    sample_call = functools.partial(function, axis=axis, keepdims=flag(keepdims))
+    return ordered_as_by(sample_call, arrays, result) if arrays[0].size else result
 
 
 def _quantiles(

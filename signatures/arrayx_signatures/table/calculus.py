@@ -19,6 +19,7 @@ from ._common import (
     scalar_if_0d,
     weak,
 )
+from ._layouts import ordered_like
 
 
 @composite()
@@ -68,13 +69,10 @@ def gradient(f: Any, *varargs: ArrayLike, axis: Axes | None = None, edge_order: 
         raise TypeError("invalid number of arguments")
     if edge_order > 2 or any(f.shape[one] <= edge_order for one in axes):
         raise ValueError("gradient needs an edge_order of 1 or 2, and more points than that")
-    slopes = [
-        cast(
-            ax.moveaxis(_slopes(ax.moveaxis(f, one, -1), weak(spacing), edge_order), -1, one),
-            f.dtype,
-        )
-        for one, spacing in zip(axes, spacings, strict=True)
-    ]
+    slopes = []
+    for one, spacing in zip(axes, spacings, strict=True):
+        slope = ax.moveaxis(_slopes(ax.moveaxis(f, one, -1), weak(spacing), edge_order), -1, one)
+        slopes.append(ordered_like(cast(slope, f.dtype), f))
     return slopes[0] if len(slopes) == 1 else tuple(slopes)
 
 
@@ -102,7 +100,7 @@ def unwrap(
     wrapped = ax.where((wrapped == -half) & (steps > 0), half, wrapped)
     jumps = ax.where(abs(steps) < (half if discont is None else discont), 0, wrapped - steps)
     result = p + ax.cumulative_sum(jumps, axis=-1, include_initial=True)
-    return cast(ax.moveaxis(result, -1, axis), ax.result_type(p, period))
+    return ax.moveaxis(ordered_like(cast(result, ax.result_type(p, period)), p), -1, axis)
 
 
 @composite()

@@ -14,6 +14,7 @@ from ._common import (
     axis_of,
     operand,
 )
+from ._layouts import ordered_like
 
 rows = Namespace("fft.", numpy.fft)
 
@@ -237,7 +238,7 @@ def _resized(a: Any, n: int | None, axis: int) -> tuple[Any, int]:
     if n < 1:
         raise ValueError(f"Invalid number of FFT data points ({n}) specified.")
     widths = [(0, max(n - length, 0) * (other == axis)) for other, length in enumerate(a.shape)]
-    return ax.pad(a[along(axis, slice(n))], widths), axis
+    return ordered_like(ax.pad(a[along(axis, slice(n))], widths), a), axis
 
 
 def _passes(a: Any, s: Any, axes: Any) -> list[tuple[int | None, int]]:

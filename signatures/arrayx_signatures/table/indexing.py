@@ -21,6 +21,7 @@ from ._common import (
     weak,
 )
 from ._keys import read, write
+from ._layouts import in_order
 
 
 @composite(view_of="a", reference=operator.getitem, public=False)
@@ -45,7 +46,7 @@ def take(
 ) -> Result:
     """The elements at `indices` along an axis."""
     a, axis = flat_or_axis(a, axis)
-    return a[along(axis, _bounded(indices, a.shape[axis], mode))]
+    return in_order(a[along(axis, _bounded(indices, a.shape[axis], mode))], "C")
 
 
 @composite()

@@ -13,13 +13,14 @@ from ..core.rows import Family, ax, composite, primitive
 from ._common import (
     along,
     axis_of,
+    blank,
     constant,
     filled,
     flat_or_axis,
     is_tracked,
     operand,
-    rearranged,
 )
+from ._layouts import miniature, ordered_like, positions_in, rearranged
 from ._padding import padded
 
 
@@ -43,7 +44,8 @@ def concatenate(
         raise ValueError(f"concatenate: shapes {shapes} must match, except along axis {axis}")
     shape = list(parts[0].shape)
     shape[axis] = sum(part.shape[axis] for part in parts)
-    result = ax.empty(shape, _joined_dtype("concatenate", parts, dtype, casting))
+    kind = _joined_dtype("concatenate", parts, dtype, casting)
+    result = _room_for(numpy.concatenate, parts, axis, shape, kind)
     start = 0
     for part in parts:
         filled(result[along(axis, slice(start, start + part.shape[axis]))], part)
@@ -66,11 +68,18 @@ def stack(
         raise ValueError("stack needs at least one array, and all of the same shape")
     shape, axis = parts[0].shape, axis_of(axis, parts[0].ndim + 1)
     kind = _joined_dtype("stack", parts, dtype, casting)
-    result = ax.empty((*shape[:axis], len(parts), *shape[axis:]), kind)
+    result = _room_for(numpy.stack, parts, axis, (*shape[:axis], len(parts), *shape[axis:]), kind)
     slots = ax.moveaxis(result, axis, 0) if axis else result
     for index, part in enumerate(parts):
         filled(slots[index, ...], part)
     return result
+
+
+def _room_for(join: Any, parts: Sequence[Any], axis: int, shape: Any, dtype: Any) -> Array:
+    """New memory, in the order that NumPy's `join` would choose."""
+    if parts[0].ndim < 2 or all(part.flags.c_contiguous for part in parts):
+        return ax.empty(shape, dtype)
+    return blank(parts[0], dtype, "K", shape, join([*map(miniature, parts)], axis))
 
 
 def _joined_dtype(name: str, parts: Sequence[Any], dtype: Any, casting: Any) -> Any:
@@ -162,15 +171,15 @@ def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: int | None = None)
     """A copy of `arr` with `values` put before the given positions."""
     arr = operand(arr)
     values = ax.asarray(values, arr.dtype)
-    old = numpy.arange(arr.size).reshape(arr.shape)
     new = numpy.arange(arr.size, arr.size + values.size).reshape(values.shape)
-    return ax.concatenate([arr, values], None)[numpy.insert(old, constant(obj), new, axis)]
+    positions = numpy.insert(positions_in(arr), constant(obj), new, axis)
+    return ordered_like(ax.concatenate([arr, values], None)[positions], positions)
 
 
 @composite()
 def delete(arr: ArrayLike, obj: Any, axis: int | None = None) -> Array:
     """A copy of `arr` without the given positions."""
-    return rearranged(lambda positions: numpy.delete(positions, constant(obj), axis), arr)
+    return rearranged(lambda positions: numpy.delete(positions, constant(obj), axis), operand(arr))
 
 
 @primitive(Family.VIEW, view_of="ary")
@@ -221,7 +230,7 @@ def resize(a: ArrayLike, new_shape: Shape) -> Array:
     """A new array of any size, filled by cycling through `a`."""
     if numpy.size(a) == 0:
         return ax.zeros(new_shape, operand(a).dtype)
-    return rearranged(lambda positions: numpy.resize(positions, new_shape), a)
+    return rearranged(lambda positions: numpy.resize(positions, new_shape), operand(a))
 
 
 @composite()
@@ -237,7 +246,7 @@ def roll(a: ArrayLike, shift: ArrayLike, axis: Axes | None = None) -> Array:
         result = ax.concatenate(
             [result[along(one, slice(cut, None))], result[along(one, slice(cut))]], one
         )
-    return result
+    return ordered_like(result, a)
 
 
 @composite()

@@ -20,6 +20,7 @@ from ._common import (
     operand,
     squared_magnitude,
 )
+from ._layouts import in_order
 from ._norms import matrix_norms, vector_norms
 
 rows = Namespace("linalg.", numpy.linalg)
@@ -30,7 +31,7 @@ def cholesky(a: ArrayLike, /, *, upper: bool = False) -> Array:
     """The triangular factor of a positive definite matrix."""
     a = _square(a)
     return (
-        adjoint(ax.lower_cholesky(_hermitian(a, "U")))
+        in_order(adjoint(ax.lower_cholesky(_hermitian(a, "U"))), "C")
         if upper
         else ax.lower_cholesky(_hermitian(a, "L"))
     )
@@ -74,7 +75,7 @@ def eig(a: ArrayLike) -> Result:
     a = _square(a)
     values, vectors = ax.eigen(a)
     if a.dtype.kind != "c" and _EIG_MAY_BE_REAL and ax.all(values.imag == 0):
-        values, vectors = values.real.copy(), vectors.real.copy()
+        values, vectors = values.real, vectors.real
     return _RESULTS["eig"](values, vectors)
 
 
@@ -231,7 +232,7 @@ def matrix_power(a: ArrayLike, n: int) -> Array:
     a, n = operand(a), operator.index(n)
     _square(a)
     if n == 0:
-        return ax.broadcast_to(ax.eye(a.shape[-1], dtype=a.dtype), a.shape).copy()
+        return ax.full_like(a, ax.eye(a.shape[-1], dtype=a.dtype))
     base, result = (a if n > 0 else ax.linalg.inv(a)), None
     for place, bit in enumerate(f"{abs(n):b}"[::-1]):
         base = base @ base if place else base

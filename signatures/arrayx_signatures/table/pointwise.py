@@ -17,6 +17,7 @@ from ._common import (
     scalar_if_0d,
     weak,
 )
+from ._layouts import in_order
 
 
 @composite(masks_out=True)
@@ -125,7 +126,8 @@ def isreal(x: ArrayLike) -> Result:
 @composite()
 def iscomplex(x: ArrayLike) -> Result:
     """Whether each imaginary part is non-zero."""
-    return ax.not_equal(ax.imag(x), 0)
+    found = ax.not_equal(ax.imag(x), 0)
+    return found if operand(x).dtype.kind == "c" else in_order(found, "C")
 
 
 @composite()

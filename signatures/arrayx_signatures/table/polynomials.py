@@ -149,9 +149,9 @@ def poly(seq_of_zeros: ArrayLike) -> Result:
 @composite()
 def roots(p: ArrayLike) -> Array:
     """The roots of a polynomial."""
-    if numpy.ndim(p) > 1:
-        raise ValueError("Input must be a rank-1 array.")
     p = inexact(ax.atleast_1d(p))
+    if p.ndim > 1:
+        raise ValueError("Input must be a rank-1 array.")
     while len(p) > 1 and p[0] == 0:
         # A root comes in from infinity if this zero moves, so its derivative is NaN.
         p = p[1:] + ax.scale(p[0], numpy.nan)

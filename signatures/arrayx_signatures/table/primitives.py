@@ -45,7 +45,7 @@ def choose_by(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x` where `condition` holds, else `y`."""
 
 
-@_private(Family.ELEMENTWISE, lambda a, *, decimals: numpy.round(a, decimals).copy())
+@_private(Family.ELEMENTWISE, lambda a, *, decimals: numpy.round(a, decimals).copy("K"))
 def round_to(a: ArrayLike, /, *, decimals: int) -> Result:
     """The values rounded to some decimals."""
 

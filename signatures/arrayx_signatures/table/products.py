@@ -24,6 +24,7 @@ from ._common import (
     scalar_if_0d,
 )
 from ._einsum import contract
+from ._layouts import in_order, ordered_as_by
 
 
 @contraction(operator="matmul")
@@ -63,7 +64,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Result:
     """The sum of products over the last axis of `a` and the second last of `b`."""
     a, b = operand(a), operand(b)
     if a.ndim == 0 or b.ndim == 0:
-        return ax.multiply(a, b)
+        return ordered_as_by(numpy.dot, (a, b), ax.multiply(a, b))
     return ax.matmul(a, b) if b.ndim <= 2 else ax.tensordot(a, b, (-1, -2))
 
 
@@ -108,7 +109,7 @@ def einsum(
     *operands: Any, out: Array | None = None, optimize: Any = False, **kwargs: Any
 ) -> Result:
     """Sums of products, written in index notation."""
-    return contract(operands, kwargs.get("dtype"))
+    return contract(operands, kwargs.get("dtype"), kwargs.get("order", "K"), optimize)
 
 
 @host(reads=Reads.LAYOUT)
@@ -144,7 +145,7 @@ def cross(
     if not {len(u), len(v)} <= {2, 3}:
         raise ValueError("incompatible dimensions for cross product (dimension must be 2 or 3)")
     if len(u) == len(v) == 2:
-        return ax.asarray(u[0] * v[1] - u[1] * v[0])
+        return ax.asarray(u[0] * v[1] - u[1] * v[0], order="C")
     u, v = [*u, 0], [*v, 0]
     parts = [u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))]
-    return ax.moveaxis(ax.stack(ax.broadcast_arrays(*parts)), 0, axisc)
+    return ax.moveaxis(in_order(ax.stack(ax.broadcast_arrays(*parts), -1), "C"), -1, axisc)

@@ -260,4 +260,4 @@ def _cumulative(
         return result
     shape = list(result.shape)
     shape[axis or 0] = 1
-    return ax.concatenate([ax.full(shape, identity, result.dtype), result], axis or 0)
+    return ax.concatenate([ax.full_like(result, identity, shape=shape), result], axis or 0)

@@ -17,6 +17,7 @@ from ._common import (
     on_host,
     operand,
 )
+from ._layouts import ordered_like
 
 
 @composite()
@@ -30,7 +31,8 @@ def sort(
 ) -> Array:
     """A sorted copy."""
     a, axis = flat_or_axis(a, axis)
-    return ax.take_along_axis(a, ax.argsort(a, axis, kind, order, stable=stable), axis)
+    indices = ax.argsort(a, axis, kind, order, stable=stable)
+    return ordered_like(ax.take_along_axis(a, indices, axis), a)
 
 
 @composite(method=True)
@@ -75,7 +77,8 @@ def partition(
 ) -> Array:
     """A copy with the `kth` element in its sorted place, and smaller ones before it."""
     a, axis = flat_or_axis(a, axis)
-    return ax.take_along_axis(a, ax.partitioning_order(a, axis=axis, kth=constant(kth)), axis)
+    indices = ax.partitioning_order(a, axis=axis, kth=constant(kth))
+    return ordered_like(ax.take_along_axis(a, indices, axis), a)
 
 
 @routine(method=True)

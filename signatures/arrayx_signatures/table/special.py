@@ -10,6 +10,7 @@ import scipy.special  # type: ignore[import-untyped]
 from ..core.hints import Array, ArrayLike, Axes, Out, Result
 from ..core.rows import Family, Namespace, ax
 from ._common import axes_of, inexact, scalar_if_0d, weak
+from ._layouts import in_order
 
 rows = Namespace("special.", scipy.special)
 
@@ -199,9 +200,8 @@ def multigammaln(a: ArrayLike, d: int) -> Result:
     a = inexact(a)
     if ax.any(a <= 0.5 * (d - 1)):
         raise ValueError("multigammaln needs a > (d - 1) / 2")
-    return d * (d - 1) / 4 * numpy.log(numpy.pi) + gammaln(a[..., None] - numpy.arange(d) / 2).sum(
-        -1
-    )
+    total = gammaln(a[..., None] - ax.arange(d) / 2).sum(-1)
+    return in_order(d * (d - 1) / 4 * numpy.log(numpy.pi) + total, "C")
 
 
 def _shifted(x: Any, axis: Any) -> tuple[Any, Any]:

@@ -286,7 +286,7 @@ def histogramdd(
         float if weights is None else ax.result_type(operand(weights), float),
     )
     ax.add.at(counts, tuple(cells), 1 if weights is None else weights)
-    counts = counts[(slice(1, -1),) * len(edges)].copy()
+    counts = counts[(slice(1, -1),) * len(edges)]
     if density:
         widths = ax.meshgrid(*map(ax.diff, edges), indexing="ij", sparse=True)
         counts = counts / counts.sum() / math.prod(widths)
