@@ -369,6 +369,7 @@ from arrayx_signatures.core._native import ufunc as ufunc
 from arrayx_signatures.core.devices import BackendUnavailableError as BackendUnavailableError
 from arrayx_signatures.core.devices import default_device as default_device
 from arrayx_signatures.core.devices import devices as devices
+from arrayx_signatures.core.devices import synchronize as synchronize
 from arrayx_signatures.core.fallback import FallbackWarning as FallbackWarning
 from arrayx_signatures.table import ops as ops
 from ._classes import c_ as c_
@@ -380,6 +381,7 @@ from ._classes import vectorize as vectorize
 from ._standard import __array_api_version__ as __array_api_version__
 from ._standard import __array_namespace_info__ as __array_namespace_info__
 from . import array_api as array_api
+from . import backend as backend
 from . import char as char
 from . import ctypeslib as ctypeslib
 from . import dtypes as dtypes

@@ -21,9 +21,7 @@ from checks import close
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
-CALLS = [
-    call for row, record in RECORDS.items() if row in ax.ops for call in calls_of(row, record)
-]
+CALLS = [call for row, record in RECORDS.items() if row in ax.ops for call in calls_of(row, record)]
 each_call = pytest.mark.parametrize("call", CALLS, ids=lambda call: call.label)
 
 

@@ -130,7 +130,9 @@ def _converted(values: NDArray[Any], dtype: DType) -> NDArray[Any]:
         return numpy.asarray(20 * (abs(values) if dtype.kind == "u" else values)).astype(dtype)
     if dtype.kind == "b":
         return numpy.asarray(values > 0)
-    return values.astype(dtype if values.dtype.kind == "c" or dtype.kind != "c" else dtype.char.lower())
+    return values.astype(
+        dtype if values.dtype.kind == "c" or dtype.kind != "c" else dtype.char.lower()
+    )
 
 
 def _with_special_values(values: NDArray[Any]) -> NDArray[Any]:
@@ -165,5 +167,7 @@ def _record_cases(call: Call) -> Iterator[Case]:
             yield case(dtype)
     if not is_delicate:
         plain = case(single)
-        arrays = {n: _with_special_values(x) if n in samples else x for n, x in plain.arrays.items()}
+        arrays = {
+            n: _with_special_values(x) if n in samples else x for n, x in plain.arrays.items()
+        }
         yield plain._replace(arrays=arrays, note="special values")

@@ -45,7 +45,9 @@ def check(call: Call, device: str) -> None:
 
     gradient = ax.grad(functools.partial(_loss, call, ax), tuple(range(len(call.arrays))))
     for precision, tolerance in TOLERANCES.items():
-        dtypes = [numpy.result_type(precision, 1j if x.dtype.kind == "c" else 1) for x in call.arrays]
+        dtypes = [
+            numpy.result_type(precision, 1j if x.dtype.kind == "c" else 1) for x in call.arrays
+        ]
         found = gradient(*map(ax.array, call.arrays, dtypes))
         for name, part, dtype, direction, want in zip(
             call.names, found, dtypes, directions, slopes, strict=True

@@ -12,9 +12,19 @@ import numpy
 
 _rng = numpy.random.default_rng(0)
 
-GENERAL: dict[str, tuple[int, ...]] = {"a": (3, 4), "b": (3, 4), "v": (4,), "w": (4,), "u": (3,), "t": (2, 3, 4), "s": ()}
+GENERAL: dict[str, tuple[int, ...]] = {
+    "a": (3, 4),
+    "b": (3, 4),
+    "v": (4,),
+    "w": (4,),
+    "u": (3,),
+    "t": (2, 3, 4),
+    "s": (),
+}
 GENERAL |= {"m": (3, 3), "n": (3, 3), "stack": (2, 3, 3), "long": (7,)}
-SAMPLES: dict[str, Any] = {name: numpy.asarray(_rng.normal(size=shape)) for name, shape in GENERAL.items()}
+SAMPLES: dict[str, Any] = {
+    name: numpy.asarray(_rng.normal(size=shape)) for name, shape in GENERAL.items()
+}
 IMAGINARY = {name: _rng.normal(size=shape) for name, shape in GENERAL.items()}
 SAMPLES |= {
     "p": _rng.uniform(0.2, 0.8, (3, 4)),  # positive, and below 1
@@ -58,9 +68,7 @@ RECORDS = {
     **each("fmax fmin", "f(a, v); f(a + holes, b)"),
     **each("hypot arctan2 logaddexp logaddexp2 copysign nextafter", "f(a, v); f(1.5, a)"),
     **each("remainder fmod floor_divide divmod", "f(3 * a, q); f(2.5, q)"),
-    **each(
-        "power float_power", "C f(p + 0.1 * a, v); f(a, 3); f(2, a); f(a, i); a ** 2; p ** 0.5"
-    ),
+    **each("power float_power", "C f(p + 0.1 * a, v); f(a, 3); f(2, a); f(a, i); a ** 2; p ** 0.5"),
     "heaviside": "f(a, v); f(i, v)",
     "ldexp": "f(a, i)",
     "matmul": """C f(m, a); f(a, v); f(u, a); f(v, w); f(stack, a); f(m, t); f(t, v); f(u, t)
@@ -294,9 +302,7 @@ RECORDS = {
         "C f(a)",
     ),
     **each("special.gamma special.loggamma", "f(1 + p)"),
-    **each(
-        "special.expit special.log_expit special.i0 special.i1 special.i0e special.i1e", "f(a)"
-    ),
+    **each("special.expit special.log_expit special.i0 special.i1 special.i0e special.i1e", "f(a)"),
     **each(
         """special.erfinv special.erfcinv special.gammaln special.gammasgn special.psi
         special.logit special.entr special.ndtri""",

@@ -110,7 +110,9 @@ def run(device: str, names: Sequence[str], json_file: TextIO | None = None) -> i
             verdict = verdicts[name] = check_row(name, device)
             print(verdict.status, *_indented(verdict.problems), sep="\n")
         of_the_standard = list(standard.problems(device))
-    print(f"array API: {WRONG if of_the_standard else 'right'}", *_indented(of_the_standard), sep="\n")
+    print(
+        f"array API: {WRONG if of_the_standard else 'right'}", *_indented(of_the_standard), sep="\n"
+    )
 
     counts = collections.Counter(verdict.status for verdict in verdicts.values())
     summary: dict[str, Any] = {status: counts[status] for status in STATUSES}

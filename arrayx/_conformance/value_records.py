@@ -61,7 +61,9 @@ VALUE_RECORDS = {
         put(np.broadcast_to(v, (3, 4)), 0, 1); put(m, ..., m.T)""",
     "matmul": "f(a, a); f(a[:0].T, a[:0]); f(t[None, :, None], t.mT); f(mask, mask.T); f(s, a)",
     **each("linalg.inv linalg.cholesky linalg.det", _SINGULAR),
-    **each("sum max mean any", "f(a[:0], 1); f(a, 2); f(t.reshape((1, 2, 1, 3, 1, 2, 2, 1, 1)), 3)"),
+    **each(
+        "sum max mean any", "f(a[:0], 1); f(a, 2); f(t.reshape((1, 2, 1, 3, 1, 2, 2, 1, 1)), 3)"
+    ),
     "clip": "f(a, -0.5, 1); f(a, 1, 0)",
     "linalg.eigvalsh": "f(stack)",
     # Creation

@@ -99,7 +99,9 @@ def _is_close(row: str, got: Any, want: Any, dtype: numpy.dtype[Any]) -> Any:
     elif row.startswith(("special.", "logaddexp")):
         allowed = of_elements * numpy.maximum(sizes, 0.1)  # digits cancel near their zeros
     else:
-        allowed = 0 if row in CORRECTLY_ROUNDED and is_real and dtype.kind != "c" else of_elements * sizes
+        allowed = (
+            0 if row in CORRECTLY_ROUNDED and is_real and dtype.kind != "c" else of_elements * sizes
+        )
     # Some devices flush subnormal numbers to zero.
     allowed = allowed + float(formats[0].smallest_normal)
     agrees = (got == want) | (abs(got - want) <= allowed) | (numpy.isnan(got) & numpy.isnan(want))

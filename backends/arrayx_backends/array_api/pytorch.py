@@ -33,7 +33,9 @@ def _find_devices(torch: Any) -> dict[str, Any]:
     accelerator = torch.accelerator.current_accelerator() if hasattr(torch, "accelerator") else None
     if accelerator is not None and torch.accelerator.is_available():
         numbers = range(torch.accelerator.device_count())
-        names += ["mps"] if accelerator.type == "mps" else [f"{accelerator.type}:{n}" for n in numbers]
+        names += (
+            ["mps"] if accelerator.type == "mps" else [f"{accelerator.type}:{n}" for n in numbers]
+        )
     return {f"torch:{name}": torch.device(name) for name in names}
 
 

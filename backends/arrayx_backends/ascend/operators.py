@@ -67,7 +67,10 @@ class Tensor(NamedTuple):
 
     def new(self, shape: Sequence[int] | None = None, dtype: Any = None) -> Tensor:
         """A temporary on the same device, by default of the same shape and dtype."""
-        shape, dtype = tuple(self.shape if shape is None else shape), numpy.dtype(dtype or self.dtype)
+        shape, dtype = (
+            tuple(self.shape if shape is None else shape),
+            numpy.dtype(dtype or self.dtype),
+        )
         memory = Memory.new(self.memory.device, math.prod(shape) * dtype.itemsize)
         return Tensor(memory, 0, dtype, shape, _dense_strides(shape))
 

@@ -46,7 +46,9 @@ def dlpack(array: ndarray, *, dl_device: Any, copy: bool | None, **options: Any)
     shared = array.copy() if copy else array
     native = _native_array(shared)
     if native is None:
-        raise BufferError(f"{array.device} shares no memory through DLPack; ask for a copy on the CPU")
+        raise BufferError(
+            f"{array.device} shares no memory through DLPack; ask for a copy on the CPU"
+        )
     mark_shared(shared)
     return native.__dlpack__(**options)
 
@@ -55,7 +57,9 @@ def cuda_array_interface(array: ndarray) -> dict[str, Any]:
     try:
         interface: dict[str, Any] = _native_array(array).__cuda_array_interface__
     except (AttributeError, BufferError):
-        raise AttributeError(f"an array on {array.device} has no __cuda_array_interface__") from None
+        raise AttributeError(
+            f"an array on {array.device} has no __cuda_array_interface__"
+        ) from None
     mark_shared(array)
     return interface | {"data": (interface["data"][0], not array.flags.writeable)}
 

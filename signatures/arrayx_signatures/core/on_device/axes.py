@@ -60,7 +60,9 @@ def _reduction(
         return as_result(copy_of(array.reshape(shape), dtype))
     array = array_of(array, device, dtype)
     if dtype == numpy.uint64 and not stand_in(device, name, dtype):
-        result = viewed(run_kernel(name, _ordered_alike(array), kept, None, axes=axes) ^ LOWEST, dtype)
+        result = viewed(
+            run_kernel(name, _ordered_alike(array), kept, None, axes=axes) ^ LOWEST, dtype
+        )
     else:
         result = run_kernel(name, array, kept, None, axes=axes)
     return as_result(reshaped(result, shape))

@@ -175,7 +175,9 @@ def _store(
         if not run_into(ax.add, (target, value), target):
             copy_into(target, ax.add(target, value))
         return
-    if mode == ADD_TO and not numpy.can_cast(ax.result_type(target, value), target.dtype, "same_kind"):
+    if mode == ADD_TO and not numpy.can_cast(
+        ax.result_type(target, value), target.dtype, "same_kind"
+    ):
         raise NeedsHost  # NumPy rounds after each addition
     if not is_arrayx(value) or indices:
         value = operand_of(value, device, target.dtype)

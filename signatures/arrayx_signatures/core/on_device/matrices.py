@@ -86,7 +86,9 @@ def require_finite(*arrays: ndarray) -> None:
 @plans(Family.MATRIX)
 def _matrix_function(op: Op[..., Any], device: str, *inputs: Any, **parameters: Any) -> Any:
     name = op.row.name
-    if name.endswith("solve") and (inputs[1].ndim < 2 or inputs[1].shape[-2] != inputs[0].shape[-1]):
+    if name.endswith("solve") and (
+        inputs[1].ndim < 2 or inputs[1].shape[-2] != inputs[0].shape[-1]
+    ):
         raise NeedsHost(is_rare=True)
     sample = sample_result(op, *[x.dtype for x in inputs], ndim=2, **parameters)
     dtypes: Sequence[DType] = [x.dtype for x in (sample if type(sample) is tuple else [sample])]
@@ -98,7 +100,9 @@ def _matrix_function(op: Op[..., Any], device: str, *inputs: Any, **parameters: 
 
     matrices = [x.shape[-2:] for x in arrays]
     shapes = _RESULT_SHAPES.get(name, lambda a: [a])(*matrices, **parameters)
-    outs = [allocate(device, _flat(stack) + n, kind) for n, kind in zip(shapes, dtypes, strict=True)]
+    outs = [
+        allocate(device, _flat(stack) + n, kind) for n, kind in zip(shapes, dtypes, strict=True)
+    ]
     if not launch(name, dtype, arrays, outs, **parameters):
         found = by_formula(name, dtype, *arrays, **parameters)
         outs = [dense(array_of(found, device, dtypes[0]))]

@@ -69,9 +69,7 @@ def _arange(
 
 
 @plans("eye", "tri")
-def _banded(
-    op: Any, device: str, N: Any, M: Any = None, k: Any = 0, dtype: Any = float
-) -> ndarray:
+def _banded(op: Any, device: str, N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> ndarray:
     M = N if M is None else M
     require(all(type(x) is int for x in (N, M, k)) and min(N, M) >= 0 and abs(k) < 1 << 62)
     require(fits_a_device(numpy.dtype(dtype)))
