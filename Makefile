@@ -10,7 +10,9 @@ demo: $(VENV)/built
 	$(BIN)/arrayx run examples/demo.py
 
 test: $(VENV)/built $(VENV)/test-tools
-	$(BIN)/python -m pytest -q $(PYTEST_ARGS)
+	$(BIN)/python -m pytest -q -n auto $(PYTEST_ARGS)
+	for kind in cuda ascend; do $(BIN)/python tests/simulate.py $$kind \
+		$(BIN)/python -m pytest -q -m $$kind --hypothesis-profile=sample || exit; done
 
 lint: $(VENV)/built $(VENV)/lint-tools
 	$(BIN)/ruff check .
@@ -21,8 +23,9 @@ lint: $(VENV)/built $(VENV)/lint-tools
 benchmark: $(VENV)/built $(VENV)/peers-tools
 	$(BIN)/python benchmarks/run.py $(WORKLOADS)
 
-check-all: lint
+check-all: lint $(VENV)/oracles-tools
 	$(MAKE) test PYTEST_ARGS=--hypothesis-profile=thorough
+	bash .ci/devices $(BIN)/python quick
 	bash .ci/numpy-suite $(BIN)/python
 	bash .ci/installs $(BIN)/python wheel sdist git
 	$(if $(ARRAY_API_TESTS),$(MAKE) array-api-tests,@echo "Set ARRAY_API_TESTS to run that suite too.")

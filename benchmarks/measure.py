@@ -1,6 +1,7 @@
 """Times one workload with one library, and saves the figures. `run.py` starts this."""
 
 import importlib
+import os
 import resource
 import sys
 import time
@@ -11,11 +12,15 @@ from typing import Any
 def load(library: str) -> Any:
     if library == "jax":
         importlib.import_module("jax").config.update("jax_enable_x64", True)
+    if library == "arrayx_cuda":
+        os.environ["ARRAYX_DEVICE"], library = "cuda", "arrayx"
     modules = {"autograd": "autograd.numpy", "jax": "jax.numpy", "torch": "array_api_compat.torch"}
     return importlib.import_module(modules.get(library, library))
 
 
 def finished(result: Any) -> Any:
+    if "cupy" in sys.modules:
+        sys.modules["cupy"].cuda.Device().synchronize()
     return result.block_until_ready() if hasattr(result, "block_until_ready") else result
 
 
@@ -40,7 +45,8 @@ def main(library: str, name: str, seconds: str, report: str) -> None:
         start = time.perf_counter()
         result = finished(run())
         times.append(time.perf_counter() - start)
-    numpy.savez(report, times=times, peak=peak_memory(), result=numpy.asarray(result))
+    values = result.get() if library == "cupy" else numpy.asarray(result)
+    numpy.savez(report, times=times, peak=peak_memory(), result=values)
 
 
 if __name__ == "__main__":

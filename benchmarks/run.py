@@ -13,18 +13,28 @@ import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 
 from suite import WORKLOADS
 from workload import Workload
 
-PEERS = {
-    "small": ["numpy"],
-    "large": ["numpy", "torch", "jax"],
-    "small_gradient": ["torch", "autograd"],
-    "large_gradient": ["torch", "autograd"],
+
+class Contest(NamedTuple):
+    """One table: the workloads of some groups, run by one form of arrayx and by its peers."""
+
+    groups: list[str]
+    peers: list[str]
+    ours: str = "arrayx"
+
+
+CONTESTS = {
+    "small": Contest(["small"], ["numpy"]),
+    "large": Contest(["large"], ["numpy", "torch", "jax"]),
+    "small_gradient": Contest(["small_gradient"], ["torch", "autograd"]),
+    "large_gradient": Contest(["large_gradient"], ["torch", "autograd"]),
+    "cuda": Contest(["large"], ["cupy"], "arrayx_cuda"),
 }
 # Without overrides, so that every BLAS picks the kernels for this processor.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
@@ -76,14 +86,18 @@ def measure(
 
 
 def report_group(group: str, workloads: list[Workload], rounds: int, seconds: float) -> None:
-    peers = [peer for peer in PEERS[group] if importlib.util.find_spec(peer)]
-    libraries, first = ["arrayx", *peers], peers[0]
+    contest = CONTESTS[group]
+    peers = [peer for peer in contest.peers if importlib.util.find_spec(peer.partition("_")[0])]
+    if not peers:
+        print(f"\n{group}: skipped, as it needs {' or '.join(contest.peers)}")
+        return
+    libraries, first = [contest.ours, *peers], peers[0]
     titles = [*(f"{name} ms" for name in libraries), f"vs {first}", "vs best", "memory"]
     print(f"\n{group:<22}" + "".join(f"{title:>12}" for title in titles))
     ratios = []
     for workload in workloads:
         figures = measure(workload, libraries, rounds, seconds)
-        ours, best = figures["arrayx"], min(figures[peer].median for peer in peers)
+        ours, best = figures[contest.ours], min(figures[peer].median for peer in peers)
         ratios.append((figures[first].median / ours.median, best / ours.median))
         cells = [f"{1e3 * entry.median:.2f}" for entry in figures.values()]
         cells += [f"{ratio:.2f}x" for ratio in (*ratios[-1], ours.peak / figures[first].peak)]
@@ -112,11 +126,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="processes for each library (3)")
     parser.add_argument("--seconds", type=float, default=0.5, help="timed in each process (0.5)")
     options = parser.parse_args()
-    if unknown := set(options.names) - {*WORKLOADS, *PEERS, "import"}:
+    if unknown := set(options.names) - {*WORKLOADS, *CONTESTS, "import"}:
         parser.error(f"no such workload or group: {', '.join(sorted(unknown))}")
-    names = set(options.names or [*PEERS, "import"])
-    for group in PEERS:
-        chosen = [w for w in WORKLOADS.values() if w.group == group and names & {group, w.name}]
+    names = set(options.names or [*CONTESTS, "import"])
+    for group, contest in CONTESTS.items():
+        chosen = [
+            w for w in WORKLOADS.values() if w.group in contest.groups and names & {group, w.name}
+        ]
         if chosen:
             report_group(group, chosen, options.rounds, options.seconds)
     if "import" in names:

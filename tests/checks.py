@@ -4,10 +4,12 @@ import subprocess
 import sys
 import textwrap
 import warnings
+from pathlib import Path
 
 import numpy
 
 import arrayx as ax
+import simulate
 
 
 def same(got, want):
@@ -102,3 +104,18 @@ def right_or_refused(compute, want):
         assert str(error), "a refusal must say why"
         return
     close(got, want)
+
+
+def run_simulated(kind, code, variables=None, status=0, **options):
+    """The output of some code, run in a new interpreter that has two simulated devices."""
+    done = subprocess.run(
+        [sys.executable, "-c", f"import numpy, pytest, arrayx as ax\n{textwrap.dedent(code)}"],
+        env=simulate.environment(kind, **options) | (variables or {}),
+        cwd=Path(__file__).parent,
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+    assert done.returncode == status, done.stderr
+    assert status or not done.stderr
+    return (done.stderr if status else done.stdout).strip()

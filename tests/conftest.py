@@ -6,11 +6,52 @@ from arrayx_signatures.core import devices
 from pretend_device import PretendBackend
 
 QUIET = {"deadline": None, "database": None, "suppress_health_check": list(hypothesis.HealthCheck)}
-hypothesis.settings.register_profile("quick", max_examples=300, derandomize=True, **QUIET)
-hypothesis.settings.register_profile("thorough", max_examples=3000, derandomize=True, **QUIET)
+for profile, examples in {"sample": 36, "quick": 300, "thorough": 3000}.items():
+    hypothesis.settings.register_profile(profile, max_examples=examples, derandomize=True, **QUIET)
 hypothesis.settings.load_profile("quick")
 
 devices.register_backend("pretend", PretendBackend)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--device",
+        help="run only the tests for this device, and the portable ones with it as the default",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    device = config.getoption("--device")
+    if device is not None:
+        kind = devices.resolve_device(device).partition(":")[0]
+        marks = {item: {mark.name for mark in item.iter_markers()} for item in items}
+        items[:] = [
+            item
+            for item in items
+            if kind in marks[item] or marks[item] & {"portable", "cpu_only"} == {"portable"}
+        ]
+
+
+def pytest_runtest_setup(item):
+    for kind in ("cuda", "ascend", "torch"):
+        if item.get_closest_marker(kind):
+            try:
+                devices.resolve_device(kind)
+            except devices.BackendUnavailableError as error:
+                pytest.skip(str(error))
+
+
+@pytest.fixture(autouse=True)
+def chosen_device(request, monkeypatch):
+    """Makes the device of `--device` the default in a portable test."""
+    device = request.config.getoption("--device")
+    if device is None or not request.node.get_closest_marker("portable"):
+        yield "cpu"
+        return
+    monkeypatch.setenv("ARRAYX_FALLBACK", "allow")
+    devices.set_process_default(device)
+    yield devices.current_device()
+    devices.set_process_default("cpu")
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import arrayx as ax
 from arrayx.testing import check_grads
 from checks import close
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = [pytest.mark.portable, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
 
 def opaque_product(x, y):

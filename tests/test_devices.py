@@ -125,10 +125,22 @@ def test_unknown_and_broken_devices(monkeypatch):
         raise OSError("no driver")
 
     monkeypatch.setitem(devices._loaders, "broken", broken)
-    assert ax.devices() == ["cpu", "pretend:0", "pretend:1"]
+    listed = [device for device in ax.devices() if device.startswith(("cpu", "pre", "broken"))]
+    assert listed == ["cpu", "pretend:0", "pretend:1"]
     with pytest.raises(ax.BackendUnavailableError, match=r"broken .* no driver"):
         ax.ones(2, device="broken:0")
     with pytest.raises(ValueError, match="pretend:7"):
         ax.ones(2, device="pretend:7")
     with pytest.raises(TypeError, match="only on the CPU"):
         ax.array(["text"], device=DEVICE)
+
+
+def test_a_transform_refuses_to_lose_a_write_to_an_uploaded_argument():
+    def f(x):
+        x[0] = 0
+        return x.sum()
+
+    with ax.default_device(DEVICE):
+        for transform in (ax.grad, ax.vmap, ax.jacfwd):
+            with pytest.raises(ValueError, match="read-only"):
+                transform(f)(START)

@@ -10,7 +10,7 @@ import pytest
 import arrayx as ax
 from checks import check_gradient, close, differences, right_or_refused
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = [pytest.mark.portable, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
 
 # Building arrays from traced values, and leaving the library
@@ -39,6 +39,7 @@ def test_python_floats_never_drop_a_gradient_silently():
 # Living with Python, NumPy and SciPy
 
 
+@pytest.mark.cpu_only
 def test_scipy_minimize_takes_transformed_functions_directly():
     """Transformed functions accept NumPy arrays and their results go straight into SciPy."""
     optimize = pytest.importorskip("scipy.optimize")
@@ -171,7 +172,7 @@ def test_series_mix_with_numpys():
     "leave",
     [
         numpy.asarray,
-        memoryview,
+        pytest.param(memoryview, marks=pytest.mark.cpu_only),
         numpy.from_dlpack,
         pickle.dumps,
         lambda x: x.tolist(),
@@ -215,6 +216,7 @@ def test_stop_gradient_is_a_snapshot():
     )
 
 
+@pytest.mark.cpu_only
 def test_gradient_across_devices():
     def f(x):
         moved = x.to_device("pretend:0")[::-1]

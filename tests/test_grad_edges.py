@@ -9,7 +9,7 @@ import pytest
 import arrayx as ax
 from checks import check_gradient, close
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = [pytest.mark.portable, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
 
 # Finite derivatives that other libraries turn into NaN
@@ -238,7 +238,9 @@ def test_special_functions_at_their_awkward_points():
     close(ax.grad(ax.grad(ax.sinc))(0.0), -(math.pi**2) / 3)
 
 
-@pytest.mark.parametrize("dtype", ["e", "g", ">f8", ax.bfloat16])
+@pytest.mark.parametrize(
+    "dtype", ["e", "g", pytest.param(">f8", marks=pytest.mark.cpu_only), ax.bfloat16]
+)
 def test_elements_and_means_in_other_dtypes(dtype):
     x = ax.array([0.5, 2.0]).astype(dtype)
     for f, want in (

@@ -8,7 +8,8 @@ import pytest
 import arrayx as ax
 from checks import check_gradient, close, differences
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = [pytest.mark.portable, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
+NUMPY_ARRAY = pytest.param(numpy.array, marks=pytest.mark.cpu_only)
 
 
 # Assignment inside a differentiated function
@@ -116,7 +117,7 @@ def test_negative_step_slice_is_a_writable_view():
 # Arguments, outer arrays and foreign memory
 
 
-@pytest.mark.parametrize("make", [ax.array, numpy.array])
+@pytest.mark.parametrize("make", [ax.array, NUMPY_ARRAY])
 @pytest.mark.parametrize("key", [numpy.s_[:, 1], numpy.s_[::-1, ::2], numpy.s_[...]])
 def test_writes_to_an_argument_happen_once_and_stay(make, key):
     def f(a):
@@ -152,7 +153,7 @@ def test_other_references_to_an_argument_are_constants():
     close(ax.grad(lambda a: ax.sum(a[0] * a[1] ** 2))(ax.broadcast_to(x, (2, 2))), [[1, 4], [2, 8]])
 
 
-@pytest.mark.parametrize("make", [ax.array, numpy.array])
+@pytest.mark.parametrize("make", [ax.array, NUMPY_ARRAY])
 def test_write_through_another_reference(make):
     def after_the_last_use(a, b):
         total = ax.sum(a * a)
@@ -172,6 +173,7 @@ def test_write_through_another_reference(make):
 
 @pytest.mark.parametrize("size", [3, 5000])
 @pytest.mark.parametrize("exported", ["never", "before", "during", "foreign"])
+@pytest.mark.cpu_only
 def test_constants_changed_behind_the_librarys_back(size, exported):
     weights = numpy.ones(size) if exported == "foreign" else ax.ones(size)
     alias = numpy.asarray(weights) if exported == "before" else weights
@@ -186,7 +188,7 @@ def test_constants_changed_behind_the_librarys_back(size, exported):
     close(ax.grad(f)(ax.ones(size)), numpy.full(size, 5.0))
 
 
-@pytest.mark.parametrize("make", [ax.array, numpy.array])
+@pytest.mark.parametrize("make", [ax.array, NUMPY_ARRAY])
 def test_pullback_outlives_changes_to_everything(make):
     x, index, weights = make([0.5, 1.0]), make([1, 1]), make([2.0, 3.0])
     out, pull = ax.vjp(lambda a: ax.exp(ax.sin(a)[index] * weights), x)
@@ -207,6 +209,7 @@ def test_real_and_imaginary_views_are_writable():
     check_gradient(model, [0.3, -1.2, 0.8])
 
 
+@pytest.mark.cpu_only
 def test_memory_that_cannot_hold_a_derivative_is_refused():
     for write in (
         lambda x: numpy.zeros(2).__setitem__(..., x),
@@ -261,6 +264,7 @@ def test_overwrite_input_is_a_write(overwrite):
     close(ax.grad(f)(ax.ones(3)), [3, 1, 2])
 
 
+@pytest.mark.cpu_only
 def test_numpy_buffers_among_the_arguments_are_one_memory():
     def f(x, first, second):
         first[:] = x
@@ -271,6 +275,7 @@ def test_numpy_buffers_among_the_arguments_are_one_memory():
     close(ax.grad(f)(ax.ones(3), buffer[::-1], second=buffer[1:]), [1, 1, 0])
 
 
+@pytest.mark.cpu_only
 def test_numpy_buffers_in_containers_accept_tracked_writes():
     def f(x, state):
         state["pair"][0][:] = x

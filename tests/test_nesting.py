@@ -13,7 +13,7 @@ import pytest
 import arrayx as ax
 from checks import close
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = [pytest.mark.portable, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
 
 # Nesting, threads, long computations and memory
@@ -171,6 +171,7 @@ def test_an_unchanged_foreign_constant_is_copied_once():
     assert peak_bytes(lambda: ax.grad(f)(ax.ones(200))) < 3 * matrix.nbytes
 
 
+@pytest.mark.cpu_only
 def test_checkpoint_lowers_the_peak():
     def block(x):
         for _ in range(10):

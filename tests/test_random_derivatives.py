@@ -1,12 +1,15 @@
 """Random programs with views and writes, under every transform, against NumPy's differences."""
 
 import numpy
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arrayx as ax
 from checks import close, outcome
 from programs import SHAPES, programs
+
+pytestmark = pytest.mark.portable
 
 TEMPLATES = [
     "{new} = {a}[{key}]",

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 import arrayx as ax
+from arrayx_signatures.core.devices import current_device
 from checks import outcome
 from programs import LARGE_SHAPES, SHAPES, programs
 
@@ -27,9 +28,10 @@ def run_in_step(program, device):
             assert numpy.allclose(value, theirs[name], rtol=1e-5, atol=0), statement
 
 
+@pytest.mark.portable
 @given(programs(SHAPES))
 def test_small_arrays(program):
-    run_in_step(program, "cpu")
+    run_in_step(program, current_device())
 
 
 @settings(max_examples=settings.default.max_examples // 3)

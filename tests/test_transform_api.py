@@ -9,16 +9,17 @@ import arrayx as ax
 from arrayx.testing import check_grads
 from checks import close
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = [pytest.mark.portable, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
 
-def test_argnums_aux_and_keywords():
+def test_argnums_aux_and_keywords(chosen_device):
     def f(a, b, *, power):
         return a * b**power, {"b": b + 1}
 
     (value, aux), (db, da) = ax.value_and_grad(f, (1, 0), has_aux=True)(2.0, 3.0, power=2)
     assert (value, aux, da, db) == (18, {"b": 4}, 9, 12)
-    assert type(value) is type(aux["b"]) is numpy.float64 and type(da) is ax.ndarray
+    assert type(value) is type(aux["b"]) and type(da) is ax.ndarray
+    assert type(value) is numpy.float64 or value.device == chosen_device != "cpu"
     assert ax.grad(f, -1, True)(2.0, 3.0, power=1)[0] == 2
     assert ax.jvp(lambda a: f(a, 3.0, power=1), (2.0,), (1.0,), has_aux=True) == (6, 3, {"b": 4})
     assert ax.grad(lambda p: p[0] * p[1], allow_int=True)((2.0, 3)) == (3, 0)

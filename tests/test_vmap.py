@@ -6,7 +6,7 @@ import pytest
 import arrayx as ax
 from checks import close
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = [pytest.mark.portable, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
 
 # vmap
@@ -86,13 +86,13 @@ def test_writes_to_mapped_arguments_happen_once():
             x += 1
             return finish(x)
 
-        batch = BATCH.copy()
+        batch = ax.array(BATCH)
         close(ax.vmap(f, in_axes=1)(batch), (BATCH + 1).sum(0))
         close(batch, BATCH + 1)
 
 
 def test_writes_to_outer_arrays_are_those_of_a_loop():
-    total, count = ax.zeros(3), numpy.zeros(1)
+    total, count = ax.zeros(3), ax.zeros(1)
 
     def f(x, calls):
         calls += 1
@@ -190,6 +190,7 @@ def test_an_error_is_caught_only_for_its_own_examples():
     close(ax.vmap(marked)(ax.array([1, 5])), [[0, 1], [-1, -1]])
 
 
+@pytest.mark.cpu_only
 def test_writes_to_unmapped_numpy_arrays_are_those_of_a_loop():
     def through_a_container(x, state):
         state["count"] += 1
@@ -211,6 +212,7 @@ def test_the_first_nan_in_a_batch_is_named():
         close(ax.vmap(ax.grad(lambda x: x**2.0))(BATCH[0]), 2 * BATCH[0])
 
 
+@pytest.mark.cpu_only
 def test_text_and_fields_hold_each_example():
     def through_a_field(x):
         records = ax.zeros(3, [("p", float), ("q", int)])

@@ -31,8 +31,10 @@ PLAIN_ON_COMPLEX = """add subtract negative positive conjugate absolute rint equ
 less_equal greater greater_equal isnan isinf isfinite logical_and logical_or logical_xor logical_not
 maximum minimum fmax fmin divide reciprocal""".split()
 # NumPy's answers for NaN and infinities follow from its algorithm, or it may not return.
-NEED_FINITE_INPUT = ("linalg.", "fft.", "poly", "roots", "histogram", "astype", "kaiser", "arange")
-NEED_FINITE_INPUT += ("einsum", "nanquantile", "nanpercentile", "special.logsumexp")
+NEED_FINITE_INPUT = tuple(
+    """linalg. fft. poly roots histogram astype kaiser arange einsum nanquantile nanpercentile
+    special.logsumexp""".split()
+)
 
 
 class Case(NamedTuple):
@@ -40,7 +42,7 @@ class Case(NamedTuple):
     arrays: dict[str, NDArray[Any]]
     dtype: DType
     layout: str = "contiguous"
-    """Or "transposed", or "strided": reversed along every axis, with gaps and an offset."""
+    """Or "transposed"; "spaced", with gaps and an offset; or "strided", which is also reversed."""
     note: str = ""
 
     def __str__(self) -> str:
@@ -53,7 +55,7 @@ def laid_out(np: Any, values: NDArray[Any], layout: str) -> Any:
     if layout == "transposed":
         return np.array(values.T, order="C").T
     spaced = numpy.zeros([2 * length + 1 for length in values.shape], values.dtype)
-    key = (slice(-2, None, -2),) * values.ndim
+    key = (slice(1, None, 2) if layout == "spaced" else slice(-2, None, -2),) * values.ndim
     spaced[key] = values
     return np.array(spaced)[key]
 
@@ -120,7 +122,7 @@ def _ufunc_cases(row: str, function: numpy.ufunc) -> Iterator[Case]:
 
 
 SHAPES = [((), "contiguous"), ((0, 3), "contiguous"), ((2,) * 7, "strided")]
-SHAPES += [((2, 3, 4), layout) for layout in ("contiguous", "transposed", "strided")]
+SHAPES += [((2, 3, 4), layout) for layout in ("contiguous", "transposed", "spaced", "strided")]
 
 
 def _converted(values: NDArray[Any], dtype: DType) -> NDArray[Any]:
@@ -160,6 +162,8 @@ def _record_cases(call: Call) -> Iterator[Case]:
     if call.is_complex or row.kind is Kind.HOST or is_ufunc(row.name):
         return
     yield case(single, "transposed")
+    if row.kind is Kind.PRIMITIVE:
+        yield case(single, "spaced")
     is_delicate = row.name.startswith(NEED_FINITE_INPUT) or row.family is Family.MATRIX
     is_delicate |= row.name.endswith("dft")
     for dtype in DTYPES if row.kind is Kind.PRIMITIVE and not is_delicate else [DTYPES[4]]:

@@ -263,7 +263,7 @@ RECORDS = {
     "linalg.eigh": "C f(stack)[0]; abs(f(m, 'U')[1]); f(m)[1][:, :1] @ f(m)[1][:, :1].T.conj()",
     "linalg.eigvalsh": "C f(m)",
     **each("linalg.det linalg.slogdet linalg.inv", "C f(m + I); f(stack + I)"),
-    "linalg.pinv": "C f(a); f(t.mT); f(m + I, hermitian=True); f(np.outer(u, v), 1e-8); f(t, 0.6)",
+    "linalg.pinv": "C f(a); f(t.mT); f(m + I, hermitian=True); f(np.outer(u, v), 1e-4); f(t, 0.6)",
     "linalg.solve": "C f(m + I, u); f(stack + I, a); f(m + I, t); f(stack + I, u)",
     "linalg.lstsq": "C f(a.T, v); f(a, m)",
     "linalg.tensorinv": "f((m + I).reshape(3, 1, 3), 1)",

@@ -22,7 +22,8 @@ SIGNATURES = {
     """add atan2 bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor copysign
     divide equal floor_divide greater greater_equal hypot less less_equal logaddexp logical_and
     logical_or logical_xor matmul maximum minimum multiply nextafter not_equal pow remainder
-    subtract can_cast tile linalg.matmul linalg.outer linalg.solve linalg.matrix_power""": "x, y, /",
+    subtract can_cast tile linalg.matmul linalg.outer linalg.solve
+    linalg.matrix_power""": "x, y, /",
     "where moveaxis": "x, y, z, /",
     "broadcast_arrays broadcast_shapes result_type": "*items",
     "all any argmax argmin count_nonzero max mean min": "x, /, *, axis=None, keepdims=False",
@@ -74,7 +75,8 @@ WIDTHS = {"int": (8, 16, 32, 64), "uint": (8, 16, 32, 64), "float": (32, 64), "c
 DTYPES = [(kind, bits) for kind, widths in WIDTHS.items() for bits in widths]
 OTHER_NAMES = "e inf nan newaxis pi bool __array_api_version__ __array_namespace_info__".split()
 ATTRIBUTES = """dtype device mT ndim shape size T to_device __array_namespace__ __dlpack__
-__dlpack_device__ __getitem__ __setitem__ __bool__ __int__ __float__ __complex__ __index__""".split()
+__dlpack_device__ __getitem__ __setitem__ __bool__ __int__ __float__ __complex__
+__index__""".split()
 
 
 def problems(device: str) -> Iterator[str]:

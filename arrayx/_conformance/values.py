@@ -94,6 +94,7 @@ def _is_close(row: str, got: Any, want: Any, dtype: numpy.dtype[Any]) -> Any:
     is_real = want.dtype.kind != "c"
     got, want = (x.astype(float if is_real else complex) for x in (got, want))
     sizes = numpy.where(numpy.isfinite(want), abs(want), 0)
+    allowed: Any
     if not is_ufunc(row):
         allowed = of_the_whole * max(sizes.max(initial=0), 1e-2)
     elif row.startswith(("special.", "logaddexp")):

@@ -40,6 +40,7 @@ from arrayx_signatures.core._native cimport (
 import numpy
 
 from arrayx_signatures.core.rows import ax
+from arrayx_signatures.table._common import counting
 
 cnp.import_array()
 

@@ -6,8 +6,6 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-import numpy
-
 from arrayx_signatures.core._native import ndarray
 from arrayx_signatures.core.rows import ax
 
@@ -21,8 +19,8 @@ from .values import require_callable
 
 def _basis(array: ndarray, count: int, start: int) -> Any:
     """`count` arrays like `array`, in which those from `start` on have a single one each."""
-    units = numpy.eye(count, array.size, -start, array.dtype).reshape(count, *array.shape)
-    return ax.asarray(units, device=array.device)
+    units = ax.eye(count, array.size, -start, array.dtype, device=array.device)
+    return units.reshape(count, *array.shape)
 
 
 def jacrev(

@@ -13,6 +13,7 @@ from arrayx_signatures.core._native import (
     assemble,
     is_arrayx,
     is_special,
+    layout_of,
     ndarray,
     wrap,
 )
@@ -44,7 +45,10 @@ def as_array(leaf: Any, transform: str, role: str = "arguments") -> ndarray:
     )
     if (device := current_device()) == CPU:
         return array
-    return array.to_device(device)[() if type(array) is Scalar else ...]  # type: ignore[no-any-return]
+    copy: ndarray = array.to_device(device)[() if type(array) is Scalar else ...]
+    if role == "arguments" and type(leaf) is numpy.ndarray:
+        layout_of(copy).flags.writeable = False  # a write would not reach the caller's array
+    return copy
 
 
 def wrapped(argument: Any) -> Any:

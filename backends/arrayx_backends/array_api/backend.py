@@ -69,7 +69,8 @@ class ArrayAPIBackend(Backend):
 
     def _dtype_of(self, vector: Any) -> DType:
         known = (pair for dtypes in self.dtypes.values() for pair in dtypes.items())
-        return numpy.dtype(next(name for name, native in known if native == vector.dtype))
+        name: str = next(name for name, native in known if native == vector.dtype)
+        return numpy.dtype(name)
 
     def _covering(self, vector: Any, offset: int, nbytes: int) -> tuple[slice, Any, int]:
         """The whole elements that hold some bytes, a host copy of them, and where those start."""

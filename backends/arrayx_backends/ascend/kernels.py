@@ -1,13 +1,15 @@
 """Which aclnn operator serves each kernel, and for which dtypes of Atlas A2.
 
 An operator is left out where its answers are not NumPy's, and the core's formula runs in its
-place: Sign and Heaviside lose NaN, float FloorDivide is floor(x / y), and int32 RemainderTensorTensor
-is exact only up to 2**24. Inputs always have one dtype, so CANN's promotion never applies.
+place: Sign and Heaviside lose NaN, float FloorDivide is floor(x / y), and int32
+RemainderTensorTensor is exact only up to 2**24. Inputs always have one dtype, so CANN's promotion
+never applies.
 """
 
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy
@@ -183,7 +185,7 @@ bind("fill", "InplaceFillScalar", "tensor scalar", ANY, lambda op, out, value: o
 bind("flip", "Flip", "tensor ints tensor", BOOL | REAL, lambda op, x, out, axes: op(x, axes, out))
 bind("take", "IndexSelect", "tensor int64_t tensor tensor", ANY, lambda op, x, i, o: op(x, 0, i, o))
 bind("put", *_PUT, BOOL | REAL, _put)
-bind("put_add", *_PUT, INT32 | INT64 | SINGLE | DOUBLE, lambda *given: _put(*given, adds=True))
+bind("put_add", *_PUT, INT32 | INT64 | SINGLE | DOUBLE, partial(_put, adds=True))
 bind("arange", "Arange", "scalar " * 3 + "tensor", INT64, lambda op, o: op(0, o.shape[0], 1, o))
 
 # Along axes

@@ -36,8 +36,9 @@ def _library_folder() -> Path:
     for folder in folders:
         if any((folder / name).exists() for name in RUNTIMES):
             return folder
+    searched = " or ".join(map(str, dict.fromkeys(folders)))
     raise FileNotFoundError(
-        f"CANN's {' or '.join(RUNTIMES)} is not in {' or '.join(map(str, dict.fromkeys(folders)))}; "
+        f"CANN's {' or '.join(RUNTIMES)} is not in {searched}; "
         "source the toolkit's set_env.sh, which sets ASCEND_HOME_PATH"
     )
 

@@ -9,6 +9,7 @@ import numpy
 
 from arrayx_signatures.core import _native
 from arrayx_signatures.core.rows import Family, ax
+from arrayx_signatures.table._common import counting
 
 if TYPE_CHECKING:
     from ..batch_level import Batching
@@ -47,15 +48,15 @@ def _matmul(level: Batching, op: Any, a: Any, b: Any) -> Any:
     return product[..., 0 if a.ndim == 1 else slice(None), 0 if b.ndim == 1 else slice(None)]
 
 
-def _batch_indices(level: Batching, indices: tuple[Any, ...]) -> tuple[Any, ...]:
+def _batch_indices(level: Batching, indices: tuple[Any, ...], device: str) -> tuple[Any, ...]:
     """The same indices for an array with a batch axis in front."""
     ndim = max(map(_ndim, indices))
-    examples = numpy.arange(level.size).reshape(-1, *[1] * ndim)
+    examples = counting(level.size, device).reshape(-1, *[1] * ndim)
     return examples, *[level.aligned(index, ndim) for index in indices]
 
 
 def _gather(level: Batching, op: Any, a: Any, *indices: Any) -> Any:
-    examples, *aligned = _batch_indices(level, indices)
+    examples, *aligned = _batch_indices(level, indices, a.device)
     return op(level.batch_of(a), examples, *aligned) if level.is_batched(a) else op(a, *aligned)
 
 
@@ -67,7 +68,7 @@ def store(level: Batching, target: Any, indices: tuple[Any, ...], value: Any, mo
                 f"could not broadcast a value of shape {value.shape} into {ndim} dimensions"
             )
         value = value[0, ...]
-    batched = _batch_indices(level, indices) if indices else ()
+    batched = _batch_indices(level, indices, target.device) if indices else ()
     _native.store(level.batch_of(target), batched, level.aligned(value, ndim), mode)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.core.rows import ax
+from arrayx_signatures.table._common import counting
 from arrayx_signatures.table.fft import OPPOSITE_NORM
 
 from .._tape import Scattered
@@ -58,7 +59,7 @@ linear(
 
 def _pull_inverse_real_dft(g: Any, n: int, axis: int, norm: str) -> Any:
     # Each frequency stands for its negative too, except zero and the highest of an even length.
-    frequencies = numpy.arange(n // 2 + 1).reshape(-1, *[1] * (g.ndim - 1 - axis))
+    frequencies = counting(n // 2 + 1, g.device).reshape(-1, *[1] * (g.ndim - 1 - axis))
     weights = numpy.where(2 * frequencies % n == 0, 1, 2).astype(g.dtype)
     return ax.real_dft(g, axis=axis, norm=OPPOSITE_NORM[norm]) * weights
 

@@ -171,7 +171,7 @@ cdef object pull_scatter(ndarray adjoint, tuple indices, int mode, bint wanted):
     if not wanted or count <= 1:
         return g
     # Where an index repeats only one write lasts. Writing serial numbers shows which.
-    serials = numpy.arange(count).reshape(shape)
+    serials = counting(count, adjoint.device).reshape(shape)
     lasting = ax.empty(adjoint.shape[: len(indices)], numpy.intp, device=adjoint.device)
     store(lasting, indices, serials, ASSIGN)
     won = ax.equal(ax.gather(lasting, *indices), serials)

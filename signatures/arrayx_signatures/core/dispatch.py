@@ -18,6 +18,7 @@ from ._native import (
     has_cuda_interface,
     innermost_level,
     is_arrayx,
+    is_special,
     layout_of,
     ndarray,
     registered_ops,
@@ -60,6 +61,8 @@ def dispatch(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     args = tuple(arg.copy() if type(arg) is flatiter else arg for arg in args)
     arrays = list(arrays_in((*args, *kwargs.values())))
     if not arrays and op.reference is not None:
+        if row.family is Family.VIEW and args and is_special(source := ax.asanyarray(args[0])):
+            return op(source, *args[1:], **kwargs)  # a copy of the view would not be one
         return _create(current_device(), op, args, kwargs)
     level, device = innermost_level(arrays), _common_device(row.name, arrays)
     if row.kind is Kind.COMPOSITE and (level or device != CPU or op.always_dispatch):

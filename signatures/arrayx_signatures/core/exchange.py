@@ -16,11 +16,15 @@ DLPACK_HOST_TYPES = (1, 3, 11)  # ordinary memory, and that which CUDA or ROCm h
 DLPACK_EXTENSION = 12
 
 
+def _is_inexpressible(array: ndarray) -> bool:
+    return not placement_of(array).backend.negative_strides and any(
+        stride < 0 and length > 1 for length, stride in zip(array.shape, array.strides, strict=True)
+    )
+
+
 def _native_array(array: ndarray) -> Any:
     placement, layout = placement_of(array), layout_of(array)
-    if not placement.backend.negative_strides and any(
-        stride < 0 and length > 1 for length, stride in zip(array.shape, array.strides, strict=True)
-    ):
+    if _is_inexpressible(array):
         raise BufferError(f"{array.device} cannot share a view with negative strides; copy it")
     return placement.backend.export(placement.buffer(layout))
 
@@ -41,6 +45,8 @@ def dlpack(array: ndarray, *, dl_device: Any, copy: bool | None, **options: Any)
         return numpy.asarray(array).__dlpack__(max_version=options["max_version"])
     if dl_device is not None and tuple(dl_device) != own:
         raise BufferError(f"an array on {array.device} cannot be exported to device {dl_device}")
+    if copy is None and dl_device is not None:
+        copy = _is_inexpressible(array)
     if not (copy or array.flags.writeable):
         raise BufferError(f"a read-only array on {array.device} cannot be exported without a copy")
     shared = array.copy() if copy else array

@@ -205,7 +205,7 @@ def _scatter(
 
 
 def _last_written(values: ndarray, index: Any) -> ndarray:
-    """Each row replaced by the last that has its index, so that the order of writes is no matter."""
+    """Each row replaced by the last that has its index, so that writes may go in any order."""
     if is_arrayx(index):
         order = ax.argsort(index, stable=True)
         return take(values, pick(order, ax.searchsorted(pick(index, order), index, "right") - 1))

@@ -63,7 +63,7 @@ def sample_result(op: Op[..., Any], *dtypes: DType, ndim: int = 1, **parameters:
 
 def reshaped(array: ndarray, shape: Sequence[int]) -> ndarray:
     """A view in another shape, which the strides must allow."""
-    return assemble(layout_of(array).reshape(shape, copy=False), array)  # type: ignore[call-overload]
+    return assemble(layout_of(array).reshape(shape, copy=False), array)
 
 
 def viewed(array: ndarray, dtype: Any) -> ndarray:

@@ -99,7 +99,7 @@ def _matrix_function(op: Op[..., Any], device: str, *inputs: Any, **parameters: 
     arrays = [_stacked(x, stack) for x in arrays]
 
     matrices = [x.shape[-2:] for x in arrays]
-    shapes = _RESULT_SHAPES.get(name, lambda a: [a])(*matrices, **parameters)
+    shapes = _RESULT_SHAPES[name](*matrices, **parameters) if name in _RESULT_SHAPES else matrices
     outs = [
         allocate(device, _flat(stack) + n, kind) for n, kind in zip(shapes, dtypes, strict=True)
     ]

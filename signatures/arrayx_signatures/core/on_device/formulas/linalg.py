@@ -51,7 +51,7 @@ def _pseudo_inverse(a: Any, cutoff: Any) -> Any:
 
 @formula("matrix_exponential", "fc")
 def _exponential(a: Any) -> Any:
-    """A series for a small multiple of `a`, squared back. Less the identity, it keeps its digits."""
+    """A series for a small multiple of `a`, squared back. Less the identity, it keeps digits."""
     halvings = max(math.frexp(float(abs(a).sum(-1).max()))[1] + 1, 0)
     small = a * 2.0**-halvings
     change = small / TAYLOR_TERMS
