@@ -135,12 +135,13 @@ def test_unknown_and_broken_devices(monkeypatch):
         ax.array(["text"], device=DEVICE)
 
 
-def test_a_transform_refuses_to_lose_a_write_to_an_uploaded_argument():
+@pytest.mark.parametrize("transform", [ax.grad, ax.vmap, ax.jacfwd])
+def test_a_write_to_an_uploaded_argument_reaches_it(transform, quiet_fallback):
     def f(x):
-        x[0] = 0
+        x[..., 0] = -1
         return x.sum()
 
+    argument = START.copy()
     with ax.default_device(DEVICE):
-        for transform in (ax.grad, ax.vmap, ax.jacfwd):
-            with pytest.raises(ValueError, match="read-only"):
-                transform(f)(START)
+        transform(f)(argument[:, ::-1])
+    close(argument, numpy.where([0, 0, 0, 1], -1, START))

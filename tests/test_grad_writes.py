@@ -9,7 +9,6 @@ import arrayx as ax
 from checks import check_gradient, close, differences
 
 pytestmark = [pytest.mark.portable, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
-NUMPY_ARRAY = pytest.param(numpy.array, marks=pytest.mark.cpu_only)
 
 
 # Assignment inside a differentiated function
@@ -117,7 +116,7 @@ def test_negative_step_slice_is_a_writable_view():
 # Arguments, outer arrays and foreign memory
 
 
-@pytest.mark.parametrize("make", [ax.array, NUMPY_ARRAY])
+@pytest.mark.parametrize("make", [ax.array, numpy.array])
 @pytest.mark.parametrize("key", [numpy.s_[:, 1], numpy.s_[::-1, ::2], numpy.s_[...]])
 def test_writes_to_an_argument_happen_once_and_stay(make, key):
     def f(a):
@@ -153,7 +152,7 @@ def test_other_references_to_an_argument_are_constants():
     close(ax.grad(lambda a: ax.sum(a[0] * a[1] ** 2))(ax.broadcast_to(x, (2, 2))), [[1, 4], [2, 8]])
 
 
-@pytest.mark.parametrize("make", [ax.array, NUMPY_ARRAY])
+@pytest.mark.parametrize("make", [ax.array, pytest.param(numpy.array, marks=pytest.mark.cpu_only)])
 def test_write_through_another_reference(make):
     def after_the_last_use(a, b):
         total = ax.sum(a * a)
@@ -188,7 +187,7 @@ def test_constants_changed_behind_the_librarys_back(size, exported):
     close(ax.grad(f)(ax.ones(size)), numpy.full(size, 5.0))
 
 
-@pytest.mark.parametrize("make", [ax.array, NUMPY_ARRAY])
+@pytest.mark.parametrize("make", [ax.array, numpy.array])
 def test_pullback_outlives_changes_to_everything(make):
     x, index, weights = make([0.5, 1.0]), make([1, 1]), make([2.0, 3.0])
     out, pull = ax.vjp(lambda a: ax.exp(ax.sin(a)[index] * weights), x)

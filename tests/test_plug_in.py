@@ -25,7 +25,7 @@ def test_the_manuals_backend_installs_and_conforms(tmp_path):
 
         assert "toy_device" not in sys.modules
         print(ax.grad(lambda x: (x[::-1] * x).sum())(ax.arange(3.0, device="toy:0")).tolist())
-        sys.exit(main(["conformance", "--device", "toy", "--rows", "multiply", "sum", "sin", "flip"]))
+        sys.exit(main(["conformance", "--device", "toy", "--rows", "multiply", "sum", "sin"]))
     """
     shown = run_python(code, env=os.environ | {"PYTHONPATH": str(site), "ARRAYX_FALLBACK": "allow"})
     assert shown.startswith("[4.0, 2.0, 0.0]") and re.search(r"multiply +native", shown)

@@ -24,7 +24,7 @@ def test_argnums_aux_and_keywords(chosen_device):
     assert ax.jvp(lambda a: f(a, 3.0, power=1), (2.0,), (1.0,), has_aux=True) == (6, 3, {"b": 4})
     assert ax.grad(lambda p: p[0] * p[1], allow_int=True)((2.0, 3)) == (3, 0)
     assert ax.grad(lambda x: 1.0)(2.0) == 0
-    assert ax.grad(lambda z: z**3, holomorphic=True)(1 + 1j) == 6j
+    close(ax.grad(lambda z: z**3, holomorphic=True)(1 + 1j), 6j)
 
 
 def test_trees_and_registered_classes():

@@ -86,7 +86,7 @@ def test_writes_to_mapped_arguments_happen_once():
             x += 1
             return finish(x)
 
-        batch = ax.array(BATCH)
+        batch = BATCH.copy()
         close(ax.vmap(f, in_axes=1)(batch), (BATCH + 1).sum(0))
         close(batch, BATCH + 1)
 

@@ -1,19 +1,54 @@
-"""The arguments that a transform passes on without following them."""
+"""Plain NumPy arrays among a transform's arguments."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import assemble, mark_shared, ndarray
+from arrayx_signatures.core._native import (
+    Level,
+    assemble,
+    mark_shared,
+    ndarray,
+    placement_of,
+    values_of,
+)
 from arrayx_signatures.core.devices import CPU, current_device
+from arrayx_signatures.core.placement import Placement
 
 _CONTAINERS = {dict, list, tuple}
 _MAY_BE_PLAIN = {numpy.ndarray, *_CONTAINERS}
 _MAY_HOLD_ARRAYS = {ndarray, *_MAY_BE_PLAIN}
 _MAX_DEPTH = 32
+_NOTHING_TO_DO = nullcontext()
+
+
+def writing_back(leaves: Sequence[Any], arrays: Sequence[ndarray]) -> AbstractContextManager[Any]:
+    """After a `with` block, NumPy's arrays get what it wrote to their copies on a device."""
+    if numpy.ndarray not in map(type, leaves) or current_device() == CPU:
+        return _NOTHING_TO_DO
+    return _Uploads(
+        [pair for pair in zip(leaves, arrays, strict=True) if type(pair[0]) is numpy.ndarray]
+    )
+
+
+class _Uploads(Level):
+    def __init__(self, pairs: list[tuple[Any, ndarray]]) -> None:
+        self._pairs = pairs
+        self._written: set[Placement] = set()
+
+    def before_old_write(self, array: ndarray) -> bool:
+        self._written.add(placement_of(array))
+        return False
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__(*exception)
+        for original, copy in self._pairs:
+            if placement_of(copy) in self._written and original.flags.writeable:
+                original[...] = values_of(copy)
 
 
 def needs_wrapping(values: Iterable[Any]) -> bool:

@@ -13,7 +13,7 @@ from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import duplicate, is_arrayx, ndarray, wrap
 from arrayx_signatures.core.rows import ax
 
-from .arguments import PassedOn
+from .arguments import PassedOn, writing_back
 from .batch_level import Batching, NeedsLoop
 from .differentiation import like
 from .nans import current_watch
@@ -39,7 +39,7 @@ def vmap(
     def transformed(*args: Any, **kwargs: Any) -> Any:
         call = _MappedCall(fun, args, kwargs, in_axes, axis_size)
         passed_on = PassedOn(call.unmapped)
-        with passed_on as call.unmapped:
+        with writing_back(call.leaves, call.arrays), passed_on as call.unmapped:
             return call.results(out_axes, passed_on.arrays)
 
     return transformed
@@ -77,6 +77,8 @@ class _MappedCall:
         parts, self.structure = _parts(
             (axes if isinstance(axes, tuple) else (axes,) * len(args), 0), (args, kwargs), "in_axes"
         )
+        self.leaves: list[Any] = []
+        self.arrays: list[ndarray] = []
         self.batches: list[ndarray] = []
         self.unmapped = [part for axis, part in parts if axis is None]
         self.parts: list[Any] = []
@@ -87,7 +89,10 @@ class _MappedCall:
                 continue
             leaves, structure = trees.flatten(part)
             self.parts.append(structure)
-            self.batches += [_batch_first(leaf, axis) for leaf in leaves]
+            arrays = [_as_mapped(leaf) for leaf in leaves]
+            self.leaves += leaves
+            self.arrays += arrays
+            self.batches += [_batch_first(array, axis) for array in arrays]
         sizes = {len(batch) for batch in self.batches} | (
             {operator.index(size)} if size is not None else set()
         )
@@ -172,9 +177,12 @@ class _MappedCall:
         )
 
 
-def _batch_first(leaf: Any, axis: int) -> Any:
+def _as_mapped(leaf: Any) -> Any:
     is_other_array = type(leaf) in (ndarray, numpy.ndarray) and not is_numeric(leaf)
-    array = wrap(leaf) if is_other_array else as_array(leaf, "vmap")
+    return wrap(leaf) if is_other_array else as_array(leaf, "vmap")
+
+
+def _batch_first(array: ndarray, axis: int) -> Any:
     if not -array.ndim <= axis < array.ndim:
         raise ValueError(f"vmap cannot map axis {axis} of an argument of shape {array.shape}")
     return ax.moveaxis(array, axis, 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import numpy
@@ -14,7 +15,7 @@ from arrayx_signatures.core._native import Op, duplicate, layout_of, ndarray, pl
 from arrayx_signatures.core.nested import map_leaves
 
 from ._tape import Track, alias_of, has_distinct_elements, is_inexact
-from .arguments import PassedOn, needs_wrapping
+from .arguments import PassedOn, needs_wrapping, writing_back
 from .values import as_array
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ class Differentiation(Level):
 
 def differentiable_leaves(
     tree: Any, transform: str, allow_int: bool = False
-) -> tuple[list[ndarray], Any]:
+) -> tuple[list[ndarray], Any, AbstractContextManager[Any]]:
+    """The arrays, their structure, and a context in which to run the function."""
     leaves, structure = trees.flatten(tree)
     arrays = [as_array(leaf, transform) for leaf in leaves]
     for array in arrays:
@@ -76,7 +78,7 @@ def differentiable_leaves(
                 f"but got dtype {array.dtype}; "
                 "write 1.0 for 1, or use astype"
             )
-    return arrays, structure
+    return arrays, structure, writing_back(leaves, arrays)
 
 
 def partial_call(

@@ -190,10 +190,11 @@ def jvp(
         raise TypeError(
             "jvp needs primals and tangents to be tuples or lists, with one item for each argument"
         )
-    inputs, structure = differentiable_leaves(tuple(primals), "jvp")
+    inputs, structure, context = differentiable_leaves(tuple(primals), "jvp")
     directions = matching(tuple(tangents), structure, inputs, "jvp", "tangent")
-    outputs, pushed, shape, aux = push_forward(
-        lambda args: fun(*args), inputs, structure, directions, has_aux, "jvp"
-    )
+    with context:
+        outputs, pushed, shape, aux = push_forward(
+            lambda args: fun(*args), inputs, structure, directions, has_aux, "jvp"
+        )
     results = shape.unflatten(map(released, outputs)), shape.unflatten(pushed)
     return (*results, aux) if has_aux else results

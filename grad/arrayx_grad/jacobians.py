@@ -71,7 +71,7 @@ def jacfwd(
     @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
         call, tree = partial_call(fun, argnums, args, kwargs, "jacfwd")
-        inputs, structure = differentiable_leaves(tree, "jacfwd")
+        inputs, structure, context = differentiable_leaves(tree, "jacfwd")
         if any((x.dtype.kind == "c") != holomorphic for x in inputs):
             raise TypeError(
                 "jacfwd needs real arguments, or complex ones with holomorphic=True; "
@@ -81,7 +81,7 @@ def jacfwd(
         count = max(starts[-1], 1)
         bases = [_basis(x, count, start) for x, start in zip(inputs, starts, strict=False)]
         # Only tangents are batched, so the function's own writes and branches need no guarding.
-        with Batching(count, may_loop=False) as level:
+        with context, Batching(count, may_loop=False) as level:
             tangents = [level.example_of(basis) for basis in bases]
             _, pushed, output_structure, aux = push_forward(
                 call, inputs, structure, tangents, has_aux, "jacfwd"

@@ -43,8 +43,10 @@ class Recording:
         has_aux: bool = False,
         allow_int: bool = False,
     ) -> None:
-        self.inputs, self.input_structure = differentiable_leaves(tree, transform, allow_int)
-        with Reverse() as tape:
+        self.inputs, self.input_structure, context = differentiable_leaves(
+            tree, transform, allow_int
+        )
+        with context, Reverse() as tape:
             tape.watch = current_watch()
             entered = [tape.enter(x) if is_inexact(x.dtype) else x for x in self.inputs]
             result, aux = split_aux(

@@ -46,8 +46,8 @@ def as_array(leaf: Any, transform: str, role: str = "arguments") -> ndarray:
     if (device := current_device()) == CPU:
         return array
     copy: ndarray = array.to_device(device)[() if type(array) is Scalar else ...]
-    if role == "arguments" and type(leaf) is numpy.ndarray:
-        layout_of(copy).flags.writeable = False  # a write would not reach the caller's array
+    if type(leaf) is numpy.ndarray and not leaf.flags.writeable:
+        layout_of(copy).flags.writeable = False
     return copy
 
 
