@@ -411,6 +411,8 @@ from arrayx_grad import stop_gradient as stop_gradient
 from arrayx_grad import value_and_grad as value_and_grad
 from arrayx_grad import vjp as vjp
 from arrayx_grad import vmap as vmap
+from ._jit import jit as jit
+from ._jit.explanation import explain as explain
 from typing import Any
 bfloat16: Any
 __version__: str

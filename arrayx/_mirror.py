@@ -76,6 +76,8 @@ def _transform(name: str) -> Any:
 _LAZY: dict[str, Callable[[], Any]] = {
     "array_api": lambda: importlib.import_module("arrayx.array_api"),
     "backend": lambda: importlib.import_module("arrayx.backend"),
+    "explain": lambda: importlib.import_module("arrayx._jit.explanation").explain,
+    "jit": lambda: importlib.import_module("arrayx._jit").jit,
     "special": lambda: importlib.import_module("arrayx.special"),
     "tree": lambda: importlib.import_module("arrayx.tree"),
     **{name: functools.partial(_transform, name) for name in TRANSFORMS},

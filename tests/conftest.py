@@ -70,3 +70,21 @@ def no_fallback(monkeypatch):
 @pytest.fixture
 def quiet_fallback(monkeypatch):
     monkeypatch.setenv("ARRAYX_FALLBACK", "allow")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_kernel_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ARRAYX_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(params=["auto", "interpret", "compile"])
+def tier(request, monkeypatch):
+    monkeypatch.setenv("ARRAYX_JIT", request.param)
+    return request.param
+
+
+@pytest.fixture
+def compiling(monkeypatch):
+    monkeypatch.setenv("ARRAYX_JIT", "compile")

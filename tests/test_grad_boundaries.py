@@ -173,7 +173,7 @@ def test_series_mix_with_numpys():
     [
         numpy.asarray,
         pytest.param(memoryview, marks=pytest.mark.cpu_only),
-        numpy.from_dlpack,
+        lambda x: numpy.from_dlpack(x, device="cpu"),
         pickle.dumps,
         lambda x: x.tolist(),
         lambda x: float(x[0]),

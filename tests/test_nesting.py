@@ -77,9 +77,15 @@ def test_memory_is_released_without_the_cycle_collector():
     """Arguments and intermediate arrays are freed as soon as a transformed call returns."""
     size = 20000
     gradient = ax.grad(lambda x: ax.sum(ax.tanh(x * x) * x))
-    for f in (gradient, ax.vmap(gradient), lambda x: ax.jvp(gradient, (x,), (x,))):
+    for f in (
+        gradient,
+        ax.jit(gradient),
+        ax.vmap(gradient),
+        lambda x: ax.jvp(gradient, (x,), (x,)),
+    ):
         for _ in range(3):
             f(ax.ones(size))
+        ax.synchronize()
         gc.collect()
         gc.disable()
         tracemalloc.start()
@@ -90,6 +96,7 @@ def test_memory_is_released_without_the_cycle_collector():
                 f(x)
                 del x
                 assert argument() is None
+            ax.synchronize()  # a simulator's queue holds memory too
             still_held = tracemalloc.get_traced_memory()[0]
         finally:
             tracemalloc.stop()

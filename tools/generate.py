@@ -43,6 +43,7 @@ def namespace_stub(namespace: str) -> Iterator[str]:
             defined.add(name)
             yield f"from . import {name} as {name}"
         yield from (f"from arrayx_grad import {name} as {name}" for name in TRANSFORMS)
+        yield "from ._jit import jit as jit\nfrom ._jit.explanation import explain as explain"
         yield "from typing import Any\nbfloat16: Any\n__version__: str\n__all__: list[str]"
     for name in sorted(set(module.__all__) - defined - {"__version__", "core", "f2py"}):
         yield f"from numpy{'.' * bool(namespace)}{namespace} import {name} as {name}"

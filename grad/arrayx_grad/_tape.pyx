@@ -23,6 +23,7 @@ from arrayx_signatures.core._native cimport (
     hide,
     holds_numbers,
     is_array,
+    is_deferred,
     is_exact_numpy,
     level_of,
     memory_bounds,
@@ -39,6 +40,7 @@ from arrayx_signatures.core._native cimport (
 
 import numpy
 
+from arrayx_signatures.core._native import eagerly
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.table._common import counting
 

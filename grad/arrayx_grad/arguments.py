@@ -86,6 +86,10 @@ class PassedOn:
         for container in self._changed:
             _swap(container, self._originals)
 
+    def original_of(self, value: Any) -> Any:
+        """What the caller passed, if `value` stands in for that."""
+        return self._originals.get(id(value), value)
+
     def _survey(self, container: Any, depth: int) -> None:
         self._containers[id(container)] = container
         items, may_descend = _items(container), depth < _MAX_DEPTH

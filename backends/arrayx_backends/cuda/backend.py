@@ -10,7 +10,9 @@ import numpy
 from numpy.typing import NDArray
 
 from arrayx_signatures.core.backend import Adopted, Backend, Kernel
+from arrayx_signatures.core.fused import Compiled, FusedKernel
 
+from .fused import compile_kernel
 from .kernels import kernel_for
 
 DLPACK_CUDA_TYPES = (2, 13)  # device memory and managed memory
@@ -23,6 +25,7 @@ def _number(device: str) -> int:
 class CudaBackend(Backend):
     negative_strides = True
     takes_scalars = True
+    task_elements = 1 << 12
 
     def __init__(self) -> None:
         self._devices = [f"cuda:{n}" for n in range(cupy.cuda.runtime.getDeviceCount())]
@@ -68,6 +71,9 @@ class CudaBackend(Backend):
                 return function(*inputs, out=out, **parameters)
 
         return run
+
+    def compile(self, device: str, kernel: FusedKernel) -> Compiled | None:
+        return compile_kernel(_number(device), kernel)
 
     def synchronize(self, device: str) -> None:
         cupy.cuda.Device(_number(device)).synchronize()

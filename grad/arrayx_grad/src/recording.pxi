@@ -94,9 +94,9 @@ cdef class Tape(Level):
             return tuple([self.keep(item) for item in <tuple>value]) if type(value) is tuple else value
         cdef ndarray array = <ndarray>value, top = owner(array)
         cdef bint plain = (top.storage is None or top.storage.placement is None) and level_of(array, None) is None
-        if plain and array.view.ndim == 0:
+        if plain and array.view.ndim == 0 and not is_deferred(array):
             return (<object>array.view)[()]
-        if top.birth != 0:
+        if top.birth > 0:
             return save(array, self.depth)
         return wrap_view(self.snapshot(array.view), None) if plain else duplicate(array)
 
@@ -107,7 +107,7 @@ cdef class Tape(Level):
         key = (<size_t>view.data, (<object>view).shape, (<object>view).strides, view.descr)
         earlier = self.snapshots.get(key)
         if earlier is None or not same_bytes(<cnp.ndarray>earlier, view):
-            earlier = self.snapshots[key] = duplicate(wrap_view(view, None)).__array__()
+            earlier = self.snapshots[key] = eagerly(wrap_view(view, None).__copy__).__array__()
         return earlier
 
     cdef object source_of(self, value):

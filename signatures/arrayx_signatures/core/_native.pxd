@@ -28,6 +28,7 @@ cdef class UfuncShortcut:
     cdef object apply(self, first, second, out)
 
 
+cdef class Claim
 cdef class Level
 cdef class ndarray
 
@@ -49,8 +50,11 @@ cdef class ndarray:
     cdef ndarray root
     # None on plain CPU arrays, and on all views but a transform's arguments.
     cdef Storage storage
-    # On an owner: the clock when it was made, or 0 once code outside arrayx knows the memory.
+    # On an owner: the clock when it was made, or minus the clock when code outside arrayx was
+    # last shown the memory.
     cdef Py_ssize_t birth
+    # On an owner: the first of the claims that deferred operations have on its memory.
+    cdef Claim claims
     # On an owner: the first of the `Saved` views of its memory.
     cdef PyObject* saved
     # A 0-d result of an operator. NumPy would give a scalar, so `+=` rebinds it, and it hashes.
@@ -74,6 +78,19 @@ cdef class Level:
     cpdef store(self, ndarray target, tuple indices, value, int mode)
 
 
+cdef class Claim:
+    cdef public object trace
+    cdef readonly Py_ssize_t index, size
+    cdef readonly size_t address
+    cdef readonly cnp.dtype dtype
+    cdef readonly bint is_fresh  # whether the trace writes all of it before it reads any
+    cdef readonly bint is_shared
+    cdef public bint is_written
+    cdef readonly ndarray held
+    cdef PyObject* array         # the owner; NULL once that has died
+    cdef Claim next
+
+
 cdef class Saved:
     cdef ndarray array
     cdef Py_ssize_t depth
@@ -90,6 +107,7 @@ cdef Record find_record(ndarray array, Level level)
 cdef int attach_record(ndarray array, Record record, Level level) except -1
 cdef Saved save(ndarray array, Py_ssize_t depth)
 cpdef store(ndarray target, tuple indices, value, int mode)
+cpdef bint is_deferred(value) except -1
 cpdef duplicate(ndarray array)
 cpdef element_of(ndarray array)
 

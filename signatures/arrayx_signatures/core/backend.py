@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy
 from numpy.typing import NDArray
 
+from .fused import Compiled, FusedKernel
+
 Memory = Any
 """A block on a device. The backend frees it when it is no longer referenced."""
 Buffer = Any
@@ -43,6 +45,9 @@ class Backend(abc.ABC):
     """Whether an elementwise kernel accepts a NumPy scalar in place of an input buffer."""
     max_dims = 64
     """The most axes that an elementwise kernel is given."""
+
+    task_elements = 0
+    """If the backend has `compile`, about how many elements one task of a kernel should get."""
 
     @abc.abstractmethod
     def devices(self) -> Sequence[str]:
@@ -88,4 +93,8 @@ class Backend(abc.ABC):
 
     def adopt(self, array: Any) -> Adopted | None:
         """Share the memory of another library's array; None if it is not on these devices."""
+        return None
+
+    def compile(self, device: str, kernel: FusedKernel) -> Compiled | None:
+        """Generate code for `jit`. With None, the kernel's operations run one by one."""
         return None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from ._native import assemble, is_arrayx, layout_of, mark_shared, ndarray, placement_of
+from ._native import assemble, is_arrayx, layout_of, mark_shared, ndarray, placement_of, settle
 from .devices import CPU, BackendUnavailableError, backend_names, load_backend
 from .placement import Placement
 
@@ -23,6 +23,7 @@ def _is_inexpressible(array: ndarray) -> bool:
 
 
 def _native_array(array: ndarray) -> Any:
+    settle(array)
     placement, layout = placement_of(array), layout_of(array)
     if _is_inexpressible(array):
         raise BufferError(f"{array.device} cannot share a view with negative strides; copy it")

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import mmap
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -25,7 +26,10 @@ CHEAP_TRANSFER = 1 << 16
 
 
 class Placement:
-    """A block of device memory, shared by an array and all its views."""
+    """A block of device memory, shared by an array and all its views.
+
+    `memory` is None while a result is deferred.
+    """
 
     def __init__(self, device: str, memory: Memory, nbytes: int) -> None:
         self.device, self.memory, self.phantom = device, memory, _phantom_bytes(nbytes)
@@ -101,6 +105,30 @@ def allocate(
     return assemble(layout, None, placement, scalar)
 
 
+def strides_like(
+    shape: Sequence[int], itemsize: int, layouts: Sequence[NDArray[Any]]
+) -> tuple[int, ...] | None:
+    """The strides of NumPy's elementwise result for these operands; None for C order."""
+    if 0 in shape or all(map(_descends, layouts)):
+        return None
+    corners: list[Any] = [layout[(..., *[slice(2)] * layout.ndim)] for layout in layouts]
+    corners += [numpy.broadcast_to(0, [min(length, 2) for length in shape]), None]
+    steps = numpy.nditer(corners).operands[-1].strides
+    strides, stride = [0] * len(shape), itemsize
+    for axis in sorted(range(len(shape)), key=steps.__getitem__):
+        strides[axis], stride = stride, stride * shape[axis]
+    return tuple(strides)
+
+
+def _descends(layout: NDArray[Any]) -> bool:
+    if layout.ndim < 2 or layout.flags.c_contiguous:
+        return True
+    steps = [
+        abs(step) for n, step in zip(layout.shape, layout.strides, strict=True) if step and n > 1
+    ]
+    return steps == sorted(steps, reverse=True)
+
+
 def upload(values: NDArray[Any], device: str, *, scalar: bool = False) -> ndarray:
     """A copy on a device, with the axes in the same order in memory."""
     dense = values if values.flags.forc else values.copy("K")
@@ -120,7 +148,7 @@ def located(array: ndarray) -> tuple[object, NDArray[Any]]:
     placement, layout = placement_of(array), layout_of(array)
     if placement is None:
         return None, layout
-    start = placement.backend.address(placement.memory)
+    start = None if placement.memory is None else placement.backend.address(placement.memory)
     if start is None or layout.size == 0:
         return placement, layout
     interface = layout.__array_interface__ | {"data": (start + placement.offset_of(layout), True)}

@@ -57,6 +57,7 @@ class Reads(enum.Enum):
 
 class Labels(TypedDict, total=False):
     aliases: tuple[str, ...]
+    fuses: bool
     masks_out: bool
     method: bool
     operator: str
@@ -80,6 +81,8 @@ class Row:
     """The declared function, which for a composite is also its body."""
     family: Family = Family.OTHER
     aliases: tuple[str, ...] = ()
+    fuses: bool = False
+    """Whether `jit` runs the body, or records the primitive, which its family does not imply."""
     masks_out: bool = False
     """Whether `where` picks the elements of `out` to write, as it does for a ufunc."""
     method: bool = False
@@ -109,6 +112,12 @@ class Row:
     def is_canonical(self) -> bool:
         """Whether it is a primitive that takes operands by position and the rest by keyword."""
         return self.kind is Kind.PRIMITIVE and self.family is not Family.VIEW and not self.writes
+
+    @property
+    def is_offered_to_jit(self) -> bool:
+        """Any other row waits until the values of its operands are there."""
+        families = Family.ELEMENTWISE, Family.REDUCTION, Family.CONTRACTION, Family.VIEW
+        return self.fuses or self.family in families or self.reads is Reads.LAYOUT
 
     @property
     def lends(self) -> bool:

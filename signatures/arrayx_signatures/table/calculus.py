@@ -22,7 +22,7 @@ from ._common import (
 from ._layouts import ordered_like
 
 
-@composite()
+@composite(fuses=True)
 def diff(
     a: ArrayLike,
     n: int = 1,

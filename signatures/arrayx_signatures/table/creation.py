@@ -27,7 +27,7 @@ from ._common import (
 from ._conversion import convert
 
 
-@composite()
+@composite(fuses=True)
 def array(
     object: Any,
     dtype: DTypeLike | None = None,
@@ -45,7 +45,7 @@ def array(
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
-@composite(view_of="a")
+@composite(fuses=True, view_of="a")
 def asarray(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -59,7 +59,7 @@ def asarray(
     return convert(a, dtype, order, copy)
 
 
-@composite(view_of="a")
+@composite(fuses=True, view_of="a")
 def asanyarray(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -73,7 +73,7 @@ def asanyarray(
     return convert(a, dtype, order, copy)
 
 
-@composite(view_of="a")
+@composite(fuses=True, view_of="a")
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: Any = None) -> Array:
     """`a` in C order, with at least one dimension."""
     return ax.atleast_1d(convert(a, dtype, "C", None))
@@ -106,13 +106,13 @@ def require(
     return result if all(result.flags[name] for name in wanted & {"W", "O"}) else result.copy("A")
 
 
-@composite()
+@composite(fuses=True)
 def copy(a: ArrayLike, order: str = "K", subok: bool = False) -> Array:
     """An array with the same elements in memory of its own."""
     return convert(a, None, order, True)
 
 
-@composite(view_of="x")
+@composite(fuses=True, view_of="x")
 def astype(x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None) -> Array:
     """`x` converted to another dtype."""
     if x.dtype == dtype and not copy:
@@ -172,7 +172,7 @@ def full(
     return filled(ax.empty(shape, dtype or value.dtype, order), value)
 
 
-@composite()
+@composite(fuses=True)
 def empty_like(
     prototype: ArrayLike,
     /,
@@ -187,7 +187,7 @@ def empty_like(
     return blank(operand(prototype), dtype, order, shape)
 
 
-@composite()
+@composite(fuses=True)
 def zeros_like(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -201,7 +201,7 @@ def zeros_like(
     return filled(blank(operand(a), dtype, order, shape), 0)
 
 
-@composite()
+@composite(fuses=True)
 def ones_like(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -215,7 +215,7 @@ def ones_like(
     return filled(blank(operand(a), dtype, order, shape), 1)
 
 
-@composite()
+@composite(fuses=True)
 def full_like(
     a: ArrayLike,
     fill_value: ArrayLike,

@@ -30,7 +30,7 @@ def getitem(a: Array, key: Any, /) -> Result:
     return read(a, key)
 
 
-@composite(writes="a", reference=operator.setitem, public=False)
+@composite(fuses=True, writes="a", reference=operator.setitem, public=False)
 def setitem(a: Array, key: Any, value: ArrayLike, /) -> None:
     """`a[key] = value`."""
     write(a, key, value)
@@ -97,7 +97,7 @@ def select(
     return result
 
 
-@composite()
+@composite(fuses=True)
 def where(
     condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None, /
 ) -> Result:

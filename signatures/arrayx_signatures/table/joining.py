@@ -24,7 +24,7 @@ from ._layouts import miniature, ordered_like, positions_in, rearranged
 from ._padding import padded
 
 
-@composite(aliases=("concat",))
+@composite(fuses=True, aliases=("concat",))
 def concatenate(
     arrays: Sequence[ArrayLike],
     /,
@@ -53,7 +53,7 @@ def concatenate(
     return result
 
 
-@composite()
+@composite(fuses=True)
 def stack(
     arrays: Sequence[ArrayLike],
     axis: int = 0,
@@ -99,7 +99,7 @@ def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple(ax.moveaxis(x, axis, 0))
 
 
-@composite()
+@composite(fuses=True)
 def vstack(
     tup: Sequence[ArrayLike], *, dtype: DTypeLike | None = None, casting: str = "same_kind"
 ) -> Array:
@@ -115,7 +115,7 @@ def row_stack(
     return ax.vstack(tup, dtype=dtype, casting=casting)
 
 
-@composite()
+@composite(fuses=True)
 def hstack(
     tup: Sequence[ArrayLike], *, dtype: DTypeLike | None = None, casting: str = "same_kind"
 ) -> Array:
@@ -130,7 +130,7 @@ def dstack(tup: Sequence[ArrayLike]) -> Array:
     return ax.concatenate([ax.atleast_3d(part) for part in tup], 2)
 
 
-@composite()
+@composite(fuses=True)
 def column_stack(tup: Sequence[ArrayLike]) -> Array:
     """Vectors and matrices joined as columns."""
     return ax.concatenate([part if ax.ndim(part) > 1 else ax.atleast_2d(part).T for part in tup], 1)

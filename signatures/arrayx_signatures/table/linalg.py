@@ -177,7 +177,7 @@ def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Axes | None = None) -> Array:
     return ax.linalg.solve(a.reshape(b.size, -1), b.ravel()).reshape(a.shape[b.ndim :])
 
 
-@rows.composite()
+@rows.composite(fuses=True)
 def norm(x: ArrayLike, ord: Any = None, axis: Axes | None = None, keepdims: bool = False) -> Result:
     """A vector or matrix norm, as `axis` decides."""
     x = inexact(x)
@@ -190,7 +190,7 @@ def norm(x: ArrayLike, ord: Any = None, axis: Axes | None = None, keepdims: bool
     return keep_axes(result, x.shape, axes) if keepdims else result
 
 
-@rows.composite()
+@rows.composite(fuses=True)
 def vector_norm(
     x: ArrayLike, /, *, axis: Axes | None = None, keepdims: bool = False, ord: Any = 2
 ) -> Result:

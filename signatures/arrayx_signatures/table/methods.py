@@ -15,34 +15,34 @@ from ..core.rows import Namespace, Reads, ax
 rows = Namespace("ndarray.", numpy.ndarray, owner=_native.ndarray)
 
 
-@rows.composite(view_of="a")
+@rows.composite(fuses=True, view_of="a")
 def reshape(a: Array, /, *shape: Shape, order: str = "C", copy: bool | None = None) -> Array:
     """The elements in another shape; a view where the strides allow."""
     lengths: Any = shape[0] if len(shape) == 1 else shape
     return ax.reshape(a, lengths, order=order, copy=copy)
 
 
-@rows.composite(view_of="a")
+@rows.composite(fuses=True, view_of="a")
 def transpose(a: Array, /, *axes: Shape | None) -> Array:
     """A view with the axes reordered; reversed by default."""
     order: Any = axes[0] if len(axes) == 1 else axes or None
     return ax.transpose(a, order)
 
 
-@rows.composite()
+@rows.composite(fuses=True)
 def flatten(a: Array, /, order: str = "C") -> Array:
     """A copy of the elements as a vector."""
     return ax.copy(ax.ravel(a, order))
 
 
-@rows.composite()
+@rows.composite(fuses=True)
 def copy(a: Array, /, order: str = "C") -> Array:
     """An array with the same elements in memory of its own."""
     result = ax.copy(a, order)
     return result[()] if type(a) is _native.Scalar else result
 
 
-@rows.composite(view_of="a")
+@rows.composite(fuses=True, view_of="a")
 def astype(
     a: Array,
     /,
@@ -70,19 +70,19 @@ def to_device(a: Array, device: str, /, *, stream: None = None) -> Array:
     return ax.asarray(ax.transfer(a, device_name=device))
 
 
-@rows.composite(view_of="a")
+@rows.composite(fuses=True, view_of="a")
 def conjugate(a: Array, /) -> Array:
     """The complex conjugate; a real array itself."""
     return ax.conjugate(a) if a.dtype.kind == "c" else a
 
 
-@rows.composite(view_of="a")
+@rows.composite(fuses=True, view_of="a")
 def conj(a: Array, /) -> Array:
     """The same as `conjugate`."""
     return conjugate(a)
 
 
-@rows.composite(masks_out=True)
+@rows.composite(fuses=True, masks_out=True)
 def clip(
     a: Array,
     /,
@@ -103,7 +103,7 @@ def compress(
     return ax.compress(condition, a, axis, out)
 
 
-@rows.composite(writes="a")
+@rows.composite(fuses=True, writes="a")
 def fill(a: Array, /, value: Any) -> None:
     """Set every element to one value."""
     if numpy.ndim(value) != 0:

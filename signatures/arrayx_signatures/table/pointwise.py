@@ -20,7 +20,7 @@ from ._common import (
 from ._layouts import in_order
 
 
-@composite(masks_out=True)
+@composite(fuses=True, masks_out=True)
 def clip(
     a: ArrayLike,
     a_min: ArrayLike | None = NO_VALUE,

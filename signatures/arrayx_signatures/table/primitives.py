@@ -18,8 +18,10 @@ from ..core.placement import upload
 from ..core.rows import Family, elementwise, primitive
 
 
-def _private(family: Family, reference: Callable[..., Any]) -> Callable[..., Any]:
-    return primitive(family, reference=reference, public=False)
+def _private(
+    family: Family, reference: Callable[..., Any], fuses: bool = False
+) -> Callable[..., Any]:
+    return primitive(family, reference=reference, fuses=fuses, public=False)
 
 
 # Elementwise
@@ -103,12 +105,12 @@ def scan_prod(a: ArrayLike, /, *, axis: int) -> Array:
     """Running products."""
 
 
-@_private(Family.ALONG_AXIS, numpy.argmax)
+@_private(Family.ALONG_AXIS, numpy.argmax, fuses=True)
 def first_max(a: ArrayLike, /, *, axis: int, keepdims: bool) -> Result:
     """The index of the first largest element."""
 
 
-@_private(Family.ALONG_AXIS, numpy.argmin)
+@_private(Family.ALONG_AXIS, numpy.argmin, fuses=True)
 def first_min(a: ArrayLike, /, *, axis: int, keepdims: bool) -> Result:
     """The index of the first smallest element."""
 

@@ -59,7 +59,7 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> 
     return ax.expand_dims(result, axis) if keepdims else scalar_if_0d(result)
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Result:
     """The sum of products over the last axis of `a` and the second last of `b`."""
     a, b = operand(a), operand(b)
@@ -85,7 +85,7 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> Result:
     )
 
 
-@composite()
+@composite(fuses=True)
 def outer(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
     """The product of every element of `a` with every element of `b`."""
     return ax.ravel(a)[:, None] * ax.ravel(b)

@@ -18,7 +18,7 @@ from ._common import (
 )
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def sum(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -32,7 +32,7 @@ def sum(
     return _reduce(ax.reduce_sum, ax.add, 0, a, axis, dtype, keepdims, initial, where)
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def prod(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -46,7 +46,7 @@ def prod(
     return _reduce(ax.reduce_prod, ax.multiply, 1, a, axis, dtype, keepdims, initial, where)
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def max(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -59,7 +59,7 @@ def max(
     return _reduce(ax.reduce_max, ax.maximum, None, a, axis, None, keepdims, initial, where)
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def min(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -72,7 +72,7 @@ def min(
     return _reduce(ax.reduce_min, ax.minimum, None, a, axis, None, keepdims, initial, where)
 
 
-@composite()
+@composite(fuses=True)
 def amax(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -85,7 +85,7 @@ def amax(
     return ax.max(a, axis, None, keepdims, initial, where)
 
 
-@composite()
+@composite(fuses=True)
 def amin(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -98,7 +98,7 @@ def amin(
     return ax.min(a, axis, None, keepdims, initial, where)
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def all(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -111,7 +111,7 @@ def all(
     return ax.min(operand(a) != 0, axis, None, keepdims, True, where)
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def any(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -124,7 +124,7 @@ def any(
     return ax.max(operand(a) != 0, axis, None, keepdims, False, where)
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def argmax(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = NO_VALUE
 ) -> Result:
@@ -132,7 +132,7 @@ def argmax(
     return _position(ax.first_max, a, axis, keepdims)
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def argmin(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = NO_VALUE
 ) -> Result:
@@ -140,7 +140,7 @@ def argmin(
     return _position(ax.first_min, a, axis, keepdims)
 
 
-@composite()
+@composite(fuses=True)
 def ptp(
     a: ArrayLike, axis: Axes | None = None, out: Array | None = None, keepdims: bool = NO_VALUE
 ) -> Result:
@@ -148,7 +148,7 @@ def ptp(
     return ax.max(a, axis, None, keepdims) - ax.min(a, axis, None, keepdims)
 
 
-@composite()
+@composite(fuses=True)
 def count_nonzero(a: ArrayLike, axis: Axes | None = None, *, keepdims: bool = False) -> Result:
     """How many elements are not zero."""
     return ax.sum(operand(a) != 0, axis, keepdims=keepdims)

@@ -12,7 +12,7 @@ from ..core.hints import Array, ArrayLike, Axes, Result, Shape
 from ..core.rows import Family, Namespace, ax, composite, primitive
 
 
-@composite(view_of="a")
+@composite(fuses=True, view_of="a")
 def reshape(a: ArrayLike, /, shape: Shape, order: str = "C", *, copy: bool | None = None) -> Array:
     """The elements of `a` in another shape; a view where the strides allow."""
     array = ax.asarray(a)
@@ -27,7 +27,7 @@ def reshape(a: ArrayLike, /, shape: Shape, order: str = "C", *, copy: bool | Non
     return assemble(layout_of(dense).reshape(shape, order=order), dense)  # type: ignore[call-overload]
 
 
-@composite(view_of="a", method=True)
+@composite(fuses=True, view_of="a", method=True)
 def ravel(a: ArrayLike, order: str = "C") -> Array:
     """The elements of `a` as a contiguous vector."""
     array = ax.asarray(a)
@@ -73,19 +73,19 @@ def expand_dims(a: ArrayLike, axis: Axes) -> Array:
     """A view with new axes of length 1."""
 
 
-@composite(view_of="arys")
+@composite(fuses=True, view_of="arys")
 def atleast_1d(*arys: ArrayLike) -> Result:
     """Each argument as an array with at least one axis."""
     return _each(numpy.atleast_1d, arys)
 
 
-@composite(view_of="arys")
+@composite(fuses=True, view_of="arys")
 def atleast_2d(*arys: ArrayLike) -> Result:
     """Each argument as an array with at least two axes."""
     return _each(numpy.atleast_2d, arys)
 
 
-@composite(view_of="arys")
+@composite(fuses=True, view_of="arys")
 def atleast_3d(*arys: ArrayLike) -> Result:
     """Each argument as an array with at least three axes."""
     return _each(numpy.atleast_3d, arys)
@@ -96,7 +96,7 @@ def broadcast_to(array: ArrayLike, shape: Shape, subok: bool = False) -> Array:
     """A read-only view that repeats `array` to fill `shape`."""
 
 
-@composite(view_of="args")
+@composite(fuses=True, view_of="args")
 def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Array, ...]:
     """Views of the arguments, broadcast to one shape."""
     arrays = [ax.asarray(value) for value in args]

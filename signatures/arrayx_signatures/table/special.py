@@ -211,7 +211,7 @@ def _shifted(x: Any, axis: Any) -> tuple[Any, Any]:
     return x - shift, shift
 
 
-@rows.composite()
+@rows.composite(fuses=True)
 def logsumexp(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -233,14 +233,14 @@ def logsumexp(
     return tuple(results) if return_sign else results[0]
 
 
-@rows.composite()
+@rows.composite(fuses=True)
 def softmax(x: ArrayLike, axis: Axes | None = None) -> Array:
     """exp(x), scaled to sum to 1."""
     weights = ax.exp(_shifted(inexact(x), axis)[0])
     return weights / weights.sum(axis, keepdims=True)
 
 
-@rows.composite()
+@rows.composite(fuses=True)
 def log_softmax(x: ArrayLike, axis: Axes | None = None) -> Array:
     """The logarithm of `softmax`, without underflow."""
     shifted = _shifted(inexact(x), axis)[0]

@@ -25,7 +25,7 @@ from ._common import (
 from ._quantiles import may_overwrite, medians, quantiles
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def mean(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -79,7 +79,7 @@ def average(
     )
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def var(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -106,7 +106,7 @@ def var(
     )
 
 
-@composite(method=True)
+@composite(fuses=True, method=True)
 def std(
     a: ArrayLike,
     axis: Axes | None = None,

@@ -29,6 +29,7 @@ UFUNC_KEYWORDS = ["out", "dtype", "casting"]
 HIDDEN = {
     "cupy.einsum": ["operands", "dtype", "optimize"],
     "cupy.ndarray": ["shape", "dtype", "memptr", "strides", "order"],
+    "cupy.RawKernel": ["code", "name", "options"],
     "cupy.matmul": ["x1", "x2", "out"],
 }
 # Not for callers to construct.

@@ -75,3 +75,8 @@ def set_thread_count(int threads):
 
 def forget_workers():
     pool_forget_workers()
+
+
+def run_machine_code(size_t address, bytes arguments not None, Py_ssize_t tasks):
+    """Run a compiled kernel, which has the signature of a task, on the pool."""
+    run_tasks(<Task>address, <char*>arguments, tasks)

@@ -11,10 +11,10 @@ import contextvars
 from typing import Any
 
 from .. import fallback
-from .._native import Op
+from .._native import Op, eagerly, ndarray, settle, ufunc
+from ..nested import arrays_in
 from ..rows import Kind
-from . import axes, composites, indexed, matrices, routines  # noqa: F401 - they add planners
-from .elementwise import run_into
+from . import axes, composites, elementwise, indexed, matrices, routines  # noqa: F401 - planners
 from .planners import NeedsHost, planner_for
 
 __all__ = ["run", "run_into", "try_planner"]
@@ -30,7 +30,7 @@ def run(op: Op[..., Any], device: str, args: tuple[Any, ...], kwargs: dict[str, 
         if _in_planner.get() and op.row.kind is not Kind.HOST and not need.is_rare:
             raise  # one trip to the host for the outer row is better than several for its parts
         is_rare = need.is_rare
-    return fallback.run(op, device, args, kwargs, quietly=is_rare)
+    return eagerly(fallback.run, op, device, args, kwargs, quietly=is_rare)
 
 
 def try_planner(
@@ -43,10 +43,19 @@ def try_planner(
         return NotImplemented
 
 
+def run_into(op: ufunc, inputs: tuple[Any, ...], target: ndarray) -> bool:
+    """Compute straight into `target` if one kernel can, and say whether it did."""
+    for array in arrays_in(inputs):
+        settle(array)
+    return eagerly(elementwise.run_into, op, inputs, target)
+
+
 def _plan(op: Op[..., Any], device: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    for array in arrays_in((*args, *kwargs.values())):
+        settle(array)
     planner = planner_for(op, args, kwargs)
     token = _in_planner.set(True)
     try:
-        return planner(op, device, *args, **kwargs)
+        return eagerly(planner, op, device, *args, **kwargs)
     finally:
         _in_planner.reset(token)

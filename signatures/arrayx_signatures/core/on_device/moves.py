@@ -11,7 +11,7 @@ import numpy
 from .._native import Op, assemble, is_arrayx, layout_of, ndarray, placement_of
 from ..devices import CPU, backend_of
 from ..frames import users_frame
-from ..placement import allocate, fits_a_device, upload
+from ..placement import allocate, fits_a_device, strides_like, upload
 from ..rows import ax
 from .launch import (
     DType,
@@ -63,16 +63,8 @@ def allocate_like(
     device: str, shape: tuple[int, ...], dtype: DType, operands: Sequence[Operand]
 ) -> ndarray:
     """Memory for an elementwise result, with its axes in the order that NumPy would choose."""
-    layouts = [layout_of(x) for x in operands if is_arrayx(x) and x.ndim > 1]
-    if 0 in shape or all(layout.flags.c_contiguous for layout in layouts):
-        return allocate(device, shape, dtype)
-    corners: list[Any] = [layout[(slice(2),) * layout.ndim] for layout in layouts]
-    corners += [numpy.broadcast_to(0, [min(length, 2) for length in shape]), None]
-    steps = numpy.nditer(corners).operands[-1].strides
-    strides, stride = [0] * len(shape), dtype.itemsize
-    for axis in sorted(range(len(shape)), key=steps.__getitem__):
-        strides[axis], stride = stride, stride * shape[axis]
-    return allocate(device, shape, dtype, strides=tuple(strides))
+    layouts = [layout_of(x) for x in operands if is_arrayx(x)]
+    return allocate(device, shape, dtype, strides=strides_like(shape, dtype.itemsize, layouts))
 
 
 def copy_of(array: ndarray, dtype: DType) -> ndarray:

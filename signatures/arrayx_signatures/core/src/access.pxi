@@ -1,11 +1,16 @@
 # Reaching an array's parts, and the guards on reading its data.
 
-cdef inline bint is_plain(ndarray array) noexcept:
-    """Whether NumPy may work on the view directly: it is on the CPU, and no level sees it."""
-    if array.storage is None:
-        if array.root is None or (array.root.storage is None and array.root.root is None):
-            return True
-    return placement(array) is None and level_of(array, None) is None
+cdef inline bint is_plain(ndarray array) except -1:
+    """Whether NumPy may work on the view directly: it is on the CPU, and no level sees it.
+
+    If so, any values that were deferred are now there.
+    """
+    if array.storage is not None or not (array.root is None or (array.root.storage is None and array.root.root is None)):
+        if placement(array) is not None or level_of(array, None) is not None:
+            return False
+    if claim_count:
+        settle(array)
+    return True
 
 
 cdef inline object placement(ndarray array):
@@ -41,7 +46,8 @@ cdef object peek(ndarray array):
     cdef Level level = batch_level_of(array)
     if level is not None:
         level.before_read(array)
-    return array.view if on_cpu(array) else placement(array).download(array.view)
+    settle(array)
+    return array.view if on_cpu(array) else eagerly(placement(array).download, array.view)
 
 
 cdef object read(ndarray array, str use):
@@ -101,13 +107,13 @@ def is_arrayx(value):
 
 
 def is_special(value):
-    """Whether `value` is an array that is tracked or on a device."""
-    return is_array(value) and not is_plain(<ndarray>value)
+    """Whether `value` is an array that is tracked, deferred or on a device."""
+    return is_array(value) and (is_deferred(value) or not is_plain(<ndarray>value))
 
 
 def is_shared(ndarray array not None):
     """Whether code outside arrayx can change the array's memory."""
-    return owner(array).birth == 0
+    return owner(array).birth < 0
 
 
 def mark_shared(ndarray array not None):

@@ -12,6 +12,7 @@ cdef class ndarray:
             self.view = numpy_ndarray(*unwrap_plain(args), **unwrap_keywords(kwargs))
 
     def __dealloc__(self):
+        orphan_claims(self)
         shelve(<PyObject*>self.view)
 
     @property

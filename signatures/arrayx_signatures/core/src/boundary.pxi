@@ -135,7 +135,7 @@ cdef object adopt(result, PyObject** args, Py_ssize_t count, Py_ssize_t our_refe
         if root is not None or is_private(<PyObject*>result, our_references):
             return wrap_view(result, root)
         root = wrap_view(result, None)
-        root.birth = 0
+        root.birth = -clock
         return root
     if isinstance(result, tuple) or type(result) is list:
         return adopt_each(result, args, count, 0)

@@ -79,6 +79,8 @@ cdef inline object selected_view(cnp.ndarray view, Selection* chosen):
 
 cdef object get_item(ndarray array, key):
     cdef Selection chosen
+    if claim_count and array.view.ndim == 0 and type(key) is tuple and not key and is_deferred(array):
+        return array if type(array) is Scalar else element_of(array)
     if type(array) is ndarray and select(array.view, key, &chosen):
         if not chosen.is_element:
             return wrap_view(selected_view(array.view, &chosen), root_of(array))
@@ -95,7 +97,7 @@ cdef object get_item(ndarray array, key):
 cdef int set_item(ndarray array, key, value) except -1:
     cdef Selection chosen
     if select(array.view, key, &chosen):
-        if live_levels or saved_count or not is_plain(array):
+        if live_levels or saved_count or is_awaited(array) or may_defer_write(&chosen, value) or not is_plain(array):
             if is_operand(value) and holds_numbers(array.view) and not (chosen.is_element and has_axes(value)):
                 store(wrap_view(selected_view(array.view, &chosen), root_of(array)), (), value, ASSIGN)
                 return 0
@@ -115,6 +117,14 @@ cdef int set_item(ndarray array, key, value) except -1:
             return 0
     ROWS["setitem"](array, key, value)
     return 0
+
+
+cdef inline bint may_defer_write(Selection* chosen, value) except -1:
+    if not recorder_count:
+        return False
+    if greedy_count or (claim_count and is_deferred(value)):
+        return True
+    return not chosen.is_element and cnp.PyArray_MultiplyList(chosen.shape, chosen.ndim) >= LARGE
 
 
 cdef inline bint has_axes(value) noexcept:

@@ -30,7 +30,7 @@ cdef class Op:
     cdef Py_ssize_t shortcut_required, shortcut_positional, shortcut_min_bytes
     cdef tuple shortcut_keywords
     cdef Py_ssize_t first_out, passes_on
-    cdef bint takes_device, wraps_result, allocates, writes, lends, is_canonical
+    cdef bint takes_device, wraps_result, allocates, writes, lends, is_canonical, fuses
     cdef object body
     cdef public bint draws
     cdef public bint always_dispatch
@@ -48,7 +48,7 @@ cdef class Op:
         self.takes_device = row.takes_device
         self.allocates = not (row.view_of or row.writes)
         self.writes, self.lends, self.is_canonical = bool(row.writes), row.lends, row.is_canonical
-        self.body = row.body
+        self.body, self.fuses = row.body, row.is_offered_to_jit
         self.wraps_result = row.returns_arrays
 
     def set_shortcut(self, function, Py_ssize_t min_bytes=0):
@@ -176,7 +176,7 @@ cdef object call_ufunc(ufunc op, PyObject** args, size_t flagged_count, PyObject
     cdef Py_ssize_t total = count if names is None else count + len(names)
     cdef bint only_out = names is None or (total == count + 1 and names[0] == "out")
     if only_out and op.inputs <= count and total <= op.inputs + 1 and (
-        default_device_users == 0 or is_array(<object>args[0])
+        default_device_users == 0 or is_array(<object>args[0]) or is_array(<object>args[op.inputs - 1])
     ):
         out = <object>args[op.inputs] if total > op.inputs else None
         second = <object>args[1] if op.inputs == 2 else None
@@ -212,9 +212,17 @@ cdef object try_level(ufunc op, first, second):
 
 
 cdef inline object try_loops(ufunc op, first, second, out):
+    if recorder_count and op.fuses and is_worth_offering(first, second, out):
+        if level_of(out, level_of(second, level_of(first, None))) is not None:
+            return NotImplemented
+        if type(out) is ndarray and (saved_count or live_levels):
+            announce_write(<ndarray>out)
+        result = (<object>this_thread.recorder).apply(op, (first, second)[: op.inputs], out)
+        if result is not NotImplemented:
+            return result
     if type(out) is ndarray:
         before_write(<ndarray>out)
-    elif out is not None and (is_array(out) or live_levels):
+    elif out is not None and (is_array(out) or live_levels or claim_count):
         return NotImplemented
     result = op.loops.apply(bare_operand(first), bare_operand(second), bare_operand(out))
     if result is NotImplemented:
@@ -226,6 +234,10 @@ cdef inline object try_loops(ufunc op, first, second, out):
 
 cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bint may_detour):
     cdef Py_ssize_t position, total = count if keywords is None else count + len(keywords)
+    if recorder_count and op.fuses and may_detour and type(op) is not ufunc and has_worthy_argument(args, count):
+        result = offer(op, args, count, keywords)
+        if result is not NotImplemented:
+            return result
     cdef Survey survey = new_survey(op.lends)
     cdef PyObject* few[FEW_ARGUMENTS]
     cdef PyObject** bare = few
@@ -262,7 +274,7 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
     ):
         return detour(op, args, count, keywords)
 
-    if (op.writes or has_out) and (saved_count or live_levels):
+    if (op.writes or has_out) and (saved_count or live_levels or claim_count):
         announce_writes(op, *as_arguments(args, count, keywords))
     cdef PyObject* names = NULL if keywords is None else <PyObject*>keywords
     result = NotImplemented
@@ -336,6 +348,14 @@ cdef object detour(Op op, PyObject** args, Py_ssize_t count, tuple keywords):
         if level is not None:
             return level.process(op, positional, named)
     return dispatch(op, positional, named)
+
+
+cdef object offer(Op op, PyObject** args, Py_ssize_t count, tuple keywords):
+    positional, named = as_arguments(args, count, keywords)
+    cdef Level level = level_among(positional, None) if op.is_canonical else None
+    if level is not None:
+        return level.process(op, positional, named)
+    return (<object>this_thread.recorder).call(op, positional, named)
 
 
 def announce_writes(Op op, args, kwargs):

@@ -92,7 +92,7 @@ cdef object binary(Operator symbol, ndarray array, other):
             result = wrap(by_numpy(symbol.forward, left, right))
         elif not defers_to(other):
             result = symbol.op(array, other)
-    return keep_zero_d(result, array)
+    return keep_zero_d(result, <ndarray>other if type(array) is Scalar and type(other) is ndarray else array)
 
 
 cdef object reflected(Operator symbol, other, ndarray array):

@@ -41,6 +41,8 @@ cdef object run_numpy_ufunc(function, method, tuple inputs, dict kwargs):
 cdef object run_numpy_function(ndarray array, function, types, args, kwargs):
     cdef Survey survey = new_survey()
     op = ROW_FOR_NUMPY.get(function)
+    if claim_count and op is not None and op.row.reads.value == "layout":
+        return op(*args, **kwargs)
     if live_levels:
         unwrap_sequence((*args, *kwargs.values()), &survey, 0)
     if not survey.special:
@@ -51,7 +53,7 @@ cdef object run_numpy_function(ndarray array, function, types, args, kwargs):
         if op is not None:
             return op(*args, **kwargs)
         return getattr(function, "_implementation", function)(*args, **kwargs)
-    if op is not None and (saved_count or live_levels):
+    if op is not None and (saved_count or live_levels or claim_count):
         announce_writes(op, args, kwargs)
     if not hasattr(function, "_implementation"):  # a creation function, given like=array
         return wrap(function(*bare_args, **bare_kwargs)).to_device(array.device)

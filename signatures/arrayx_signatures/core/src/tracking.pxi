@@ -7,12 +7,13 @@
 
 cdef extern from *:
     """
-    typedef struct { Py_ssize_t ceiling; PyObject *innermost; } ax_thread;
-    static _Thread_local ax_thread ax_this_thread = {PY_SSIZE_T_MAX, NULL};
+    typedef struct { Py_ssize_t ceiling; PyObject *innermost, *recorder; } ax_thread;
+    static _Thread_local ax_thread ax_this_thread = {PY_SSIZE_T_MAX, NULL, NULL};
     """
     ctypedef struct ax_thread:
         Py_ssize_t ceiling   # levels this deep, or deeper, are hidden
         PyObject* innermost  # the last level that this thread entered
+        PyObject* recorder   # set while operations may be deferred
 
     ax_thread this_thread "ax_this_thread"
 

@@ -65,7 +65,12 @@ cdef int detach_saved(ndarray top) except -1:
 
 
 cdef inline int before_write(ndarray array) except -1:
-    return announce_write(array) if saved_count or live_levels else 0
+    """For a write that is about to happen, unless a level takes it over."""
+    if saved_count or live_levels:
+        announce_write(array)
+    if claim_count and level_of(array, None) is None:
+        settle(array, True)
+    return 0
 
 
 cdef int announce_write(ndarray array) except -1:
@@ -85,18 +90,26 @@ cdef int lend(ndarray array) except -1:
     cdef ndarray top = owner(array)
     if top.saved != NULL:
         detach_saved(top)
-    top.birth = 0
+    if top.claims is not None:
+        settle(top, True)
+    top.birth = -clock
     return 0
 
 
 cpdef store(ndarray target, tuple indices, value, int mode):
     """Write `value` to `target`, or to `target[indices]` if there are integer index arrays."""
-    before_write(target)
+    if saved_count or live_levels:
+        announce_write(target)
     cdef Level level = level_of(value, level_of(target, None))
     if indices:
         level = level_among(indices, level)
     if level is not None:
         return level.store(target, indices, value, mode)
+    if recorder_count and not indices and is_worth_offering(value, None, target):
+        if (<object>this_thread.recorder).store(target, value, mode) is not NotImplemented:
+            return None
+    if claim_count:
+        settle(target, True)
     if not indices and placement(target) is None:
         if mode == ADD_TO:
             done = ADD.op.loops.apply(target.view, bare_operand(value), target.view)
@@ -137,7 +150,7 @@ cpdef duplicate(ndarray array):
 
 cpdef element_of(ndarray array):
     """The value of a 0-d array as a scalar, which later writes do not change."""
-    if is_plain(array):
+    if not (is_deferred(array) and this_thread.recorder != NULL) and is_plain(array):
         return (<object>array.view)[()]
     cdef ndarray element = blank_like(array, True)
     store(element, (), array, FILL)

@@ -12,6 +12,7 @@ from cupy import (  # noqa: F401
     _manipulation,
     _methods,
     _products,
+    _raw,
     _reductions,
     _sorting,
     cuda,

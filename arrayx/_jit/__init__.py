@@ -1,0 +1,65 @@
+"""`jit`: operations on large arrays are recorded, and run later as fused kernels.
+
+recording      notes operations in a trace, which is a list of instructions on blocks of memory
+plans          runs the passes on a trace, in this order, and remembers the result:
+  dead_values, common_values, fusion, lowering, buffers
+execution      carries out a plan
+"""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from arrayx_grad.arguments import PassedOn
+from arrayx_grad.values import require_callable
+from arrayx_signatures.core._native import holds_plain_numpy
+
+from .recording import Recording
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+JAX_OPTIONS = frozenset(
+    """static_argnums static_argnames donate_argnums donate_argnames in_shardings out_shardings
+    keep_unused device backend inline compiler_options""".split()
+)
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.recording = Recording()
+
+
+_thread = _Thread()
+
+
+def jit(fun: Callable[P, R] | None = None, /, **jax_options: Any) -> Callable[P, R]:
+    """`fun`, with its operations on large arrays fused into compiled kernels.
+
+    The Python body runs on every call, so branches, closures, prints and random numbers behave as
+    they do without `jit`. JAX's options, such as `static_argnums`, are accepted and ignored.
+    """
+    if unknown := jax_options.keys() - JAX_OPTIONS:
+        raise TypeError(f"jit got an unexpected keyword argument {min(unknown)!r}")
+    if fun is None:
+        return jit  # type: ignore[return-value]
+    require_callable(fun, "jit")
+
+    @functools.wraps(fun, updated=())
+    def fused(*args: P.args, **kwargs: P.kwargs) -> R:
+        if holds_plain_numpy(args) or (kwargs and holds_plain_numpy(kwargs)):
+            return run_on_wrapped(_thread.recording, fun, args, kwargs)
+        return _thread.recording.run(fun, args, kwargs)
+
+    return fused
+
+
+def run_on_wrapped(
+    recording: Recording, fun: Callable[..., R], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> R:
+    passed_on = PassedOn([args, kwargs])
+    with passed_on as (args, kwargs):
+        return passed_on.original_of(recording.run(fun, args, kwargs))  # type: ignore[no-any-return]

@@ -1,0 +1,108 @@
+"""Carrying out a plan. What is not in a kernel runs on the eager loops."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy
+
+from arrayx_grad._tape import restride
+from arrayx_signatures.core._native import (
+    ASSIGN,
+    address_of,
+    is_arrayx,
+    layout_of,
+    placement_of,
+    registered_ops,
+    store,
+    ufunc,
+)
+from arrayx_signatures.core.devices import CPU
+from arrayx_signatures.core.placement import allocate
+from arrayx_signatures.core.rows import ax
+
+from .buffers import KernelCall, Plan
+from .instructions import POSITIONS, Block, Instruction, Slot, View
+
+Memories = list[Any]
+"""An array for each block, or None while it has no memory."""
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C until the block is over."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handler = signal.getsignal(signal.SIGINT) if is_main else None
+    if not callable(handler):
+        yield
+        return
+    received: list[Any] = []
+    signal.signal(signal.SIGINT, lambda *details: received.append(details))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if received:
+            handler(*received[0])
+
+
+def execute(plan: Plan, memories: Memories, scalars: Sequence[numpy.generic]) -> None:
+    device = plan.device
+    memories += [None] * (len(plan.blocks) - len(memories))
+    # The settings at the lines that were recorded only warned, and those here may raise.
+    with numpy.errstate(all="ignore"):
+        for work, begins, ends in plan.steps:
+            for block in begins:
+                memories[block] = _provided(memories[block], plan.blocks[block], device)
+            if type(work) is KernelCall:
+                operands = [_located(memories[block], offset) for block, offset in work.operands]
+                work.launch(operands, [scalars[slot] for slot in work.slots])
+            else:
+                _run(work, memories, scalars)  # type: ignore[arg-type]
+            for block in ends:
+                memories[block] = None
+
+
+def _provided(memory: Any, block: Block, device: str) -> Any:
+    if device == CPU:
+        return ax.empty.on_host(block.size, block.dtype) if memory is None else memory
+    if memory is None:
+        return allocate(device, (block.size,), block.dtype)
+    if (placement := placement_of(memory)).memory is None:
+        placement.memory = placement.backend.allocate(device, block.size, block.dtype)
+    return memory
+
+
+def _located(memory: Any, offset: int) -> tuple[Any, int]:
+    placement, layout = placement_of(memory), layout_of(memory)
+    if placement is None:
+        return address_of(layout), offset
+    return placement.memory, placement.offset_of(layout) + offset
+
+
+def _run(instruction: Instruction, memories: Memories, scalars: Sequence[numpy.generic]) -> None:
+    def resolved(x: Any) -> Any:
+        if type(x) is View:
+            return restride(memories[x.block], *x[1:])
+        return scalars[x.position] if type(x) is Slot else x
+
+    name, out = instruction.name, resolved(instruction.out)
+    inputs = list(map(resolved, instruction.inputs))
+    if name != "copy" and not any(map(is_arrayx, inputs)):
+        inputs[0] = ax.asarray(inputs[0], device=out.device)
+    if name == "copy":
+        result = inputs[0]
+    elif type(op := registered_ops()[name]) is ufunc:
+        result = op(*inputs, out=out)
+    elif name in POSITIONS:
+        result = op(*inputs, axis=instruction.axes[0], keepdims=True)
+    elif instruction.axes:
+        result = op(*inputs, axes=instruction.axes, keepdims=True)
+    else:
+        result = op(*inputs)
+    if result is not out:
+        store(out, (), result, ASSIGN)

@@ -1,0 +1,86 @@
+"""`explain`: what `jit` makes of one call, as text."""
+
+from __future__ import annotations
+
+import linecache
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from arrayx_grad.values import require_callable
+from arrayx_signatures.core._native import LARGE, eagerly
+from arrayx_signatures.core.devices import CPU
+from arrayx_signatures.core.frames import users_frame
+from arrayx_signatures.core.fused import FusedKernel
+
+from . import run_on_wrapped
+from .common_values import share_common_values
+from .dead_values import drop_dead_values
+from .instructions import Instruction, Program
+from .plans import lowered_steps
+from .recording import Recording
+from .trace import Trace
+
+
+class Explanation(str):
+    """Text that shows as itself at a prompt."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class _Explaining(Recording):
+    def __init__(self) -> None:
+        super().__init__()
+        self.trace = Trace("interpret", self._note)
+        self.lines: list[str] = []
+        self.flushes = self.kernels = 0
+
+    def configure(self, setting: str) -> bool:
+        return True
+
+    def _note(self, recorded: Program, reason: str) -> None:
+        program = drop_dead_values(share_common_values(recorded))
+        self.flushes += 1
+        self.lines.append(f"flush {self.flushes}: forced by {reason}")
+        if reason != "the end of the call":
+            frame = users_frame()[0]
+            path, line = frame.f_code.co_filename, frame.f_lineno
+            self.lines[-1] += f" at {path}:{line}"
+            self.lines += filter(str.strip, [f"    {linecache.getline(path, line).strip()}"])
+        if dropped := len(recorded.instructions) - len(program.instructions):
+            self.lines.append(f"  dropped as unused or repeated: {dropped}")
+        for instructions, lowered in lowered_steps(program, list(program.blocks), True):
+            if lowered is None:
+                self.lines.append(f"  library call: {_summary(instructions)}")
+                continue
+            self.kernels += 1
+            is_small = program.device == CPU and all(i.extent.size < LARGE for i in instructions)
+            remark = f" (runs eagerly below {LARGE} elements)" if is_small else ""
+            self.lines.append(f"  kernel {self.kernels}: {_summary(instructions)}{remark}")
+            self.lines += [f"      {line}" for line in _listing(lowered.kernel)]
+
+
+def _summary(instructions: list[Instruction]) -> str:
+    extent = max((instruction.extent for instruction in instructions), key=lambda view: view.size)
+    names = ", ".join(instruction.name for instruction in instructions)
+    return f"{names} over {extent.dtype}{list(extent.shape)}"
+
+
+def _listing(kernel: FusedKernel) -> Iterator[str]:
+    for position, (op, _, arguments, detail) in enumerate(kernel.values):
+        forms = {"load": f"array{detail}", "scalar": f"scalar{detail}", "constant": str(detail)}
+        call = f"{op}({', '.join(f'v{argument}' for argument in arguments)})"
+        yield f"v{position} = {forms.get(op, call)}"
+    yield from (f"array{operand} = v{value}" for operand, value in kernel.stores)
+
+
+def explain(fun: Callable[..., Any], /, *args: Any, **kwargs: Any) -> str:
+    """Call `fun` as `jit` would, and return an account of its kernels and flushes.
+
+    Each flush names the line that forced it. Small arrays are shown as if they were large.
+    """
+    require_callable(fun, "explain")
+    recording = _Explaining()
+    eagerly(run_on_wrapped, recording, fun, args, kwargs)
+    total = f"kernels: {recording.kernels}, flushes: {recording.flushes}"
+    return Explanation("\n".join([*recording.lines, total]))

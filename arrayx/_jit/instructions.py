@@ -1,0 +1,111 @@
+"""A trace as plain, hashable data. It holds no array and no scalar's value."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy
+
+DType = numpy.dtype[Any]
+POSITIONS = {"first_max": "greater", "first_min": "less"}
+
+
+class Block(NamedTuple):
+    size: int
+    dtype: DType
+    is_fresh: bool
+    """Whether it has no values before the trace runs."""
+    is_live: bool
+    """Whether anything can read it afterwards."""
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+
+class View(NamedTuple):
+    """Some elements of a block. The offset and the strides are in bytes."""
+
+    block: int
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: DType
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def covers(self, block: Block) -> bool:
+        """For a view that is written, and so has no element twice."""
+        return self.size * self.dtype.itemsize == block.nbytes
+
+    def may_overlap(self, other: View) -> bool:
+        if self.block != other.block:
+            return False
+        (low, high), (other_low, other_high) = self._bounds(), other._bounds()
+        if high <= other_low or other_high <= low:
+            return False
+        # Views that interleave, as the columns of a matrix do, stay a fixed distance apart.
+        period = math.gcd(*self._steps(), *other._steps())
+        gap = (other.offset - self.offset) % period if period else 0
+        return not self.dtype.itemsize <= gap <= period - other.dtype.itemsize
+
+    def _steps(self) -> list[int]:
+        return [step for n, step in zip(self.shape, self.strides, strict=True) if n > 1]
+
+    def _bounds(self) -> tuple[int, int]:
+        low, high = self.offset, self.offset + self.dtype.itemsize
+        for length, stride in zip(self.shape, self.strides, strict=True):
+            low, high = low + (length - 1) * min(stride, 0), high + (length - 1) * max(stride, 0)
+        return low, high
+
+
+class Slot(NamedTuple):
+    """One of the scalars that a run of the trace is given."""
+
+    position: int
+    dtype: DType
+
+
+class Instruction(NamedTuple):
+    """`out = name(*inputs)`. An input is either the same view as `out`, or clear of it."""
+
+    name: str
+    """A primitive's, or "copy", which also casts and broadcasts."""
+    out: View
+    """Reduced axes are kept, with length 1."""
+    inputs: tuple[Any, ...]
+    """Views, slots and, in instructions that a pass adds, NumPy scalars."""
+    loop: tuple[DType, ...] = ()
+    """The dtypes in which an elementwise operation reads its inputs."""
+    axes: tuple[int, ...] = ()
+    """Those that are reduced."""
+    exponent: float | None = None
+    """Of a power that has a cheaper form."""
+
+    @property
+    def reads(self) -> Iterator[View]:
+        return (operand for operand in self.inputs if type(operand) is View)
+
+    @property
+    def extent(self) -> View:
+        """The view whose shape it iterates over."""
+        return self.inputs[0] if self.axes else self.out  # type: ignore[no-any-return]
+
+    def note_liveness(self, needed: set[int], blocks: tuple[Block, ...]) -> None:
+        """Turn the blocks that are needed after it into those that are needed before."""
+        if self.out.covers(blocks[self.out.block]):
+            needed.discard(self.out.block)
+        needed.update(view.block for view in self.reads)
+
+
+class Program(NamedTuple):
+    device: str
+    blocks: tuple[Block, ...]
+    instructions: tuple[Instruction, ...]
+
+    def live_blocks(self) -> set[int]:
+        return {index for index, block in enumerate(self.blocks) if block.is_live}

@@ -1,0 +1,90 @@
+"""The loops of one group: which axes merge, which is the row, and how tasks share the rest."""
+
+from __future__ import annotations
+
+import math
+
+from .fusion import Group, Member, Steps, row_position
+
+MIN_TASKS, MAX_PARTIALS = 8, 1024
+PIECES = -1
+"""The axis that numbers the pieces of a long row."""
+
+
+class LoopNest:
+    def __init__(self, group: Group, task_elements: int) -> None:
+        self.lengths = dict(enumerate(group.lengths))
+        order = self._merged(group)
+        bounds = [row_position([self.lengths[axis] for axis in order])]
+        for position, axis in enumerate(order):
+            if axis in group.consumed or axis not in (group.common or ()):
+                bounds.append(position)
+            if axis in group.unrolled:
+                bounds.append(position - 1)
+        position = min(bounds)
+        self.row = order[position] if order else None
+        self.short = order[position + 1 :]
+        self.row_length = self.last_row_length = self.lengths[order[position]] if order else 1
+
+        outer, copies = order[: max(position, 0)], math.prod(self.lengths[a] for a in self.short)
+        piece = max(task_elements // copies // 64, 1) * 64
+        is_free = self.row in (group.common or ()) and self.row not in group.consumed
+        self.is_split = is_free and (not outer or self.row_length > 2 * piece)
+        self.lengths[PIECES] = 1
+        if self.is_split:
+            self.lengths[PIECES] = -(-self.row_length // piece)
+            self.last_row_length = (self.row_length - 1) % piece + 1
+            self.row_length = piece
+
+        self.outer = [PIECES, *outer] if self.is_split or not outer else outer
+        self._share_out(group, copies, task_elements)
+
+    def _share_out(self, group: Group, copies: int, task_elements: int) -> None:
+        # A task can accumulate into a result directly if no other task has the same elements.
+        accumulating = [member for member in group.members if self.accumulates(member)]
+        contested = {axis for member in accumulating for axis in self.reduced_by(member)}
+        self.outer.sort(key=lambda axis: (axis != PIECES, axis in contested))
+        rows = math.prod(self.lengths[axis] for axis in self.outer)
+        first = next((k for k, a in enumerate(self.outer) if a in contested), len(self.outer))
+        granule = math.prod(self.lengths[axis] for axis in self.outer[first:])
+        self.rows_per_task = max(task_elements // (self.row_length * copies), 1)
+        self.has_partials = bool(accumulating) and rows // granule < MIN_TASKS
+        if self.has_partials:
+            results = sum(member.instruction.out.size for member in accumulating)
+            most = min(rows * self.row_length * copies // (16 * results), MAX_PARTIALS)
+            self.rows_per_task = max(self.rows_per_task, -(-rows // max(most, 1)))
+        else:
+            self.rows_per_task = -(-self.rows_per_task // granule) * granule
+        self.tasks = -(-rows // self.rows_per_task)
+        self.has_partials &= self.tasks > 1
+
+    def _merged(self, group: Group) -> list[int]:
+        """The axes that remain. One that absorbs its outer neighbour keeps its own strides."""
+        order: list[int] = []
+        for axis in group.order:
+            if order and self._are_one(group, order[-1], axis):
+                self.lengths[axis] *= self.lengths[order.pop()]
+            order.append(axis)
+        return order
+
+    def _are_one(self, group: Group, outer: int, inner: int) -> bool:
+        sets = [axes for member in group.members for axes in (member.spanned, member.reduced)]
+        return all((outer in axes) == (inner in axes) for axes in sets) and all(
+            access.steps.get(outer, 0) == access.steps.get(inner, 0) * self.lengths[inner]
+            for accesses in group.accesses.values()
+            for access in accesses
+        )
+
+    def reduced_by(self, member: Member) -> frozenset[int]:
+        is_split = self.is_split and self.row in member.reduced
+        return member.reduced | {PIECES} if is_split else member.reduced
+
+    def accumulates(self, member: Member) -> bool:
+        """Whether several rows contribute to one element of a reduction's result."""
+        return not self.reduced_by(member).isdisjoint(self.outer)
+
+    def strides(self, steps: Steps) -> tuple[int, ...]:
+        """Along the outer axes, and then along the row."""
+        step = 0 if self.row is None else steps.get(self.row, 0)
+        along = steps | {PIECES: step * self.row_length}
+        return (*[along.get(axis, 0) for axis in self.outer], step)

@@ -1,0 +1,196 @@
+"""Pass: describe each group as a kernel, in which values that go nowhere else are never stored."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from arrayx_signatures.core.fused import (
+    REDUCTIONS,
+    FusedKernel,
+    Geometry,
+    Operand,
+    Value,
+    identity,
+)
+
+from .expressions import Expressions, Term, evaluate, first_extreme
+from .fusion import Group, Member
+from .instructions import POSITIONS, Block, DType, Instruction, Program, Slot, View
+from .loop_nest import LoopNest
+
+MAX_FIXED_STEP = 32
+Coordinates = dict[int, int]
+"""A position along some of the short axes."""
+
+
+class Stream(NamedTuple):
+    """The elements of a view at one position along the short axes."""
+
+    block: int
+    offset: int
+    dtype: DType
+    strides: tuple[int, ...]
+    """As in `Geometry`."""
+
+    @property
+    def operand(self) -> Operand:
+        step = self.strides[-1] // self.dtype.itemsize
+        return Operand(self.dtype, step if abs(step) <= MAX_FIXED_STEP else None)
+
+
+class Lowered(NamedTuple):
+    before: list[Instruction]
+    kernel: FusedKernel
+    geometry: Geometry
+    streams: list[Stream]
+    slots: list[int]
+    after: list[Instruction]
+
+
+def needed_after(steps: Sequence[Group | Instruction], program: Program) -> list[set[int]]:
+    """For each step, the blocks whose values matter once it is over."""
+    needed, found = program.live_blocks(), []
+    for step in reversed(steps):
+        found.append(set(needed))
+        last_to_first = [m.instruction for m in step.members] if isinstance(step, Group) else [step]
+        for instruction in last_to_first:
+            instruction.note_liveness(needed, program.blocks)
+    return found[::-1]
+
+
+def lower(group: Group, needed: set[int], blocks: list[Block], task_elements: int) -> Lowered:
+    """It appends to `blocks` those for the tasks' partial results."""
+    lowering = _Lowering(LoopNest(group, task_elements), blocks)
+    for member in reversed(group.members):
+        lowering.add(member)
+    return lowering.finish(needed)
+
+
+class _Lowering:
+    def __init__(self, nest: LoopNest, blocks: list[Block]) -> None:
+        self.nest, self.blocks, self.first_partial = nest, blocks, len(blocks)
+        self.expressions = Expressions()
+        self.written: dict[Stream, Term] = {}
+        self.uses = itertools.count()
+        self.before: list[Instruction] = []
+        self.after: list[Instruction] = []
+
+    def add(self, member: Member) -> None:
+        instruction, out = member.instruction, member.instruction.out
+        if instruction.axes:
+            self._add_reduction(member)
+            return
+        # A parameter for each use, so that the kernel is the same when two scalars are equal.
+        scalars = {
+            position: self.expressions.term("scalar", x.dtype, detail=(next(self.uses), x.position))
+            for position, x in enumerate(instruction.inputs)
+            if type(x) is Slot
+        }
+        for at in self._positions(member.spanned):
+            inputs = [
+                (scalars.get(position) or self._read(self._stream(member, x, at))).cast(dtype)
+                for position, (x, dtype) in enumerate(
+                    zip(instruction.inputs, instruction.loop, strict=True)
+                )
+            ]
+            result = evaluate(instruction.name, inputs, instruction.exponent)
+            self.written[self._stream(member, out, at)] = result.cast(out.dtype)
+
+    def _add_reduction(self, member: Member) -> None:
+        name, out, (source,) = member.instruction[:3]
+        accumulates = self.nest.accumulates(member)
+        target, task_stride = self._prepare(name, out) if accumulates else (out, 0)
+
+        def combine(*pair: Term) -> Term:
+            return evaluate(REDUCTIONS[name], pair)
+
+        for at in self._positions(member.spanned - member.reduced):
+            terms = [
+                self._read(self._stream(member, source, at | further))
+                for further in self._positions(member.reduced)
+            ]
+            if name in POSITIONS:
+                result = first_extreme(name, terms, out.dtype)
+            else:
+                result = functools.reduce(combine, [term.cast(out.dtype) for term in terms])
+            if self.nest.row in member.reduced:
+                result = result.apply(name)
+            stream = self._stream(member, target, at, task_stride)
+            self.written[stream] = combine(self._read(stream), result) if accumulates else result
+
+    def _prepare(self, name: str, out: View) -> tuple[View, int]:
+        """Where rows are to accumulate, and the distance between the tasks' copies of that."""
+        block, tasks = self.blocks[out.block], self.nest.tasks
+        flat = View(out.block, 0, (1, block.size), (block.nbytes, out.dtype.itemsize), out.dtype)
+        totals = flat
+        if self.nest.has_partials:
+            totals = flat._replace(block=len(self.blocks), shape=(tasks, block.size))
+            self.blocks.append(Block(tasks * block.size, out.dtype, True, False))
+            self.after.append(Instruction(name, flat, (totals,), axes=(0,)))
+        self.before.append(
+            Instruction("copy", totals, (out.dtype.type(identity(name, out.dtype)),))
+        )
+        return out._replace(block=totals.block), block.nbytes * self.nest.has_partials
+
+    def _positions(self, axes: frozenset[int]) -> Iterator[Coordinates]:
+        short = [axis for axis in self.nest.short if axis in axes]
+        for position in itertools.product(*[range(self.nest.lengths[axis]) for axis in short]):
+            yield dict(zip(short, position, strict=True))
+
+    def _stream(self, member: Member, view: View, at: Coordinates, task_stride: int = 0) -> Stream:
+        steps = member.steps(view)
+        offset = view.offset + sum(steps.get(axis, 0) * index for axis, index in at.items())
+        return Stream(view.block, offset, view.dtype, (task_stride, *self.nest.strides(steps)))
+
+    def _read(self, stream: Stream) -> Term:
+        return self.written.get(stream) or self.expressions.term(
+            "load", stream.dtype, detail=stream
+        )
+
+    def finish(self, needed: set[int]) -> Lowered:
+        """Keep the values that the stores need, and number the operands and scalars among them."""
+        stores = {
+            stream: term.position
+            for stream, term in self.written.items()
+            if stream.block in needed or stream.block >= self.first_partial
+        }
+        values, used = list(self.expressions.positions), set(stores.values())
+        for position in reversed(range(len(values))):
+            if position in used:
+                used.update(values[position].arguments)
+        renumbered = {old: new for new, old in enumerate(sorted(used))}
+        streams: dict[Stream, int] = {}
+        scalars: list[tuple[DType, int]] = []
+        kept = []
+        for op, dtype, arguments, detail in (values[position] for position in renumbered):
+            if op == "load":
+                detail = streams.setdefault(detail, len(streams))
+            elif op == "scalar":
+                scalars.append((dtype, detail[1]))
+                detail = len(scalars) - 1
+            kept.append(Value(op, dtype, tuple(renumbered[old] for old in arguments), detail))
+        pairs = [
+            (streams.setdefault(s, len(streams)), renumbered[old]) for s, old in stores.items()
+        ]
+
+        nest = self.nest
+        kernel = FusedKernel(
+            len(nest.outer),
+            tuple(stream.operand for stream in streams),
+            tuple(dtype for dtype, _ in scalars),
+            tuple(kept),
+            tuple(pairs),
+        )
+        geometry = Geometry(
+            tuple(nest.lengths[axis] for axis in nest.outer),
+            nest.row_length,
+            nest.last_row_length,
+            nest.rows_per_task,
+            nest.tasks,
+            tuple(stream.strides for stream in streams),
+        )
+        slots = [slot for _, slot in scalars]
+        return Lowered(self.before, kernel, geometry, list(streams), slots, self.after)

@@ -1,0 +1,39 @@
+"""Fused kernels as machine code for the running processor. llvmlite loads with the first one."""
+
+from __future__ import annotations
+
+import functools
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+
+from arrayx_signatures.core.fused import Compiled, FusedKernel, Geometry, Launch
+
+from .._kernels import run_machine_code
+
+TASK_ELEMENTS = 1 << 14
+CACHED = 256
+
+
+@functools.lru_cache(maxsize=CACHED)
+def compile_kernel(kernel: FusedKernel) -> Compiled:
+    from .loops import generate
+    from .machine import load
+
+    code = load(generate(kernel))
+    addresses = struct.Struct(f"{len(kernel.operands)}Q")
+
+    def prepare(geometry: Geometry) -> Launch:
+        numbers = geometry.numbers()
+        fixed = struct.pack(f"{len(numbers)}q", *numbers)
+
+        def launch(operands: Sequence[tuple[Any, int]], scalars: Sequence[numpy.generic]) -> None:
+            parts = [fixed, addresses.pack(*[start + offset for start, offset in operands])]
+            parts += [scalar.tobytes().ljust(8, b"\0") for scalar in scalars]
+            run_machine_code(code.address, b"".join(parts), geometry.tasks)
+
+        return launch
+
+    return prepare

@@ -1,0 +1,68 @@
+"""From LLVM IR to code that this process can call."""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+from typing import Any, NamedTuple
+
+import llvmlite
+from llvmlite import binding as llvm
+
+from . import disk
+
+_lock = threading.Lock()
+
+
+def _unlock() -> None:
+    global _lock
+    _lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock)
+
+
+class Code(NamedTuple):
+    address: int
+    engine: Any
+    """Frees the code when it goes."""
+
+
+@functools.cache
+def _processor() -> tuple[str, str, str]:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every system
+        features = ""
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+def _new_machine() -> Any:
+    triple, name, features = _processor()
+    return llvm.Target.from_triple(triple).create_target_machine(name, features, opt=2, jit=True)
+
+
+def _parsed(source: str, context: Any) -> Any:
+    module = llvm.parse_assembly(source, context)
+    module.triple = _processor()[0]
+    return module
+
+
+def load(source: str) -> Code:
+    with _lock:
+        key = "\n".join([llvmlite.__version__, str(llvm.llvm_version_info), *_processor(), source])
+        # A context of its own, since the shared one keeps every type and constant for good.
+        machine, context = _new_machine(), llvm.create_context()
+        if (image := disk.read(key)) is None:
+            with _parsed(source, context) as module:
+                module.verify()
+                image = machine.emit_object(module)
+            disk.write(key, image)
+        engine = llvm.create_mcjit_compiler(_parsed("", None), machine)
+        engine.add_object_file(llvm.ObjectFileRef.from_data(image))
+        engine.finalize_object()
+        return Code(engine.get_function_address("kernel"), engine)

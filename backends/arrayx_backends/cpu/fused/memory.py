@@ -1,0 +1,136 @@
+"""Moving vectors to and from the operands of a kernel."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+import numpy
+
+from arrayx_signatures.core.fused import Operand
+
+from .vectors import BOOL, Function, Vector, element_type
+
+BYTE = numpy.dtype(numpy.uint8)
+MAX_SHUFFLED_STEP = 4
+
+
+class Row:
+    """One operand's elements in the present row."""
+
+    def __init__(self, function: Function, operand: Operand, start: str, stride: str) -> None:
+        self.function, self.start, self.step = function, start, operand.step
+        self.dtype, self.stored = operand.dtype, BYTE if operand.dtype == BOOL else operand.dtype
+        self.element, self.vector = element_type(self.stored), function.vector_type(self.stored)
+        self.stride = stride if self.step is None else str(self.step * self.stored.itemsize)
+
+    def address(self, index: str, start: str | None = None) -> str:
+        offset = self.function.let(f"mul i64 {index}, {self.stride}")
+        return self.function.let(f"getelementptr i8, ptr {start or self.start}, i64 {offset}")
+
+    def load_one(self) -> Vector:
+        element = self.function.let(f"load {self.element}, ptr {self.start}, align 1")
+        return self.function.spread(element, self.stored).cast(self.dtype)
+
+    def store_one(self, value: Vector) -> None:
+        element = self.function.let(f"extractelement {value.cast(self.stored)}, i32 0")
+        self.function.do(f"store {self.element} {element}, ptr {self.start}, align 1")
+
+    def load(self, index: str) -> Vector:
+        """A whole vector, in the dtype that memory has."""
+        let, lanes, first = self.function.let, self.function.lanes, self.address(index)
+        if self.step == 1:
+            loaded = let(f"load {self.vector}, ptr {first}, align 1")
+        elif self.step is not None and abs(self.step) <= MAX_SHUFFLED_STEP:
+            lowest = self.address(str(lanes - 1), first) if self.step < 0 else first
+            picks = [lane * abs(self.step) for lane in range(lanes)][:: 1 if self.step > 0 else -1]
+            kind, order = (
+                f"<{max(picks) + 1} x {self.element}>",
+                ", ".join(f"i32 {n}" for n in picks),
+            )
+            span = let(f"load {kind}, ptr {lowest}, align 1")
+            loaded = let(f"shufflevector {kind} {span}, {kind} poison, <{lanes} x i32> <{order}>")
+        else:
+            loaded = "poison"
+            for lane in range(lanes):
+                element = let(f"load {self.element}, ptr {self.address(str(lane), first)}, align 1")
+                loaded = let(
+                    f"insertelement {self.vector} {loaded}, {self.element} {element}, i32 {lane}"
+                )
+        return Vector(self.function, loaded, self.stored)
+
+    def store(self, index: str, value: Vector) -> None:
+        first = self.address(index)
+        if self.step == 1:
+            self.function.do(f"store {value}, ptr {first}, align 1")
+            return
+        for lane in range(self.function.lanes):
+            element = self.function.let(f"extractelement {value}, i32 {lane}")
+            address = self.address(str(lane), first)
+            self.function.do(f"store {self.element} {element}, ptr {address}, align 1")
+
+
+class Carried:
+    """A vector that each iteration of a loop hands to the next. The body reads `old`, and sets `new`."""
+
+    def __init__(self, first: Vector) -> None:
+        self.first = self.new = first
+        self.old = Vector(first.function, first.function.name(), first.dtype)
+
+
+@contextlib.contextmanager
+def counting(
+    function: Function, start: str, stop: str, step: int = 1, carried: Sequence[Carried] = ()
+) -> Iterator[str]:
+    """A loop that runs at least once. It gives its counter."""
+    before, (head, latch, after) = function.block, [function.name("loop") for _ in range(3)]
+    counter, following = function.name(), function.name()
+    function.do(f"br label %{head}")
+    function.begin(head)
+    function.do(f"{counter} = phi i64 [{start}, %{before}], [{following}, %{latch}]")
+    top = len(function.lines)
+    yield counter
+    function.lines[top:top] = [
+        f"{x.old.name} = phi {x.old.type} [{x.first.name}, %{before}], [{x.new.name}, %{latch}]"
+        for x in carried
+    ]
+    function.do(f"br label %{latch}")
+    function.begin(latch)
+    function.do(f"{following} = add nuw nsw i64 {counter}, {step}")
+    goes_on = function.let(f"icmp slt i64 {following}, {stop}")
+    function.do(f"br i1 {goes_on}, label %{head}, label %{after}")
+    function.begin(after)
+
+
+def load_last(function: Function, rows: Sequence[Row], index: str, count: str) -> list[Vector]:
+    """Vectors of the `count` elements that are left in each row; the last one fills the rest."""
+    slots, last = (
+        [function.reserve(row.vector) for row in rows],
+        function.let(f"sub i64 {count}, 1"),
+    )
+    with counting(function, "0", str(function.lanes)) as lane:
+        is_inside = function.let(f"icmp slt i64 {lane}, {count}")
+        source = function.let(f"select i1 {is_inside}, i64 {lane}, i64 {last}")
+        position = function.let(f"add i64 {index}, {source}")
+        for row, slot in zip(rows, slots, strict=True):
+            element = function.let(f"load {row.element}, ptr {row.address(position)}, align 1")
+            target = function.let(f"getelementptr {row.element}, ptr {slot}, i64 {lane}")
+            function.do(f"store {row.element} {element}, ptr {target}")
+    return [
+        Vector(function, function.let(f"load {row.vector}, ptr {slot}"), row.stored)
+        for row, slot in zip(rows, slots, strict=True)
+    ]
+
+
+def store_last(
+    function: Function, pairs: Sequence[tuple[Row, Vector]], index: str, count: str
+) -> None:
+    slots = [function.reserve(row.vector) for row, _ in pairs]
+    for (_, value), slot in zip(pairs, slots, strict=True):
+        function.do(f"store {value}, ptr {slot}")
+    with counting(function, "0", count) as lane:
+        position = function.let(f"add i64 {index}, {lane}")
+        for (row, _), slot in zip(pairs, slots, strict=True):
+            source = function.let(f"getelementptr {row.element}, ptr {slot}, i64 {lane}")
+            element = function.let(f"load {row.element}, ptr {source}")
+            function.do(f"store {row.element} {element}, ptr {row.address(position)}, align 1")

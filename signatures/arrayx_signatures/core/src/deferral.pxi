@@ -1,0 +1,253 @@
+# How `jit` takes part in dispatch.
+#
+# It lies beneath every level. A call that no level follows, on arrays that are large enough, is
+# offered to the thread's `Recorder`, which notes it in a trace and returns memory that holds no
+# values yet. The trace has a `Claim` on each block that it reads or writes. `is_plain` and
+# `before_write` flush the traces whose claims are in their way, so other code needs no care.
+
+cdef extern from "Python.h":
+    int PyTraceMalloc_Track(unsigned int domain, size_t address, size_t size)
+    int PyTraceMalloc_Untrack(unsigned int domain, size_t address)
+
+
+cdef extern from "stdlib.h":
+    const char* getenv(const char* name)
+
+
+cpdef enum:
+    LARGE = 1 << 16  # elements, from which recording costs less than fusing saves
+
+cdef unsigned int NUMPY_DOMAIN = numpy.lib.tracemalloc_domain
+cdef Py_ssize_t claim_count = 0
+cdef Py_ssize_t recorder_count = 0
+cdef Py_ssize_t greedy_count = 0  # of the recorders that take arrays of every size
+
+
+@cython.final
+@cython.no_gc
+@cython.auto_pickle(False)
+cdef class Claim:
+    """A trace's hold on a block of memory, which does not keep the block's arrays alive."""
+
+    def __cinit__(self, trace, Py_ssize_t index, ndarray array not None, bint is_fresh):
+        global claim_count
+        cdef ndarray top = owner(array)
+        claim_count += 1
+        self.trace, self.index, self.is_fresh, self.is_shared = trace, index, is_fresh, top.birth < 0
+        self.address, self.size, self.dtype = <size_t>top.view.data, element_count(top), top.view.descr
+        self.array, self.next, top.claims = <PyObject*>top, top.claims, self
+        if not is_fresh:
+            self.held = unclaimed(top)
+        elif cnp.PyArray_CHKFLAGS(top.view, cnp.NPY_ARRAY_OWNDATA):
+            PyTraceMalloc_Untrack(NUMPY_DOMAIN, self.address)  # most are never touched
+
+    def __dealloc__(self):
+        global claim_count
+        claim_count -= 1
+
+    @property
+    def is_live(self):
+        """Whether anything outside the trace can still read the memory."""
+        return self.is_shared or self.array != NULL
+
+    @property
+    def is_orphan(self):
+        return self.array == NULL
+
+    def take_memory(self):
+        """The block as an array that no trace is in the way of; None if it is fresh and dead."""
+        cdef ndarray memory
+        if self.held is not None or self.array == NULL:
+            memory, self.held = self.held, None
+            return memory
+        if cnp.PyArray_CHKFLAGS((<ndarray>self.array).view, cnp.NPY_ARRAY_OWNDATA):
+            PyTraceMalloc_Track(NUMPY_DOMAIN, self.address, self.size * self.dtype.itemsize)
+        return unclaimed(<ndarray>self.array)
+
+    def release(self):
+        if self.array == NULL:
+            return
+        cdef ndarray top = <ndarray>self.array
+        cdef Claim earlier = top.claims
+        if earlier is self:
+            top.claims = self.next
+        else:
+            while earlier.next is not self:
+                earlier = earlier.next
+            earlier.next = self.next
+        self.array, self.next = NULL, None
+
+
+cdef ndarray unclaimed(ndarray top):
+    view = new_view(top.view, top.view.ndim, top.view.shape, top.view.strides, top.view.data)
+    cnp.PyArray_ENABLEFLAGS(<cnp.ndarray>view, cnp.NPY_ARRAY_WRITEABLE)
+    return assemble(view, None, placement(top))
+
+
+cdef inline void orphan_claims(ndarray top) noexcept:
+    cdef PyObject* claim = <PyObject*>top.claims
+    while claim != <PyObject*>None:
+        (<Claim>claim).array, claim = NULL, <PyObject*>(<Claim>claim).next
+
+
+def claim_on(ndarray array not None, trace):
+    cdef Claim claim = owner(array).claims
+    while claim is not None and claim.trace is not trace:
+        claim = claim.next
+    return claim
+
+
+cdef Claim claim_in_the_way(ndarray array, bint to_write, ignored):
+    cdef Claim claim = owner(array).claims
+    while claim is not None and (claim.trace is ignored or not (to_write or claim.is_written)):
+        claim = claim.next
+    return claim
+
+
+cpdef bint is_deferred(value) except -1:
+    """Whether `value` is an array whose values are yet to be computed."""
+    return claim_count and is_array(value) and claim_in_the_way(<ndarray>value, False, None) is not None
+
+
+cpdef int settle(ndarray array, bint to_write=False, ignored=None) except -1:
+    """Flush what has to run before `array` is read or written, apart from one trace."""
+    cdef Claim claim
+    while claim_count and (claim := claim_in_the_way(array, to_write, ignored)) is not None:
+        claim.trace.flush("a write" if to_write else "a read")
+    if to_write and ignored is None and owner(array).birth < 0 and this_thread.recorder != NULL:
+        (<object>this_thread.recorder).before_shared_write()
+    return 0
+
+
+cdef inline bint is_awaited(ndarray array) noexcept:
+    """Whether a write to `array` may have to wait for a trace."""
+    return claim_count and (owner(array).claims is not None or owner(array).birth < 0)
+
+
+@cython.auto_pickle(False)
+cdef class Recorder:
+    """What a thread defers. Its methods give NotImplemented for a call that is to run now."""
+
+    cdef readonly Py_ssize_t since  # the clock when the call began
+    cdef readonly bint is_greedy
+    cdef public bint is_used
+    cdef bytes setting
+
+    def run(self, function, tuple args, dict kwargs):
+        """Call `function` while recording. `finish` gets the result, if anything was recorded."""
+        global clock, recorder_count, greedy_count
+        if this_thread.recorder != NULL:
+            return function(*args, **kwargs)
+        cdef const char* setting = getenv("ARRAYX_JIT")
+        if self.setting != (b"" if setting == NULL else setting):
+            self.is_greedy = self.configure("" if setting == NULL else setting.decode(errors="replace"))
+            self.setting = b"" if setting == NULL else setting
+        clock += 1
+        self.since, self.is_used, this_thread.recorder = clock, False, <PyObject*>self
+        recorder_count += 1
+        greedy_count += self.is_greedy
+        try:
+            result = function(*args, **kwargs)
+        finally:
+            recorder_count -= 1
+            greedy_count -= self.is_greedy
+            this_thread.recorder = NULL
+            if self.is_used:
+                self.flush()
+        return self.finish(result) if self.is_used else result
+
+    def may_change_unseen(self, ndarray array not None):
+        """Whether code outside arrayx has come to know the memory during the call."""
+        return owner(array).birth <= -self.since
+
+    def has_made(self, ndarray array not None):
+        return owner(array).birth >= self.since
+
+
+def eagerly(function, /, *args, **kwargs):
+    """Call library code that needs the values of its own results."""
+    cdef PyObject* recorder = this_thread.recorder
+    this_thread.recorder = NULL
+    try:
+        return function(*args, **kwargs)
+    finally:
+        this_thread.recorder = recorder
+
+
+def holds_plain_numpy(values):
+    """Whether there is a NumPy array in these nested lists, tuples and dictionaries."""
+    return finds_plain_numpy(values, 0)
+
+
+cdef bint finds_plain_numpy(values, int depth) except -1:
+    for value in (<dict>values).values() if type(values) is dict else values:
+        if is_exact_numpy(value):
+            return True
+        if type(value) is tuple or type(value) is list or type(value) is dict:
+            # Deep or circular nesting is left to code that remembers where it has been.
+            if depth == 4 or finds_plain_numpy(value, depth + 1):
+                return True
+    return False
+
+
+def new_deferred(shape, cnp.dtype dtype not None, strides, bint scalar):
+    """Recycled CPU memory for a result; in C order if `strides` is None."""
+    cdef npy_intp lengths[MAX_NESTING]
+    cdef npy_intp steps[MAX_NESTING]
+    for axis in range(len(shape)):
+        lengths[axis], steps[axis] = shape[axis], 0 if strides is None else strides[axis]
+    view = new_array(dtype.type_num, len(shape), lengths, NULL if strides is None else &steps[0])
+    return wrap_scalar(view) if scalar else wrap_view(view, None)
+
+
+# What is worth offering. These run before every operation under `jit`, so small ones must pass fast.
+
+cdef inline npy_intp element_count(ndarray array) noexcept:
+    cdef npy_intp count = 1
+    cdef int axis
+    for axis in range(array.view.ndim):
+        count *= array.view.shape[axis]
+    return count
+
+
+cdef inline double weight(value) noexcept:
+    """The size of an array, but large for one that is deferred or on a device."""
+    if not (type(value) is ndarray or type(value) is Scalar):
+        return 1
+    if greedy_count or (claim_count and is_deferred(value)) or not on_cpu(<ndarray>value):
+        return LARGE
+    return element_count(<ndarray>value)
+
+
+cdef inline bint is_worth_offering(first, second, out) noexcept:
+    cdef double one = weight(first), other = weight(second)
+    if out is not None and weight(out) >= LARGE:
+        return this_thread.recorder != NULL
+    if one * other < LARGE:
+        return False
+    if one < LARGE and other < LARGE and broadcast_size(<ndarray>first, <ndarray>second) < LARGE:
+        return False
+    return this_thread.recorder != NULL
+
+
+cdef double broadcast_size(ndarray first, ndarray second) noexcept:
+    cdef double size = element_count(first)
+    cdef int axis, extra = second.view.ndim - first.view.ndim
+    for axis in range(second.view.ndim):
+        if axis < extra or first.view.shape[axis - extra] == 1:
+            size *= second.view.shape[axis]
+    return size
+
+
+cdef bint has_worthy_argument(PyObject** args, Py_ssize_t count) noexcept:
+    cdef Py_ssize_t position, index
+    cdef PyObject** items
+    for position in range(count):
+        if type(<object>args[position]) is list or type(<object>args[position]) is tuple:
+            items = tuple_items(<object>args[position])
+            for index in range(min(len(<object>args[position]), MAX_NESTING)):
+                if weight(<object>items[index]) >= LARGE:
+                    return this_thread.recorder != NULL
+        elif weight(<object>args[position]) >= LARGE:
+            return this_thread.recorder != NULL
+    return False
