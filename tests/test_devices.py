@@ -145,3 +145,11 @@ def test_a_write_to_an_uploaded_argument_reaches_it(transform, quiet_fallback):
     with ax.default_device(DEVICE):
         transform(f)(argument[:, ::-1])
     close(argument, numpy.where([0, 0, 0, 1], -1, START))
+
+
+def test_the_standard_namespace_returns_arrays_and_not_scalars(quiet_fallback):
+    xp = ax.array_api
+    total = xp.sum(xp.asarray(START, device=DEVICE))
+    total[...] = 1
+    assert type(total) is ax.ndarray and total == 1
+    assert xp.tanh(xp.asarray(complex(numpy.inf, 1), device=DEVICE)) == 1

@@ -7,11 +7,12 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.core._native import Scalar, assemble, ndarray
+from arrayx_signatures.core.rows import ax
 
 
 def as_array(value: Any) -> ndarray:
     if type(value) is ndarray:
         return value
     if type(value) is Scalar:
-        return value.copy()
+        return ax.asarray(value)  # type: ignore[no-any-return]
     return assemble(numpy.asarray(value))
