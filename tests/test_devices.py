@@ -153,3 +153,10 @@ def test_the_standard_namespace_returns_arrays_and_not_scalars(quiet_fallback):
     total[...] = 1
     assert type(total) is ax.ndarray and total == 1
     assert xp.tanh(xp.asarray(complex(numpy.inf, 1), device=DEVICE)) == 1
+
+
+def test_scalars_have_the_methods_of_numpys(no_fallback):
+    total, count = ax.asarray([0.25, 0.5], device=DEVICE).sum(), ax.asarray([7], device=DEVICE)[0]
+    assert (total.item(), total.tolist(), count.item()) == (0.75, 0.75, 7)
+    assert type(total.item()) is float and total.tobytes() == numpy.float64(0.75).tobytes()
+    assert total.as_integer_ratio() == (3, 4) and count.bit_count() == 3

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from . import journal
 from ._native import (
+    Method,
     Op,
     Scalar,
     address_of,
@@ -48,6 +49,8 @@ def run(
     named = {name: map_leaves(mirror.to_host, value) for name, value in kwargs.items()}
     if op.receiver is not None:
         args = (getattr(args[0], op.receiver), *args[1:])
+    elif type(op) is Method and type(args[0]) is Scalar:
+        args = (assemble(layout_of(args[0]), args[0]), *args[1:])  # NumPy's method needs an array
     with numpy.errstate(all="ignore"):  # as on the device
         result = op.reference(*map_leaves(mirror.to_host, args), **named)
     mirror.write_back()

@@ -373,6 +373,12 @@ cdef class Scalar(ndarray):
     def is_integer(self):
         return peek(self)[()].is_integer()
 
+    def as_integer_ratio(self):
+        return read(self, "as_integer_ratio()").item().as_integer_ratio()
+
+    def bit_count(self):
+        return peek(self)[()].bit_count()
+
     def __floor__(self):
         return int(numpy.floor(peek(self)))
 
