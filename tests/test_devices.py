@@ -160,3 +160,8 @@ def test_scalars_have_the_methods_of_numpys(no_fallback):
     assert (total.item(), total.tolist(), count.item()) == (0.75, 0.75, 7)
     assert type(total.item()) is float and total.tobytes() == numpy.float64(0.75).tobytes()
     assert total.as_integer_ratio() == (3, 4) and count.bit_count() == 3
+
+
+def test_an_integer_scalar_repeats_a_sequence(no_fallback):
+    count = ax.asarray([2, 3], device=DEVICE).max()
+    assert [[0] * count, count * (1, 2), "-" * count] == [[0, 0, 0], (1, 2, 1, 2, 1, 2), "---"]

@@ -215,8 +215,10 @@ cdef class ndarray:
     def __rsub__(self, other): return reflected(SUB, other, self)
     def __isub__(self, other): return in_place(SUB, self, other)
 
-    def __mul__(self, other): return binary(MUL, self, other)
-    def __rmul__(self, other): return reflected(MUL, other, self)
+    def __mul__(self, other):
+        return NotImplemented if repeats(self, other) else binary(MUL, self, other)
+    def __rmul__(self, other):
+        return NotImplemented if repeats(self, other) else reflected(MUL, other, self)
     def __imul__(self, other): return in_place(MUL, self, other)
 
     def __truediv__(self, other): return binary(TRUEDIV, self, other)
@@ -387,6 +389,14 @@ cdef class Scalar(ndarray):
 
     def __trunc__(self):
         return int(self)
+
+
+cdef inline bint repeats(ndarray count, other) except -1:
+    """Whether their product is Python's repetition of a sequence, as with NumPy's integers."""
+    return (
+        type(count) is Scalar and cnp.PyArray_ISINTEGER(count.view)
+        and isinstance(other, (list, tuple, str, bytes))
+    )
 
 
 cdef object transposed(cnp.ndarray view):
