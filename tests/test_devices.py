@@ -165,3 +165,24 @@ def test_scalars_have_the_methods_of_numpys(no_fallback):
 def test_an_integer_scalar_repeats_a_sequence(no_fallback):
     count = ax.asarray([2, 3], device=DEVICE).max()
     assert [[0] * count, count * (1, 2), "-" * count] == [[0, 0, 0], (1, 2, 1, 2, 1, 2), "---"]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda np, target, x, index: np.put(target, index, x),
+        lambda np, target, x, index: np.place(target, target > 4, x),
+        lambda np, target, x, index: np.fill_diagonal(target, x),
+        lambda np, target, x, index: np.add.at(target, (index, index), x),
+        lambda np, target, x, index: np.maximum.at(target, (index, 0), x),
+        lambda np, target, x, index: np.copyto(target[:, 0], x, where=x > 25),
+    ],
+)
+def test_device_values_are_written_to_a_numpy_array(write, no_fallback):
+    got, want, operands = START.copy(), START.copy(), ([20.0, 30.0, 40.0], [2, 0, 2])
+    write(numpy, want, *map(numpy.array, operands))
+    x, index = (ax.asarray(operand, device=DEVICE) for operand in operands)
+    write(ax, got, x, index)
+    close(got, want)
+    with pytest.raises(TypeError, match="stop_gradient"):
+        ax.grad(lambda x: write(ax, got, x, index))(x)

@@ -8,7 +8,7 @@ import importlib
 from collections.abc import Iterator
 from typing import Any
 
-from . import exchange, fallback, lowering
+from . import exchange, fallback, lowering, mixed
 from ._native import (
     Op,
     Scalar,
@@ -64,6 +64,8 @@ def dispatch(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
         if row.family is Family.VIEW and args and is_special(source := ax.asanyarray(args[0])):
             return op(source, *args[1:], **kwargs)  # a copy of the view would not be one
         return _create(current_device(), op, args, kwargs)
+    if (result := mixed.try_on_host(op, arrays, args, kwargs)) is not NotImplemented:
+        return result
     level, device = innermost_level(arrays), _common_device(row.name, arrays)
     if row.kind is Kind.COMPOSITE and (level or device != CPU or op.always_dispatch):
         # What the body creates belongs with its operands.
