@@ -186,3 +186,27 @@ def test_device_values_are_written_to_a_numpy_array(write, no_fallback):
     close(got, want)
     with pytest.raises(TypeError, match="stop_gradient"):
         ax.grad(lambda x: write(ax, got, x, index))(x)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "names[index]",
+        "names[index.max()]",
+        "names[index > 0]",
+        "np.where(index > 0, 'yes', 'no')",
+        "np.datetime64('2020-01-31') + index",
+        "index == None",
+        "index.astype(str)",
+        "np.zeros_like(index, object)",
+        "np.array([index[0], 'a'])",
+        "(names.__setitem__(index, 'z'), names)[1]",
+        "(names.__setitem__(..., index), names)[1]",
+    ],
+)
+def test_text_dates_and_objects_mix_with_device_arrays(expression, quiet_fallback):
+    def result(np, **where):
+        scope = {"names": np.array(["a", "b", "c"]), "index": np.array([2, 0, 2], **where)}
+        return numpy.asarray(eval(expression, {"np": np, **scope}))
+
+    numpy.testing.assert_array_equal(result(ax, device=DEVICE), result(numpy), strict=True)

@@ -17,6 +17,7 @@ from ._native import (
     Scalar,
     address_of,
     assemble,
+    exported,
     is_arrayx,
     layout_of,
     ndarray,
@@ -85,7 +86,9 @@ class _Mirror:
         if not is_arrayx(value):
             return value
         placement, layout = placement_of(value), layout_of(value)
-        if self.only_reads or layout.size == 0:
+        if placement is None:
+            view = exported(value, "an operation on the host")
+        elif self.only_reads or layout.size == 0:
             view = placement.download(layout)
         else:
             if placement not in self.copies:

@@ -6,8 +6,19 @@ from typing import Any
 
 import numpy
 
-from ._native import Op, exported, is_special, ndarray, placement_of
+from . import fallback
+from ._native import (
+    Op,
+    announce_writes,
+    exported,
+    innermost_level,
+    is_special,
+    ndarray,
+    placement_of,
+)
+from .devices import CPU
 from .nested import map_leaves
+from .placement import fits_a_device
 
 
 def try_on_host(
@@ -18,7 +29,14 @@ def try_on_host(
         return NotImplemented
     if _writes_to_numpy(op, args, kwargs):
         return _on_copies(op, args, kwargs)
-    return NotImplemented
+    on_cpu = [array for array in arrays if placement_of(array) is None]
+    if not on_cpu or innermost_level(arrays) or any(fits_a_device(x.dtype) for x in on_cpu):
+        return NotImplemented
+    device, *others = {array.device for array in arrays} - {CPU}
+    if others:
+        return NotImplemented
+    announce_writes(op, args, kwargs)
+    return fallback.run(op, device, args, kwargs, quietly=True)
 
 
 def _writes_to_numpy(op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

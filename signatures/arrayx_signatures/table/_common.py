@@ -13,7 +13,7 @@ from ..core._native import FILL, assemble, innermost_level, is_arrayx, layout_of
 from ..core.devices import CPU
 from ..core.fallback import announce
 from ..core.hints import NO_VALUE, Array
-from ..core.placement import allocate
+from ..core.placement import allocate, fits_a_device
 from ..core.rows import ax
 
 axis_of = normalize_axis_index
@@ -115,11 +115,11 @@ def keep_axes(result: Any, shape: Sequence[int], axes: Sequence[int]) -> Any:
 
 
 def blank(like: Array, dtype: Any, order: Any, shape: Any = None, model: Any = None) -> Array:
-    """New memory on the device of `like`. A NumPy `model` takes its place for the layout."""
+    """New memory on the device of `like`, if it can be. A NumPy `model` gives the layout."""
     layout = numpy.empty_like(
         layout_of(like) if model is None else model, dtype, order, shape=shape
     )
-    if like.device == CPU:
+    if like.device == CPU or not fits_a_device(layout.dtype):
         return assemble(layout)
     return allocate(like.device, layout.shape, layout.dtype, strides=layout.strides)
 

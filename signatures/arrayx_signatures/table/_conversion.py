@@ -10,6 +10,7 @@ from ..core._native import Scalar, assemble, flatiter, is_arrayx, is_special, la
 from ..core.devices import current_device
 from ..core.hints import Array
 from ..core.nested import map_leaves
+from ..core.placement import fits_a_device
 from ._common import blank, filled
 
 
@@ -31,7 +32,7 @@ def convert(value: Any, dtype: Any, order: Any, copy: bool | None) -> Array:
     # NumPy finds the shape and the dtype, and fills in the constants.
     layouts = map_leaves(lambda leaf: layout_of(leaf) if is_arrayx(leaf) else leaf, value)
     out = assemble(numpy.array(layouts, dtype, order=order or "K"))
-    if (device := current_device()) != out.device:
+    if (device := current_device()) != out.device and fits_a_device(out.dtype):
         out = out.to_device(device)
     _fill_in(out, value, ())
     return out
