@@ -150,6 +150,7 @@ def test_gradients_cross_devices(device):
 def test_dlpack_copies_to_the_host_on_request(device):
     x = ax.arange(3.0, device=device)
     close(numpy.from_dlpack(x[::-1], device="cpu"), [2, 1, 0])
+    close(numpy.from_dlpack(ax.broadcast_to(x, (1, 3)), device="cpu"), [[0, 1, 2]])
     assert ax.shares_memory(ax.from_dlpack(x), x)
 
 
@@ -181,3 +182,19 @@ def test_memory_is_shared_with_pytorch():
     torch.from_dlpack(ours).mul_(2)
     assert ours.tolist() == [0, 2, 4]
     assert ax.from_dlpack(theirs, device="torch:cpu").tolist() == [0, 1, 2]
+
+
+def test_views_that_start_inside_an_element(device, monkeypatch):
+    monkeypatch.setenv("ARRAYX_FALLBACK", "allow")
+
+    def program(x):
+        pairs = x[:, 1:5].view(complex)
+        pairs[[0, 1], [1, 0]] = 1j
+        words = x.ravel().view("u1")[1:9].view("i4")
+        words[[1]] = 7
+        return x, pairs[[1, 0]], numpy.from_dlpack(pairs, device="cpu")
+
+    start = numpy.arange(12.0).reshape(2, 6)
+    got = program(ax.asarray(start, device=device))
+    for ours, theirs in zip(got, program(start), strict=True):
+        numpy.testing.assert_array_equal(numpy.asarray(ours), theirs, strict=True)

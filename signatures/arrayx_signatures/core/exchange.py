@@ -9,7 +9,7 @@ import numpy
 
 from ._native import assemble, is_arrayx, layout_of, mark_shared, ndarray, placement_of, settle
 from .devices import CPU, BackendUnavailableError, backend_names, load_backend
-from .placement import Placement
+from .placement import Placement, is_aligned
 
 DLPACK_CPU = (1, 0)
 DLPACK_HOST_TYPES = (1, 3, 11)  # ordinary memory, and that which CUDA or ROCm has pinned
@@ -17,8 +17,11 @@ DLPACK_EXTENSION = 12
 
 
 def _is_inexpressible(array: ndarray) -> bool:
-    return not placement_of(array).backend.negative_strides and any(
+    is_reversed = any(
         stride < 0 and length > 1 for length, stride in zip(array.shape, array.strides, strict=True)
+    )
+    return (is_reversed and not placement_of(array).backend.negative_strides) or not is_aligned(
+        array
     )
 
 
@@ -26,7 +29,7 @@ def _native_array(array: ndarray) -> Any:
     settle(array)
     placement, layout = placement_of(array), layout_of(array)
     if _is_inexpressible(array):
-        raise BufferError(f"{array.device} cannot share a view with negative strides; copy it")
+        raise BufferError(f"{array.device} cannot share a reversed or misaligned view; copy it")
     return placement.backend.export(placement.buffer(layout))
 
 
@@ -47,7 +50,7 @@ def dlpack(array: ndarray, *, dl_device: Any, copy: bool | None, **options: Any)
     if dl_device is not None and tuple(dl_device) != own:
         raise BufferError(f"an array on {array.device} cannot be exported to device {dl_device}")
     if copy is None and dl_device is not None:
-        copy = _is_inexpressible(array)
+        copy = _is_inexpressible(array) or not array.flags.writeable
     if not (copy or array.flags.writeable):
         raise BufferError(f"a read-only array on {array.device} cannot be exported without a copy")
     shared = array.copy() if copy else array

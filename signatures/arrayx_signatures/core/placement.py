@@ -143,6 +143,13 @@ def upload(values: NDArray[Any], device: str, *, scalar: bool = False) -> ndarra
     return array
 
 
+def is_aligned(array: ndarray) -> bool:
+    """Whether a view's offset and strides are whole elements, as backends count them."""
+    layout = layout_of(array)
+    steps = (placement_of(array).offset_of(layout), *layout.strides)
+    return not any(step % layout.itemsize for step in steps)
+
+
 def located(array: ndarray) -> tuple[object, NDArray[Any]]:
     """An address space and a layout in it, from which NumPy can tell whether arrays overlap."""
     placement, layout = placement_of(array), layout_of(array)

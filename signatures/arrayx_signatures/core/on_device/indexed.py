@@ -23,7 +23,7 @@ from .._native import (
     placement_of,
     values_of,
 )
-from ..placement import allocate, may_overlap
+from ..placement import allocate, is_aligned, may_overlap
 from ..rows import ax
 from .elementwise import run_into
 from .launch import (
@@ -126,7 +126,7 @@ def _checked(array: ndarray, indices: Sequence[Any]) -> list[Any]:
 
 def _rows(array: ndarray, indices: Sequence[Any]) -> Rows:
     count, layout, placement = len(indices), layout_of(array), placement_of(array)
-    if any(stride % array.itemsize for stride in array.strides):
+    if not is_aligned(array):
         raise NeedsHost
     if array.flags.c_contiguous:
         matrix, within = reshaped(array, (math.prod(array.shape[:count]), -1)), None

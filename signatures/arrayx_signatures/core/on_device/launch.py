@@ -13,7 +13,7 @@ from .. import journal
 from .._native import Op, assemble, layout_of, ndarray, placement_of
 from ..backend import Backend, Buffer, Kernel, Memory
 from ..devices import backend_of
-from ..placement import Placement, allocate, upload
+from ..placement import Placement, allocate, is_aligned, upload
 from .planners import NeedsHost
 
 DType = numpy.dtype[Any]
@@ -94,8 +94,7 @@ def flipped(array: ndarray, axes: tuple[int, ...]) -> ndarray:
 
 def expressible(array: ndarray) -> ndarray:
     """The array itself, or a gathered copy if the backend cannot describe its view."""
-    layout = layout_of(array)
-    if any(n % layout.itemsize for n in (placement_of(array).offset_of(layout), *layout.strides)):
+    if not is_aligned(array):
         raise NeedsHost
     if not (axes := reversed_axes(array)):
         return array
