@@ -7,12 +7,27 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import innermost_level, is_special, to_numpy
+from arrayx_signatures.core._native import Scalar, innermost_level, is_arrayx, is_special, to_numpy
+from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.foreign import adapt_method
-from arrayx_signatures.core.nested import arrays_in
+from arrayx_signatures.core.nested import arrays_in, map_leaves
 from arrayx_signatures.core.rows import ax
 
 from ._rebinding import rebound
+
+
+def for_numpy(value: Any) -> Any:
+    """With NumPy's arrays in place of ours. A device's are read-only, as a write would be lost."""
+
+    def downloaded(leaf: Any) -> Any:
+        if not is_arrayx(leaf) or leaf.device == CPU:
+            return leaf
+        copy = numpy.asarray(leaf)
+        copy.flags.writeable = False
+        return copy[()] if type(leaf) is Scalar else copy
+
+    is_on_a_device = any(array.device != CPU for array in arrays_in([value]))
+    return to_numpy(map_leaves(downloaded, value) if is_on_a_device else value)
 
 
 class CountsNumpys(type):
@@ -38,7 +53,7 @@ class _Constructor(CountsNumpys):
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         return cls.numpys(
-            *to_numpy(args), **{name: to_numpy(value) for name, value in kwargs.items()}
+            *for_numpy(args), **{name: for_numpy(value) for name, value in kwargs.items()}
         )
 
     def __getattr__(cls, name: str) -> Any:

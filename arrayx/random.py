@@ -8,11 +8,11 @@ from typing import Any
 import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
-from arrayx_signatures.core._native import active_levels, is_arrayx, to_numpy
+from arrayx_signatures.core._native import active_levels, is_arrayx
 from arrayx_signatures.core.foreign import adapt_method
 
 from . import _mirror
-from ._classes import CountsNumpys, constructor
+from ._classes import CountsNumpys, constructor, for_numpy
 
 SeedSequence = constructor(numpy.random.SeedSequence, __name__)
 MT19937 = constructor(numpy.random.MT19937, __name__)
@@ -58,7 +58,7 @@ class RandomState(numpy.random.RandomState, metaclass=CountsNumpys):
     numpys = numpy.random.RandomState
 
     def __init__(self, seed: Any = None) -> None:
-        self._plain = numpy.random.RandomState(to_numpy(seed))
+        self._plain = numpy.random.RandomState(for_numpy(seed))
         super().__init__(self._plain._bit_generator)
 
     def shuffle(self, x: Any) -> None:
@@ -92,7 +92,7 @@ def default_rng(seed: Any = None) -> Generator:
     """A generator from a seed or a bit generator. A generator is passed through."""
     if Generator in type(seed).__mro__:
         return seed  # type: ignore[no-any-return]
-    return Generator(numpy.random.default_rng(to_numpy(seed)).bit_generator)
+    return Generator(numpy.random.default_rng(for_numpy(seed)).bit_generator)
 
 
 def shuffle(x: Any) -> None:

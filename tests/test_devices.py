@@ -210,3 +210,32 @@ def test_text_dates_and_objects_mix_with_device_arrays(expression, quiet_fallbac
         return numpy.asarray(eval(expression, {"np": np, **scope}))
 
     numpy.testing.assert_array_equal(result(ax, device=DEVICE), result(numpy), strict=True)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "np.split(x, n[0])[1]",
+        "np.array_split(x, n, axis=n[0] - 1)[2]",
+        "np.hsplit(x.T, indices_or_sections=n[0])[1]",
+        "np.resize(x, n[1])",
+        "np.resize(x, n)",
+        "np.histogram(x, n[1])[0]",
+        "np.random.default_rng(n[0]).random(n)",
+        "np.random.RandomState(n[0]).rand(2)",
+        "np.random.SeedSequence(n[0]).generate_state(2)",
+    ],
+)
+def test_counts_and_seeds_may_be_on_a_device(expression, quiet_fallback):
+    x, n = START.T, numpy.array([2, 3])
+    got = eval(
+        expression, {"np": ax, "x": ax.asarray(x, device=DEVICE), "n": ax.asarray(n, device=DEVICE)}
+    )
+    close(got, eval(expression, {"np": numpy, "x": x, "n": n}))
+
+
+def test_nditer_reads_a_device_array_and_refuses_to_write_it():
+    a = ax.asarray(START, device=DEVICE)
+    assert sum(ax.nditer(a)) == 66
+    with pytest.raises(ValueError, match="read-only"):
+        ax.nditer(a, op_flags=["readwrite"])

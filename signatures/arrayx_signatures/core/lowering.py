@@ -17,7 +17,9 @@ from ._native import (
     ndarray,
     store,
     ufunc,
+    values_of,
 )
+from .devices import CPU
 from .nested import map_leaves
 from .rows import ax
 
@@ -157,6 +159,9 @@ def run_view(op: Op[..., Any], device: str, args: Arguments, kwargs: Keywords) -
     if not args:
         args = (kwargs.pop(op.row.view_of),)
     source, rest = args[0], args[1:]
+    if device != CPU:  # lengths, axes and positions are for NumPy to read
+        rest = map_leaves(_on_host, rest)
+        kwargs = {name: map_leaves(_on_host, value) for name, value in kwargs.items()}
     array = ax.asarray(source)
     layout = layout_of(array)
 
@@ -171,3 +176,7 @@ def run_view(op: Op[..., Any], device: str, args: Arguments, kwargs: Keywords) -
         return element_of(part) if type(source) is Scalar and part.ndim == 0 else part
 
     return map_leaves(adopt, op.reference(layout, *rest, **kwargs))
+
+
+def _on_host(value: Any) -> Any:
+    return values_of(value)[()] if is_arrayx(value) else value

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy
 
+from ..core._native import is_arrayx
 from ..core.frames import is_called_by
 from ..core.hints import Array, ArrayLike, Axes, DTypeLike, Result, Shape
 from ..core.rows import Family, ax, composite, primitive
@@ -230,7 +231,8 @@ def resize(a: ArrayLike, new_shape: Shape) -> Array:
     """A new array of any size, filled by cycling through `a`."""
     if numpy.size(a) == 0:
         return ax.zeros(new_shape, operand(a).dtype)
-    return rearranged(lambda positions: numpy.resize(positions, new_shape), operand(a))
+    shape = constant(new_shape).tolist() if is_arrayx(new_shape) else new_shape
+    return rearranged(lambda positions: numpy.resize(positions, shape), operand(a))
 
 
 @composite()

@@ -305,7 +305,7 @@ def histogram_bin_edges(
     # Only the estimators look at more than the extremes.
     data = ax.stack([a.min(), a.max()]) if a.size and not isinstance(bins, str) else a
     values = on_host(a, "histogram_bin_edges") if isinstance(bins, str) else constant(data)
-    edges = numpy.histogram_bin_edges(values, bins, limits)  # type: ignore[arg-type]
+    edges = numpy.histogram_bin_edges(values, constant(bins), limits)  # type: ignore[arg-type]
     low, high = range or ((a.min(), a.max()) if a.size else (0, 0))
     if low == high:
         return ax.asarray(edges) + (low - constant(low))
