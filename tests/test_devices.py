@@ -239,3 +239,16 @@ def test_nditer_reads_a_device_array_and_refuses_to_write_it():
     assert sum(ax.nditer(a)) == 66
     with pytest.raises(ValueError, match="read-only"):
         ax.nditer(a, op_flags=["readwrite"])
+
+
+def test_the_shape_can_be_set(no_fallback):
+    a = ax.asarray(START, device=DEVICE)
+    row = a[0]
+    a.shape = (2, -1)
+    a[0, 0] = -1
+    assert a.tolist() == [[-1, 1, 2, 3, 4, 5], [6, 7, 8, 9, 10, 11]] and row.tolist() == [
+        -1,
+        1,
+        2,
+        3,
+    ]

@@ -77,6 +77,12 @@ cdef object host_view(ndarray array, str use):
 
 
 cdef int set_host_attribute(ndarray array, str name, value) except -1:
+    if name == "shape" and not on_cpu(array) and type(array) is ndarray and level_of(array, None) is None:
+        before_write(array)
+        view = (<object>array.view).view()  # other arrays may share the present layout
+        view.shape = value
+        array.view = view
+        return 0
     view = host_view(array, f"setting {name}")
     before_write(array)
     setattr(view, name, unwrap_plain(value))
