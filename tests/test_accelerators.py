@@ -198,3 +198,9 @@ def test_views_that_start_inside_an_element(device, monkeypatch):
     got = program(ax.asarray(start, device=device))
     for ours, theirs in zip(got, program(start), strict=True):
         numpy.testing.assert_array_equal(numpy.asarray(ours), theirs, strict=True)
+
+
+def test_whole_powers_of_complex_numbers_are_exact(device):
+    z = ax.asarray([1j, 1 + 1j, -2], "F", device=device)
+    assert (z**3).tolist() == [-1j, -2 + 2j, -8] and (z**-2).tolist() == [-1, -0.5j, 0.25]
+    assert ax.power(z, 6).tolist() == [-1, -8j, 64]

@@ -237,6 +237,19 @@ def _(run: Guard, base: Operand, exponent: Operand) -> Any:
     return run(base, exponent)
 
 
+@_guard("power", "c")
+def _(run: Guard, base: Operand, exponent: Operand) -> Any:
+    """NumPy multiplies out small whole powers, so that 1j**3 has no real part."""
+    if is_arrayx(exponent) or exponent.imag or abs(exponent.real) not in range(1, 100):
+        return run(base, exponent)
+    result = base
+    for bit in f"{abs(int(exponent.real)):b}"[1:]:
+        result = result * result * base if bit == "1" else result * result
+    if exponent.real < 0:
+        return ax.choose_by(base == 0, complex(numpy.nan, numpy.nan), 1 / result)
+    return result
+
+
 def _compare_integers(name: str, run: Guard, x: Operand, y: Operand) -> Any:
     """NumPy compares int64 with uint64 exactly, though no dtype holds both."""
     if x.dtype == y.dtype:
