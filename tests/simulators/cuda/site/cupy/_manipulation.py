@@ -122,3 +122,9 @@ def roll(a, shift, axis=None):
     return launched(
         numpy.roll(local(a), local(shift) if isinstance(shift, ndarray) else shift, axis)
     )
+
+
+@public()
+def astype(x, dtype, /, *, copy=True):
+    anywhere(x)
+    return x.astype(dtype, copy=copy)
