@@ -252,3 +252,8 @@ def test_the_shape_can_be_set(no_fallback):
         2,
         3,
     ]
+
+
+def test_a_truth_value_as_an_index(quiet_fallback):
+    a = ax.asarray(START, device=DEVICE)
+    assert a[a.any()].tolist() == [START.tolist()] and a[a.all()].shape == (0, 3, 4)

@@ -136,7 +136,7 @@ def read(a: Any, key: Any) -> Any:
     parts = key if isinstance(key, tuple) else (key,)
     if result.ndim == 0:
         return ax.asarray(result) if any(part is Ellipsis for part in parts) else result
-    if all(_is_basic(part) or type(part) is Scalar for part in parts):
+    if all(_is_basic(part) or (type(part) is Scalar and part.dtype != bool) for part in parts):
         # Each example of a batched integer would get a view, and a batch can only have a copy.
         innermost_level(parts).forbid_writes(a, result)
     return result
