@@ -151,7 +151,7 @@ def test_dlpack_copies_to_the_host_on_request(device):
     x = ax.arange(3.0, device=device)
     close(numpy.from_dlpack(x[::-1], device="cpu"), [2, 1, 0])
     close(numpy.from_dlpack(ax.broadcast_to(x, (1, 3)), device="cpu"), [[0, 1, 2]])
-    assert ax.shares_memory(ax.from_dlpack(x), x)
+    assert ax.shares_memory(ax.from_dlpack(x), x) and ax.from_dlpack(x[1, ...]) == 1
 
 
 @pytest.mark.cuda

@@ -174,7 +174,7 @@ def _from_dlpack(op: Op[..., Any], x: Any, /, *, device: Any = None, copy: Any =
     if exchange.is_on_a_foreign_device(x) and device != CPU:
         x = exchange.adopt(x, device)
     if is_arrayx(x) and x.device != CPU:
-        exported(x[(None, slice(0))], "DLPack export")  # refuses a derivative, and reads nothing
+        exported(x[None][:0], "DLPack export")  # refuses a derivative, and reads nothing
         return ax.asarray(x[...], device=device, copy=copy)
     array = op.on_host(x, device=None if device is None else CPU, copy=copy)
     return array if device is None else ax.asarray(array, device=device, copy=copy)
