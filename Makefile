@@ -31,11 +31,16 @@ check-all: lint $(VENV)/oracles-tools
 	$(if $(ARRAY_API_TESTS),$(MAKE) array-api-tests,@echo "Set ARRAY_API_TESTS to run that suite too.")
 
 # ARRAY_API_TESTS is a checkout of data-apis/array-api-tests, with its array-api submodule.
+# DEVICE is the default device for the run. A CUDA or Ascend one is simulated, unless SIMULATE=no.
+DEVICE = cpu
+KIND = $(filter cuda ascend,$(firstword $(subst :, ,$(DEVICE))))
+SIMULATOR = $(if $(KIND),$(if $(filter no,$(SIMULATE)),,$(CURDIR)/tests/simulate.py $(KIND) $(abspath $(BIN))/python))
 array-api-tests: $(VENV)/built
 	$(BIN)/pip install -q -r $(ARRAY_API_TESTS)/requirements.txt
 	cd $(ARRAY_API_TESTS) && ARRAY_API_TESTS_MODULE=arrayx.array_api ARRAY_API_TESTS_VERSION=2025.12 \
-		$(abspath $(BIN))/python -m pytest array_api_tests -q --disable-deadline --disable-warnings \
-		--xfails-file $(CURDIR)/tests/array-api-xfails.txt
+		ARRAYX_DEVICE=$(DEVICE) ARRAYX_FALLBACK=allow $(abspath $(BIN))/python $(SIMULATOR) \
+		-m pytest array_api_tests -q --disable-deadline --disable-warnings \
+		--xfails-file=$(CURDIR)/tests/array-api-xfails.txt $(PYTEST_ARGS)
 
 generate: $(VENV)/built
 	$(BIN)/python tools/generate.py
