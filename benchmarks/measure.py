@@ -1,27 +1,73 @@
-"""Times one workload with one library, and saves the figures. `run.py` starts this."""
+"""Times one workload with one library, and saves the figures. `run.py` starts this.
 
+A library's name may have a suffix: "_jit" compiles the workload, and "_cuda" puts it on a GPU.
+"""
+
+import functools
 import importlib
 import os
 import resource
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+MODULES = {
+    "autograd": "autograd.numpy",
+    "jax": "jax.numpy",
+    "numba": "numpy",
+    "torch": "array_api_compat.torch",
+}
+WARM_UP_SECONDS = 0.5
 
 
 def load(library: str) -> Any:
     if library == "jax":
         importlib.import_module("jax").config.update("jax_enable_x64", True)
-    if library == "arrayx_cuda":
-        os.environ["ARRAYX_DEVICE"], library = "cuda", "arrayx"
-    modules = {"autograd": "autograd.numpy", "jax": "jax.numpy", "torch": "array_api_compat.torch"}
-    return importlib.import_module(modules.get(library, library))
+    return importlib.import_module(MODULES.get(library, library))
 
 
-def finished(result: Any) -> Any:
+def jitted_by_jax(run: Callable[[], Any]) -> Callable[[], Any]:
+    """`jax.jit(run)`, with the arrays that it closes over as arguments, or XLA would fold them."""
+    import jax
+
+    @functools.cache
+    def compiled() -> Any:
+        traced = jax.make_jaxpr(run)()
+        function = jax.jit(lambda inputs: jax.core.eval_jaxpr(traced.jaxpr, inputs)[0])
+        return functools.partial(function, list(map(jax.device_put, traced.consts)))
+
+    return lambda: compiled()()
+
+
+def prepare(contestant: str, name: str) -> Callable[[], Any]:
+    library, _, suffix = contestant.partition("_")
+    if suffix == "cuda":
+        os.environ["ARRAYX_DEVICE"] = "cuda"
+    namespace = load(library)  # before NumPy, as a program that uses the library would
+    from suite import WORKLOADS
+
+    workload = WORKLOADS[name]
+    if library == "numba":
+        return getattr(importlib.import_module("numba_loops"), name)()
+    if workload.group == "steps":
+        jit = importlib.import_module(library).jit if suffix == "jit" else lambda step: step
+        return workload.setup(namespace, jit)
+    run = workload.setup(namespace)
+    if suffix != "jit":
+        return run
+    return jitted_by_jax(run) if library == "jax" else namespace.jit(run)
+
+
+def timed(run: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = run()
     if "cupy" in sys.modules:
         sys.modules["cupy"].cuda.Device().synchronize()
-    return result.block_until_ready() if hasattr(result, "block_until_ready") else result
+    if hasattr(result, "block_until_ready"):
+        result.block_until_ready()
+    return time.perf_counter() - start, result
 
 
 def peak_memory() -> int:
@@ -31,22 +77,21 @@ def peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def main(library: str, name: str, seconds: str, report: str) -> None:
-    namespace = load(library)  # before NumPy, as a program that uses the library would
+def main(contestant: str, name: str, seconds: str, report: str) -> None:
+    run = prepare(contestant, name)
     import numpy
 
-    from suite import WORKLOADS
-
-    run = WORKLOADS[name].setup(namespace)
-    finished(run())
+    # A workload of steps times one step as its first call, not the whole loop.
+    first, warming = timed(getattr(run, "first", run))[0], 0.0
+    while warming < min(WARM_UP_SECONDS, float(seconds)):
+        warming += timed(run)[0]
     times: list[float] = []
     while len(times) < 5 or sum(times) < float(seconds):
         result = None
-        start = time.perf_counter()
-        result = finished(run())
-        times.append(time.perf_counter() - start)
-    values = result.get() if library == "cupy" else numpy.asarray(result)
-    numpy.savez(report, times=times, peak=peak_memory(), result=values)
+        elapsed, result = timed(run)
+        times.append(elapsed)
+    values = result.get() if contestant == "cupy" else numpy.asarray(result)
+    numpy.savez(report, times=times, first=first, peak=peak_memory(), result=values)
 
 
 if __name__ == "__main__":

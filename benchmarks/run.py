@@ -34,6 +34,13 @@ CONTESTS = {
     "large": Contest(["large"], ["numpy", "torch", "jax"]),
     "small_gradient": Contest(["small_gradient"], ["torch", "autograd"]),
     "large_gradient": Contest(["large_gradient"], ["torch", "autograd"]),
+    "jit": Contest(["large", "steps"], ["jax_jit", "numba"], "arrayx_jit"),
+    "jit_gradient": Contest(["large_gradient"], ["jax_jit", "torch"], "arrayx_jit"),
+    "jit_against_eager": Contest(
+        ["small", "scalar", "steps", "large", "small_gradient", "large_gradient"],
+        ["arrayx"],
+        "arrayx_jit",
+    ),
     "cuda": Contest(["large"], ["cupy"], "arrayx_cuda"),
 }
 # Without overrides, so that every BLAS picks the kernels for this processor.
@@ -44,6 +51,7 @@ ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)
 @dataclass
 class Figures:
     times: list[float] = field(default_factory=list)
+    first_calls: list[float] = field(default_factory=list)
     peak: int = 0
     result: Any = None
 
@@ -68,9 +76,12 @@ def measure(
                 str(seconds),
                 str(report),
             ]
-            subprocess.run(command, check=True, env=ENVIRONMENT)
+            # An empty cache, so that a first call is really the first.
+            cache = {"ARRAYX_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
+            subprocess.run(command, check=True, env=ENVIRONMENT | cache)
             with numpy.load(report) as saved:
                 entry = figures[library]
+                entry.first_calls.append(float(saved["first"]))
                 entry.times += saved["times"].tolist()
                 entry.peak, entry.result = max(entry.peak, int(saved["peak"])), saved["result"]
     expected = figures[libraries[1]].result
@@ -92,21 +103,34 @@ def report_group(group: str, workloads: list[Workload], rounds: int, seconds: fl
         print(f"\n{group}: skipped, as it needs {' or '.join(contest.peers)}")
         return
     libraries, first = [contest.ours, *peers], peers[0]
-    titles = [*(f"{name} ms" for name in libraries), f"vs {first}", "vs best", "memory"]
-    print(f"\n{group:<22}" + "".join(f"{title:>12}" for title in titles))
+    titles = [
+        *(f"{name} ms" for name in libraries),
+        f"vs {first}",
+        "vs best",
+        "first call",
+        "memory",
+    ]
+    print(f"\n{group:<22}" + "".join(f"{title:>14}" for title in titles))
     ratios = []
     for workload in workloads:
-        figures = measure(workload, libraries, rounds, seconds)
-        ours, best = figures[contest.ours], min(figures[peer].median for peer in peers)
-        ratios.append((figures[first].median / ours.median, best / ours.median))
-        cells = [f"{1e3 * entry.median:.2f}" for entry in figures.values()]
-        cells += [f"{ratio:.2f}x" for ratio in (*ratios[-1], ours.peak / figures[first].peak)]
-        print(f"{workload.name:<22}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
+        able = [library for library in libraries if _can_run(library, workload)]
+        figures = measure(workload, able, rounds, seconds)
+        ours, theirs = figures[contest.ours], figures[first]
+        best = min(figures[peer].median for peer in able[1:])
+        first_call = statistics.median(theirs.first_calls) / statistics.median(ours.first_calls)
+        ratios.append((theirs.median / ours.median, best / ours.median, first_call))
+        cells = [f"{1e3 * figures[name].median:.2f}" if name in able else "" for name in libraries]
+        cells += [f"{ratio:.2f}x" for ratio in (*ratios[-1], ours.peak / theirs.peak)]
+        print(f"{workload.name:<22}" + "".join(f"{cell:>14}" for cell in cells), flush=True)
     means = [statistics.geometric_mean(column) for column in zip(*ratios, strict=True)]
     print(
-        f"{'geometric mean':<{22 + 12 * len(libraries)}}"
-        + "".join(f"{mean:>11.2f}x" for mean in means)
+        f"{'geometric mean':<{22 + 14 * len(libraries)}}"
+        + "".join(f"{mean:>13.2f}x" for mean in means)
     )
+
+
+def _can_run(library: str, workload: Workload) -> bool:
+    return library != "numba" or hasattr(importlib.import_module("numba_loops"), workload.name)
 
 
 def report_import(repeats: int) -> None:
@@ -125,6 +149,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="workloads or groups; all by default")
     parser.add_argument("--rounds", type=int, default=3, help="processes for each library (3)")
     parser.add_argument("--seconds", type=float, default=0.5, help="timed in each process (0.5)")
+    parser.add_argument("--table", choices=CONTESTS, help="the only one for named workloads")
     options = parser.parse_args()
     if unknown := set(options.names) - {*WORKLOADS, *CONTESTS, "import"}:
         parser.error(f"no such workload or group: {', '.join(sorted(unknown))}")
@@ -133,7 +158,7 @@ def main() -> None:
         chosen = [
             w for w in WORKLOADS.values() if w.group in contest.groups and names & {group, w.name}
         ]
-        if chosen:
+        if chosen and options.table in (None, group):
             report_group(group, chosen, options.rounds, options.seconds)
     if "import" in names:
         report_import(5 * options.rounds)

@@ -153,3 +153,17 @@ def edit_distance(np: Namespace) -> Run:
         return cost
 
     return run
+
+
+@workload("scalar")
+def scalar_loop(np: Namespace) -> Run:
+    """100,000 operations on a reduction's result and on elements, beside one large array."""
+    x = normal(np, 200_000)
+
+    def run() -> Any:
+        level = np.mean(x * x)
+        for i in range(25_000):
+            level = np.tanh(0.5 * level + x[i])
+        return level
+
+    return run

@@ -9,7 +9,7 @@ import numpy
 
 Namespace = Any
 Run = Callable[[], Any]
-Setup = Callable[[Namespace], Run]
+Setup = Callable[..., Run]
 
 
 @dataclass(frozen=True)

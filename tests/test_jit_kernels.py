@@ -1,4 +1,4 @@
-"""What generated kernels compute: reductions in every arrangement, casts and the vector functions."""
+"""What generated kernels compute: reductions of every kind, casts and the vector functions."""
 
 import itertools
 import math

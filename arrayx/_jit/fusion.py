@@ -157,7 +157,7 @@ def _in_memory_order(member: Member) -> list[int]:
 
 
 def fuse(program: Program) -> list[Group | Instruction]:
-    """The groups, and the instructions that no kernel can hold, in an order that they can run in."""
+    """The groups, and the instructions that no kernel can hold, in the order to run them."""
     later: list[Group | Instruction] = []  # last to first
     first_use: dict[int, int] = {}
     first_write: dict[int, int] = {}

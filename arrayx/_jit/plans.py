@@ -22,7 +22,7 @@ from .instructions import Block, Instruction, Program
 from .lowering import Lowered, lower, needed_after
 
 CACHED = 128
-# Rough costs in seconds. They are estimates, so that the tier does not depend on the machine's load.
+# Costs in seconds. They are estimates, so that the tier does not depend on the machine's load.
 TO_START_COMPILING, TO_COMPILE_ONE = 0.02, 0.001
 PER_ELEMENT, PER_LAUNCH_ON_A_DEVICE = 1e-9, 1e-4
 

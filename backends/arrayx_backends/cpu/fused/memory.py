@@ -71,7 +71,7 @@ class Row:
 
 
 class Carried:
-    """A vector that each iteration of a loop hands to the next. The body reads `old`, and sets `new`."""
+    """A vector that each iteration hands to the next. The body reads `old`, and sets `new`."""
 
     def __init__(self, first: Vector) -> None:
         self.first = self.new = first
