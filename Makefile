@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-NATIVE := $(shell find signatures backends grad -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
+NATIVE := $(shell find arrayx signatures backends grad -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
 .PHONY: demo test lint benchmark check-all array-api-tests generate clean
 
@@ -47,7 +47,7 @@ generate: $(VENV)/built
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info
-	find signatures backends grad -name '*.so' -delete
+	find arrayx signatures backends grad -name '*.so' -delete
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

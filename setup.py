@@ -52,6 +52,7 @@ setup(
             extension("arrayx_signatures.core._native", CORE, "-fno-trapping-math"),
             extension("arrayx_backends.cpu._kernels", CPU),
             extension("arrayx_grad._tape", GRAD),
+            extension("arrayx._jit._recorder", "arrayx/_jit"),
         ],
         build_dir="build/cython",
         include_path=["signatures"],

@@ -7,6 +7,7 @@ import numpy
 import pytest
 
 import arrayx as ax
+from arrayx_backends.cpu import multiply_into
 from checks import close
 
 pytestmark = [
@@ -140,3 +141,19 @@ def test_functions_are_within_four_ulp(name, dtype):
     assert (numpy.signbit(got) == numpy.signbit(want))[~numpy.isnan(want)].all()
     errors = (abs(got - exact) / numpy.spacing(numpy.minimum(abs(want), info.max / 2)))[is_ordinary]
     assert errors.max() <= 4, x[is_ordinary][errors.argmax()]
+
+
+@pytest.mark.parametrize("vector_bytes", [32, 64])
+@pytest.mark.parametrize("dtype", ["f", "d"])
+def test_matrix_products_at_every_edge(dtype, vector_bytes):
+    lengths = itertools.product((2, 7, 13, 200), (1, 193, 2000), (3, 8, 17, 48, 70, 300))
+    for (rows, depth, columns), order in zip(
+        lengths, itertools.cycle(["CC", "CF", "FC", "FF", "CC"])
+    ):
+        a = RNG.integers(-3, 4, (2, 1, rows, depth)).astype(dtype, order[0])
+        b = RNG.integers(-3, 4, (2, depth, columns)).astype(dtype, order[1])
+        for left, right in ((a, b), (a[0, 0, ::-1], b[0, :, ::-1])):
+            out = numpy.full_like(want := left @ right, numpy.nan, order="C")
+            if multiply_into(left, right, out, vector_bytes) is NotImplemented:
+                pytest.skip("this processor's products are left to BLAS")
+            assert numpy.array_equal(out, want)

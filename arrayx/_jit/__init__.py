@@ -1,6 +1,6 @@
 """`jit`: operations on large arrays are recorded, and run later as fused kernels.
 
-recording      notes operations in a trace, which is a list of instructions on blocks of memory
+_recorder      notes operations in a trace, which is a list of instructions on blocks of memory
 plans          runs the passes on a trace, in this order, and remembers the result:
   dead_values, common_values, fusion, lowering, buffers
 execution      carries out a plan

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-import signal
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy
 
+from arrayx_backends.cpu import multiply_into
 from arrayx_grad._tape import restride
 from arrayx_signatures.core._native import (
     ASSIGN,
@@ -30,24 +28,6 @@ from .instructions import POSITIONS, Block, Instruction, Slot, View
 
 Memories = list[Any]
 """An array for each block, or None while it has no memory."""
-
-
-@contextlib.contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C until the block is over."""
-    is_main = threading.current_thread() is threading.main_thread()
-    handler = signal.getsignal(signal.SIGINT) if is_main else None
-    if not callable(handler):
-        yield
-        return
-    received: list[Any] = []
-    signal.signal(signal.SIGINT, lambda *details: received.append(details))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if received:
-            handler(*received[0])
 
 
 def execute(plan: Plan, memories: Memories, scalars: Sequence[numpy.generic]) -> None:
@@ -84,6 +64,12 @@ def _located(memory: Any, offset: int) -> tuple[Any, int]:
     return placement.memory, placement.offset_of(layout) + offset
 
 
+def multiply_matrices(a: Any, b: Any, *, out: Any) -> Any:
+    if out.device == CPU and multiply_into(*map(layout_of, (a, b, out))) is not NotImplemented:
+        return out
+    return ax.matmul(a, b, out=out) if out.ndim else ax.matmul(a, b)
+
+
 def _run(instruction: Instruction, memories: Memories, scalars: Sequence[numpy.generic]) -> None:
     def resolved(x: Any) -> Any:
         if type(x) is View:
@@ -96,6 +82,8 @@ def _run(instruction: Instruction, memories: Memories, scalars: Sequence[numpy.g
         inputs[0] = ax.asarray(inputs[0], device=out.device)
     if name == "copy":
         result = inputs[0]
+    elif name == "matmul":
+        result = multiply_matrices(*inputs, out=out)
     elif type(op := registered_ops()[name]) is ufunc:
         result = op(*inputs, out=out)
     elif name in POSITIONS:

@@ -13,12 +13,12 @@ from arrayx_signatures.core.frames import users_frame
 from arrayx_signatures.core.fused import FusedKernel
 
 from . import run_on_wrapped
+from ._recorder import Trace
 from .common_values import share_common_values
 from .dead_values import drop_dead_values
 from .instructions import Instruction, Program
 from .plans import lowered_steps
 from .recording import Recording
-from .trace import Trace
 
 
 class Explanation(str):

@@ -24,6 +24,10 @@ cpdef enum:
     FILL = 2
 
 
+cpdef enum:
+    LARGE = 1 << 16  # elements, from which deferring an operation costs less than fusing it saves
+
+
 cdef class UfuncShortcut:
     cdef object apply(self, first, second, out)
 
@@ -91,6 +95,12 @@ cdef class Claim:
     cdef Claim next
 
 
+cdef class Recorder:
+    cdef Py_ssize_t since  # the clock when the call began
+    cdef bint is_greedy, is_used
+    cdef bytes setting
+
+
 cdef class Saved:
     cdef ndarray array
     cdef Py_ssize_t depth
@@ -108,6 +118,7 @@ cdef int attach_record(ndarray array, Record record, Level level) except -1
 cdef Saved save(ndarray array, Py_ssize_t depth)
 cpdef store(ndarray target, tuple indices, value, int mode)
 cpdef bint is_deferred(value) except -1
+cpdef int settle(ndarray array, bint to_write=*, ignored=*) except -1
 cpdef duplicate(ndarray array)
 cpdef element_of(ndarray array)
 

@@ -14,9 +14,6 @@ cdef extern from "stdlib.h":
     const char* getenv(const char* name)
 
 
-cpdef enum:
-    LARGE = 1 << 16  # elements, from which recording costs less than fusing saves
-
 cdef unsigned int NUMPY_DOMAIN = numpy.lib.tracemalloc_domain
 cdef Py_ssize_t claim_count = 0
 cdef Py_ssize_t recorder_count = 0
@@ -45,14 +42,9 @@ cdef class Claim:
         global claim_count
         claim_count -= 1
 
-    @property
-    def is_live(self):
-        """Whether anything outside the trace can still read the memory."""
-        return self.is_shared or self.array != NULL
-
-    @property
-    def is_orphan(self):
-        return self.array == NULL
+    def describe(self):
+        """The size, the dtype, `is_fresh`, and whether anything can read what the trace writes."""
+        return self.size, self.dtype, self.is_fresh, self.is_written and (self.is_shared or self.array != NULL)
 
     def take_memory(self):
         """The block as an array that no trace is in the way of; None if it is fresh and dead."""
@@ -90,13 +82,6 @@ cdef inline void orphan_claims(ndarray top) noexcept:
         (<Claim>claim).array, claim = NULL, <PyObject*>(<Claim>claim).next
 
 
-def claim_on(ndarray array not None, trace):
-    cdef Claim claim = owner(array).claims
-    while claim is not None and claim.trace is not trace:
-        claim = claim.next
-    return claim
-
-
 cdef Claim claim_in_the_way(ndarray array, bint to_write, ignored):
     cdef Claim claim = owner(array).claims
     while claim is not None and (claim.trace is ignored or not (to_write or claim.is_written)):
@@ -128,11 +113,6 @@ cdef inline bint is_awaited(ndarray array) noexcept:
 cdef class Recorder:
     """What a thread defers. Its methods give NotImplemented for a call that is to run now."""
 
-    cdef readonly Py_ssize_t since  # the clock when the call began
-    cdef readonly bint is_greedy
-    cdef public bint is_used
-    cdef bytes setting
-
     def run(self, function, tuple args, dict kwargs):
         """Call `function` while recording. `finish` gets the result, if anything was recorded."""
         global clock, recorder_count, greedy_count
@@ -155,13 +135,6 @@ cdef class Recorder:
             if self.is_used:
                 self.flush()
         return self.finish(result) if self.is_used else result
-
-    def may_change_unseen(self, ndarray array not None):
-        """Whether code outside arrayx has come to know the memory during the call."""
-        return owner(array).birth <= -self.since
-
-    def has_made(self, ndarray array not None):
-        return owner(array).birth >= self.since
 
 
 def eagerly(function, /, *args, **kwargs):
@@ -190,16 +163,6 @@ cdef bint finds_plain_numpy(values, int depth) except -1:
     return False
 
 
-def new_deferred(shape, cnp.dtype dtype not None, strides, bint scalar):
-    """Recycled CPU memory for a result; in C order if `strides` is None."""
-    cdef npy_intp lengths[MAX_NESTING]
-    cdef npy_intp steps[MAX_NESTING]
-    for axis in range(len(shape)):
-        lengths[axis], steps[axis] = shape[axis], 0 if strides is None else strides[axis]
-    view = new_array(dtype.type_num, len(shape), lengths, NULL if strides is None else &steps[0])
-    return wrap_scalar(view) if scalar else wrap_view(view, None)
-
-
 # What is worth offering. These run before every operation under `jit`, so small ones must pass fast.
 
 cdef inline npy_intp element_count(ndarray array) noexcept:
@@ -219,14 +182,15 @@ cdef inline double weight(value) noexcept:
     return element_count(<ndarray>value)
 
 
-cdef inline bint is_worth_offering(first, second, out) noexcept:
+cdef inline bint is_worth_offering(first, second, out, bint contracts=False) noexcept:
     cdef double one = weight(first), other = weight(second)
     if out is not None and weight(out) >= LARGE:
         return this_thread.recorder != NULL
     if one * other < LARGE:
         return False
-    if one < LARGE and other < LARGE and broadcast_size(<ndarray>first, <ndarray>second) < LARGE:
-        return False
+    if one < LARGE and other < LARGE:
+        if (one * other / 256 if contracts else broadcast_size(<ndarray>first, <ndarray>second)) < LARGE:
+            return False
     return this_thread.recorder != NULL
 
 

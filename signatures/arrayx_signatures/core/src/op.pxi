@@ -118,6 +118,7 @@ cdef class ufunc(Op):
 
     cdef UfuncShortcut loops
     cdef Py_ssize_t inputs
+    cdef bint contracts
 
     def __cinit__(self):
         self.vectorcall = <void*>call_ufunc
@@ -126,6 +127,7 @@ cdef class ufunc(Op):
     def __init__(self, row, reference):
         Op.__init__(self, row, reference)
         self.inputs = self.first_out = reference.nin
+        self.contracts = reference.signature is not None
 
     def set_shortcut(self, UfuncShortcut loops not None):
         self.loops = loops
@@ -212,7 +214,7 @@ cdef object try_level(ufunc op, first, second):
 
 
 cdef inline object try_loops(ufunc op, first, second, out):
-    if recorder_count and op.fuses and is_worth_offering(first, second, out):
+    if recorder_count and op.fuses and is_worth_offering(first, second, out, op.contracts):
         if level_of(out, level_of(second, level_of(first, None))) is not None:
             return NotImplemented
         if type(out) is ndarray and (saved_count or live_levels):

@@ -1,0 +1,64 @@
+"""Running a trace, so that its arrays end up with either the right values or a clear error."""
+
+from __future__ import annotations
+
+import _signal  # `signal` converts handlers to enums, which costs more than a short plan
+import threading
+from typing import TYPE_CHECKING, Any
+
+from arrayx_signatures.core._native import eagerly
+
+from .execution import execute
+from .instructions import Block, Program
+from .plans import plan_for
+
+if TYPE_CHECKING:
+    from ._recorder import Trace
+
+
+def flush(trace: Trace, reason: str) -> None:
+    """Ctrl-C waits: half a plan would leave arrays with neither their old values nor their new."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handler = _signal.getsignal(_signal.SIGINT) if is_main else None
+    received: list[Any] = []
+    if callable(handler):
+        _signal.signal(_signal.SIGINT, lambda *details: received.append(details))
+    try:
+        with trace.lock:
+            if trace.claims:
+                eagerly(_run, trace, reason)
+    finally:
+        if callable(handler):
+            _signal.signal(_signal.SIGINT, handler)
+            if received:
+                handler(*received[0])
+
+
+def _run(trace: Trace, reason: str) -> None:
+    claims, instructions, scalars = trace.take()
+    try:
+        memories = [claim.take_memory() for claim in claims]
+        blocks = tuple([tuple.__new__(Block, claim.describe()) for claim in claims])
+        program = Program(trace.device, blocks, tuple(instructions))
+        if trace.observer is not None:
+            trace.observer(program, reason)
+        execute(plan_for(program, trace.mode), memories, scalars)
+    except BaseException as error:
+        for claim in claims:
+            if claim.is_written:
+                claim.trace = _Failure(repr(error))
+        raise
+    finally:
+        for claim in claims:
+            if claim.trace is trace:
+                claim.release()
+
+
+class _Failure:
+    """Takes over the claims on memory that a failed plan was to write."""
+
+    def __init__(self, error: str) -> None:
+        self.error = error
+
+    def flush(self, reason: str) -> None:
+        raise RuntimeError(f"this array has no values, as jit failed to compute them: {self.error}")

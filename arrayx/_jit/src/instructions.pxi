@@ -1,0 +1,174 @@
+# One method for each kind of instruction.
+
+cdef enum:
+    MAX_SMALL_RUN = 32  # small operations in a row, after which a flush lets the rest run eagerly
+
+cdef tuple CHEAP_EXPONENTS = (-1, 0, 0.5, 1, 2, 3, 4)
+
+
+@cython.auto_pickle(False)
+cdef class InstructionRecorder(Recorder):
+    cdef public Trace trace
+    cdef int small_run
+
+    def apply(self, op, tuple inputs, out):
+        """A ufunc, with no option but `out`."""
+        try:
+            loop, name = loop_of(op, inputs), op.row.name
+            if name == "matmul" and out is None:
+                return self.multiply_matrices(inputs, loop)
+            if op.signature is None and (out is None or (type(out) is ndarray and casts(loop[-1], out.dtype))):
+                return self.elementwise(name, inputs, loop, out, False)
+        except Declined:
+            pass
+        return NotImplemented
+
+    def store(self, ndarray target, value, int mode):
+        if mode == ADD_TO:
+            return self.apply(ax.add, (target, value), target)
+        try:
+            if layout(value) is None:
+                value = as_assigned(value, target.dtype)
+            return self.elementwise("copy", (value,), (value.dtype, target.dtype), target, mode == FILL)
+        except Declined:
+            return NotImplemented
+
+    def choose(self, condition, x, y):
+        loop = (BOOL, *loop_of(ax.maximum, (x, y)))
+        return self.elementwise("choose_by", (condition, x, y), loop, None, False)
+
+    def reduce(self, op, a, *, bint keepdims, tuple axes=(), axis=None):
+        name, axes = op.row.name, axes if axis is None else (axis,)
+        device = device_of((a,), name, a.dtype)
+        if not axes:
+            raise Declined
+        cdef ndarray given = self.readable((a,), (a.dtype,), device)[0]
+        result, kept = new_reduced(device, given, axes, keepdims, reduced_dtype(op, a.dtype))
+        cdef Trace trace = self.trace_on(device)
+        with trace.lock:
+            source = trace.view_of(given, False)
+            trace.append(name, trace.view_of(kept, True), (source,), (), axes, None)
+        self.after_recording(cnp.PyArray_SIZE(given.view), False)
+        return result
+
+    cdef object elementwise(self, str name, tuple inputs, tuple loop, ndarray out, bint is_first_write):
+        cdef Shape shape
+        cdef tuple operands = (*inputs, out), read_as = loop[: len(inputs)]
+        dtype, device = loop[-1], device_of(operands, name, loop[-2])
+        broadcast(operands, &shape)
+        if out is not None:
+            self.require_writable(out, &shape)
+        cdef list given = self.readable(inputs, loop, device)
+        exponent = None
+        if name == "power" and not is_array(given[1]) and given[1] in CHEAP_EXPONENTS:
+            exponent = float(given[1])
+        cdef Trace trace = self.trace_on(device)
+        cdef bint is_shared = out is not None and owner(out).birth < 0
+        with trace.lock:
+            sources = tuple([trace.source_of(operand) for operand in given])
+            if is_shared:
+                self.require_no_alias(out)
+            if out is None or not self.can_write_directly(out, dtype, sources):
+                result = new_result(device, &shape, dtype, given, name != "choose_by")
+                written = trace.view_of(result, True)
+                trace.append(name, written, sources, read_as, (), exponent)
+                name, sources, read_as, exponent = "copy", (written,), (dtype,), None
+            if out is not None:
+                is_whole = shape.size == cnp.PyArray_SIZE(owner(out).view) and not is_shared
+                result, written = out, trace.view_of(out, is_first_write and is_whole)
+                if name != "copy" or sources != (written,):
+                    trace.append(name, written, sources, read_as, (), exponent)
+        self.after_recording(shape.size, is_shared)
+        return result
+
+    cdef object multiply_matrices(self, tuple inputs, tuple loop):
+        """It stays outside kernels, but waiting for it keeps its operands' producers in view."""
+        cdef Shape shape
+        cdef cnp.ndarray a = layout(inputs[0]), b = layout(inputs[1])
+        device = device_of(inputs, "matmul", loop[0])
+        product_shape(a, b, &shape)
+        cdef bint waits = is_deferred(inputs[0]) or is_deferred(inputs[1])
+        if not waits and device != CPU:
+            raise Declined
+        cdef ndarray result = new_result(device, &shape, loop[-1], (), True)
+        if not waits:
+            return NotImplemented if multiply_into(a, b, result.view) is NotImplemented else result
+        cdef list given = self.readable(inputs, loop, device)
+        cdef Trace trace = self.trace_on(device)
+        with trace.lock:
+            sources = tuple([trace.source_of(operand) for operand in given])
+            trace.append("matmul", trace.view_of(result, True), sources, (), (), None)
+        self.after_recording(max(shape.size, cnp.PyArray_SIZE(a), cnp.PyArray_SIZE(b)), False)
+        return result
+
+    cdef list readable(self, tuple inputs, tuple loop, str device):
+        """Each input as a NumPy scalar, or as an array that only arrayx can change."""
+        cdef list given = []
+        cdef cnp.ndarray array
+        for value in inputs:
+            array = layout(value)
+            if is_array(value):
+                settle(<ndarray>value, False, self.trace)
+                if not self.may_change_unseen(<ndarray>value) and (array.ndim or device != CPU or is_deferred(value)):
+                    given.append(value)
+                    continue
+                if device != CPU:
+                    raise Declined
+                settle(<ndarray>value)
+                value = array
+            if array is None or array.ndim == 0:
+                given.append(as_scalar(value, loop[len(given)]))
+            elif cnp.PyArray_SIZE(array) < LARGE or device != CPU or any([is_deferred(x) for x in inputs]):
+                given.append(assemble(value.copy("K")).to_device(device))
+            else:
+                raise Declined
+        return given
+
+    cdef inline bint may_change_unseen(self, ndarray array) noexcept:
+        """Whether code outside arrayx has come to know the memory during the call."""
+        return owner(array).birth <= -self.since
+
+    cdef int require_writable(self, ndarray out, Shape* shape) except -1:
+        if out.view.ndim != shape.ndim or cnp.PyArray_SIZE(out.view) != shape.size:
+            raise Declined
+        if not cnp.PyArray_ISWRITEABLE(out.view) or self.may_change_unseen(out):
+            raise Declined
+        if not (cnp.PyArray_ISONESEGMENT(out.view) or has_distinct_elements(out)):
+            raise Declined
+        return settle(out, True, self.trace)
+
+    cdef int require_no_alias(self, ndarray out) except -1:
+        """Two blocks that are shared with other code may be one, which instructions cannot say."""
+        cdef Claim claim, own = self.trace.claim_on(out)
+        for claim in self.trace.claims:
+            if claim is not own and claim.is_shared and may_overlap(claim.held, owner(out)):
+                raise Declined
+        return 0
+
+    cdef bint can_write_directly(self, ndarray out, dtype, tuple sources) except -1:
+        if dtype != out.view.descr:
+            return False
+        if self.trace.claim_on(out) is None:
+            return True
+        target = self.trace.view_of(out, False)
+        for source in sources:
+            if type(source) is View and source[0] == target[0] and source != target and source.may_overlap(target):
+                return False
+        return True
+
+    cdef Trace trace_on(self, str device):
+        if device != self.trace.device:
+            self.trace.flush("a change of device")
+            self.trace.device = device
+        self.is_used = True
+        return self.trace
+
+    cdef int after_recording(self, npy_intp size, bint wrote_shared_memory) except -1:
+        cdef bint is_small = size < LARGE and not self.is_greedy and self.trace.device == CPU
+        self.small_run = self.small_run + 1 if is_small else 0
+        if wrote_shared_memory:
+            self.trace.flush("a write to memory that is shared with other code")
+        elif self.small_run > MAX_SMALL_RUN or self.trace.is_full():
+            self.small_run = 0
+            self.trace.flush("the length of the trace")
+        return 0

@@ -1,0 +1,90 @@
+# The operations that a thread has deferred, and the claims that keep them in order.
+
+cdef extern from "Python.h":
+    object PyType_GenericAlloc(PyTypeObject* kind, Py_ssize_t length)
+
+
+cdef enum:
+    MAX_INSTRUCTIONS = 2000
+    MAX_DEAD_BYTES = 1 << 26  # of the arrays that the function has dropped, and only the trace keeps
+
+
+cdef object named_tuple(kind, tuple fields):
+    """`kind(*fields)`, without its constructor's Python frame."""
+    cdef Py_ssize_t position
+    made = PyType_GenericAlloc(<PyTypeObject*>kind, len(fields))
+    for position in range(len(fields)):
+        Py_INCREF(fields[position])
+        PyTuple_SET_ITEM(made, position, fields[position])
+    return made
+
+
+@cython.final
+@cython.auto_pickle(False)
+cdef class Trace:
+    """Other threads may flush it, so it is used with its lock held."""
+
+    cdef public str mode, device
+    cdef readonly object observer, lock
+    cdef readonly list claims
+    cdef list instructions, scalars
+    cdef dict slots
+    cdef Py_ssize_t unchecked_bytes
+
+    def __init__(self, str mode, observer=None):
+        self.mode, self.observer, self.device, self.lock = mode, observer, CPU, threading.RLock()
+        self.take()
+
+    def take(self):
+        """Start afresh, and return the claims, instructions and scalars so far."""
+        taken = self.claims, self.instructions, self.scalars
+        self.claims, self.instructions, self.scalars, self.slots = [], [], [], {}
+        self.unchecked_bytes = 0
+        return taken
+
+    cpdef flush(self, str reason):
+        flush(self, reason)
+
+    cdef Claim claim_on(self, ndarray array):
+        cdef Claim claim = owner(array).claims
+        while claim is not None and claim.trace is not self:
+            claim = claim.next
+        return claim
+
+    cdef object view_of(self, ndarray array, bint is_fresh):
+        cdef Claim claim = self.claim_on(array)
+        cdef cnp.ndarray view = array.view
+        if claim is None:
+            claim = Claim(self, len(self.claims), array, is_fresh)
+            self.claims.append(claim)
+            self.unchecked_bytes += 0 if is_fresh else claim.size * claim.dtype.itemsize
+        return named_tuple(View, (
+            claim.index,
+            <npy_intp>view.data - <npy_intp>claim.address,
+            tuple_of_lengths(view.ndim, view.shape),
+            tuple_of_lengths(view.ndim, view.strides),
+            view.descr,
+        ))
+
+    cdef object source_of(self, operand):
+        if is_array(operand):
+            return self.view_of(<ndarray>operand, False)
+        key = type(operand), bytes(memoryview(operand))
+        if key not in self.slots:
+            self.slots[key] = named_tuple(Slot, (len(self.scalars), operand.dtype))
+            self.scalars.append(operand)
+        return self.slots[key]
+
+    cdef int append(self, str name, out, tuple inputs, tuple loop, tuple axes, exponent) except -1:
+        (<Claim>self.claims[(<tuple>out)[0]]).is_written = True
+        self.instructions.append(named_tuple(Instruction, (name, out, inputs, loop, axes, exponent)))
+        return 0
+
+    cdef bint is_full(self) except -1:
+        cdef Claim claim
+        if self.unchecked_bytes > MAX_DEAD_BYTES // 2:
+            self.unchecked_bytes = 0
+            dead = [claim.held.nbytes for claim in self.claims if claim.held is not None and claim.array == NULL]
+            if len(dead) > 4 and sum(dead) > MAX_DEAD_BYTES:
+                return True
+        return len(self.instructions) >= MAX_INSTRUCTIONS

@@ -1,0 +1,51 @@
+"""The dtypes and operations that can be deferred. Each answer is worked out once."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy
+
+from arrayx_signatures.core._native import Op, ufunc
+from arrayx_signatures.core.devices import backend_of
+
+from .expressions import is_fusable
+from .instructions import POSITIONS, DType
+
+DTYPES = frozenset(map(numpy.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()))
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def resolve(op: ufunc, *types: DType | str) -> tuple[DType, ...] | None:
+    """A ufunc's loop. "int" and "float" stand for Python's numbers."""
+    strong = [kind for kind in types if not isinstance(kind, str)]
+    if op.nout > 1 or not DTYPES.issuperset(strong):
+        return None
+    kinds = [{"int": int, "float": float}[x] if isinstance(x, str) else x for x in types]
+    try:
+        loop = op.resolve_dtypes((*kinds, None))
+    except TypeError:
+        return None
+    # A comparison takes any Python integer. One that the other dtype cannot hold is declined later.
+    loop = tuple(strong[0] if kind.hasobject and strong else kind for kind in loop)
+    may_raise = op.row.name == "power" and loop[0].kind == "i"
+    return loop if DTYPES.issuperset(loop) and not may_raise else None
+
+
+@functools.cache
+def casts(source: DType, target: DType) -> bool:
+    return target in DTYPES and bool(numpy.can_cast(source, target, "same_kind"))
+
+
+@functools.cache
+def reduced_dtype(op: Op[..., Any], dtype: DType) -> Any:
+    axes = {"axis": 0} if op.row.name in POSITIONS else {"axes": (0,)}
+    return op.reference(numpy.ones(1, dtype), **axes, keepdims=False).dtype
+
+
+def needs_no_host(device: str, name: str, dtype: DType) -> bool:
+    from arrayx_signatures.core.on_device.launch import stand_in
+
+    is_compiled = backend_of(device).task_elements and is_fusable(name, (dtype,), dtype)
+    return bool(is_compiled or stand_in(device, name, dtype))

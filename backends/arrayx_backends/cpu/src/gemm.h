@@ -1,0 +1,57 @@
+/* Matrix products on one thread, for tasks of the pool to call.
+ *
+ * BLAS brings threads of its own, which fight the pool's for the cores, and it copies both operands,
+ * which costs as much as a thin product does. These read the left operand in place.
+ */
+#ifndef ARRAYX_GEMM_H
+#define ARRAYX_GEMM_H
+
+#include <Python.h>
+#include <string.h>
+
+/* c = a @ b, or c += a @ b. Steps count elements, and the rows of `c` are contiguous. */
+typedef struct {
+    const char *a, *b;
+    char *c;
+    Py_ssize_t rows, columns, depth;
+    Py_ssize_t a_row_step, a_depth_step, b_depth_step, b_column_step, c_row_step;
+    int accumulates;
+} gemm_problem;
+
+typedef void (*gemm_function)(const gemm_problem *);
+
+#define GEMM_DEPTH 192 /* of the panels that stay in the cache */
+#define GEMM_JOIN_(a, b) a##b
+#define GEMM_JOIN(a, b) GEMM_JOIN_(a, b)
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#include <immintrin.h>
+#define GEMM_BYTES 32
+#define GEMM_WIDEST 2
+#define GEMM_TARGET __attribute__((target("avx2,fma")))
+#define GEMM_FLOAT_FMA _mm256_fmadd_ps
+#define GEMM_DOUBLE_FMA _mm256_fmadd_pd
+#define GEMM_ISA avx2
+#include "gemm_tiles.h"
+
+#define GEMM_BYTES 64
+#define GEMM_WIDEST 4
+#define GEMM_TARGET __attribute__((target("avx512f")))
+#define GEMM_FLOAT_FMA _mm512_fmadd_ps
+#define GEMM_DOUBLE_FMA _mm512_fmadd_pd
+#define GEMM_ISA avx512
+#include "gemm_tiles.h"
+#endif
+
+/* For float or double, with vectors of at most `widest` bytes. NULL if the processor has none. */
+static gemm_function gemm_for(int itemsize, int widest) {
+#if defined(__GNUC__) && defined(__x86_64__)
+    if (widest >= 64 && __builtin_cpu_supports("avx512f"))
+        return itemsize == 4 ? gemm_float_avx512 : gemm_double_avx512;
+    if (widest >= 32 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return itemsize == 4 ? gemm_float_avx2 : gemm_double_avx2;
+#endif
+    return NULL;
+}
+
+#endif
