@@ -21,6 +21,8 @@ class Step(NamedTuple):
     work: Instruction | KernelCall
     begins: list[int]
     ends: list[int]
+    donor: int | None = None
+    """A block that is read for the last time, and whose memory the result takes over."""
 
 
 class Plan(NamedTuple):
@@ -47,4 +49,19 @@ def plan_buffers(
         if blocks[block].is_fresh:
             steps[position].begins.append(block)
         steps[last[block]].ends.append(block)
-    return Plan(device, blocks, steps)
+    return Plan(device, blocks, [step._replace(donor=_donor(step, blocks)) for step in steps])
+
+
+def _donor(step: Step, blocks: Sequence[Block]) -> int | None:
+    if isinstance(step.work, KernelCall) or not step.work.loop:
+        return None
+    out = step.work.out
+    if out.block not in step.begins or blocks[out.block].is_live:
+        return None
+    for view in step.work.reads:
+        is_alike = blocks[view.block] == blocks[out.block] and view.block in step.ends
+        # Any other view of that block would be overwritten before it is read.
+        views = {other[1:] for other in step.work.reads if other.block == view.block}
+        if is_alike and views == {out[1:]}:
+            return view.block
+    return None

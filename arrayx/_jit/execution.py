@@ -35,7 +35,9 @@ def execute(plan: Plan, memories: Memories, scalars: Sequence[numpy.generic]) ->
     memories += [None] * (len(plan.blocks) - len(memories))
     # The settings at the lines that were recorded only warned, and those here may raise.
     with numpy.errstate(all="ignore"):
-        for work, begins, ends in plan.steps:
+        for work, begins, ends, donor in plan.steps:
+            if donor is not None:
+                memories[begins[0]] = memories[donor]
             for block in begins:
                 memories[block] = _provided(memories[block], plan.blocks[block], device)
             if type(work) is KernelCall:

@@ -93,7 +93,7 @@ class Instruction(NamedTuple):
     @property
     def extent(self) -> View:
         """The view whose shape it iterates over."""
-        return self.inputs[0] if self.axes else self.out  # type: ignore[no-any-return]
+        return self.inputs[0] if self.axes else self.out
 
     def note_liveness(self, needed: set[int], blocks: tuple[Block, ...]) -> None:
         """Turn the blocks that are needed after it into those that are needed before."""

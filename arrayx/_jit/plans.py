@@ -17,7 +17,7 @@ from arrayx_signatures.core.fused import Compiled, FusedKernel
 from .buffers import KernelCall, Plan, plan_buffers
 from .common_values import share_common_values
 from .dead_values import drop_dead_values
-from .fusion import Group, fuse
+from .fusion import SHORT_AXIS, Group, fuse
 from .instructions import Block, Instruction, Program
 from .lowering import Lowered, lower, needed_after
 
@@ -86,9 +86,12 @@ def _generator(device: str) -> tuple[int, Callable[[FusedKernel], Compiled | Non
 
 
 def is_worth_a_kernel(group: Group, device: str) -> bool:
-    """The eager loops are as good for one instruction, and for small arrays on the CPU."""
+    """The eager loops are as good for small arrays on the CPU, and for one plain instruction."""
     size = max(member.instruction.extent.size for member in group.members)
-    return len(group.members) > 1 and (size >= LARGE or device != CPU)
+    is_awkward = len(group.order) > 1 and (
+        group.members[0].reduced or group.lengths[group.order[-1]] <= SHORT_AXIS
+    )
+    return bool(len(group.members) > 1 or is_awkward) and (size >= LARGE or device != CPU)
 
 
 def lowered_steps(

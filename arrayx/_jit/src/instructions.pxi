@@ -1,7 +1,7 @@
 # One method for each kind of instruction.
 
 cdef enum:
-    MAX_SMALL_RUN = 32  # small operations in a row, after which a flush lets the rest run eagerly
+    MAX_SMALL_RUN = 24  # small operations in a row, after which a flush lets the rest run eagerly
 
 cdef tuple CHEAP_EXPONENTS = (-1, 0, 0.5, 1, 2, 3, 4)
 

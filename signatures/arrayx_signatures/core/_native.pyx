@@ -56,6 +56,7 @@ scale, unscale, share = ax_make_scale(), ax_make_unscale(), ax_make_share()
 cdef object numpy_ndarray = numpy.ndarray
 cdef object dispatch = None
 cdef int default_device_users = 0
+cdef bint devices_are_used = False
 
 
 def set_dispatcher(function):

@@ -111,7 +111,7 @@ def strides_like(
     """The strides of NumPy's elementwise result for these operands; None for C order."""
     if 0 in shape or all(map(_descends, layouts)):
         return None
-    corners: list[Any] = [layout[(..., *[slice(2)] * layout.ndim)] for layout in layouts]
+    corners: list[Any] = [layout[(slice(2),) * layout.ndim] for layout in layouts if layout.ndim]
     corners += [numpy.broadcast_to(0, [min(length, 2) for length in shape]), None]
     steps = numpy.nditer(corners).operands[-1].strides
     strides, stride = [0] * len(shape), itemsize

@@ -98,10 +98,12 @@ cdef object show(ndarray array, as_text):
 
 def assemble(cnp.ndarray layout not None, ndarray root=None, placement=None, bint scalar=False):
     """A new array: a view of the memory of `root`, or else the owner of new memory."""
+    global devices_are_used
     cdef ndarray array = wrap_scalar(layout) if scalar else wrap_view(layout, None)
     if root is not None:
         array.root = root_of(root)
     if placement is not None:
+        devices_are_used = True
         array.storage = Storage.__new__(Storage)
         array.storage.placement = placement
     return array

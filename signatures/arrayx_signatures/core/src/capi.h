@@ -98,4 +98,11 @@ static inline void ax_deny_being_a_sequence(PyObject *type) {
     ((PyTypeObject *)type)->tp_as_sequence->sq_item = NULL;
 }
 
+/* PyArray_SIZE, without a call through NumPy's table. */
+static inline npy_intp ax_count_elements(PyArrayObject *array) {
+    npy_intp count = 1;
+    for (int axis = 0; axis < PyArray_NDIM(array); axis++) count *= PyArray_DIM(array, axis);
+    return count;
+}
+
 #endif

@@ -10,6 +10,10 @@ cdef extern from "Python.h":
     int PyTraceMalloc_Untrack(unsigned int domain, size_t address)
 
 
+cdef extern from "capi.h":
+    npy_intp count_elements "ax_count_elements" (cnp.ndarray)
+
+
 cdef extern from "stdlib.h":
     const char* getenv(const char* name)
 
@@ -31,7 +35,7 @@ cdef class Claim:
         cdef ndarray top = owner(array)
         claim_count += 1
         self.trace, self.index, self.is_fresh, self.is_shared = trace, index, is_fresh, top.birth < 0
-        self.address, self.size, self.dtype = <size_t>top.view.data, element_count(top), top.view.descr
+        self.address, self.size, self.dtype = <size_t>top.view.data, count_elements(top.view), top.view.descr
         self.array, self.next, top.claims = <PyObject*>top, top.claims, self
         if not is_fresh:
             self.held = unclaimed(top)
@@ -165,21 +169,15 @@ cdef bint finds_plain_numpy(values, int depth) except -1:
 
 # What is worth offering. These run before every operation under `jit`, so small ones must pass fast.
 
-cdef inline npy_intp element_count(ndarray array) noexcept:
-    cdef npy_intp count = 1
-    cdef int axis
-    for axis in range(array.view.ndim):
-        count *= array.view.shape[axis]
-    return count
-
-
 cdef inline double weight(value) noexcept:
     """The size of an array, but large for one that is deferred or on a device."""
     if not (type(value) is ndarray or type(value) is Scalar):
         return 1
-    if greedy_count or (claim_count and is_deferred(value)) or not on_cpu(<ndarray>value):
+    if greedy_count or (claim_count and is_deferred(value)):
         return LARGE
-    return element_count(<ndarray>value)
+    if devices_are_used and not on_cpu(<ndarray>value):
+        return LARGE
+    return count_elements((<ndarray>value).view)
 
 
 cdef inline bint is_worth_offering(first, second, out, bint contracts=False) noexcept:
@@ -195,7 +193,7 @@ cdef inline bint is_worth_offering(first, second, out, bint contracts=False) noe
 
 
 cdef double broadcast_size(ndarray first, ndarray second) noexcept:
-    cdef double size = element_count(first)
+    cdef double size = count_elements(first.view)
     cdef int axis, extra = second.view.ndim - first.view.ndim
     for axis in range(second.view.ndim):
         if axis < extra or first.view.shape[axis - extra] == 1:

@@ -124,7 +124,10 @@ cdef inline bint may_defer_write(Selection* chosen, value) except -1:
         return False
     if greedy_count or (claim_count and is_deferred(value)):
         return True
-    return not chosen.is_element and cnp.PyArray_MultiplyList(chosen.shape, chosen.ndim) >= LARGE
+    cdef npy_intp size = 1
+    for axis in range(chosen.ndim):
+        size *= chosen.shape[axis]
+    return size >= LARGE
 
 
 cdef inline bint has_axes(value) noexcept:
