@@ -390,6 +390,7 @@ from . import fft as fft
 from . import lib as lib
 from . import linalg as linalg
 from . import ma as ma
+from . import nn as nn
 from . import polynomial as polynomial
 from . import random as random
 from . import rec as rec

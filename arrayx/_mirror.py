@@ -78,6 +78,7 @@ _LAZY: dict[str, Callable[[], Any]] = {
     "backend": lambda: importlib.import_module("arrayx.backend"),
     "explain": lambda: importlib.import_module("arrayx._jit.explanation").explain,
     "jit": lambda: importlib.import_module("arrayx._jit").jit,
+    "nn": lambda: importlib.import_module("arrayx.nn"),
     "special": lambda: importlib.import_module("arrayx.special"),
     "tree": lambda: importlib.import_module("arrayx.tree"),
     **{name: functools.partial(_transform, name) for name in TRANSFORMS},

@@ -1,6 +1,7 @@
 """Writes the type stubs and the reference page from the table. `--check` only compares."""
 
 import ast
+import importlib
 import inspect
 import sys
 from collections.abc import Iterator
@@ -9,11 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import arrayx
+import arrayx.nn
 import arrayx.special
 from arrayx._mirror import TRANSFORMS
 from arrayx_signatures.table import public_functions
 
 ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests"))
+catalog = importlib.import_module("catalog")
 NOTICE = "Written by tools/generate.py from the table of operations."
 HEADER = f"# {NOTICE}\n# ruff: noqa\n# fmt: off\n"
 
@@ -32,7 +36,7 @@ def namespace_stub(namespace: str) -> Iterator[str]:
         row_name, home = op.row.declaration.__name__, op.row.declaration.__module__
         yield f"from {home} import {name} as {name}" if name == row_name else f"{name} = {row_name}"
     for node in source.body:
-        if isinstance(node, ast.ImportFrom) and namespace != "special":
+        if isinstance(node, ast.ImportFrom) and namespace not in ("nn", "special"):
             for name in (alias.asname or alias.name for alias in node.names):
                 if not name.startswith("_") or name.startswith("__"):
                     defined.add(name)
@@ -91,7 +95,8 @@ def methods_stub() -> Iterator[str]:
 
 def reference_page() -> Iterator[str]:
     yield f"# Operations\n\n<!-- {NOTICE} -->\n"
-    yield "Arguments are NumPy's or SciPy's. [Architecture](architecture.md) explains the kinds."
+    yield "Arguments are NumPy's, SciPy's or PyTorch's."
+    yield "[Architecture](architecture.md) explains the kinds."
 
     def home(op: Any) -> str:
         return str(op.row.declaration.__module__)
@@ -110,6 +115,7 @@ def generated_files() -> dict[str, str]:
         "arrayx/__init__.pyi": namespace_stub(""),
         "arrayx/fft.pyi": namespace_stub("fft"),
         "arrayx/linalg.pyi": namespace_stub("linalg"),
+        "arrayx/nn.pyi": namespace_stub("nn"),
         "arrayx/special.pyi": namespace_stub("special"),
         "arrayx/testing.pyi": iter(
             [
@@ -118,6 +124,7 @@ def generated_files() -> dict[str, str]:
                 "from arrayx_grad.checking import check_grads as check_grads",
             ]
         ),
+        "docs/mindspore.md": catalog.page(NOTICE),
         "docs/operations.md": reference_page(),
         "signatures/arrayx_signatures/core/_methods.pyi": methods_stub(),
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import re
 import tempfile
@@ -12,7 +13,10 @@ import numpy
 import scipy.linalg  # type: ignore[import-untyped]
 
 import arrayx as ax
+import arrayx.nn
 import arrayx.special
+from arrayx_signatures.core._native import is_arrayx
+from arrayx_signatures.core.nested import map_leaves
 
 from .records import CONSTANTS, IMAGINARY, SAMPLES
 
@@ -43,7 +47,17 @@ HELPERS = {"S": numpy.s_, "put": put, "written": written, "reread": reread}
 
 def function_of(row: str, np: Any) -> Any:
     op = ax.ops[row]
-    return op if np is ax else op.reference or getattr(scipy.linalg, op.__name__, None)
+    if np is ax:
+        return op
+    in_scipy = getattr(scipy.linalg, op.__name__, None) if row.startswith("linalg.") else None
+    return op.reference or in_scipy or functools.partial(_on_the_cpu, op)
+
+
+def _on_the_cpu(op: Any, *args: Any, **kwargs: Any) -> Any:
+    """A row that only arrayx has. The test suite holds its CPU results to other libraries'."""
+    with ax.default_device("cpu"):
+        result = op(*args, **kwargs)
+    return map_leaves(lambda part: numpy.asarray(part) if is_arrayx(part) else part, result)
 
 
 def evaluate(row: str, expression: str, np: Any, arrays: Mapping[str, Any]) -> Any:

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy
 
+from .nn_records import NN_RECORDS
+
 _rng = numpy.random.default_rng(0)
 
 GENERAL: dict[str, tuple[int, ...]] = {
@@ -50,6 +52,7 @@ _QUANTILES += "; f(a, 0.4 * K, 1, method='hazen'); f(a, 0.4 * K, 0, method='near
 _QUANTILES += "; f(v, 0.6 * K, method='inverted_cdf', weights=[1, 3, 1, 2])"
 
 RECORDS = {
+    **NN_RECORDS,
     # Ufuncs
     **each(
         """negative positive absolute sign conjugate reciprocal square exp exp2 expm1 sin cos tan

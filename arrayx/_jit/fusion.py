@@ -161,7 +161,7 @@ def fuse(program: Program) -> list[Group | Instruction]:
     later: list[Group | Instruction] = []  # last to first
     first_use: dict[int, int] = {}
     first_write: dict[int, int] = {}
-    for instruction in reversed(program.instructions):
+    for instruction in reversed(_with_reductions_first(program.instructions)):
         read = [view.block for view in instruction.reads]
         limit = max(
             [first_use.get(instruction.out.block, 0), *[first_write.get(b, 0) for b in read]]
@@ -171,6 +171,17 @@ def fuse(program: Program) -> list[Group | Instruction]:
             first_use[block] = max(first_use.get(block, 0), place)
         first_write[instruction.out.block] = max(first_write.get(instruction.out.block, 0), place)
     return later[::-1]
+
+
+def _with_reductions_first(instructions: Sequence[Instruction]) -> list[Instruction]:
+    """Each reduction just after its producer, so that no library call comes between the two."""
+    places: list[tuple[int, int]] = []
+    last_write: dict[int, int] = {}
+    for position, instruction in enumerate(instructions):
+        source = instruction.inputs[0].block if instruction.axes else None
+        places.append((last_write.get(source, position), position))  # type: ignore[arg-type]
+        last_write[instruction.out.block] = places[-1][0]
+    return [instructions[position] for _, position in sorted(places)]
 
 
 def _place(

@@ -69,7 +69,7 @@ cdef class InstructionRecorder(Recorder):
             if is_shared:
                 self.require_no_alias(out)
             if out is None or not self.can_write_directly(out, dtype, sources):
-                result = new_result(device, &shape, dtype, given, name != "choose_by")
+                result = new_result(device, &shape, dtype, given, name != "choose_by", trace.expects_to_keep(shape.size))
                 written = trace.view_of(result, True)
                 trace.append(name, written, sources, read_as, (), exponent)
                 name, sources, read_as, exponent = "copy", (written,), (dtype,), None

@@ -133,7 +133,7 @@ cdef bint descends(cnp.ndarray array, int skipped=0) noexcept:
     return True
 
 
-cdef ndarray new_result(str device, Shape* shape, cnp.dtype dtype, like, bint scalar_if_0d):
+cdef ndarray new_result(str device, Shape* shape, cnp.dtype dtype, like, bint scalar_if_0d, bint recycled=True):
     """Memory with NumPy's layout. Until it is computed, it takes up only addresses."""
     cdef npy_intp steps[MAX_DIMS]
     cdef bint scalar = scalar_if_0d and shape.ndim == 0
@@ -147,6 +147,8 @@ cdef ndarray new_result(str device, Shape* shape, cnp.dtype dtype, like, bint sc
         placement = Placement(device, None, shape.size * dtype.itemsize)
         lengths = tuple_of_lengths(shape.ndim, shape.lengths)
         return assemble(numpy.ndarray(lengths, dtype, placement.phantom, 0, strides), None, placement, scalar)
+    if not recycled:
+        return wrap_view(numpy.ndarray(tuple_of_lengths(shape.ndim, shape.lengths), dtype, strides=strides), None)
     for axis, stride in enumerate(strides or ()):
         steps[axis] = stride
     view = new_array(dtype.type_num, shape.ndim, shape.lengths, NULL if strides is None else &steps[0])

@@ -7,6 +7,7 @@ cdef extern from "Python.h":
 cdef enum:
     MAX_INSTRUCTIONS = 2000
     MAX_DEAD_BYTES = 1 << 26  # of the arrays that the function has dropped, and only the trace keeps
+    HUGE = 1 << 21  # elements
 
 
 cdef object named_tuple(kind, tuple fields):
@@ -29,14 +30,24 @@ cdef class Trace:
     cdef readonly list claims
     cdef list instructions, scalars
     cdef dict slots
+    cdef set transient
     cdef Py_ssize_t unchecked_bytes
 
     def __init__(self, str mode, observer=None):
         self.mode, self.observer, self.device, self.lock = mode, observer, CPU, threading.RLock()
+        self.claims, self.transient = [], set()
         self.take()
 
     def take(self):
         """Start afresh, and return the claims, instructions and scalars so far."""
+        cdef Claim claim
+        if len(self.transient) > MAX_INSTRUCTIONS:
+            self.transient.clear()
+        for claim in self.claims:
+            if claim.size >= HUGE and claim.array == NULL:
+                self.transient.add((claim.index, claim.size))
+            elif claim.size >= HUGE:
+                self.transient.discard((claim.index, claim.size))
         taken = self.claims, self.instructions, self.scalars
         self.claims, self.instructions, self.scalars, self.slots = [], [], [], {}
         self.unchecked_bytes = 0
@@ -44,6 +55,10 @@ cdef class Trace:
 
     cpdef flush(self, str reason):
         flush(self, reason)
+
+    cdef bint expects_to_keep(self, npy_intp size) except -1:
+        """False if the next result was dropped last time. It then has no use for recycled pages."""
+        return size < HUGE or (len(self.claims), size) not in self.transient
 
     cdef Claim claim_on(self, ndarray array):
         cdef Claim claim = owner(array).claims

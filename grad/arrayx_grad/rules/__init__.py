@@ -7,6 +7,6 @@ from . import linalg, linear, pointwise, reductions  # noqa: F401
 
 
 def load_rule(name: str) -> Rule:
-    """The rules for special functions wait until they are needed, as they import SciPy."""
-    importlib.import_module(f"{__name__}.special")
+    """The rules of a namespace that loads on first use are in a module of the same name."""
+    importlib.import_module(f"{__name__}.{name.partition('.')[0]}")
     return RULES[name]

@@ -117,7 +117,8 @@ class Row:
     def is_offered_to_jit(self) -> bool:
         """Any other row waits until the values of its operands are there."""
         families = Family.ELEMENTWISE, Family.REDUCTION, Family.CONTRACTION, Family.VIEW
-        return self.fuses or self.family in families or self.reads is Reads.LAYOUT
+        is_nn = self.kind is Kind.COMPOSITE and self.name.startswith("nn.")
+        return self.fuses or is_nn or self.family in families or self.reads is Reads.LAYOUT
 
     @property
     def lends(self) -> bool:
@@ -149,7 +150,10 @@ ax: Any = SimpleNamespace()
 
 
 class Namespace:
-    """Declares the rows that stand for one NumPy module's, or class's, functions."""
+    """Declares the rows that stand for one NumPy module's, or class's, functions.
+
+    With no `source`, the rows are arrayx's own, and a composite always runs its body.
+    """
 
     def __init__(self, prefix: str, source: object, owner: type | None = None) -> None:
         self.prefix, self.source, self.owner = prefix, source, owner
@@ -184,6 +188,8 @@ class Namespace:
             name = function.__name__
             if "reference" in labels:
                 reference = labels.pop("reference")
+            elif self.source is None:
+                reference = None
             elif (reference := vars(self.source).get(name)) is None:
                 return None  # the installed NumPy does not have it
             row = Row(self.prefix + name, kind, function, family, **labels, **_shape_of(function))  # type: ignore[misc]

@@ -30,7 +30,7 @@ cdef class Op:
     cdef Py_ssize_t shortcut_required, shortcut_positional, shortcut_min_bytes
     cdef tuple shortcut_keywords
     cdef Py_ssize_t first_out, passes_on
-    cdef bint takes_device, wraps_result, allocates, writes, lends, is_canonical, fuses
+    cdef bint takes_device, wraps_result, allocates, writes, lends, is_canonical, fuses, is_only_a_body
     cdef object body
     cdef public bint draws
     cdef public bint always_dispatch
@@ -49,6 +49,7 @@ cdef class Op:
         self.allocates = not (row.view_of or row.writes)
         self.writes, self.lends, self.is_canonical = bool(row.writes), row.lends, row.is_canonical
         self.body, self.fuses = row.body, row.is_offered_to_jit
+        self.is_only_a_body = reference is None and self.body is not None and row.first_out < 0
         self.wraps_result = row.returns_arrays
 
     def set_shortcut(self, function, Py_ssize_t min_bytes=0):
@@ -236,6 +237,8 @@ cdef inline object try_loops(ufunc op, first, second, out):
 
 cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bint may_detour):
     cdef Py_ssize_t position, total = count if keywords is None else count + len(keywords)
+    if op.is_only_a_body and not (devices_are_used or default_device_users or op.takes_device):
+        return PyObject_Vectorcall(op.body, args, count, NULL if keywords is None else <PyObject*>keywords)
     if recorder_count and op.fuses and may_detour and type(op) is not ufunc and has_worthy_argument(args, count):
         result = offer(op, args, count, keywords)
         if result is not NotImplemented:

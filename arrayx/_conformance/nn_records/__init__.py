@@ -1,0 +1,5 @@
+"""Records for the rows that NumPy does not have, in the form that `records` describes."""
+
+from . import activations
+
+NN_RECORDS = activations.RECORDS

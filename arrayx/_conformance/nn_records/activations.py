@@ -1,0 +1,3 @@
+"""Records of the activation functions."""
+
+RECORDS = {"nn.relu": "f(a)"}

@@ -1,0 +1,5 @@
+"""The namespace that the modules beside this one declare their rows in."""
+
+from ...core.rows import Namespace
+
+rows = Namespace("nn.", None)

@@ -1,0 +1,106 @@
+"""Each spelling in docs/mindspore.md against its oracle: values, writes and gradients."""
+
+import ast
+import collections
+
+import numpy
+import pytest
+
+import arrayx as ax
+from catalog import ENTRIES, OMITTED
+from checks import close, differences
+
+
+def run(code, scope, samples):
+    """The leaves of the last statement's value, and then the arrays among the samples."""
+    *statements, last = ast.parse(code).body
+    if not isinstance(last, ast.Expr):
+        statements, last = [*statements, last], ast.parse("None").body[0]
+    scope = scope | samples
+    exec(compile(ast.Module(statements, []), "<entry>", "exec"), scope)
+    return results(eval(compile(ast.Expression(last.value), "<entry>", "eval"), scope), samples)
+
+
+def results(value, samples):
+    def flat(x):
+        return [leaf for part in x for leaf in flat(part)] if isinstance(x, tuple | list) else [x]
+
+    arrays = [x for x in samples.values() if hasattr(x, "shape")]
+    return [x for x in flat(value) if x is not None] + arrays
+
+
+def loss(parts, convert):
+    """A number that depends differently on every floating element."""
+    total = 0.0
+    for k, part in enumerate(parts):
+        if "float" in str(getattr(part, "dtype", "")) or "complex" in str(
+            getattr(part, "dtype", "")
+        ):
+            weights = numpy.cos(k + numpy.arange(numpy.prod(part.shape))).reshape(tuple(part.shape))
+            turned = part * (1 + 0.5j) if "complex" in str(part.dtype) else part
+            total = total + (turned.real * convert(numpy.asarray(weights))).sum()
+    return total
+
+
+def copies(samples, convert):
+    return {name: convert(x) if isinstance(x, numpy.ndarray) else x for name, x in samples.items()}
+
+
+def by_pytorch(entry, names):
+    import torch
+
+    samples = copies(entry.samples, torch.tensor)
+    leaves = [samples[name].requires_grad_() for name in names]
+    samples |= {name: samples[name].clone() for name in names}
+    parts = run(entry.oracle, {"torch": torch, "F": torch.nn.functional}, samples)
+    slopes = (
+        torch.autograd.grad(loss(parts, torch.tensor), leaves, materialize_grads=True)
+        if names
+        else []
+    )
+    return [
+        [torch.as_tensor(x).numpy(force=True) if torch.is_tensor(x) else x for x in xs]
+        for xs in (parts, slopes)
+    ]
+
+
+def by_numpy(entry, names):
+    def parts(**changed):
+        samples = copies(entry.samples | changed, numpy.array)
+        return results(entry.oracle(**samples), samples)
+
+    def slope(name):
+        return differences(lambda x: loss(parts(**{name: x}), numpy.asarray), entry.samples[name])
+
+    return parts(), list(map(slope, names))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "entry",
+    [
+        pytest.param(x, id=x.operators[0], marks=[pytest.mark.torch] * isinstance(x.oracle, str))
+        for x in ENTRIES
+    ],
+)
+def test_spelling(entry):
+    def ours(changed):
+        samples = copies(entry.samples, ax.array) | {name: x.copy() for name, x in changed.items()}
+        return run(entry.spelling, {"ax": ax, "nn": ax.nn}, samples)
+
+    names = list(filter(entry.is_differentiated, entry.samples))
+    want, slopes = (by_pytorch if isinstance(entry.oracle, str) else by_numpy)(entry, names)
+    for got, expected in zip(ours({}), want, strict=True):
+        assert ax.asarray(got).dtype == numpy.asarray(expected).dtype
+        close(got, expected, entry.tolerance, entry.tolerance)
+    assert names or not entry.backward
+    if names:
+        point = {name: ax.array(entry.samples[name]) for name in names}
+        gradient = ax.grad(lambda point: loss(ours(point), numpy.asarray))(point)
+        for name, slope in zip(names, slopes, strict=True):
+            close(gradient[name], slope, 100 * entry.tolerance, 100 * entry.tolerance)
+
+
+def test_no_operator_is_listed_twice():
+    listed = collections.Counter([*OMITTED, *[name for x in ENTRIES for name in x.operators]])
+    assert [name for name, count in listed.items() if count > 1] == []
