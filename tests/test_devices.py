@@ -257,3 +257,15 @@ def test_the_shape_can_be_set(no_fallback):
 def test_a_truth_value_as_an_index(quiet_fallback):
     a = ax.asarray(START, device=DEVICE)
     assert a[a.any()].tolist() == [START.tolist()] and a[a.all()].shape == (0, 3, 4)
+
+
+def test_numbers_and_numpy_arguments_follow_the_other_arguments(quiet_fallback):
+    def f(w, x):
+        return (w * x).sum()
+
+    x = ax.asarray(START, device=DEVICE)
+    for transform in (ax.grad, ax.jacrev, ax.jacfwd):
+        assert transform(f)(2.0, x) == START.sum()
+        close(transform(f)(numpy.ones(4), x), START.sum(0))
+    assert ax.jvp(f, (2.0, x), (1.0, 0 * x))[1] == START.sum()
+    close(ax.vmap(f)(numpy.ones(3), x), START.sum(1))

@@ -28,11 +28,11 @@ _NOTHING_TO_DO = nullcontext()
 
 def writing_back(leaves: Sequence[Any], arrays: Sequence[ndarray]) -> AbstractContextManager[Any]:
     """After a `with` block, NumPy's arrays get what it wrote to their copies on a device."""
-    if numpy.ndarray not in map(type, leaves) or current_device() == CPU:
+    if numpy.ndarray not in map(type, leaves):
         return _NOTHING_TO_DO
-    return _Uploads(
-        [pair for pair in zip(leaves, arrays, strict=True) if type(pair[0]) is numpy.ndarray]
-    )
+    pairs = zip(leaves, arrays, strict=True)
+    uploads = [(x, copy) for x, copy in pairs if type(x) is numpy.ndarray and copy.device != CPU]
+    return _Uploads(uploads) if uploads else _NOTHING_TO_DO
 
 
 class _Uploads(Level):

@@ -89,7 +89,7 @@ class _MappedCall:
                 continue
             leaves, structure = trees.flatten(part)
             self.parts.append(structure)
-            arrays = [_as_mapped(leaf) for leaf in leaves]
+            arrays = [_as_mapped(leaf, args) for leaf in leaves]
             self.leaves += leaves
             self.arrays += arrays
             self.batches += [_batch_first(array, axis) for array in arrays]
@@ -177,9 +177,9 @@ class _MappedCall:
         )
 
 
-def _as_mapped(leaf: Any) -> Any:
+def _as_mapped(leaf: Any, args: Sequence[Any]) -> Any:
     is_other_array = type(leaf) in (ndarray, numpy.ndarray) and not is_numeric(leaf)
-    return wrap(leaf) if is_other_array else as_array(leaf, "vmap")
+    return wrap(leaf) if is_other_array else as_array(leaf, "vmap", beside=args)
 
 
 def _batch_first(array: ndarray, axis: int) -> Any:

@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy
 
 from arrayx_signatures.core import trees
-from arrayx_signatures.core._native import Op, duplicate, layout_of, ndarray, placement_of
+from arrayx_signatures.core._native import (
+    Op,
+    duplicate,
+    is_arrayx,
+    layout_of,
+    ndarray,
+    placement_of,
+)
 from arrayx_signatures.core.nested import map_leaves
 
 from ._tape import Track, alias_of, has_distinct_elements, is_inexact
@@ -66,11 +73,12 @@ class Differentiation(Level):
 
 
 def differentiable_leaves(
-    tree: Any, transform: str, allow_int: bool = False
+    tree: Any, transform: str, allow_int: bool = False, others: Sequence[Any] = ()
 ) -> tuple[list[ndarray], Any, AbstractContextManager[Any]]:
     """The arrays, their structure, and a context in which to run the function."""
     leaves, structure = trees.flatten(tree)
-    arrays = [as_array(leaf, transform) for leaf in leaves]
+    beside = [value for value in (*leaves, *others) if is_arrayx(value)]
+    arrays = [as_array(leaf, transform, beside=beside) for leaf in leaves]
     for array in arrays:
         if not (allow_int or is_inexact(array.dtype)):
             raise TypeError(

@@ -40,7 +40,7 @@ def jacrev(
     @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
         run = Recording(
-            *partial_call(fun, argnums, args, kwargs, "jacrev"), "jacrev", has_aux, allow_int
+            *partial_call(fun, argnums, args, kwargs, "jacrev"), "jacrev", has_aux, allow_int, args
         )
         check_complex_use(run.inputs, run.outputs, holomorphic, "jacrev")
 
@@ -71,7 +71,7 @@ def jacfwd(
     @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
         call, tree = partial_call(fun, argnums, args, kwargs, "jacfwd")
-        inputs, structure, context = differentiable_leaves(tree, "jacfwd")
+        inputs, structure, context = differentiable_leaves(tree, "jacfwd", others=args)
         if any((x.dtype.kind == "c") != holomorphic for x in inputs):
             raise TypeError(
                 "jacfwd needs real arguments, or complex ones with holomorphic=True; "

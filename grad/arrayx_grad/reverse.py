@@ -42,9 +42,10 @@ class Recording:
         transform: str,
         has_aux: bool = False,
         allow_int: bool = False,
+        others: Sequence[Any] = (),
     ) -> None:
         self.inputs, self.input_structure, context = differentiable_leaves(
-            tree, transform, allow_int
+            tree, transform, allow_int, others
         )
         with context, Reverse() as tape:
             tape.watch = current_watch()
@@ -103,7 +104,7 @@ def value_and_grad(
     @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         run = Recording(
-            *partial_call(fun, argnums, args, kwargs, "grad"), "grad", has_aux, allow_int
+            *partial_call(fun, argnums, args, kwargs, "grad"), "grad", has_aux, allow_int, args
         )
         if not run.output_structure.is_leaf() or run.outputs[0].shape != ():
             found = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy
@@ -29,7 +29,17 @@ def is_numeric(leaf: Any) -> bool:
     return isinstance(leaf, int | float | complex)
 
 
-def as_array(leaf: Any, transform: str, role: str = "arguments") -> ndarray:
+def device_for(values: Iterable[Any]) -> str:
+    """Where numbers and NumPy's arrays go: beside any of these that is on a device."""
+    for value in values:
+        if is_arrayx(value) and value.device != CPU:
+            return value.device
+    return current_device()
+
+
+def as_array(
+    leaf: Any, transform: str, role: str = "arguments", beside: Iterable[Any] = ()
+) -> ndarray:
     """An array that shares the leaf's memory if it can. A number becomes an immutable scalar."""
     if isinstance(leaf, numpy.memmap):
         leaf = numpy.asarray(leaf)
@@ -43,7 +53,7 @@ def as_array(leaf: Any, transform: str, role: str = "arguments") -> ndarray:
     array: ndarray = (
         wrap(leaf) if type(leaf) is numpy.ndarray else assemble(numpy.asarray(leaf), scalar=True)
     )
-    if (device := current_device()) == CPU:
+    if (device := device_for(beside)) == CPU:
         return array
     copy: ndarray = array.to_device(device)[() if type(array) is Scalar else ...]
     if type(leaf) is numpy.ndarray and not leaf.flags.writeable:
