@@ -236,3 +236,7 @@ def test_it_wraps_methods_and_refuses_nonsense(monkeypatch):
     monkeypatch.setenv("ARRAYX_JIT", "fast")
     with pytest.raises(ValueError, match=r"ARRAYX_JIT must be .* not 'fast'"):
         ax.jit(abs)(1)
+
+
+def test_the_position_in_a_zero_dimensional_array_has_no_axes():
+    assert ax.jit(ax.argmin)(ax.array(2.0), axis=0, keepdims=True).shape == ()

@@ -35,7 +35,7 @@ TEMPLATES = [
     "{a}[...] -= {a}.T",
     "{a}[[0, 0, -1]] = {b}",
     "{a}[{a} > 0.123] = {scalar}",
-    "np.add.at({a}, [0, 0], 1 * {b})",
+    "{a}[:0] = 0; np.add.at({a}, [0, 0], 1 * {b})",  # NumPy's `at` writes to read-only arrays too
     "np.multiply({a}, np.cos({b}), out={b})",
 ]
 STEP = 1e-6

@@ -152,7 +152,8 @@ def write(a: Array, key: Any, value: Any, mode: int = ASSIGN) -> None:
         return store(a, (), ax.where(mask, ax.asarray(value, a.dtype), a), ASSIGN)
     chosen = select(a, key)
     if chosen.is_element and numpy.ndim(value) > 0 and (a.dtype != bool or value.size != 1):
-        raise ValueError("setting an array element with a sequence.")
+        error = TypeError if a.dtype.kind == "c" else ValueError  # as in NumPy
+        raise error("setting an array element with a sequence.")
     if chosen.position and numpy.ndim(value) > 0:
         ours, numpys = chosen.index_axes()
         missing = len(ours) + chosen.view.ndim - len(chosen.indices) - value.ndim

@@ -245,7 +245,7 @@ def _reduce(
 
 def _position(first: Any, a: Any, axis: Any, keepdims: Any) -> Any:
     rows, one = flat_or_axis(a, axis)
-    if axis is None and flag(keepdims):
+    if (axis is None or operand(a).ndim == 0) and flag(keepdims):
         return first(rows, axis=one, keepdims=True).reshape([1] * numpy.ndim(a))
     return first(rows, axis=one, keepdims=flag(keepdims))
 
