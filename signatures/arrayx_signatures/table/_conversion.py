@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy
 
-from ..core._native import Scalar, assemble, flatiter, is_arrayx, is_special, layout_of
+from ..core._native import Scalar, assemble, flatiter, is_arrayx, is_deferred, is_special, layout_of
 from ..core.devices import current_device
 from ..core.hints import Array
 from ..core.nested import map_leaves
@@ -29,18 +30,26 @@ def convert(value: Any, dtype: Any, order: Any, copy: bool | None) -> Array:
         if dtype is not None and numpy.dtype(dtype).itemsize == 0:  # text, as long as it needs
             dtype = numpy.empty(0, value.dtype).astype(dtype).dtype
         return filled(blank(value, dtype, order or "K"), value)
+    # These are listed first, because a flush makes deferred arrays plain.
+    missing = list(_special_items(value, ()))
     # NumPy finds the shape and the dtype, and fills in the constants.
-    layouts = map_leaves(lambda leaf: layout_of(leaf) if is_arrayx(leaf) else leaf, value)
-    out = assemble(numpy.array(layouts, dtype, order=order or "K"))
+    out = assemble(numpy.array(map_leaves(_stand_in, value), dtype, order=order or "K"))
     if (device := current_device()) != out.device and fits_a_device(out.dtype):
         out = out.to_device(device)
-    _fill_in(out, value, ())
+    for position, item in missing:
+        filled(out[(*position, ...)], item)
     return out
 
 
-def _fill_in(out: Array, items: Any, position: tuple[int, ...]) -> None:
+def _stand_in(leaf: Any) -> Any:
+    if is_deferred(leaf):  # its memory holds any bits at all, and casting those may warn
+        return numpy.zeros(leaf.shape, leaf.dtype)
+    return layout_of(leaf) if is_arrayx(leaf) else leaf
+
+
+def _special_items(items: Any, position: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], Any]]:
     for index, item in enumerate(items):
         if is_special(item):
-            filled(out[(*position, index, ...)], item)
+            yield (*position, index), item
         elif isinstance(item, list | tuple):
-            _fill_in(out, item, (*position, index))
+            yield from _special_items(item, (*position, index))

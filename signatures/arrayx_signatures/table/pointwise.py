@@ -11,6 +11,7 @@ import numpy
 from ..core.hints import NO_VALUE, Array, ArrayLike, Result
 from ..core.rows import ax, composite, routine
 from ._common import (
+    cast,
     given,
     inexact,
     operand,
@@ -37,8 +38,18 @@ def clip(
     if a_min is not NO_VALUE and (min is not NO_VALUE or max is not NO_VALUE):
         raise ValueError("clip takes a_min and a_max, or min and max, but not both")
     lower, upper = (min, max) if a_min is NO_VALUE else (a_min, a_max)
-    result = ax.maximum(a, lower, **kwargs) if given(lower) else ax.positive(a, **kwargs)
-    return ax.minimum(result, upper, **kwargs) if given(upper) else result
+    a = operand(a)
+    if a.dtype.kind in "iu":  # a Python integer that limits nothing need not fit the dtype
+        limits = numpy.iinfo(a.dtype)
+        lower = None if type(lower) is int and lower <= limits.min else lower
+        upper = None if type(upper) is int and upper >= limits.max else upper
+    if not given(lower):
+        return ax.minimum(a, upper, **kwargs) if given(upper) else ax.positive(a, **kwargs)
+    if not given(upper):
+        return ax.maximum(a, lower, **kwargs)
+    if a.dtype.kind in "biu" and type(lower) is int:  # it takes the dtype of all three
+        a = cast(a, ax.result_type(a, lower, weak(upper)))
+    return ax.minimum(ax.maximum(a, lower, **kwargs), upper, **kwargs)
 
 
 @composite(method=True)

@@ -16,7 +16,7 @@ from ..core.rows import Family, Namespace, ax, composite, primitive
 def reshape(a: ArrayLike, /, shape: Shape, order: str = "C", *, copy: bool | None = None) -> Array:
     """The elements of `a` in another shape; a view where the strides allow."""
     array = ax.asarray(a)
-    order = order if order != "A" else "F" if array.flags.fnc else "C"
+    order = _meaning_of(order, array)
     if not copy:
         try:
             return assemble(layout_of(array).reshape(shape, order=order, copy=False), array)  # type: ignore[call-overload]
@@ -31,10 +31,9 @@ def reshape(a: ArrayLike, /, shape: Shape, order: str = "C", *, copy: bool | Non
 def ravel(a: ArrayLike, order: str = "C") -> Array:
     """The elements of `a` as a contiguous vector."""
     array = ax.asarray(a)
-    if order == "K":
+    if (order := _meaning_of(order, array)) == "K":
         by_stride = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
         array, order = array.transpose(by_stride), "C"
-    order = order if order != "A" else "F" if array.flags.fnc else "C"
     return ax.reshape(ax.asarray(array, order=order), -1, order)
 
 
@@ -139,6 +138,12 @@ def real(val: ArrayLike) -> Result:
 @primitive(Family.VIEW, view_of="val")
 def imag(val: ArrayLike) -> Result:
     """The imaginary part."""
+
+
+def _meaning_of(order: str | None, array: Array) -> str:
+    """NumPy takes None for "C", and either case."""
+    letter = "C" if order is None else str.upper(order)
+    return letter if letter != "A" else "F" if array.flags.fnc else "C"
 
 
 def _each(function: Callable[[Any], Any], values: Sequence[Any]) -> Any:

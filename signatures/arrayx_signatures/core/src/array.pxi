@@ -372,6 +372,17 @@ cdef class Scalar(ndarray):
     def __setitem__(self, key, value):
         raise TypeError(f"a {self.dtype} scalar does not support item assignment")
 
+    # One that was only deferred is shown, copied and saved as NumPy's.
+
+    def __repr__(self):
+        return repr((<object>self.view)[()]) if is_plain(self) else ndarray.__repr__(self)
+
+    def __deepcopy__(self, memo):
+        return (<object>self.view)[()] if is_plain(self) else duplicate(self)
+
+    def __reduce__(self):
+        return (<object>self.view)[()].__reduce__() if is_plain(self) else ndarray.__reduce__(self)
+
     def is_integer(self):
         return peek(self)[()].is_integer()
 

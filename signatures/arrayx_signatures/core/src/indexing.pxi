@@ -96,6 +96,8 @@ cdef object get_item(ndarray array, key):
 
 cdef int set_item(ndarray array, key, value) except -1:
     cdef Selection chosen
+    if type(value) is Scalar and may_not_fit(<ndarray>value, array) and is_plain(<ndarray>value):
+        value = (<object>(<ndarray>value).view)[()]
     if select(array.view, key, &chosen):
         if live_levels or saved_count or is_awaited(array) or may_defer_write(&chosen, value) or not is_plain(array):
             if is_operand(value) and holds_numbers(array.view) and not (chosen.is_element and has_axes(value)):
@@ -117,6 +119,13 @@ cdef int set_item(ndarray array, key, value) except -1:
             return 0
     ROWS["setitem"](array, key, value)
     return 0
+
+
+cdef inline bint may_not_fit(ndarray scalar, ndarray array) noexcept:
+    """Whether NumPy checks the scalar's value when it is assigned, as it does not an array's."""
+    return cnp.PyArray_ISINTEGER(array.view) and not cnp.PyArray_CanCastSafely(
+        cnp.PyArray_TYPE(scalar.view), cnp.PyArray_TYPE(array.view)
+    )
 
 
 cdef inline bint may_defer_write(Selection* chosen, value) except -1:

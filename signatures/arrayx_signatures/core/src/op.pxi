@@ -289,6 +289,8 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
         if op.allocates:
             release_spare_blocks()
         function = op.reference if survey.foreign else op.implementation
+        if type(op) is Method and count and type(<object>args[0]) is Scalar:
+            function = getattr(type(<object>bare[0]), op.__name__)  # it is NumPy's scalar by now
         try:
             result = PyObject_Vectorcall(function, bare, count, names)
         except ValueError as error:
