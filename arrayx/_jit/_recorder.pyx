@@ -43,7 +43,7 @@ from arrayx_signatures.core.rows import ax
 
 from .flushing import flush
 from .instructions import Instruction, Slot, View
-from .support import DTYPES, casts, needs_no_host, reduced_dtype, resolve
+from .support import DTYPES, casts, needs_no_host, reduced_dtype, reports_special_errors, resolve
 
 cnp.import_array()
 

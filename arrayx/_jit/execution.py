@@ -25,6 +25,7 @@ from arrayx_signatures.core.rows import ax
 
 from .buffers import KernelCall, Plan
 from .instructions import POSITIONS, Block, Instruction, Slot, View
+from .support import reports_special_errors
 
 Memories = list[Any]
 """An array for each block, or None while it has no memory."""
@@ -83,9 +84,15 @@ def _run(instruction: Instruction, memories: Memories, scalars: Sequence[numpy.g
     if name != "copy" and not any(map(is_arrayx, inputs)):
         inputs[0] = ax.asarray(inputs[0], device=out.device)
     if name == "copy":
-        result = inputs[0]
+        # A scalar here stands for a 0-d array, which is cast with no check of its range.
+        result = inputs[0] if is_arrayx(inputs[0]) else inputs[0].astype(out.dtype)
     elif name == "matmul":
         result = multiply_matrices(*inputs, out=out)
+    elif name.startswith("special.") and reports_special_errors():
+        import scipy.special
+
+        with scipy.special.errstate(all="ignore"):  # as it was at the line that was recorded
+            result = registered_ops()[name](*inputs, out=out)
     elif type(op := registered_ops()[name]) is ufunc:
         result = op(*inputs, out=out)
     elif name in POSITIONS:

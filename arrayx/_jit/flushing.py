@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _signal  # `signal` converts handlers to enums, which costs more than a short plan
+import contextlib
 import threading
 from typing import TYPE_CHECKING, Any
 
@@ -15,23 +16,34 @@ from .plans import plan_for
 if TYPE_CHECKING:
     from ._recorder import Trace
 
+# The handlers of these commonly raise, or save arrays.
+_HELD_SIGNALS = [
+    getattr(_signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGALRM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+    if hasattr(_signal, name)
+]
+
 
 def flush(trace: Trace, reason: str) -> None:
-    """Ctrl-C waits: half a plan would leave arrays with neither their old values nor their new."""
-    is_main = threading.current_thread() is threading.main_thread()
-    handler = _signal.getsignal(_signal.SIGINT) if is_main else None
-    received: list[Any] = []
-    if callable(handler):
-        _signal.signal(_signal.SIGINT, lambda *details: received.append(details))
+    """Signals wait: half a plan leaves arrays with neither their old values nor their new."""
+    handlers: dict[int, Any] = {}
+    received: dict[int, Any] = {}
     try:
+        if threading.current_thread() is threading.main_thread():
+            for number in _HELD_SIGNALS:
+                if callable(handler := _signal.getsignal(number)):
+                    handlers[number] = handler
+                    _signal.signal(number, received.__setitem__)
         with trace.lock:
             if trace.claims:
                 eagerly(_run, trace, reason)
     finally:
-        if callable(handler):
-            _signal.signal(_signal.SIGINT, handler)
-            if received:
-                handler(*received[0])
+        for number, handler in handlers.items():
+            _signal.signal(number, handler)
+        if received:
+            with contextlib.ExitStack() as calls:  # each runs, even if another raises
+                for number, frame in reversed(received.items()):
+                    calls.callback(handlers[number], number, frame)
 
 
 def _run(trace: Trace, reason: str) -> None:

@@ -7,6 +7,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy
+
 from arrayx_signatures.core.fused import (
     REDUCTIONS,
     FusedKernel,
@@ -69,6 +71,10 @@ def lower(group: Group, needed: set[int], blocks: list[Block], task_elements: in
     return lowering.finish(needed)
 
 
+def _stacked(block: int, copies: int, size: int, dtype: DType) -> View:
+    return View(block, 0, (copies, size), (size * dtype.itemsize, dtype.itemsize), dtype)
+
+
 class _Lowering:
     def __init__(self, nest: LoopNest, blocks: list[Block]) -> None:
         self.nest, self.blocks, self.first_partial = nest, blocks, len(blocks)
@@ -102,7 +108,7 @@ class _Lowering:
     def _add_reduction(self, member: Member) -> None:
         name, out, (source,) = member.instruction[:3]
         accumulates = self.nest.accumulates(member)
-        target, task_stride = self._prepare(name, out) if accumulates else (out, 0)
+        target, task_stride = self._prepare(member) if accumulates else (out, 0)
 
         def combine(*pair: Term) -> Term:
             return evaluate(REDUCTIONS[name], pair)
@@ -119,21 +125,27 @@ class _Lowering:
             if self.nest.row in member.reduced:
                 result = result.apply(name)
             stream = self._stream(member, target, at, task_stride)
-            self.written[stream] = combine(self._read(stream), result) if accumulates else result
+            if accumulates:
+                result = combine(self._read(stream), result.cast(target.dtype))
+            self.written[stream] = result
 
-    def _prepare(self, name: str, out: View) -> tuple[View, int]:
+    def _prepare(self, member: Member) -> tuple[View, int]:
         """Where rows are to accumulate, and the distance between the tasks' copies of that."""
-        block, tasks = self.blocks[out.block], self.nest.tasks
-        flat = View(out.block, 0, (1, block.size), (block.nbytes, out.dtype.itemsize), out.dtype)
-        totals = flat
-        if self.nest.has_partials:
-            totals = flat._replace(block=len(self.blocks), shape=(tasks, block.size))
-            self.blocks.append(Block(tasks * block.size, out.dtype, True, False))
+        name, out = member.instruction[:2]
+        size, dtype = self.blocks[out.block].size, out.dtype
+        # NumPy may sum these elements pairwise, far more accurately than a float32 total can.
+        if name == "reduce_sum" and dtype.kind == "f" and self.nest.row in member.reduced:
+            dtype = numpy.dtype(numpy.float64)
+        totals = flat = _stacked(out.block, 1, size, out.dtype)
+        if self.nest.has_partials or dtype != out.dtype:
+            copies = self.nest.tasks if self.nest.has_partials else 1
+            totals = _stacked(len(self.blocks), copies, size, dtype)
+            self.blocks.append(Block(copies * size, dtype, True, False))
             self.after.append(Instruction(name, flat, (totals,), axes=(0,)))
-        self.before.append(
-            Instruction("copy", totals, (out.dtype.type(identity(name, out.dtype)),))
-        )
-        return out._replace(block=totals.block), block.nbytes * self.nest.has_partials
+        self.before.append(Instruction("copy", totals, (dtype.type(identity(name, dtype)),)))
+        strides = tuple(stride * dtype.itemsize // out.dtype.itemsize for stride in out.strides)
+        target = View(totals.block, 0, out.shape, strides, dtype)
+        return target, totals.strides[0] * self.nest.has_partials
 
     def _positions(self, axes: frozenset[int]) -> Iterator[Coordinates]:
         short = [axis for axis in self.nest.short if axis in axes]

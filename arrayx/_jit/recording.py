@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy
 
-from arrayx_grad.values import released_tree
 from arrayx_signatures.core import lowering
 from arrayx_signatures.core._native import Op, is_arrayx, is_deferred, ndarray
 from arrayx_signatures.core.devices import current_device, default_device
@@ -17,6 +16,8 @@ from arrayx_signatures.core.rows import Family, Kind, Reads, Row
 
 from ._recorder import Declined, InstructionRecorder, Trace, device_of
 from .instructions import POSITIONS
+from .ordinary_calls import is_ordinary
+from .results import with_numpy_scalars
 
 MODES = ("auto", "compile", "interpret")
 _PLAIN = (int, float, str, type, type(None), type(NO_VALUE), numpy.dtype, numpy.generic, range)
@@ -38,7 +39,7 @@ class Recording(InstructionRecorder):
         self.trace.flush("the end of the call")
 
     def finish(self, result: Any) -> Any:
-        return result if type(result) is ndarray else released_tree(result)
+        return result if type(result) is ndarray else with_numpy_scalars(result)
 
     def before_shared_write(self) -> None:
         if any(claim.is_shared for claim in self.trace.claims):
@@ -61,10 +62,21 @@ class Recording(InstructionRecorder):
             return lowering.run_view(op, device, args, kwargs)
         if row.kind is not Kind.COMPOSITE or (row.name == "setitem" and not _is_masked(*args)):
             return NotImplemented
-        if device == current_device():
-            return lowering.run_body(op, args, kwargs)
-        with default_device(device):
-            return lowering.run_body(op, args, kwargs)
+        if op.reference is None:
+            return _run_body(op, device, args, kwargs)
+        if is_ordinary(row.declaration, args, kwargs):
+            try:
+                return _run_body(op, device, args, kwargs)
+            except (TypeError, ValueError, OverflowError, IndexError):
+                pass  # NumPy has its own error for this call, or none
+        return NotImplemented
+
+
+def _run_body(op: Op[..., Any], device: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if device == current_device():
+        return lowering.run_body(op, args, kwargs)
+    with default_device(device):
+        return lowering.run_body(op, args, kwargs)
 
 
 def _device_of_plain_call(row: Row, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:

@@ -33,6 +33,13 @@ def resolve(op: ufunc, *types: DType | str) -> tuple[DType, ...] | None:
     return loop if DTYPES.issuperset(loop) and not may_raise else None
 
 
+def reports_special_errors() -> bool:
+    """SciPy has an `errstate` of its own."""
+    import scipy.special
+
+    return set(scipy.special.geterr().values()) != {"ignore"}
+
+
 @functools.cache
 def casts(source: DType, target: DType) -> bool:
     return target in DTYPES and bool(numpy.can_cast(source, target, "same_kind"))

@@ -15,6 +15,8 @@ cdef class InstructionRecorder(Recorder):
         """A ufunc, with no option but `out`."""
         try:
             loop, name = loop_of(op, inputs), op.row.name
+            if name.startswith("special.") and reports_special_errors():
+                raise Declined
             if name == "matmul" and out is None:
                 return self.multiply_matrices(inputs, loop)
             if op.signature is None and (out is None or (type(out) is ndarray and casts(loop[-1], out.dtype))):
@@ -43,7 +45,7 @@ cdef class InstructionRecorder(Recorder):
         if not axes:
             raise Declined
         cdef ndarray given = self.readable((a,), (a.dtype,), device)[0]
-        result, kept = new_reduced(device, given, axes, keepdims, reduced_dtype(op, a.dtype))
+        result, kept = new_reduced(device, given, axes, keepdims, reduced_dtype(op, a.dtype), axis is not None)
         cdef Trace trace = self.trace_on(device)
         with trace.lock:
             source = trace.view_of(given, False)
@@ -157,6 +159,8 @@ cdef class InstructionRecorder(Recorder):
         return True
 
     cdef Trace trace_on(self, str device):
+        if self.trace.is_interrupted():
+            raise Declined
         if device != self.trace.device:
             self.trace.flush("a change of device")
             self.trace.device = device

@@ -155,7 +155,7 @@ cdef ndarray new_result(str device, Shape* shape, cnp.dtype dtype, like, bint sc
     return wrap_scalar(view) if scalar else wrap_view(view, None)
 
 
-cdef tuple new_reduced(str device, ndarray a, tuple axes, bint keepdims, dtype):
+cdef tuple new_reduced(str device, ndarray a, tuple axes, bint keepdims, dtype, bint in_c_order):
     """The result of a reduction, and a view of it that has the reduced axes."""
     cdef Shape shape
     cdef npy_intp lengths[MAX_DIMS]
@@ -168,7 +168,7 @@ cdef tuple new_reduced(str device, ndarray a, tuple axes, bint keepdims, dtype):
             strides[shape.ndim] = a.view.strides[axis]
             add_axis(&shape, lengths[axis])
     model = wrap_view(new_view(a.view, shape.ndim, shape.lengths, strides, a.view.data), None)
-    cdef ndarray result = new_result(device, &shape, dtype, (model,), True)
+    cdef ndarray result = new_result(device, &shape, dtype, () if in_c_order else (model,), True)
     if keepdims:
         return result, result
     for axis in range(a.view.ndim):

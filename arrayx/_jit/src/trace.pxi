@@ -53,7 +53,13 @@ cdef class Trace:
         self.unchecked_bytes = 0
         return taken
 
+    cdef bint is_interrupted(self) except -1:
+        """Whether a finalizer or a signal handler has cut in on this thread's work on the trace."""
+        return self.lock._is_owned()
+
     cpdef flush(self, str reason):
+        if self.is_interrupted():
+            raise RuntimeError("a finalizer or a signal handler cannot use arrays that jit is working on")
         flush(self, reason)
 
     cdef bint expects_to_keep(self, npy_intp size) except -1:
