@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -89,9 +90,7 @@ def _run(instruction: Instruction, memories: Memories, scalars: Sequence[numpy.g
     elif name == "matmul":
         result = multiply_matrices(*inputs, out=out)
     elif name.startswith("special.") and reports_special_errors():
-        import scipy.special
-
-        with scipy.special.errstate(all="ignore"):  # as it was at the line that was recorded
+        with importlib.import_module("scipy.special").errstate(all="ignore"):  # as at its own line
             result = registered_ops()[name](*inputs, out=out)
     elif type(op := registered_ops()[name]) is ufunc:
         result = op(*inputs, out=out)

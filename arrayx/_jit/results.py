@@ -30,7 +30,7 @@ def _converted(value: Any, seen: dict[int, tuple[Any, Any]]) -> Any:
         return seen[id(value)][1]
     seen[id(value)] = value, value
     if type(value) is list or isinstance(value, dict):
-        for key, item in list(enumerate(value) if type(value) is list else value.items()):
+        for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
             if (new := _converted(item, seen)) is not item:
                 value[key] = new
         return value

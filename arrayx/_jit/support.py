@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 from typing import Any
 
 import numpy
@@ -35,9 +36,7 @@ def resolve(op: ufunc, *types: DType | str) -> tuple[DType, ...] | None:
 
 def reports_special_errors() -> bool:
     """SciPy has an `errstate` of its own."""
-    import scipy.special
-
-    return set(scipy.special.geterr().values()) != {"ignore"}
+    return set(importlib.import_module("scipy.special").geterr().values()) != {"ignore"}
 
 
 @functools.cache
