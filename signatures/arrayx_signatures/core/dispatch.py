@@ -189,6 +189,9 @@ def _create_on(device: str, op: Op[..., Any], args: Arguments, kwargs: Keywords)
 
 def _create(device: str, op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     """Run a call that has no arrayx operand. What only the CPU can hold stays there."""
+    if op.reference is None:
+        with default_device(device):
+            return lowering.run_body(op, args, kwargs)
     if device == CPU:
         return op.on_host(*args, **kwargs)
     if op.row.name in _MADE_ON_DEVICE:
