@@ -41,10 +41,14 @@ def mirror(namespace: dict[str, Any]) -> None:
     """Complete the module with these globals from the NumPy module of the same name."""
     name = namespace["__name__"]
     source = importlib.import_module(numpy_name(name))
+    own_rows = OWN_ROWS.get(name, [])
 
     def __getattr__(attribute: str) -> Any:
         if name == "arrayx" and attribute in _LAZY:
             value = _LAZY[attribute]()
+        elif attribute in own_rows:
+            importlib.import_module("arrayx_signatures.table.tensor")
+            value = public_functions(name.partition(".")[2])[attribute]
         elif attribute.startswith("__") and attribute not in (*namespace["__all__"], "__config__"):
             raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
         else:
@@ -52,7 +56,8 @@ def mirror(namespace: dict[str, Any]) -> None:
         return namespace.setdefault(attribute, value)
 
     def __dir__() -> list[str]:
-        return sorted({*namespace, *namespace["__all__"], *(_LAZY if name == "arrayx" else ())})
+        lazy = _LAZY if name == "arrayx" else ()
+        return sorted({*namespace, *namespace["__all__"], *own_rows, *lazy})
 
     namespace.update(
         public_functions(name.partition(".")[2]), __getattr__=__getattr__, __dir__=__dir__
@@ -63,6 +68,14 @@ def mirror(namespace: dict[str, Any]) -> None:
     if hasattr(source, "__path__"):
         namespace.setdefault("__path__", [])
 
+
+# The rows of `table/tensor`, by module. They are declared when one is first used.
+OWN_ROWS = {
+    "arrayx": """box_iou_rotated cdist cummax cummin index_add kthvalue lerp masked_scatter
+        median_with_indices scatter scatter_add scatter_reduce topk unique_consecutive""".split(),
+    "arrayx.fft": "dct dctn hfft2 hfftn idct idctn ihfft2 ihfftn".split(),
+    "arrayx.linalg": ["cholesky_inverse"],
+}
 
 TRANSFORMS = """checkpoint custom_jvp custom_vjp debug_nans grad hessian jacfwd jacrev jvp
 stop_gradient value_and_grad vjp vmap""".split()
@@ -79,6 +92,7 @@ _LAZY: dict[str, Callable[[], Any]] = {
     "explain": lambda: importlib.import_module("arrayx._jit.explanation").explain,
     "jit": lambda: importlib.import_module("arrayx._jit").jit,
     "nn": lambda: importlib.import_module("arrayx.nn"),
+    "optim": lambda: importlib.import_module("arrayx.optim"),
     "special": lambda: importlib.import_module("arrayx.special"),
     "tree": lambda: importlib.import_module("arrayx.tree"),
     **{name: functools.partial(_transform, name) for name in TRANSFORMS},

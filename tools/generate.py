@@ -12,6 +12,7 @@ from typing import Any
 import arrayx
 import arrayx.nn
 import arrayx.special
+import arrayx_signatures.table.tensor  # noqa: F401 - importing declares the rows
 from arrayx._mirror import TRANSFORMS
 from arrayx_signatures.table import public_functions
 
@@ -43,7 +44,7 @@ def namespace_stub(namespace: str) -> Iterator[str]:
                     yield f"from {'.' * node.level}{node.module or ''} import {name} as {name}"
     own_modules = sorted(path.stem for path in (ROOT / "arrayx").glob("[a-z]*.py"))
     if not namespace:
-        for name in sorted({*MIRRORED, *own_modules, "array_api"}):
+        for name in sorted({*MIRRORED, *own_modules, "array_api", "optim"}):
             defined.add(name)
             yield f"from . import {name} as {name}"
         yield from (f"from arrayx_grad import {name} as {name}" for name in TRANSFORMS)

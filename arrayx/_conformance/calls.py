@@ -15,6 +15,7 @@ import scipy.linalg  # type: ignore[import-untyped]
 import arrayx as ax
 import arrayx.nn
 import arrayx.special
+import arrayx_signatures.table.tensor  # noqa: F401 - importing declares the rows
 from arrayx_signatures.core._native import is_arrayx
 from arrayx_signatures.core.nested import map_leaves
 
