@@ -27,11 +27,15 @@ def topk(
     """
     x, axis = _ordered_operand("topk", input, axis)
     _check_k("topk", k, 0, x, axis)
-    if largest:
-        backwards = _order(ax.flip(x, axis), axis)
-        indices = x.shape[axis] - 1 - ax.flip(backwards, axis)[along(axis, slice(k))]
+    terms = ax.moveaxis(widened(x), axis, -1)
+    is_few = 0 < k < x.shape[axis] // 8 and x.size >= 2048
+    if is_few and x.device == CPU and not is_tracked(x) and not ax.isnan(x).any():
+        finalists = _finalists(terms, k, largest)
+        order = _best_first(ax.take_along_axis(terms, finalists, -1), largest)
+        indices = ax.take_along_axis(finalists, order, -1)
     else:
-        indices = _order(x, axis)[along(axis, slice(k))].copy()
+        indices = _best_first(terms, largest)[..., :k]
+    indices = ax.moveaxis(indices, -1, axis).copy()
     return Selection(ax.take_along_axis(x, indices, axis), indices)
 
 
@@ -112,6 +116,22 @@ def _check_k(name: str, k: int, least: int, x: Any, axis: int) -> None:
 
 def _order(x: Any, axis: int) -> Any:
     return ax.argsort(widened(x), axis, stable=True)  # bfloat16's own sort misplaces NaN
+
+
+def _best_first(x: Any, largest: bool) -> Any:
+    return x.shape[-1] - 1 - _order(x[..., ::-1], -1)[..., ::-1] if largest else _order(x, -1)
+
+
+def _finalists(x: Any, k: int, largest: bool) -> Any:
+    """The indices of the best `k` along the last axis, in linear time. `x` has no NaN."""
+    length = x.shape[-1]
+    rank = length - k if largest else k - 1
+    bar = ax.partition(x, rank)[..., rank, None]
+    chosen = x >= bar if largest else x <= bar
+    if ax.count_nonzero(chosen) > k * bar.size:
+        better, tied = chosen & (x != bar), x == bar
+        chosen = better | (tied & (tied.cumsum(-1) <= k - better.sum(-1, keepdims=True)))
+    return ax.flatnonzero(chosen).reshape(*x.shape[:-1], k) % length
 
 
 def _index_of_rank(x: Any, rank: int, axis: int) -> Any:

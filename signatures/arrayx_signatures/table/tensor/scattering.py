@@ -109,11 +109,12 @@ def _integers(name: str, index: ArrayLike) -> Any:
 
 def _like(name: str, argument: str, value: ArrayLike, x: Any) -> Any:
     """`value` in the dtype of `x`, unless that would drop a fraction or an imaginary part."""
-    array = operand(value)
+    is_number = type(value) in (bool, int, float, complex)
+    array = numpy.asarray(value) if is_number else operand(value)
     ranks = {"b": 0, "i": 0, "u": 0, "c": 2}
     if array.size and ranks.get(array.dtype.kind, 1) > ranks.get(x.dtype.kind, 1):
         raise TypeError(f"{name}: {argument} of {array.dtype} cannot go into input of {x.dtype}")
-    return cast(array, x.dtype)
+    return ax.asarray(value, x.dtype) if is_number else cast(array, x.dtype)
 
 
 @contextlib.contextmanager
