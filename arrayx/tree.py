@@ -11,13 +11,17 @@ from arrayx_signatures.core.trees import (
     unflatten,
 )
 
+from ._checkpoints import load, save
+
 __all__ = [
     "flatten",
     "leaves",
+    "load",
     "map",
     "register_dataclass",
     "register_pytree_node",
     "register_pytree_node_class",
+    "save",
     "structure",
     "unflatten",
 ]
