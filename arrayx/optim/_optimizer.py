@@ -1,0 +1,167 @@
+"""What every optimiser shares: walking the trees, checking them, dtypes and the step count."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy
+
+import arrayx as ax
+from arrayx_signatures.core import trees
+from arrayx_signatures.table._common import cast, operand
+
+State = dict[str, Any]
+Slots = dict[str, Any]
+"""What an optimiser remembers about one parameter, by name."""
+Rate = float | ax.ndarray | Callable[[int], Any]
+
+
+class Step(NamedTuple):
+    number: int
+    """Counted from 1."""
+    lr: Any
+
+
+class Optimizer:
+    """A pair of functions over pytrees, `init` and `update`. It holds no state itself."""
+
+    def __init__(
+        self,
+        name: str,
+        lr: Rate,
+        start: Callable[[Any], Slots],
+        rule: Callable[[Any, Any, Slots, Step], tuple[Any, Slots]],
+        maximize: bool,
+    ) -> None:
+        if isinstance(lr, int | float):
+            check_not_negative(name, lr=lr)
+        self._name, self._lr, self._start, self._rule = name, lr, start, rule
+        self._maximize = maximize
+        self._slot_names = list(start(ax.zeros((), device="cpu")))
+
+    def init(self, params: Any) -> State:
+        """The first state: a dictionary of "step", and of trees with the structure of `params`."""
+        leaves, structure = trees.flatten(params)
+        slots = [self._start(_working(self._floating(leaf))) for leaf in leaves]
+        return self._state(0, structure, slots)
+
+    def update(self, params: Any, grads: Any, state: State) -> tuple[Any, State]:
+        """The parameters and the state after one step. The arguments are left as they are."""
+        leaves, structure = trees.flatten(params)
+        step = self._next_step(state)
+        gradients = self._leaves_like(structure, grads, "grads")
+        kept = {
+            name: self._leaves_like(structure, state[name], f"state[{name!r}]")
+            for name in self._slot_names
+        }
+        results = [
+            self._update_leaf(leaf, gradients[k], {name: kept[name][k] for name in kept}, step)
+            for k, leaf in enumerate(leaves)
+        ]
+        state = self._state(step.number, structure, [slots for _, slots in results])
+        return structure.unflatten([leaf for leaf, _ in results]), state
+
+    def update_rows(self, table: Any, rows: Any, grads: Any, state: State) -> None:
+        """Take a step on some rows of one array, such as an embedding, **in place**.
+
+        `state` is from `init(table)`, and is changed too. `grads` has a row for each of `rows`;
+        those of a repeated row are added. The other rows, and their state, do not change or decay.
+        """
+        step, rows, grads = self._next_step(state), ax.asarray(rows), ax.asarray(grads)
+        if not isinstance(table, ax.ndarray) or rows.dtype.kind not in "iu":
+            raise TypeError(f"{self._name}: table must be an array, and rows must be integers")
+        if table.ndim == 0 or grads.shape != (*rows.shape, *table.shape[1:]):
+            raise ValueError(
+                f"{self._name}: grads {grads.shape} must have a row of table {table.shape} "
+                f"for each of rows {rows.shape}"
+            )
+        if any(state[name].shape[: table.ndim] != table.shape for name in self._slot_names):
+            raise ValueError(
+                f"{self._name}: update_rows needs state for each element of table {table.shape}"
+            )
+        if ((rows < 0) | (rows >= len(table))).any():
+            raise IndexError(f"{self._name}: rows must be within table {table.shape}")
+        rows, inverse = ax.unique(rows.ravel(), return_inverse=True)
+        grads = widened(grads).reshape(inverse.size, *table.shape[1:])
+        totals = ax.zeros_like(grads, shape=(rows.size, *table.shape[1:]))
+        ax.add.at(totals, inverse, grads)
+        slots = {name: state[name][rows] for name in self._slot_names}
+        table[rows], slots = self._update_leaf(table[rows], totals, slots, step)
+        for name, values in slots.items():
+            state[name][rows] = values
+        state["step"] = step.number
+
+    def _update_leaf(self, leaf: Any, grad: Any, slots: Slots, step: Step) -> tuple[Any, Slots]:
+        param = self._floating(leaf)
+        if grad is None or (grad := operand(grad)).shape != param.shape:
+            found = grad if grad is None else f"shape {grad.shape}"
+            raise ValueError(f"{self._name}: grads has {found} for a parameter of {param.shape}")
+        if grad.dtype.kind == "c" and param.dtype.kind != "c":
+            raise TypeError(f"{self._name}: grads has {grad.dtype} for a {param.dtype} parameter")
+        values = _working(param)
+        grad = _working(cast(grad, widened(param).dtype))
+        for name, slot in slots.items():
+            if slot.shape != slot_shape(name, values.shape):
+                raise ValueError(
+                    f"{self._name}: state[{name!r}] has shape {slot.shape} "
+                    f"for a parameter of {param.shape}"
+                )
+        new, slots = self._rule(values, -grad if self._maximize else grad, slots, step)
+        if param.dtype.kind == "c":
+            new = new[..., 0] + 1j * new[..., 1]
+        slots = {name: ax.asarray(slot, values.dtype) for name, slot in slots.items()}
+        return ax.asarray(new, param.dtype), slots
+
+    def _floating(self, leaf: Any) -> Any:
+        param = operand(leaf)
+        if param.dtype.kind not in "fc" and param.dtype.name != "bfloat16":
+            raise TypeError(f"{self._name}: params must be floating, but one is {param.dtype}")
+        return param
+
+    def _next_step(self, state: State) -> Step:
+        names = ["step", *self._slot_names]
+        if not isinstance(state, dict) or state.keys() != set(names):
+            raise ValueError(f"{self._name}: state must be as `init` gives it, with keys {names}")
+        taken = operator.index(state["step"])
+        lr = self._lr(taken) if callable(self._lr) else self._lr
+        # NumPy's float64 scalars would widen float32 parameters.
+        return Step(taken + 1, lr.item() if isinstance(lr, numpy.generic) else lr)
+
+    def _leaves_like(self, structure: Any, tree: Any, argument: str) -> Any:
+        try:
+            return structure.flatten_up_to(tree)
+        except ValueError:
+            raise ValueError(
+                f"{self._name}: {argument} has the structure {trees.structure(tree)}, "
+                f"but params has {structure}"
+            ) from None
+
+    def _state(self, step: int, structure: Any, slots: list[Slots]) -> State:
+        return {"step": step} | {
+            name: structure.unflatten([one[name] for one in slots]) for name in self._slot_names
+        }
+
+
+def widened(x: Any) -> Any:
+    """float16 and bfloat16 as float32, to compute in."""
+    return x.astype("float32") if x.dtype.name in ("float16", "bfloat16") else x
+
+
+def _working(x: Any) -> Any:
+    """A real array of at least single precision. A complex number is two parameters."""
+    return ax.stack([x.real, x.imag], -1) if x.dtype.kind == "c" else widened(x)
+
+
+def slot_shape(name: str, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A slot has its parameter's shape, unless it holds a number for each row or column."""
+    if len(shape) < 2 or not name.endswith(("_row", "_col")):
+        return shape
+    return (*shape[:-1], 1) if name.endswith("_row") else (*shape[:-2], 1, shape[-1])
+
+
+def check_not_negative(name: str, **arguments: Any) -> None:
+    for argument, value in arguments.items():
+        if not value >= 0:
+            raise ValueError(f"{name}: {argument} must not be negative, but is {value}")
