@@ -81,6 +81,7 @@ def by_numpy(entry, names):
     [
         pytest.param(x, id=x.operators[0], marks=[pytest.mark.torch] * isinstance(x.oracle, str))
         for x in ENTRIES
+        if not x.is_judged
     ],
 )
 def test_spelling(entry):
@@ -92,6 +93,9 @@ def test_spelling(entry):
     want, slopes = (by_pytorch if isinstance(entry.oracle, str) else by_numpy)(entry, names)
     for got, expected in zip(ours({}), want, strict=True):
         assert ax.asarray(got).dtype == numpy.asarray(expected).dtype
+        if numpy.isnan(expected).any():
+            assert numpy.array_equal(ax.isnan(got), numpy.isnan(expected))
+            got, expected = (numpy.asarray(x)[~numpy.isnan(expected)] for x in (got, expected))
         close(got, expected, entry.tolerance, entry.tolerance)
     assert names or not entry.backward
     if names:
@@ -99,6 +103,20 @@ def test_spelling(entry):
         gradient = ax.grad(lambda point: loss(ours(point), numpy.asarray))(point)
         for name, slope in zip(names, slopes, strict=True):
             close(gradient[name], slope, 100 * entry.tolerance, 100 * entry.tolerance)
+
+
+@pytest.mark.parametrize("entry", [x for x in ENTRIES if x.is_view], ids=lambda x: x.operators[0])
+def test_view_shares_memory(entry):
+    samples = copies(entry.samples, ax.array)
+    base = next(iter(samples.values()))
+    parts = run(entry.spelling, {"ax": ax}, samples)[: -len(samples)]
+    assert parts and all(ax.shares_memory(part, base) for part in parts)
+
+
+@pytest.mark.parametrize("entry", [x for x in ENTRIES if x.is_judged], ids=lambda x: x.operators[0])
+def test_unpredictable_spelling(entry):
+    scope = {"ax": ax, "nn": ax.nn, "rng": ax.random.default_rng(0)}
+    entry.oracle(*map(numpy.asarray, run(entry.spelling, scope, copies(entry.samples, ax.array))))
 
 
 def test_no_operator_is_listed_twice():

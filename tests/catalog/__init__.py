@@ -16,7 +16,8 @@ def page(notice):
     yield f"# MindSpore's operators\n\n<!-- {notice} -->\n"
     yield "How to write each eager operator of MindSpore 2.7, after `import arrayx as ax` and"
     yield "`from arrayx import nn`. The tests run every spelling, and its gradient, against the"
-    yield "oracle named beside it. A gradient operator is the pullback of its forward operator.\n"
+    yield "oracle named beside it. A gradient operator is the pullback of its forward operator."
+    yield "`rng` is a generator from `ax.random.default_rng`.\n"
     yield "| Operator | arrayx | Checked against |\n|---|---|---|"
     rows = {name: entry for entry in ENTRIES for name in entry.operators}
     for name in sorted(rows, key=str.lower):

@@ -18,6 +18,8 @@ class Entry:
     samples: dict
     constants: list
     tolerance: float
+    is_view: bool = False
+    is_judged: bool = False
 
     def shown_as(self, name):
         if name not in self.backward:
@@ -49,6 +51,28 @@ def maps(
     ENTRIES.append(
         Entry(names, backward, spelling, oracle, name, samples, constant.split(), tolerance)
     )
+
+
+def views(operators, spelling, oracle, /, **samples):
+    """Like `maps`, where each result must also share memory with the first sample."""
+    maps(operators, spelling, oracle, **samples)
+    ENTRIES[-1].is_view = True
+
+
+def each(table, declare=maps, /, **samples):
+    """Declare a line at a time: operators, spelling and PyTorch's, two or more spaces apart."""
+    for line in table.strip().splitlines():
+        declare(*[part.strip() for part in line.split("  ") if part], **samples)
+
+
+def satisfies(operators, spelling, judge, /, *, by, **samples):
+    """Declare a spelling whose values no oracle can predict, such as a random draw.
+
+    `judge` asserts what must hold. It is given the results that `maps` describes, as NumPy arrays.
+    The spelling may use `rng`, a seeded generator.
+    """
+    maps(operators, spelling, judge, by=by, **samples)
+    ENTRIES[-1].is_judged = True
 
 
 def omits(operators, reason):
