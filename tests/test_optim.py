@@ -104,6 +104,16 @@ def test_follows_its_parameters_device(optimizer, quiet_fallback):
     assert {x.device for x in ax.tree.leaves((params, state | {"step": None}))} == {"pretend:0"}
 
 
+@pytest.mark.parametrize("device", [None, "pretend:0"])
+def test_rows_and_gradients_from_the_host(device, quiet_fallback):
+    table = ax.zeros((3, 1), device=device) if device else numpy.zeros((3, 1))
+    sgd = optim.sgd(1, 0.5)
+    state = sgd.init(table)
+    sgd.update_rows(table, [[2, 0, 2]], numpy.ones((1, 3, 1)), state)
+    assert (table.tolist(), state["step"]) == ([[-1], [0], [-2]], 1)
+    close(sgd.update(table, numpy.ones((3, 1)), state)[0], [[-2.5], [-1], [-4]])
+
+
 @each_kind
 def test_under_jit(optimizer, monkeypatch):
     monkeypatch.setenv("ARRAYX_JIT", "compile" if optimizer is EVERY_KIND["adamw"] else "interpret")

@@ -10,6 +10,7 @@ import numpy
 
 import arrayx as ax
 from arrayx_signatures.core import trees
+from arrayx_signatures.core._native import is_arrayx
 from arrayx_signatures.table._common import cast, operand
 
 State = dict[str, Any]
@@ -69,9 +70,11 @@ class Optimizer:
         `state` is from `init(table)`, and is changed too. `grads` has a row for each of `rows`;
         those of a repeated row are added. The other rows, and their state, do not change or decay.
         """
-        step, rows, grads = self._next_step(state), ax.asarray(rows), ax.asarray(grads)
-        if not isinstance(table, ax.ndarray) or rows.dtype.kind not in "iu":
-            raise TypeError(f"{self._name}: table must be an array, and rows must be integers")
+        if not isinstance(table, ax.ndarray):
+            raise TypeError(f"{self._name}: table must be an array, not {type(table).__name__}")
+        step, rows, grads = self._next_step(state), _beside(table, rows), _beside(table, grads)
+        if rows.dtype.kind not in "iu":
+            raise TypeError(f"{self._name}: rows must be integers, not {rows.dtype}")
         if table.ndim == 0 or grads.shape != (*rows.shape, *table.shape[1:]):
             raise ValueError(
                 f"{self._name}: grads {grads.shape} must have a row of table {table.shape} "
@@ -95,7 +98,7 @@ class Optimizer:
 
     def _update_leaf(self, leaf: Any, grad: Any, slots: Slots, step: Step) -> tuple[Any, Slots]:
         param = self._floating(leaf)
-        if grad is None or (grad := operand(grad)).shape != param.shape:
+        if grad is None or (grad := _beside(param, grad)).shape != param.shape:
             found = grad if grad is None else f"shape {grad.shape}"
             raise ValueError(f"{self._name}: grads has {found} for a parameter of {param.shape}")
         if grad.dtype.kind == "c" and param.dtype.kind != "c":
@@ -147,6 +150,11 @@ class Optimizer:
 def widened(x: Any) -> Any:
     """float16 and bfloat16 as float32, to compute in."""
     return x.astype("float32") if x.dtype.name in ("float16", "bfloat16") else x
+
+
+def _beside(array: Any, value: Any) -> Any:
+    """Numbers, lists and NumPy's arrays go to the device of `array`."""
+    return value if is_arrayx(value) else ax.asarray(value, device=array.device)
 
 
 def _working(x: Any) -> Any:
