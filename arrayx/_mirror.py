@@ -89,6 +89,7 @@ def _transform(name: str) -> Any:
 _LAZY: dict[str, Callable[[], Any]] = {
     "array_api": lambda: importlib.import_module("arrayx.array_api"),
     "backend": lambda: importlib.import_module("arrayx.backend"),
+    "distributed": lambda: importlib.import_module("arrayx.distributed"),
     "explain": lambda: importlib.import_module("arrayx._jit.explanation").explain,
     "jit": lambda: importlib.import_module("arrayx._jit").jit,
     "nn": lambda: importlib.import_module("arrayx.nn"),

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import arrayx
+import arrayx.distributed
 import arrayx.nn
 import arrayx.special
 import arrayx_signatures.table.tensor  # noqa: F401 - importing declares the rows

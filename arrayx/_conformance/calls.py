@@ -13,6 +13,7 @@ import numpy
 import scipy.linalg  # type: ignore[import-untyped]
 
 import arrayx as ax
+import arrayx.distributed
 import arrayx.nn
 import arrayx.special
 import arrayx_signatures.table.tensor  # noqa: F401 - importing declares the rows
@@ -43,7 +44,7 @@ def reread(read: Any, data: bytes) -> Any:
         return read(file)
 
 
-HELPERS = {"S": numpy.s_, "put": put, "written": written, "reread": reread}
+HELPERS = {"S": numpy.s_, "put": put, "written": written, "reread": reread, "dist": ax.distributed}
 
 
 def function_of(row: str, np: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy
 
+from .distributed_records import DISTRIBUTED_RECORDS
 from .nn_records import NN_RECORDS
 from .tensor_records import TENSOR_RECORDS
 
@@ -55,6 +56,7 @@ _QUANTILES += "; f(v, 0.6 * K, method='inverted_cdf', weights=[1, 3, 1, 2])"
 RECORDS = {
     **NN_RECORDS,
     **TENSOR_RECORDS,
+    **DISTRIBUTED_RECORDS,
     # Ufuncs
     **each(
         """negative positive absolute sign conjugate reciprocal square exp exp2 expm1 sin cos tan

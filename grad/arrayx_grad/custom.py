@@ -14,6 +14,7 @@ import numpy
 
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import Level, duplicate, innermost_level, is_arrayx, layout_of
+from arrayx_signatures.core.communication import overlooking
 from arrayx_signatures.core.rows import ax
 
 from ._tape import is_inexact
@@ -68,7 +69,8 @@ class _Call(abc.ABC):
         """The outputs, and their tangents."""
 
     def with_pullback(self, level: Level, leaves: Leaves) -> tuple[Leaves, Callable[[Any], Leaves]]:
-        outputs, pull = self.linearised(_peeled(level, leaves))
+        with overlooking(level.depth):
+            outputs, pull = self.linearised(_peeled(level, leaves))
         likes = _adopted(level, outputs)
         return _adopted(level, outputs), lambda cotangents: pull(_filled(cotangents, likes))
 
@@ -76,7 +78,8 @@ class _Call(abc.ABC):
         self, level: Level, leaves: Leaves, tangents: Leaves
     ) -> tuple[Leaves, Leaves]:
         primals = _peeled(level, leaves)
-        outputs, pushed = self.pushed(primals, _filled(tangents, primals))
+        with overlooking(level.depth):
+            outputs, pushed = self.pushed(primals, _filled(tangents, primals))
         return _adopted(level, outputs), _adopted(level, pushed)
 
 

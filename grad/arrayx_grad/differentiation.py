@@ -19,6 +19,7 @@ from arrayx_signatures.core._native import (
     ndarray,
     placement_of,
 )
+from arrayx_signatures.core.communication import awaited_in
 from arrayx_signatures.core.nested import map_leaves
 
 from ._tape import Track, alias_of, has_distinct_elements, is_inexact
@@ -44,6 +45,8 @@ class Differentiation(Level):
     def __exit__(self, *exception: object) -> None:
         self._entered.clear()
         super().__exit__(*exception)
+        if self.depth in awaited_in and exception[0] is None:
+            raise RuntimeError("a function that is differentiated must wait for each irecv in it")
 
     def enter(self, array: ndarray) -> ndarray:
         """The array that the function gets: on the same memory, but followed."""

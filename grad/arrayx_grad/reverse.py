@@ -25,6 +25,13 @@ from .values import (
 
 
 class Reverse(Differentiation, Tape):
+    anchor: ndarray | None = None
+    """An extra output that depends on every transfer between ranks, so that none is skipped."""
+
+    def __exit__(self, *exception: object) -> None:
+        self.anchor = None
+        super().__exit__(*exception)
+
     def run_custom(self, custom: Any, leaves: list[Any]) -> list[Any]:
         outputs, pull = custom.with_pullback(self, leaves)
         followed = [as_followed(output) for output in outputs]
@@ -55,13 +62,16 @@ class Recording:
             )
             leaves, self.output_structure = trees.flatten(result)
             self.outputs = [as_array(leaf, transform, "an output") for leaf in leaves]
-            self._trace = tape.trace(self.outputs)
+            self._anchored = tape.anchor is not None
+            self._trace = tape.trace([*self.outputs, tape.anchor])
         self.value = self.output_structure.unflatten(map(released, self.outputs))
         self.aux = released_tree(aux) if has_aux else None
 
     def pull(self, cotangents: Sequence[Any], consume: bool = False) -> list[ndarray]:
         """The cotangent of each input leaf, given one for each output leaf; None is zero."""
         device = self.outputs[0].device if self.outputs else CPU
+        if self._anchored:
+            cotangents = [*cotangents, 1.0]
         with in_rules():
             if device == current_device():
                 shadows = iter(self._trace.pull(cotangents, consume))

@@ -72,12 +72,17 @@ def store(level: Batching, target: Any, indices: tuple[Any, ...], value: Any, mo
     _native.store(level.batch_of(target), batched, level.aligned(value, ndim), mode)
 
 
+def _each_in_turn(level: Batching, op: Any, x: Any, **parameters: Any) -> Any:
+    return ax.stack([op(example, **parameters) for example in level.batch_of(x)])
+
+
 _BY_FAMILY: dict[Family, Callable[..., Any]] = {
     Family.ELEMENTWISE: _broadcasting,
     Family.MATRIX: _broadcasting,
     Family.REDUCTION: _reduction,
     Family.ALONG_AXIS: _along_axis,
     Family.CONTRACTION: _matmul,
+    Family.COLLECTIVE: _each_in_turn,
 }
 
 

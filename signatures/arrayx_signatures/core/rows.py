@@ -40,6 +40,8 @@ class Family(enum.Enum):
     """Works on the last two axes of its operands, and broadcasts the others."""
     VIEW = "view"
     """Only rearranges the layout, so it needs no kernel and no rule."""
+    COLLECTIVE = "collective"
+    """Moves a vector between ranks."""
     OTHER = "other"
 
 

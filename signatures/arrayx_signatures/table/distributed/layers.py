@@ -1,0 +1,120 @@
+"""The steps of data-parallel and tensor-parallel training that communicate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy
+
+from ...core import trees
+from ...core.communication import Group
+from ...core.hints import ArrayLike, Result
+from ...core.rows import ax
+from .._common import cast
+from ._transfers import joined, numbers, rows, staged, unstaged
+from .collectives import all_gather, all_reduce, reduce_scatter
+
+
+def _factors(name: str, x: ArrayLike, weight: ArrayLike, bias: Any) -> tuple[Any, Any]:
+    left, right = numbers(x, name), numbers(weight, name)
+    if left.ndim < 2 or right.ndim != 2 or left.shape[-1] != len(right):
+        raise ValueError(
+            f"{name} needs x of shape (m, ..., k) and weight of shape (k, n), "
+            f"but got {left.shape} and {right.shape}"
+        )
+    if bias is not None:
+        _require_shape(name, "bias", bias, right.shape[1:])
+    return left, right
+
+
+def _require_shape(name: str, argument: str, value: Any, shape: tuple[int, ...]) -> None:
+    if ax.shape(value) != shape:
+        raise ValueError(f"{name}: {argument} must have shape {shape}, not {ax.shape(value)}")
+
+
+def _widened(x: Any) -> Any:
+    return x.astype(numpy.float32) if x.itemsize == 2 and x.dtype.kind not in "iu" else x
+
+
+def _biased(product: Any, bias: Any) -> Any:
+    return product if bias is None else product + bias
+
+
+@rows.composite()
+def all_gather_matmul(
+    x: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None, *, group: Group | None = None
+) -> Result:
+    """The pair `all_gather(x) @ weight + bias` and `all_gather(x)`."""
+    left, right = _factors("all_gather_matmul", x, weight, bias)
+    gathered = all_gather(left, group=group)
+    product = _biased(_widened(gathered) @ _widened(right), bias)
+    return cast(product, ax.result_type(left, right)), gathered
+
+
+@rows.composite()
+def matmul_reduce_scatter(
+    x: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None, *, group: Group | None = None
+) -> Result:
+    """`reduce_scatter(x @ weight) + bias`."""
+    left, right = _factors("matmul_reduce_scatter", x, weight, bias)
+    total = reduce_scatter(_widened(left) @ _widened(right), group=group)
+    return cast(_biased(total, bias), ax.result_type(left, right))
+
+
+@rows.composite()
+def matmul_all_reduce_add_rms_norm(
+    x: ArrayLike,
+    weight: ArrayLike,
+    residual: ArrayLike,
+    gamma: ArrayLike,
+    bias: ArrayLike | None = None,
+    eps: float = 1e-6,
+    *,
+    group: Group | None = None,
+) -> Result:
+    """The pair `y = all_reduce(x @ weight) + bias + residual` and its RMS norm times `gamma`."""
+    name = "matmul_all_reduce_add_rms_norm"
+    left, right = _factors(name, x, weight, bias)
+    _require_shape(name, "residual", residual, (*left.shape[:-1], right.shape[1]))
+    _require_shape(name, "gamma", gamma, right.shape[1:])
+    y = _biased(all_reduce(_widened(left) @ _widened(right), group=group), bias) + residual
+    normalised = y / ax.sqrt(ax.mean(y * y, -1, keepdims=True) + eps) * gamma
+    dtype = ax.result_type(left, right)
+    if dtype.kind in "biu":
+        return y, normalised
+    return cast(y, dtype), cast(normalised, dtype)
+
+
+def _buckets(arrays: list[Any], limit: int) -> Iterator[list[int]]:
+    """The positions of arrays of one dtype, with at most `limit` bytes unless there is only one."""
+    filling: dict[Any, tuple[list[int], int]] = {}
+    for position, array in enumerate(arrays):
+        bucket, nbytes = filling.get(array.dtype, ([], 0))
+        if bucket and nbytes + array.nbytes > limit:
+            yield bucket
+            bucket, nbytes = [], 0
+        bucket.append(position)
+        filling[array.dtype] = bucket, nbytes + array.nbytes
+    yield from (bucket for bucket, _ in filling.values())
+
+
+def average_gradients(tree: Any, *, bucket_bytes: int = 1 << 22, group: Group | None = None) -> Any:
+    """The mean over the ranks of each leaf of a pytree. Small leaves travel together."""
+    name = "average_gradients"
+    group = joined(group, name)
+    if bucket_bytes < 1:
+        raise ValueError(f"{name}: bucket_bytes must be positive, not {bucket_bytes}")
+    leaves, structure = trees.flatten(tree)
+    arrays = [numbers(leaf, name) for leaf in leaves]
+    for bucket in _buckets(arrays, bucket_bytes):
+        vectors = [staged(arrays[position], name) for position in bucket]
+        means = all_reduce(
+            ax.concatenate(vectors) if bucket[1:] else vectors[0], "mean", group=group
+        )
+        start = 0
+        for position in bucket:
+            like = arrays[position]
+            leaves[position] = unstaged(means[start : start + like.size], like.shape, like.device)
+            start += like.size
+    return structure.unflatten(leaves)
