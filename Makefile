@@ -26,6 +26,7 @@ benchmark: $(VENV)/built $(VENV)/peers-tools
 check-all: lint $(VENV)/oracles-tools
 	$(MAKE) test PYTEST_ARGS=--hypothesis-profile=thorough
 	$(BIN)/python .ci/catalog
+	ARRAYX_TEST_HUGE=1 $(MAKE) test PYTEST_ARGS=--hypothesis-profile=thorough
 	bash .ci/devices $(BIN)/python quick
 	bash .ci/numpy-suite $(BIN)/python
 	bash .ci/installs $(BIN)/python wheel sdist git
