@@ -41,8 +41,8 @@ def launch(ranks, *arguments, timeout=240, **variables):
     return job.returncode, output
 
 
-def run_checks(ranks, *modules):
-    status, output = launch(ranks, "-m", "ranks", *modules)
+def run_checks(ranks, *modules, timeout=240):
+    status, output = launch(ranks, "-m", "ranks", *modules, timeout=timeout)
     assert status == 0, output
     declared = [
         f"{module}.{node.name}"
@@ -62,7 +62,7 @@ def test_ranks_agree_with_numpy(ranks):
 @needs_mpi
 @pytest.mark.skipif(not os.environ.get("ARRAYX_TEST_HUGE"), reason="`make check-all` runs it")
 def test_messages_over_two_gibibytes():
-    run_checks(2, "huge")
+    run_checks(2, "huge", timeout=900)
 
 
 @needs_mpi

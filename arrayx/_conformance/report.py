@@ -106,7 +106,7 @@ def run(device: str, names: Sequence[str], json_file: TextIO | None = None) -> i
     with _checking_on(device):
         for number, name in enumerate(names, 1):
             # The name comes first, so that a crash in a driver shows where it was.
-            print(f"[{number:3}/{len(names)}] {name:40}", end="", flush=True)
+            print(f"[{number:3}/{len(names)}] {name:39} ", end="", flush=True)
             verdict = verdicts[name] = check_row(name, device)
             print(verdict.status, *_indented(verdict.problems), sep="\n")
         of_the_standard = list(standard.problems(device))
