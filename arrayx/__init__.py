@@ -15,12 +15,13 @@ from arrayx_signatures.core.devices import (
 from arrayx_signatures.core.fallback import FallbackWarning
 from arrayx_signatures.table import ops
 
-from . import _backends, _mirror, _standard
+from . import _backends, _launcher, _mirror, _standard
 from ._classes import c_, mgrid, nditer, ogrid, r_, vectorize
 from ._standard import __array_api_version__, __array_namespace_info__
 
 __version__ = "0.1.0"
 
+_launcher.report_early_failures()
 _cpu.install()
 _backends.register_built_in()
 _native.set_array_namespace(_standard.array_namespace)

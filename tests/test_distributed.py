@@ -73,6 +73,17 @@ def test_an_exception_on_one_rank_ends_the_job():
 
 
 @needs_mpi
+def test_an_exception_before_any_communication_ends_the_job():
+    code = """if True:
+        import os, arrayx
+        1 / int(os.environ.get("PMI_RANK") or os.environ["PMIX_RANK"])
+        arrayx.distributed.barrier()
+    """
+    status, output = launch(2, "-c", code, timeout=60)
+    assert status != 0 and "ZeroDivisionError" in output
+
+
+@needs_mpi
 def test_the_check_finds_a_rank_that_has_left():
     code = "import arrayx.distributed as dist; dist.rank() or dist.all_reduce(1.0)"
     status, output = launch(2, "-c", code, timeout=60, ARRAYX_CHECK_COLLECTIVES="1")
