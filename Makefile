@@ -24,7 +24,6 @@ benchmark: $(VENV)/built $(VENV)/peers-tools
 	$(BIN)/python benchmarks/run.py $(WORKLOADS)
 
 check-all: lint $(VENV)/oracles-tools
-	$(MAKE) test PYTEST_ARGS=--hypothesis-profile=thorough
 	$(BIN)/python .ci/catalog
 	ARRAYX_TEST_HUGE=1 $(MAKE) test PYTEST_ARGS=--hypothesis-profile=thorough
 	bash .ci/devices $(BIN)/python quick
