@@ -2,7 +2,8 @@
 
 A formula takes a tangent or cotangent first. Its other parameter names say what it needs, and
 so what a tape must save: an operand or a parameter of the row, `out`, or the operand's `shape`.
-The engine undoes broadcasting and promotion, so a formula need not.
+The engine undoes broadcasting and promotion, so a formula need not. A reverse formula that serves
+several operands at once returns a dict of their cotangents by position, and is called only once.
 """
 
 from __future__ import annotations

@@ -106,9 +106,16 @@ cdef class Reversal:
             return 0
         if node.conjugates:
             g, owned = ax.conjugate(g), False
+        cdef dict joint = None
         for edge in node.inputs:
             kept = edge.arguments if replayed is None else replayed.pop(edge)
-            term = edge.formula.function(g, *[restored(value) for value in <list>kept])
+            if joint is not None and edge.position in joint:
+                term = joint.pop(edge.position)
+            else:
+                term = edge.formula.function(g, *[restored(value) for value in <list>kept])
+                if type(term) is dict:
+                    joint = <dict>term
+                    term = joint.pop(edge.position)
             if term is None:
                 continue
             if node.conjugates:

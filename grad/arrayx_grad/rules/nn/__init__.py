@@ -1,1 +1,3 @@
 """Derivatives of the rows in `arrayx.nn` that have kernels of their own."""
+
+from . import attention  # noqa: F401

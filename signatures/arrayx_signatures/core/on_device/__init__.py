@@ -14,7 +14,7 @@ from .. import fallback
 from .._native import Op, eagerly, ndarray, settle, ufunc
 from ..nested import arrays_in
 from ..rows import Kind
-from . import axes, composites, elementwise, indexed, matrices, routines  # noqa: F401 - planners
+from . import axes, composites, elementwise, indexed, layers, matrices, routines  # noqa: F401
 from .planners import NeedsHost, planner_for
 
 __all__ = ["run", "run_into", "try_planner"]

@@ -1,0 +1,66 @@
+/* Attention in tiles that stay in the cache, forward and backward, for tasks of the pool.
+ *
+ * A tile of scores has a row for each key and a lane for each query. So the softmax needs no sums
+ * across a vector, and the products read keys and values where they lie.
+ */
+#ifndef ARRAYX_ATTENTION_H
+#define ARRAYX_ATTENTION_H
+
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "gemm.h"
+
+#define ATTENTION_QUERIES 64
+#define ATTENTION_KEYS 96
+
+/* Steps count elements. */
+typedef struct {
+    char *data;
+    Py_ssize_t row_step, column_step;
+} attention_matrix;
+
+enum {
+    AT_QUERY, AT_KEY, AT_VALUE, AT_MASK, AT_SHIFT, AT_LOG_TOTAL,
+    AT_OUTPUT, /* its cotangent, going backward */
+    AT_BASELINE, AT_OF_QUERY, AT_OF_KEY, AT_OF_VALUE, AT_MATRICES
+};
+
+/* One head. A call takes the blocks of queries `first`, `first + stride` and so on. */
+typedef struct {
+    attention_matrix at[AT_MATRICES];
+    Py_ssize_t queries, keys, depth, value_depth, causal_offset, first, stride;
+    double scale;
+    int mask_is_boolean, is_backward;
+} attention_problem;
+
+/* Returns zero if it is out of memory. */
+typedef int (*attention_function)(const attention_problem *);
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define ATTENTION_BYTES 32
+#define ATTENTION_TARGET __attribute__((target("avx2,fma")))
+#define ATTENTION_FMA(kind) _mm256_fmadd_##kind
+#define ATTENTION_ISA avx2
+#include "attention_tiles.h"
+
+#define ATTENTION_BYTES 64
+#define ATTENTION_TARGET __attribute__((target("avx512f")))
+#define ATTENTION_FMA(kind) _mm512_fmadd_##kind
+#define ATTENTION_ISA avx512
+#include "attention_tiles.h"
+#endif
+
+/* For float or double, with vectors of at most `widest` bytes. NULL if the processor has none. */
+static attention_function attention_for(int itemsize, int widest) {
+#if defined(__GNUC__) && defined(__x86_64__)
+    if (widest >= 64 && __builtin_cpu_supports("avx512f"))
+        return itemsize == 4 ? attention_float_avx512 : attention_double_avx512;
+    if (gemm_for(itemsize, widest))
+        return itemsize == 4 ? attention_float_avx2 : attention_double_avx2;
+#endif
+    return NULL;
+}
+
+#endif

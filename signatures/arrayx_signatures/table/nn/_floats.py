@@ -1,0 +1,35 @@
+"""The dtypes that layers compute in. Half precision is widened, and rounded once at the end."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from ...core.rows import ax
+from .._common import cast, inexact
+
+
+def widened(name: str, value: Any) -> tuple[Any, numpy.dtype[Any]]:
+    """A real floating array of at least single precision, and the dtype that a result has."""
+    x = inexact(value)
+    dtype = x.dtype
+    if dtype.kind != "f" and dtype.name != "bfloat16":
+        raise TypeError(f"{name} needs real numbers, not an array of {dtype}")
+    return (x.astype(numpy.float32) if dtype.itemsize == 2 else x), dtype
+
+
+def all_widened(name: str, *values: Any) -> tuple[list[Any], numpy.dtype[Any]]:
+    """The same for several operands, which get one dtype. None stays None."""
+    pairs = [None if value is None else widened(name, value) for value in values]
+    dtypes = {pair[1] for pair in pairs if pair is not None}
+    if len(dtypes) == 1:
+        return [pair and pair[0] for pair in pairs], dtypes.pop()
+    dtype = numpy.result_type(*[pair[0].dtype for pair in pairs if pair is not None])
+    return [pair and cast(pair[0], dtype) for pair in pairs], dtype
+
+
+def shift_for_exp(x: Any, axis: Any) -> Any:
+    """The largest element along `axis`, as a constant; zero where all are minus infinity."""
+    peak = ax.max(x, axis, keepdims=True) if x.size else ax.sum(x, axis, keepdims=True)
+    return ax.snapshot(ax.where(peak == -numpy.inf, 0, peak))

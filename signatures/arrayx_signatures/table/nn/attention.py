@@ -1,0 +1,176 @@
+"""Scaled dot-product attention."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from typing import Any
+
+import numpy
+
+from ...core.hints import Array, ArrayLike
+from ...core.rows import Family, ax, composite
+from .._common import cast, operand
+from . import _attention_blocks as blocks
+from ._attention_blocks import Options
+from ._draws import require_probability, uniform
+from ._floats import all_widened, widened
+from ._rows import rows
+
+_NAME = "scaled_dot_product_attention"
+
+
+@rows.primitive(Family.MATRIX, reference=functools.partial(blocks.attend, numpy), public=False)
+def attend(
+    query: Array, key: Array, value: Array, mask: Array | None, /, *, options: Options
+) -> tuple[Array, Array, Array]:
+    """The output, and two columns that add up to the logsumexp. The first counts as a constant."""
+
+
+@rows.composite(public=False)
+def attend_in_bands(*operands: Any, options: Options) -> tuple[Array, Array, Array]:
+    """What `attend` gives, for a device that has no kernel for it."""
+    return blocks.attend(ax, *operands, options=options)
+
+
+# Not named "nn.", as `jit` would then run the body in place of the CPU's kernel.
+@composite(reference=functools.partial(blocks.pull, numpy), public=False)
+def attention_pullback(*operands: Any, options: Options) -> tuple[Array, Array, Array]:
+    """The cotangents of the query, key and value of `attend`."""
+    return blocks.pull(ax, *operands, options=options)
+
+
+def blockwise_attention(
+    query: Any,
+    key: Any,
+    value: Any,
+    *,
+    mask: Any = None,
+    causal_offset: int | None = None,
+    scale: float,
+    dropout_p: float = 0.0,
+    rng: Any = None,
+) -> tuple[Any, Any]:
+    """Attention on (..., heads, length, size) arrays, and the logsumexp of each query's scores.
+
+    Keys and values may have fewer heads, each serving a run of the query's. `mask` is added to the
+    scores or, if boolean, is true where a key is seen. Query i sees keys up to i + `causal_offset`.
+    One that sees none gets zeros and minus infinity. The logsumexp has at least single precision.
+    """
+    (q, k, v), dtype = all_widened(_NAME, query, key, value)
+    _require_matrices(q, k, v)
+    heads = _heads(q)
+    k, v = _with_equal_heads(k, v, heads)
+    shared = max(_heads(k), _heads(v))
+    groups = heads // shared if 1 < shared < heads and heads % shared == 0 else 1
+    stack = _stack_of(q, k, v, groups)
+    shape = (*stack, q.shape[-2], k.shape[-2])
+    mask = None if mask is None else _checked_mask(mask, shape, q.dtype)
+    if groups > 1:
+        q, k, v, mask = (_grouped(x, heads, groups) for x in (q, k, v, mask))
+
+    if 0 in shape:
+        scores = q @ k.mT
+        output, logsumexp = scores @ v, scores.sum(-1) - numpy.inf
+        logsumexp = ax.broadcast_to(logsumexp, output.shape[:-1])
+    else:
+        dropout = None
+        if dropout_p:
+            seed = int(uniform(_NAME, rng, ()) * 2**53)
+            split = (*stack[:-1], shared, groups) if groups > 1 else stack
+            dropout = float(dropout_p), seed, split
+        offset = None if causal_offset is None else operator.index(causal_offset)
+        options = float(scale), offset, dropout
+        output, shift, log_total = attend(q, k, v, mask, options=options)
+        logsumexp = (shift + log_total)[..., 0]
+    if groups > 1:
+        output, logsumexp = output.reshape(*shape[:-1], v.shape[-1]), logsumexp.reshape(shape[:-1])
+    return cast(output, dtype), logsumexp
+
+
+def _heads(x: Any) -> int:
+    return x.shape[-3] if x.ndim > 2 else 1
+
+
+def _shapes(q: Any, k: Any, v: Any) -> str:
+    return f"query has shape {q.shape}, key {k.shape} and value {v.shape}"
+
+
+def _require_matrices(q: Any, k: Any, v: Any) -> None:
+    if min(q.ndim, k.ndim, v.ndim) < 2 or q.shape[-1] != k.shape[-1] or k.shape[-2] != v.shape[-2]:
+        raise ValueError(
+            f"{_NAME} needs shapes (..., L, E), (..., S, E) and (..., S, V), but {_shapes(q, k, v)}"
+        )
+
+
+def _with_equal_heads(k: Any, v: Any, heads: int) -> tuple[Any, Any]:
+    """Keys and values that are grouped differently, repeated until they are grouped alike."""
+    counts = _heads(k), _heads(v)
+    if counts[0] == counts[1] or min(counts) <= 1 or heads % (common := math.lcm(*counts)):
+        return k, v
+    return ax.repeat(k, common // counts[0], -3), ax.repeat(v, common // counts[1], -3)
+
+
+def _stack_of(q: Any, k: Any, v: Any, groups: int) -> tuple[int, ...]:
+    stacks = [
+        (*x.shape[:-3], _heads(x) * groups) if _heads(x) > 1 else x.shape[:-2] for x in (k, v)
+    ]
+    if stacks[0] == stacks[1] == q.shape[:-2]:
+        return stacks[0]
+    try:
+        return numpy.broadcast_shapes(q.shape[:-2], *stacks)
+    except ValueError:
+        raise ValueError(f"{_NAME} cannot match batches and heads: {_shapes(q, k, v)}") from None
+
+
+def _checked_mask(mask: Any, shape: tuple[int, ...], dtype: Any) -> Any:
+    mask = operand(mask)
+    if mask.dtype.kind in "iu":
+        raise TypeError(f"{_NAME} needs a boolean or floating attn_mask, not one of {mask.dtype}")
+    pairs = zip(reversed(mask.shape), reversed(shape), strict=False)
+    if mask.ndim > len(shape) or any(have not in (1, want) for have, want in pairs):
+        raise ValueError(f"{_NAME} cannot broadcast attn_mask of shape {mask.shape} to {shape}")
+    mask = mask if mask.dtype == bool else cast(widened(_NAME, mask)[0], dtype)
+    return mask if mask.ndim >= 2 else mask.reshape(1, mask.size)
+
+
+def _grouped(x: Any, heads: int, groups: int) -> Any:
+    """The axis of heads as two: the keys' heads, and the queries' that share each."""
+    if x is None or _heads(x) != heads:
+        return None if x is None else x[..., None, :, :]
+    return x.reshape(*x.shape[:-3], heads // groups, groups, *x.shape[-2:])
+
+
+@rows.composite()
+def scaled_dot_product_attention(
+    query: ArrayLike,
+    key: ArrayLike,
+    value: ArrayLike,
+    attn_mask: ArrayLike | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+    rng: numpy.random.Generator | None = None,
+) -> Array:
+    """softmax(scale * query @ key.mT + attn_mask) @ value, in memory linear in the lengths.
+
+    A boolean mask is true where a key is seen, and a query that sees no key gives zeros.
+    """
+    q, k, v = operand(query), operand(key), operand(value)
+    _require_matrices(q, k, v)
+    require_probability(_NAME, "dropout_p", dropout_p)
+    if not enable_gqa and any(1 < _heads(x) < _heads(q) for x in (k, v)):
+        raise ValueError(f"{_NAME} needs enable_gqa=True to share heads: {_shapes(q, k, v)}")
+    return blockwise_attention(
+        q,
+        k,
+        v,
+        mask=attn_mask,
+        causal_offset=0 if is_causal else None,
+        scale=max(q.shape[-1], 1) ** -0.5 if scale is None else scale,
+        dropout_p=dropout_p,
+        rng=rng,
+    )[0]
