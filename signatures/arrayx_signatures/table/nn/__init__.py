@@ -1,3 +1,17 @@
 """Rows of `arrayx.nn`. Importing this package declares them."""
 
-from . import activations  # noqa: F401
+from . import (  # noqa: F401
+    activations,
+    attention,
+    ctc,
+    dense,
+    distances,
+    dropouts,
+    embeddings,
+    margin_losses,
+    norms,
+    probability_losses,
+    regression_losses,
+    softmaxes,
+    synchronized_norm,
+)

@@ -1,15 +1,253 @@
-"""Activation functions."""
+"""Activation functions. At a kink, each has the slope that PyTorch gives it."""
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
+import numpy
+
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import operand
+from .._common import axis_of, cast, operand
+from ._draws import uniform
+from ._floats import all_widened, widened
 from ._rows import rows
+from ._writes import IN_PLACE, delivered
+
+SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+
+
+def _special() -> Any:
+    from .. import special  # it loads SciPy, which is slow
+
+    return special
+
+
+def _real(name: str, input: Any) -> Any:
+    """For an activation that only selects, and so keeps any real dtype."""
+    x = operand(input)
+    if x.dtype.kind == "c":
+        raise TypeError(f"{name} needs real numbers, not an array of {x.dtype}")
+    return x
+
+
+def _clamped(x: Any, low: float, high: float) -> Any:
+    return ax.where(x <= low, x.dtype.type(low), ax.where(x >= high, x.dtype.type(high), x))
+
+
+def _exponential(x: Any, alpha: float, rate: float = 1.0) -> Any:
+    is_positive = x > 0
+    negative = ax.where(is_positive, 0, x)
+    return ax.where(is_positive, x, alpha * ax.expm1(negative if rate == 1 else negative * rate))
+
+
+def log_sigmoid(x: Any) -> Any:
+    """Without overflow, and smooth to every order at zero."""
+    is_negative = x < 0
+    return ax.where(is_negative, x, 0) - ax.log1p(ax.exp(ax.where(is_negative, x, -x)))
+
+
+@rows.composite(**IN_PLACE)
+def relu(input: ArrayLike, inplace: bool = False) -> Result:
+    """`input` where it is positive, and zero elsewhere."""
+    x = _real("relu", input)
+    return delivered("relu", input, ax.where(x <= 0, x.dtype.type(0), x), x.dtype, inplace)
+
+
+@rows.composite(**IN_PLACE)
+def relu6(input: ArrayLike, inplace: bool = False) -> Result:
+    """`input`, clipped to [0, 6]."""
+    x = _real("relu6", input)
+    return delivered("relu6", input, _clamped(x, 0, 6), x.dtype, inplace)
+
+
+@rows.composite(**IN_PLACE)
+def hardtanh(
+    input: ArrayLike, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
+) -> Result:
+    """`input`, clipped to [min_val, max_val]."""
+    if min_val > max_val:
+        raise ValueError(f"hardtanh needs min_val <= max_val, not {min_val} and {max_val}")
+    x = _real("hardtanh", input)
+    return delivered("hardtanh", input, _clamped(x, min_val, max_val), x.dtype, inplace)
+
+
+@rows.composite(**IN_PLACE)
+def threshold(input: ArrayLike, threshold: float, value: float, inplace: bool = False) -> Result:
+    """`input` where it is above `threshold`, and `value` elsewhere."""
+    x = _real("threshold", input)
+    result = ax.where(x <= threshold, x.dtype.type(value), x)
+    return delivered("threshold", input, result, x.dtype, inplace)
+
+
+@rows.composite(**IN_PLACE)
+def leaky_relu(input: ArrayLike, negative_slope: float = 0.01, inplace: bool = False) -> Result:
+    """`input` where it is positive, and `negative_slope` times it elsewhere."""
+    x, dtype = widened("leaky_relu", input)
+    return delivered("leaky_relu", input, ax.where(x > 0, x, x * negative_slope), dtype, inplace)
 
 
 @rows.composite()
-def relu(input: ArrayLike) -> Result:
-    """`input` where it is positive, and zero elsewhere."""
-    x = operand(input)
-    return ax.where(x <= 0, 0, x)
+def prelu(input: ArrayLike, weight: ArrayLike) -> Result:
+    """`leaky_relu`, with one learnt slope, or one for each channel on axis 1."""
+    (x, slopes), dtype = all_widened("prelu", input, weight)
+    if slopes.ndim > 1 or slopes.size not in (1, x.shape[1] if x.ndim > 1 else 1):
+        raise ValueError(
+            f"prelu needs one weight, or one for each channel, but weight has shape {slopes.shape} "
+            f"and input {x.shape}"
+        )
+    slopes = slopes.reshape(() if slopes.size == 1 else (slopes.size, *[1] * (x.ndim - 2)))
+    return cast(ax.where(x > 0, x, x * slopes), dtype)
+
+
+@rows.composite(**IN_PLACE)
+def rrelu(
+    input: ArrayLike,
+    lower: float = 1 / 8,
+    upper: float = 1 / 3,
+    training: bool = False,
+    inplace: bool = False,
+    *,
+    rng: numpy.random.Generator | None = None,
+) -> Result:
+    """`leaky_relu`, with slopes drawn from [lower, upper] in training, and otherwise their mean."""
+    if lower > upper:
+        raise ValueError(f"rrelu needs lower <= upper, not {lower} and {upper}")
+    x, dtype = widened("rrelu", input)
+    fraction = uniform("rrelu", rng, x.shape) if training else 0.5
+    slopes = numpy.asarray(lower + (upper - lower) * fraction, x.dtype)
+    return delivered("rrelu", input, ax.where(x > 0, x, x * slopes), dtype, inplace)
+
+
+@rows.composite(**IN_PLACE)
+def elu(input: ArrayLike, alpha: float = 1.0, inplace: bool = False) -> Result:
+    """x where it is positive, and alpha * (exp(x) - 1) elsewhere."""
+    x, dtype = widened("elu", input)
+    return delivered("elu", input, _exponential(x, alpha), dtype, inplace)
+
+
+@rows.composite(**IN_PLACE)
+def celu(input: ArrayLike, alpha: float = 1.0, inplace: bool = False) -> Result:
+    """x where it is positive, and alpha * (exp(x / alpha) - 1) elsewhere."""
+    if alpha == 0:
+        raise ValueError("celu needs an alpha other than 0")
+    x, dtype = widened("celu", input)
+    return delivered("celu", input, _exponential(x, alpha, 1 / alpha), dtype, inplace)
+
+
+@rows.composite(**IN_PLACE)
+def selu(input: ArrayLike, inplace: bool = False) -> Result:
+    """`elu`, scaled so that it keeps a mean of 0 and a variance of 1."""
+    x, dtype = widened("selu", input)
+    return delivered("selu", input, SELU_SCALE * _exponential(x, SELU_ALPHA), dtype, inplace)
+
+
+@rows.composite()
+def gelu(input: ArrayLike, approximate: str = "none") -> Result:
+    """x times the normal distribution function of x, or its "tanh" approximation."""
+    x, dtype = widened("gelu", input)
+    if approximate == "none":
+        odd = _special().erf(x * math.sqrt(0.5))
+    elif approximate == "tanh":
+        odd = ax.tanh(math.sqrt(2 / math.pi) * x * (1 + 0.044715 * ax.square(x)))
+    else:
+        raise ValueError(f"gelu needs 'none' or 'tanh' as approximate, not {approximate!r}")
+    return cast(0.5 * x * (1 + odd), dtype)
+
+
+@rows.composite()
+def sigmoid(input: ArrayLike) -> Result:
+    """1 / (1 + exp(-x))."""
+    x, dtype = widened("sigmoid", input)
+    return cast(_special().expit(x), dtype)
+
+
+@rows.composite()
+def logsigmoid(input: ArrayLike) -> Result:
+    """The logarithm of `sigmoid`, without underflow."""
+    x, dtype = widened("logsigmoid", input)
+    return cast(log_sigmoid(x), dtype)
+
+
+@rows.composite(**IN_PLACE)
+def hardsigmoid(input: ArrayLike, inplace: bool = False) -> Result:
+    """x / 6 + 1 / 2, clipped to [0, 1]."""
+    x, dtype = widened("hardsigmoid", input)
+    return delivered("hardsigmoid", input, (_clamped(x, -3, 3) + 3) / 6, dtype, inplace)
+
+
+@rows.composite(**IN_PLACE)
+def silu(input: ArrayLike, inplace: bool = False) -> Result:
+    """x * sigmoid(x)."""
+    x, dtype = widened("silu", input)
+    return delivered("silu", input, x * _special().expit(x), dtype, inplace)
+
+
+@rows.composite(**IN_PLACE)
+def hardswish(input: ArrayLike, inplace: bool = False) -> Result:
+    """x * hardsigmoid(x)."""
+    x, dtype = widened("hardswish", input)
+    return delivered("hardswish", input, x * (_clamped(x, -3, 3) + 3) / 6, dtype, inplace)
+
+
+@rows.composite(**IN_PLACE)
+def mish(input: ArrayLike, inplace: bool = False) -> Result:
+    """x * tanh(softplus(x))."""
+    x, dtype = widened("mish", input)
+    return delivered("mish", input, x * ax.tanh(-log_sigmoid(-x)), dtype, inplace)
+
+
+@rows.composite()
+def softplus(input: ArrayLike, beta: float = 1.0, threshold: float = 20.0) -> Result:
+    """log(1 + exp(beta * x)) / beta, or just x where beta * x is above `threshold`."""
+    x, dtype = widened("softplus", input)
+    scaled = x * beta
+    return cast(ax.where(scaled > threshold, x, log_sigmoid(-scaled) / -beta), dtype)
+
+
+@rows.composite()
+def softsign(input: ArrayLike) -> Result:
+    """x / (1 + |x|)."""
+    x, dtype = widened("softsign", input)
+    return cast(x / (1 + abs(x)), dtype)
+
+
+@rows.composite()
+def tanh(input: ArrayLike) -> Result:
+    """The hyperbolic tangent."""
+    x, dtype = widened("tanh", input)
+    return cast(ax.tanh(x), dtype)
+
+
+@rows.composite()
+def tanhshrink(input: ArrayLike) -> Result:
+    """x - tanh(x)."""
+    x, dtype = widened("tanhshrink", input)
+    return cast(x - ax.tanh(x), dtype)
+
+
+@rows.composite()
+def hardshrink(input: ArrayLike, lambd: float = 0.5) -> Result:
+    """Zero within `lambd` of zero, and `input` elsewhere."""
+    x, dtype = widened("hardshrink", input)
+    return cast(ax.where(abs(x) <= lambd, 0, x), dtype)
+
+
+@rows.composite()
+def softshrink(input: ArrayLike, lambd: float = 0.5) -> Result:
+    """`input`, moved towards zero by `lambd` at most."""
+    if lambd < 0:
+        raise ValueError(f"softshrink needs lambd >= 0, not {lambd}")
+    x, dtype = widened("softshrink", input)
+    return cast(ax.where(abs(x) <= lambd, 0, ax.where(x > 0, x - lambd, x + lambd)), dtype)
+
+
+@rows.composite()
+def glu(input: ArrayLike, dim: int = -1) -> Result:
+    """The first half along `dim`, times the sigmoid of the second."""
+    x, dtype = widened("glu", input)
+    if x.shape[axis_of(dim, x.ndim, "glu")] % 2:
+        raise ValueError(f"glu needs an even length along dim {dim}, but input has shape {x.shape}")
+    values, gates = ax.split(x, 2, dim)
+    return cast(values * _special().expit(gates), dtype)

@@ -1,0 +1,72 @@
+"""What the losses share: how their terms are weighted and reduced."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from ...core.rows import ax
+from .._common import cast, operand
+from ._floats import all_widened, widened
+
+
+def reduction_of(
+    name: str, reduction: str, size_average: bool | None = None, reduce: bool | None = None
+) -> str:
+    """The checked mode. PyTorch's two older flags override it."""
+    if size_average is not None or reduce is not None:
+        return "none" if reduce is False else "sum" if size_average is False else "mean"
+    if reduction not in ("none", "mean", "sum"):
+        raise ValueError(f"{name} needs 'none', 'mean' or 'sum' as reduction, not {reduction!r}")
+    return reduction
+
+
+def reduced(terms: Any, mode: str, dtype: Any, count: Any = None) -> Any:
+    """A mean divides by `count`, if that is given. The mean of nothing is NaN."""
+    if mode == "none":
+        return cast(terms, dtype)
+    with numpy.errstate(invalid="ignore", divide="ignore"):
+        total = ax.sum(terms)
+        return cast(
+            total / (terms.size if count is None else count) if mode == "mean" else total, dtype
+        )
+
+
+def same_shape(name: str, x: Any, argument: str, other: Any) -> None:
+    if other.shape != x.shape:
+        raise ValueError(f"{name} needs {argument} of shape {x.shape}, not {other.shape}")
+
+
+def against(name: str, argument: str, value: Any, x: Any) -> Any:
+    """An array in the dtype of `x`, which must broadcast to its shape."""
+    array = cast(widened(name, value)[0], x.dtype)
+    pairs = zip(reversed(array.shape), reversed(x.shape), strict=False)
+    if array.ndim > x.ndim or any(have not in (1, want) for have, want in pairs):
+        raise ValueError(f"{name} cannot broadcast {argument} of shape {array.shape} to {x.shape}")
+    return array
+
+
+def weighted(name: str, terms: Any, weight: Any) -> Any:
+    return terms if weight is None else terms * against(name, "weight", weight, terms)
+
+
+def class_weights(name: str, weight: Any, x: Any, classes: int) -> Any:
+    if weight is None:
+        return None
+    weights = cast(widened(name, weight)[0], x.dtype)
+    if weights.shape != (classes,):
+        raise ValueError(
+            f"{name} needs a weight for each of {classes} classes, not {weights.shape}"
+        )
+    return weights
+
+
+def paired(name: str, input: Any, target: Any) -> tuple[Any, Any, Any]:
+    """Both as floats, and the loss's dtype. Integer or boolean targets do not widen it."""
+    target = operand(target)
+    if target.dtype.kind in "biu":
+        x, dtype = widened(name, input)
+        return x, target.astype(x.dtype), dtype
+    (x, y), dtype = all_widened(name, input, target)
+    return x, y, dtype

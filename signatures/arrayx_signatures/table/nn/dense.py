@@ -1,0 +1,64 @@
+"""Linear and bilinear layers."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ...core.hints import ArrayLike, Result
+from .._common import cast, operand
+from ._floats import all_widened
+from ._rows import rows
+
+
+def _factors(name: str, *values: Any) -> tuple[list[Any], Any]:
+    """Integers and complex numbers stay as they are."""
+    arrays = [None if value is None else operand(value) for value in values]
+    if any(x is not None and x.itemsize == 2 and x.dtype.kind in "fV" for x in arrays):
+        return all_widened(name, *arrays)
+    return arrays, None
+
+
+def _as_rows(x: Any) -> Any:
+    """One tall product is faster than a stack of them."""
+    return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+
+
+def _require_bias(name: str, bias: Any, weight: Any, outputs: tuple[int, ...]) -> None:
+    if bias is not None and bias.shape not in (outputs, (), (1,) * len(outputs)):
+        raise ValueError(
+            f"{name} needs a bias of shape {outputs} for a weight of shape {weight.shape}, "
+            f"not {bias.shape}"
+        )
+
+
+@rows.composite()
+def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -> Result:
+    """input @ weight.T + bias, for a weight of shape (outputs, inputs)."""
+    (x, w, b), dtype = _factors("linear", input, weight, bias)
+    if x.ndim == 0 or w.ndim not in (1, 2) or x.shape[-1] != w.shape[-1]:
+        raise ValueError(
+            "linear needs an input (..., inputs) and a weight (outputs, inputs), "
+            f"not shapes {x.shape} and {w.shape}"
+        )
+    _require_bias("linear", b, w, w.shape[:-1])
+    result = _as_rows(x) @ w.T
+    if x.ndim != 2:
+        result = result.reshape(x.shape[:-1] + w.shape[:-1])
+    return cast(result if b is None else result + b, dtype)
+
+
+@rows.composite()
+def bilinear(
+    input1: ArrayLike, input2: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None
+) -> Result:
+    """input1 @ weight[k] @ input2 + bias[k], for each output k."""
+    (x, y, w, b), dtype = _factors("bilinear", input1, input2, weight, bias)
+    if w.ndim != 3 or x.shape[:-1] != y.shape[:-1] or x.shape[-1:] + y.shape[-1:] != w.shape[1:]:
+        raise ValueError(
+            "bilinear needs input1 (..., m), input2 (..., n) and a weight (outputs, m, n), "
+            f"not shapes {x.shape}, {y.shape} and {w.shape}"
+        )
+    _require_bias("bilinear", b, w, w.shape[:1])
+    result = ((_as_rows(x) @ w) * _as_rows(y)).sum(-1).T.reshape(*x.shape[:-1], len(w))
+    return cast(result if b is None else result + b, dtype)

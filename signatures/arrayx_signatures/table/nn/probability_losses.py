@@ -1,0 +1,190 @@
+"""Losses for predicted probabilities."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from ...core.hints import ArrayLike, Result
+from ...core.rows import ax
+from .._common import operand
+from ._floats import widened
+from ._labels import chosen, integers
+from ._reduction import against, class_weights, paired, reduced, reduction_of, same_shape, weighted
+from ._rows import rows
+from .activations import log_sigmoid
+from .distances import at_least, common_shape
+from .softmaxes import log_probabilities
+
+
+def _classes_last(name: str, x: Any) -> Any:
+    if x.ndim == 0:
+        raise ValueError(f"{name} needs an input of shape (C,) or (N, C, ...), not ()")
+    return x if x.ndim <= 2 else ax.moveaxis(x, 1, -1)
+
+
+def _of_labels(
+    name: str, x: Any, target: Any, weight: Any, ignore_index: int, smoothing: float = 0.0
+) -> tuple[Any, Any]:
+    """The terms for log-probabilities of shape (N, C, ...), and the total of their weights."""
+    logs, labels = _classes_last(name, x), integers(name, "target", target)
+    if x.ndim == 1 and labels.shape == (1,):
+        labels = labels.reshape(())
+    if labels.shape != logs.shape[:-1]:
+        raise ValueError(
+            f"{name} needs a target of shape {logs.shape[:-1]} for an input of shape {x.shape}, "
+            f"not {labels.shape}"
+        )
+    classes, is_counted = logs.shape[-1], labels != ignore_index
+    weights = class_weights(name, weight, x, classes)
+    labels = ax.where(is_counted, labels, 0)
+    # A mask fuses with the softmax before it, forward and backward, where a gather would not.
+    terms = -ax.where(chosen(name, "target", labels, classes), logs, 0).sum(-1)
+    shares = operand(is_counted).astype(x.dtype)
+    if weights is not None:
+        shares = shares * weights[labels]
+        terms = terms * shares
+    if smoothing:
+        spread = (logs if weights is None else logs * weights).sum(-1)
+        terms = (1 - smoothing) * terms - smoothing / classes * spread
+    return ax.where(is_counted, terms, 0), ax.sum(shares)
+
+
+@rows.composite()
+def nll_loss(
+    input: ArrayLike,
+    target: ArrayLike,
+    weight: ArrayLike | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Result:
+    """Minus the log-probability, on axis 1 of `input`, of each label in `target`."""
+    name = "nll_loss"
+    mode = reduction_of(name, reduction, size_average, reduce)
+    x, dtype = widened(name, input)
+    terms, total = _of_labels(name, x, target, weight, ignore_index)
+    return reduced(terms, mode, dtype, total)
+
+
+@rows.composite()
+def cross_entropy(
+    input: ArrayLike,
+    target: ArrayLike,
+    weight: ArrayLike | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Result:
+    """The cross entropy of logits on axis 1 against labels, or against probabilities."""
+    name = "cross_entropy"
+    mode = reduction_of(name, reduction, size_average, reduce)
+    if not 0 <= label_smoothing <= 1:
+        raise ValueError(f"{name} needs label_smoothing between 0 and 1, not {label_smoothing}")
+    (x, dtype), y = widened(name, input), operand(target)
+    classes = _classes_last(name, x).shape[-1]
+    logs = log_probabilities(x, min(x.ndim - 1, 1))
+    if y.shape != x.shape or y.dtype.kind in "iu":
+        terms, total = _of_labels(name, logs, y, weight, ignore_index, label_smoothing)
+        return reduced(terms, mode, dtype, total)
+    if ignore_index >= 0:
+        raise ValueError(f"{name} cannot use ignore_index with probabilities as target")
+    shares = against(name, "target", y, x)
+    if label_smoothing:
+        shares = shares * (1 - label_smoothing) + label_smoothing / classes
+    terms = weighted(
+        name, _classes_last(name, logs * shares), class_weights(name, weight, x, classes)
+    )
+    return reduced(-terms.sum(-1), mode, dtype)
+
+
+@rows.composite()
+def binary_cross_entropy(
+    input: ArrayLike,
+    target: ArrayLike,
+    weight: ArrayLike | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Result:
+    """The cross entropy of probabilities, whose logarithms count as -100 at least."""
+    name = "binary_cross_entropy"
+    mode = reduction_of(name, reduction, size_average, reduce)
+    x, y, dtype = paired(name, input, target)
+    same_shape(name, x, "target", y)
+    for argument, values in (("input", x), ("target", y)):
+        if not ax.all((values >= 0) & (values <= 1)):
+            raise ValueError(f"{name} needs {argument} between 0 and 1")
+    # At the very ends the slope is (x - y) / 1e-12, so that a saturated prediction still learns.
+    fixed = ax.snapshot(x)
+    is_at_end = fixed * (1 - fixed) < 1e-12
+    p = ax.where(is_at_end, fixed, x)
+    with numpy.errstate(divide="ignore"):
+        terms = (y - 1) * at_least(ax.log1p(-p), -100) - y * at_least(ax.log(p), -100)
+    terms = terms + ax.where(is_at_end, (x - fixed) * (fixed - y) * 1e12, 0)
+    return reduced(weighted(name, terms, weight), mode, dtype)
+
+
+@rows.composite()
+def binary_cross_entropy_with_logits(
+    input: ArrayLike,
+    target: ArrayLike,
+    weight: ArrayLike | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    pos_weight: ArrayLike | None = None,
+) -> Result:
+    """`binary_cross_entropy` of `sigmoid(input)`, without overflow."""
+    name = "binary_cross_entropy_with_logits"
+    mode = reduction_of(name, reduction, size_average, reduce)
+    x, y, dtype = paired(name, input, target)
+    same_shape(name, x, "target", y)
+    logs = log_sigmoid(x)
+    if pos_weight is not None:
+        logs = logs * (1 + (against(name, "pos_weight", pos_weight, x) - 1) * y)
+    return reduced(weighted(name, (1 - y) * x - logs, weight), mode, dtype)
+
+
+@rows.composite()
+def multilabel_soft_margin_loss(
+    input: ArrayLike,
+    target: ArrayLike,
+    weight: ArrayLike | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Result:
+    """`binary_cross_entropy_with_logits`, averaged over the classes on the last axis."""
+    name = "multilabel_soft_margin_loss"
+    mode = reduction_of(name, reduction, size_average, reduce)
+    x, y, dtype = paired(name, input, target)
+    same_shape(name, x, "target", y)
+    terms = weighted(name, (1 - y) * x - log_sigmoid(x), weight)
+    return reduced(ax.mean(terms, -1), mode, dtype)
+
+
+@rows.composite()
+def kl_div(
+    input: ArrayLike,
+    target: ArrayLike,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+) -> Result:
+    """target * (log(target) - input). "batchmean" divides the sum by the length of axis 0."""
+    name = "kl_div"
+    mode = reduction_of(
+        name, "mean" if reduction == "batchmean" else reduction, size_average, reduce
+    )
+    x, y, dtype = paired(name, input, target)
+    common_shape(name, input=x, target=y)
+    with numpy.errstate(invalid="ignore"):
+        terms = ax.exp(y) * (y - x) if log_target else y * (ax.log(ax.where(y == 0, 1, y)) - x)
+    is_by_batch = reduction == "batchmean" and size_average is None and reduce is None and x.ndim
+    return reduced(terms, mode, dtype, len(x) if is_by_batch else None)

@@ -1,0 +1,80 @@
+"""Softmax and its relatives."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from ...core.hints import ArrayLike, DTypeLike, Result
+from ...core.rows import ax
+from .._common import axis_of, cast, counting, operand
+from ._draws import uniform
+from ._floats import shift_for_exp, widened
+from ._rows import rows
+
+
+def _prepared(name: str, input: Any, dim: int | None, dtype: Any) -> tuple[Any, Any, Any]:
+    """The scores, their axis and the result's dtype."""
+    x, dtype = widened(name, cast(operand(input), dtype))
+    if dim is None:
+        dim = 0 if x.ndim in (0, 1, 3) else 1  # PyTorch's old rule
+    axis = axis_of(dim, max(x.ndim, 1), name)
+    return x, axis if x.ndim else None, dtype
+
+
+def probabilities(x: Any, axis: int | None) -> Any:
+    with numpy.errstate(invalid="ignore"):
+        terms = ax.exp(x - shift_for_exp(x, axis))
+        return terms / ax.sum(terms, axis, keepdims=True)
+
+
+def log_probabilities(x: Any, axis: int | None) -> Any:
+    with numpy.errstate(invalid="ignore", divide="ignore"):
+        shifted = x - shift_for_exp(x, axis)
+        return shifted - ax.log(ax.sum(ax.exp(shifted), axis, keepdims=True))
+
+
+@rows.composite()
+def softmax(input: ArrayLike, dim: int | None = None, *, dtype: DTypeLike | None = None) -> Result:
+    """exp(input), scaled to sum to 1 along `dim`."""
+    x, axis, dtype = _prepared("softmax", input, dim, dtype)
+    return cast(probabilities(x, axis), dtype)
+
+
+@rows.composite()
+def softmin(input: ArrayLike, dim: int | None = None, *, dtype: DTypeLike | None = None) -> Result:
+    """The softmax of `-input`."""
+    x, axis, dtype = _prepared("softmin", input, dim, dtype)
+    return cast(probabilities(-x, axis), dtype)
+
+
+@rows.composite()
+def log_softmax(
+    input: ArrayLike, dim: int | None = None, *, dtype: DTypeLike | None = None
+) -> Result:
+    """The logarithm of `softmax`, without underflow."""
+    x, axis, dtype = _prepared("log_softmax", input, dim, dtype)
+    return cast(log_probabilities(x, axis), dtype)
+
+
+@rows.composite()
+def gumbel_softmax(
+    logits: ArrayLike,
+    tau: float = 1.0,
+    hard: bool = False,
+    *,
+    dim: int = -1,
+    rng: numpy.random.Generator | None = None,
+) -> Result:
+    """A relaxed draw of a class. With `hard` it is one-hot, but keeps the relaxed derivative."""
+    x, dtype = widened("gumbel_softmax", logits)
+    axis = axis_of(dim, x.ndim, "gumbel_softmax")
+    with numpy.errstate(divide="ignore"):
+        noise = -numpy.log(-numpy.log(uniform("gumbel_softmax", rng, x.shape)))
+    soft = probabilities((x + noise.astype(x.dtype)) / tau, axis)
+    if not hard:
+        return cast(soft, dtype)
+    classes = counting(x.shape[axis], x.device).reshape(-1, *[1] * (x.ndim - 1 - axis))
+    is_drawn = ax.argmax(soft, axis, keepdims=True) == classes
+    return cast(is_drawn.astype(x.dtype) + (soft - ax.snapshot(soft)), dtype)
