@@ -1,5 +1,5 @@
 """Records for the rows that NumPy does not have, in the form that `records` describes."""
 
-from . import activations
+from . import activations, layers
 
-NN_RECORDS = activations.RECORDS
+NN_RECORDS = activations.RECORDS | layers.RECORDS

@@ -6,6 +6,7 @@ import math
 import warnings
 from typing import Any
 
+from ...core.frames import users_frame
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
 from .._common import operand
@@ -18,7 +19,7 @@ def _errors(name: str, input: Any, target: Any) -> tuple[Any, Any]:
     x, y, dtype = paired(name, input, target)
     if x.shape != y.shape and common_shape(name, input=x, target=y) not in (x.shape, y.shape):
         message = f"{name} compares every input of {x.shape} with every target of {y.shape}"
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, stacklevel=users_frame()[1])
     return x - y, dtype
 
 

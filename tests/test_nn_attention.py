@@ -1,0 +1,142 @@
+"""Attention: its kernels and bands against the plain formula and PyTorch, and its memory."""
+
+import tracemalloc
+
+import numpy
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import arrayx as ax
+from arrayx import nn
+from arrayx.testing import check_grads
+from arrayx_backends.cpu import attention as shortcuts
+from arrayx_signatures.table.nn import _attention_blocks
+from arrayx_signatures.table.nn.attention import blockwise_attention
+from checks import close
+from layer_checks import few, generators, same_as_pytorch
+
+attention = nn.scaled_dot_product_attention
+lengths, flags = st.sampled_from([1, 2, 17, 64, 65, 97, 200]), st.booleans()
+
+
+def normal(*shapes, dtype=float):
+    rng = numpy.random.default_rng(0)
+    return [ax.array(rng.normal(size=shape), dtype) for shape in shapes]
+
+
+@pytest.fixture
+def narrow_bands(monkeypatch):
+    monkeypatch.setattr(_attention_blocks, "BAND_ELEMENTS", 1)
+    monkeypatch.setattr(_attention_blocks, "MIN_BAND_ROWS", 2)
+
+
+@pytest.mark.torch
+@few
+@given(lengths, lengths, st.sampled_from([(4, 4), (2, 2), (1, 1), (2, 4)]), generators, st.data())
+def test_against_pytorch(queries, keys, heads, rng, data):
+    q = rng.normal(size=(2, 4, queries, 5))
+    k, v = (rng.normal(size=(2, count, keys, n)) for count, n in zip(heads, (5, 3), strict=True))
+    shape = data.draw(st.sampled_from([(queries, keys), (2, 1, 1, keys), (4, queries, 1)]))
+    options = {"scale": data.draw(st.sampled_from([None, 3.0])), "enable_gqa": True}
+    name = "scaled_dot_product_attention"
+    same_as_pytorch(name, q, k, v, is_causal=data.draw(flags), **options)
+    same_as_pytorch(name, q, k, v, rng.random(shape) < 0.6, **options)
+    same_as_pytorch(name, q, k, v, rng.normal(size=shape), **options)
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("queries, keys, size", [(0, 3, 2), (3, 0, 2), (3, 2, 0)])
+def test_empty_axes(queries, keys, size):
+    arrays = map(numpy.asarray, normal((2, queries, size), (2, keys, size), (2, keys, 3)))
+    same_as_pytorch("scaled_dot_product_attention", *arrays)
+
+
+@pytest.mark.parametrize("widest", [0, 32, 64])
+@pytest.mark.parametrize("dtype, tolerance", [("f4", 3e-5), ("f8", 1e-12)])
+@pytest.mark.parametrize("offset", [-70, 0, 30, 500])
+def test_each_kernel(widest, dtype, tolerance, offset, monkeypatch):
+    monkeypatch.setattr(shortcuts, "WIDEST_VECTOR", widest)
+    q, k, v, g, h = normal((2, 150, 9), (9, 210), (2, 210, 70), (2, 150, 70), (2, 150), dtype=dtype)
+    point, first = (q, k.T, v[:, ::-1]), max(-offset, 0)
+
+    def ours(q, k, v):
+        output, logsumexp = blockwise_attention(q, k, v, causal_offset=offset, scale=0.4)
+        assert not output[:, :first].any() and ax.isneginf(logsumexp[:, :first]).all()
+        return output[:, first:], logsumexp[:, first:]
+
+    def plain(q, k, v):
+        scores = ax.where(ax.tri(150, 210, offset, bool), q @ k.mT * 0.4, -numpy.inf)[:, first:]
+        return ax.special.softmax(scores, -1) @ v, ax.special.logsumexp(scores, -1)
+
+    results = []
+    for function in (ours, plain):
+        values, pull = ax.vjp(function, *point)
+        results.append([*values, *pull((g[:, first:], h[:, first:]))])
+    for got, want in zip(*results, strict=True):
+        assert got.dtype == dtype
+        close(got, want, tolerance, tolerance * 3)
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("dropout", [0, 0.4])
+def test_higher_derivatives_over_several_bands(dropout, narrow_bands):
+    def both(q, k, v, mask):
+        rng = numpy.random.default_rng(1)
+        options = {"mask": mask, "causal_offset": 1, "dropout_p": dropout, "rng": rng}
+        return blockwise_attention(q, k, v, scale=0.7, **options)
+
+    check_grads(both, normal((4, 3, 2), (2, 5, 2), (2, 5, 3), (1, 5)), order=2)
+
+
+def test_dropout_acts_on_the_weights(narrow_bands):
+    q, k = normal((60, 3), (50, 3))
+    weights = nn.softmax(q @ k.T / 3**0.5, -1)
+    dropped = attention(q, k, ax.eye(50), dropout_p=0.25, rng=ax.random.default_rng(0))
+    close(dropped, (dropped != 0) * weights / 0.75)
+    assert abs((dropped == 0).mean() - 0.25) < 0.03
+    assert len(ax.unique(dropped != 0, axis=0)) == 60
+
+
+def test_a_row_masked_by_huge_numbers_has_the_gradient_of_an_average():
+    q, k, v = normal((2, 3), (4, 3), (4, 1), dtype="f4")
+    mask = ax.full((2, 4), numpy.finfo("f4").min)
+    close(ax.grad(lambda v: attention(q, k, v, mask).sum())(v), numpy.full((4, 1), 0.5), 1e-6)
+
+
+def test_under_other_transforms(tier):
+    q, k, v = normal((3, 2, 5, 4), (3, 2, 6, 4), (3, 2, 6, 4))
+
+    def loss(q, k, v):
+        return ax.sin(attention(2 * q, k, v, is_causal=True)).sum()
+
+    want = ax.grad(loss, (0, 1, 2))(q, k, v)
+    for gradient in (
+        ax.jit(ax.grad(loss, (0, 1, 2))),
+        ax.grad(ax.checkpoint(loss), (0, 1, 2)),
+        ax.vmap(ax.grad(loss, (0, 1, 2))),
+    ):
+        for pair in zip(gradient(q, k, v), want, strict=True):
+            close(*pair)
+
+
+def test_results_do_not_depend_on_the_thread_count(threads):
+    (q,), results = normal((300, 8), dtype="f4"), []
+    for count in (1, 3):
+        threads(count)
+        results.append(ax.grad(lambda q: attention(q, q, q, is_causal=True).sum())(q))
+    assert (results[0] == results[1]).all()
+
+
+@pytest.mark.parametrize("widest", [0, 64])
+def test_memory_is_linear_in_the_length(widest, monkeypatch):
+    monkeypatch.setattr(shortcuts, "WIDEST_VECTOR", widest)
+    monkeypatch.setattr(_attention_blocks, "BAND_ELEMENTS", 1 << 17)
+    (q,) = normal((4096, 4), dtype="f4")
+    tracemalloc.start()
+    try:
+        ax.grad(lambda q: attention(q, q, q).sum())(q)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 4096**2 * 4 / 8

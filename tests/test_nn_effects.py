@@ -1,0 +1,196 @@
+"""What layers write, draw and refuse, and the precision that they work in."""
+
+import numpy
+import pytest
+
+import arrayx as ax
+from arrayx import nn
+from checks import close
+
+pytestmark = pytest.mark.portable
+X = numpy.random.default_rng(0).normal(size=(4, 3, 5))
+
+TRANSFORMS = {
+    "plain": lambda f: f,
+    "grad": ax.grad,
+    "checkpoint": lambda f: ax.grad(ax.checkpoint(f)),
+    "jit": lambda f: ax.jit(ax.grad(ax.checkpoint(f))),
+    "forward": lambda f: lambda x: ax.jvp(f, (x,), (x,)),
+    "second": lambda f: ax.grad(lambda x: ax.grad(f)(x).var()),
+}
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS)
+def test_running_statistics_are_updated_once(transform, monkeypatch):
+    monkeypatch.setenv("ARRAYX_JIT", "interpret")
+    mean, var = ax.zeros(3), ax.ones(3)
+    TRANSFORMS[transform](lambda x: ax.sin(nn.batch_norm(x, mean, var, training=True)).sum())(
+        ax.array(X)
+    )
+    close(mean, 0.1 * X.mean((0, 2)))
+    close(var, 0.9 + 0.1 * X.var((0, 2), ddof=1))
+
+
+def test_running_statistics_carry_no_derivative():
+    def total(x, mean, var):
+        nn.batch_norm(x, mean, var, training=True)
+        return mean.sum() + var.sum() + nn.batch_norm(ax.array(X), mean, var).sum()
+
+    for slope in ax.grad(total, (0, 1, 2))(ax.array(X), ax.zeros(3), ax.ones(3)):
+        assert not slope.any()
+
+
+@pytest.mark.cpu_only
+def test_numpy_arrays_are_written_in_place():
+    x, mean, var = X.copy(), numpy.zeros(3, "f4"), numpy.ones(3, "f4")
+    nn.batch_norm(x, mean, var, training=True)
+    close(mean, 0.1 * X.mean((0, 2)), 1e-6)
+    assert nn.relu(x, inplace=True) is x
+    close(x, numpy.maximum(X, 0))
+
+
+def test_hardsigmoid():
+    x = ax.array([-4.0, -3, 0, 1.5, 3, 4])
+    close(nn.hardsigmoid(x), [0, 0, 0.5, 0.75, 1, 1])
+    close(ax.grad(lambda x: nn.hardsigmoid(x).sum())(x), [0, 0, 1 / 6, 1 / 6, 0, 0])
+
+
+def test_gradients_by_example_run_as_one_batch():
+    calls, labels = [], numpy.array([[0], [2], [1], [2]])
+
+    def loss(table, label):
+        calls.append(None)
+        return nn.cross_entropy(nn.embedding(label, table), label)
+
+    got = ax.vmap(ax.grad(loss), (None, 0))(ax.array(X[0]), ax.array(labels))
+    assert len(calls) == 1
+    close(got, ax.stack([ax.grad(loss)(ax.array(X[0]), label) for label in labels]))
+
+
+@pytest.mark.parametrize(
+    "name, shape, axes",
+    [
+        ("dropout", (40, 50), 2),
+        ("dropout1d", (2000, 2), 1),
+        ("dropout1d", (40, 50, 2), 2),
+        ("dropout2d", (40, 50, 2, 2), 2),
+        ("dropout3d", (2000, 1, 2, 2), 1),
+        ("dropout3d", (40, 50, 1, 2, 2), 2),
+    ],
+)
+def test_dropout_drops_whole_channels(name, shape, axes):
+    def drop(x, p=0.2, **options):
+        return getattr(nn, name)(x, p, rng=ax.random.default_rng(0), **options)
+
+    x = ax.ones(shape, "f4")
+    y = drop(x)
+    channels = numpy.asarray(y).reshape(*shape[:axes], -1)
+    assert y.dtype == "f4" and set(channels.flat) == {0, 1.25} and not numpy.ptp(channels, -1).any()
+    assert abs((channels == 0).mean() - 0.2) < 0.03
+    close(ax.grad(lambda x: drop(x).sum())(x), y)
+    assert drop(x, training=False) is x and not drop(x, 1).any()
+    assert drop(x, inplace=True) is x and (x == y).all()
+
+
+@pytest.mark.parametrize("name", ["alpha_dropout", "feature_alpha_dropout"])
+def test_alpha_dropout_keeps_the_moments(name):
+    rng = ax.random.default_rng(0)
+    y = getattr(nn, name)(rng.normal(size=(200, 200, 2)), 0.3, True, rng=rng)
+    close([float(y.mean()), float(y.var())], [0, 1], 0, 0.02)
+
+
+@pytest.mark.parametrize("rng", [None, numpy.random.default_rng(0)])
+def test_each_example_and_call_has_its_own_draws(rng):
+    drop = ax.jit(ax.vmap(lambda x: nn.dropout(x, rng=rng)))
+    masks = numpy.concatenate([numpy.asarray(drop(ax.ones((2, 200)))) for _ in range(2)])
+    assert len(numpy.unique(masks, axis=0)) == 4
+
+
+def test_random_activations_have_their_distributions():
+    rng, chances = ax.random.default_rng(0), numpy.array([0.1, 0.3, 0.6])
+    logits = ax.log(ax.tile(chances[:, None], 4000))
+    close(nn.gumbel_softmax(logits, hard=True, dim=0, rng=rng).mean(1), chances, 0, 0.03)
+    slopes = -nn.rrelu(-ax.ones(4000), 0.1, 0.5, True, rng=rng)
+    close(ax.quantile(slopes, [0, 0.25, 1]), [0.1, 0.2, 0.5], 0, 0.02)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "softmax(x, -1) * 1024",
+        "layer_norm(x, 3000, x[0], x[1])",
+        "rms_norm(x * 256, 3000)",
+        "batch_norm(x.T, None, None, training=True)",
+        "linear(x, x, x[:, 0])",
+        "mse_loss(x * 16, -x)",
+        "cross_entropy(x, [5, 7])",
+        "scaled_dot_product_attention(x[:, :2], x.T, x.T)",
+        "relu(x)",
+        "embedding_bag([[0] * 3000], x[:, :2])",
+    ],
+)
+def test_half_precision_is_rounded_once(call, dtype):
+    dtype = numpy.dtype(getattr(ax, dtype))
+    x = ax.array(numpy.random.default_rng(0).uniform(1, 2, (2, 3000)).astype(dtype))
+    got, want = (eval(f"nn.{call}", {"nn": nn, "x": y}) for y in (x, x.astype("f4")))
+    assert got.dtype == dtype
+    close(got.astype("f4"), want, 2**-7, 1e-4)
+
+
+REFUSALS = {
+    "relu([1.0], inplace=True)": (TypeError, "needs an array"),
+    "elu(labels, inplace=True)": (TypeError, "fractions"),
+    "gelu(x, 'fast')": (ValueError, "approximate"),
+    "sigmoid(x * 1j)": (TypeError, "real"),
+    "glu(x)": (ValueError, r"even.*\(4, 3\)"),
+    "prelu(x, ones(4))": (ValueError, r"weight has shape \(4,\)"),
+    "softmax(x, 2)": (ValueError, "axis 2"),
+    "linear(x, ones((2, 4)))": (ValueError, r"\(4, 3\) and \(2, 4\)"),
+    "linear(x, ones((2, 3)), ones(3))": (ValueError, "bias"),
+    "bilinear(x, x, ones((2, 3, 4)))": (ValueError, "weight"),
+    "cosine_similarity(x, x.T)": (ValueError, "x2"),
+    "cross_entropy(x, labels + 1)": (IndexError, "target from 0 to 2, but 3"),
+    "cross_entropy(x, labels - 1)": (IndexError, "but -1"),
+    "cross_entropy(x, labels[:3])": (ValueError, r"target of shape \(4,\)"),
+    "cross_entropy(x, labels * 1.0)": (TypeError, "integers as target"),
+    "cross_entropy(x, labels, ones(4))": (ValueError, "weight"),
+    "cross_entropy(x, labels, label_smoothing=2)": (ValueError, "label_smoothing"),
+    "multi_margin_loss(x, labels - 1)": (IndexError, "target"),
+    "mse_loss(x, x, reduction='average')": (ValueError, "reduction"),
+    "mse_loss(x[:, :1], x[:, 0])": (UserWarning, "every input"),
+    "binary_cross_entropy(x, x)": (ValueError, "input between 0 and 1"),
+    "binary_cross_entropy_with_logits(x, x[0])": (ValueError, "target"),
+    "gaussian_nll_loss(x, x, -1.0)": (ValueError, "var"),
+    "ctc_loss(x, [3], [4], [1])": (IndexError, "targets"),
+    "ctc_loss(x, [1], [5], [1])": (ValueError, "input_lengths"),
+    "batch_norm(x, None, None)": (ValueError, "running_mean"),
+    "batch_norm(x, mean, ones(4), training=True)": (ValueError, "running_var"),
+    "batch_norm(x, mean, [1, 1, 1], training=True)": (TypeError, "running_var"),
+    "batch_norm(x, mean, ones(3), ones(2), training=True)": (ValueError, "weight"),
+    "batch_norm(x[:1], mean, ones(3), training=True)": (ValueError, "more than one"),
+    "group_norm(x, 2)": (ValueError, "num_groups"),
+    "layer_norm(x, 4)": (ValueError, "normalized_shape"),
+    "layer_norm(x, 3, ones(1))": (ValueError, "weight"),
+    "embedding([0, -1], x, max_norm=0.1)": (IndexError, "input from 0 to 3, but -1"),
+    "embedding([0], x, 4)": (IndexError, "padding_idx"),
+    "embedding_bag(labels, x, [0, 3, 2], max_norm=0.1)": (ValueError, "offsets"),
+    "embedding_bag(labels, x, [0], mode='min')": (ValueError, "mode"),
+    "one_hot(labels, 2)": (IndexError, "but 2"),
+    "dropout(x, 1.5, inplace=True)": (ValueError, "p between"),
+    "dropout(x, rng=0)": (TypeError, "Generator"),
+    "dropout2d(x)": (ValueError, "dimensions"),
+    "scaled_dot_product_attention(x, x.T, x)": (ValueError, r"key \(3, 4\)"),
+    "scaled_dot_product_attention(x, x, x, ones((2, 4, 4)))": (ValueError, "attn_mask"),
+    "scaled_dot_product_attention(x, x, x, labels)": (TypeError, "attn_mask"),
+    "scaled_dot_product_attention(ones((4, 1, 1)), *ones((2, 2, 1, 1)))": (ValueError, "gqa"),
+}
+
+
+@pytest.mark.parametrize("call", REFUSALS)
+def test_bad_arguments_are_named_before_anything_is_written(call):
+    x, mean, (kind, words) = ax.array(X[..., 0]), ax.zeros(3), REFUSALS[call]
+    scope = {"nn": nn, "ones": ax.ones, "x": x, "mean": mean, "labels": ax.array([0, 2, 1, 2])}
+    with pytest.raises(kind, match=f"{call.partition('(')[0]}.*{words}"):
+        eval(f"nn.{call}", scope)
+    assert (x == X[..., 0]).all() and not mean.any()
