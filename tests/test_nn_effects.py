@@ -5,6 +5,7 @@ import pytest
 
 import arrayx as ax
 from arrayx import nn
+from arrayx_signatures.core import journal
 from checks import close
 
 pytestmark = pytest.mark.portable
@@ -136,6 +137,20 @@ def test_half_precision_is_rounded_once(call, dtype):
     got, want = (eval(f"nn.{call}", {"nn": nn, "x": y}) for y in (x, x.astype("f4")))
     assert got.dtype == dtype
     close(got.astype("f4"), want, 2**-7, 1e-4)
+
+
+@pytest.mark.ascend
+def test_ascend_runs_whole_layers_in_one_operator():
+    def layers(x):
+        return nn.softmax(x, 1), nn.log_softmax(x.T, 0), nn.layer_norm(x, (3, 5), x[0], x[1])
+
+    with journal.kept() as entries:
+        got = layers(ax.array(X, "f4", device="ascend"))
+    assert {
+        ("kernel", f"nn.{name}") for name in ("softmax", "log_softmax", "layer_norm")
+    } <= entries
+    for pair in zip(got, layers(ax.array(X, device="cpu")), strict=True):
+        close(*pair, 1e-5, 1e-5)
 
 
 REFUSALS = {

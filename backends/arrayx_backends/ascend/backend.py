@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from arrayx_signatures.core.backend import Backend, Kernel
 
+from . import layers  # noqa: F401 - adds its bindings
 from .kernels import BINDINGS
 from .operators import Memory, Tensor
 from .runtime import Device, Runtime

@@ -12,6 +12,7 @@ from ...core.hints import ArrayLike, Result, Shape
 from ...core.rows import ax
 from .._common import along, cast
 from ._floats import widened
+from ._kernels import on_its_device
 from ._rows import rows
 from ._writes import writable
 
@@ -181,6 +182,9 @@ def layer_norm(
     shape, axes = _trailing("layer_norm", x, normalized_shape)
     w = _parameter("layer_norm", "weight", weight, shape, x)
     b = _parameter("layer_norm", "bias", bias, shape, x)
+    result = None if w is None or b is None else on_its_device("nn.layer_norm", x, w, b, eps=eps)
+    if result is not None:
+        return cast(result, dtype)
     centred, _, variance = moments(x, axes)
     return cast(affine(centred * inverse_deviation(variance, eps), w, b), dtype)
 
