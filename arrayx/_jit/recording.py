@@ -55,6 +55,8 @@ class Recording(InstructionRecorder):
                 return self.reduce(op, *args, **kwargs)
             if row.name == "choose_by":
                 return self.choose(*args)
+            if row.name == "snapshot" and is_deferred(args[0]) and args[0].dtype.kind == "f":
+                return args[0].copy("K")
             device = _device_of_plain_call(row, args, kwargs)
         except Declined:
             return NotImplemented
