@@ -169,17 +169,22 @@ def gpt2(lib, width=768, depth=6):
     return lambda: sum(float(x.max()) for _, x in generate(config, weights, [*range(10)], 20))
 
 
+def peak_bytes():
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
 def attention_memory():
-    """The growth of the process's peak, in MB, once the operands exist. It includes results."""
+    """The growth of the process's peak in MB, less the operands. It includes the results."""
     lib = Library("arrayx")
     attend = functools.partial(lib.nn.scaled_dot_product_attention, is_causal=True)
     gradient = lib.np.grad(lambda *operands: attend(*operands).sum(), (0, 1, 2))
+    before, figures = peak_bytes(), []
     operands = [lib.normal(1, 1, TOKENS, 64) for _ in "qkv"]
-    peaks = [resource.getrusage(resource.RUSAGE_SELF).ru_maxrss]
     for function in (attend, gradient):
         function(*operands)
-        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-    return [(peak - peaks[0]) / (1e6 if sys.platform == "darwin" else 1e3) for peak in peaks[1:]]
+        figures.append((peak_bytes() - before - sum(x.nbytes for x in operands)) / 1e6)
+    return figures
 
 
 WORKLOADS = {"mlp": mlp, "transformer": transformer, "gpt2": gpt2}

@@ -28,7 +28,7 @@ def test_the_conductivity_is_recovered(capsys, tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/transforms.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/transforms.md", "docs/nn.md"])
 def test_snippets_run(page, capsys):
     for snippet in re.findall(r"(?s)```python\n(.*?)```", (ROOT / page).read_text()):
         exec(snippet, {})

@@ -50,6 +50,24 @@ def test_numpy_arrays_are_written_in_place():
     close(x, numpy.maximum(X, 0))
 
 
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("name", ["softmax", "log_softmax", "layer_norm", "rms_norm"])
+def test_rows_fuse_into_one_kernel(name):
+    text = ax.explain(lambda x: getattr(nn, name)(x, 1 if "softmax" in name else 5), ax.array(X[0]))
+    assert "kernels: 1, flushes: 1" in text
+
+
+@pytest.mark.cpu_only
+def test_statistics_on_the_host_are_refused_for_a_batch_on_a_device():
+    with pytest.raises(ValueError, match="running_mean, which must be on pretend"):
+        nn.batch_norm(ax.array(X, device="pretend"), numpy.zeros(3), numpy.ones(3), training=True)
+
+
+def test_an_embedding_is_not_a_view():
+    table = ax.array(X[0])
+    assert not ax.shares_memory(nn.embedding(1, table), table)
+
+
 def test_hardsigmoid():
     x = ax.array([-4.0, -3, 0, 1.5, 3, 4])
     close(nn.hardsigmoid(x), [0, 0, 0.5, 0.75, 1, 1])

@@ -31,6 +31,8 @@ _RECORDS = {
     "feature_alpha_dropout": f"f(t, 0.3, True, {_RNG})",
     "scaled_dot_product_attention": f"""f(t, a, b, m)
         f(t, t, t, mask[:, :3], 0.3, True, {_RNG})""",
+    "attend": "f(t, a, b, m, options=(0.5, 1, None))[0]",
+    "attend_in_bands": "f(a, b, b, None, options=(0.5, -1, None))[0]",
     "l1_loss": "f(a, b)",
     "mse_loss": "f(a, b, weight=p)",
     "huber_loss": "f(a, b)",
@@ -54,3 +56,6 @@ _RECORDS = {
     "ctc_loss": "f(a[:2], [1], [2], [1])",
 }
 RECORDS = {f"nn.{name}": record for name, record in _RECORDS.items()}
+RECORDS["attention_pullback"] = (
+    "f(a, b, b, None, u[:, None], u[:, None] + 2, a, u[:, None], options=(0.1, 0, None))"
+)

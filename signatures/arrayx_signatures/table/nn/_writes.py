@@ -7,6 +7,7 @@ from typing import Any
 import numpy
 
 from ...core._native import is_arrayx
+from ...core.devices import CPU
 from ...core.rows import Labels
 from .._common import cast, operand
 
@@ -24,7 +25,10 @@ def writable(name: str, argument: str, value: Any, dtype: Any = None) -> Any:
         raise TypeError(f"{name} cannot write fractions to {argument}, which holds {value.dtype}")
     if not value.flags.writeable:
         raise ValueError(f"{name} writes to {argument}, which is read-only")
-    return operand(value)
+    target = operand(value)
+    if target.device != CPU and not is_arrayx(value):
+        raise ValueError(f"{name} writes to {argument}, which must be on {target.device}")
+    return target
 
 
 def delivered(name: str, input: Any, result: Any, dtype: Any, inplace: bool) -> Any:

@@ -10,6 +10,9 @@ from .._common import cast, operand
 from ._floats import all_widened
 from ._rows import rows
 
+TALL = 96
+"""From this many rows, a stack of products costs less than reshaping does going backward."""
+
 
 def _factors(name: str, *values: Any) -> tuple[list[Any], Any]:
     """Integers and complex numbers stay as they are."""
@@ -20,7 +23,7 @@ def _factors(name: str, *values: Any) -> tuple[list[Any], Any]:
 
 
 def _as_rows(x: Any) -> Any:
-    """One tall product is faster than a stack of them."""
+    """One tall product is faster than a stack of short ones."""
     return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
@@ -42,9 +45,10 @@ def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -
             f"not shapes {x.shape} and {w.shape}"
         )
     _require_bias("linear", b, w, w.shape[:-1])
-    result = _as_rows(x) @ w.T
-    if x.ndim != 2:
-        result = result.reshape(x.shape[:-1] + w.shape[:-1])
+    if x.ndim <= 2 or x.shape[-2] >= TALL:
+        result = x @ w.T
+    else:
+        result = (_as_rows(x) @ w.T).reshape(x.shape[:-1] + w.shape[:-1])
     return cast(result if b is None else result + b, dtype)
 
 

@@ -30,7 +30,7 @@ def _drop(
     kept = numpy.asarray(uniform(name, rng, drawn + (1,) * (x.ndim - len(drawn))) >= p)
     if p == 1:
         result = x * 0
-    elif "alpha" in name:
+    elif name in ("alpha_dropout", "feature_alpha_dropout"):
         saturation = -SELU_ALPHA * SELU_SCALE
         factor = ((1 - p) * (1 + p * saturation**2)) ** -0.5
         result = (ax.where(kept, x, saturation) - p * saturation) * factor
