@@ -3,3 +3,6 @@
 from . import activations, layers
 
 NN_RECORDS = activations.RECORDS | layers.RECORDS
+from . import activations, large_models
+
+NN_RECORDS = activations.RECORDS | large_models.RECORDS

@@ -8,6 +8,7 @@ from . import (  # noqa: F401
     distances,
     dropouts,
     embeddings,
+    large,
     margin_losses,
     norms,
     probability_losses,
