@@ -42,7 +42,7 @@ def try_on_host(
 def _writes_to_numpy(op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     """A body would upload such a target, and write to the copy."""
     row = op.row
-    is_certain = row.writes and row.writes_if is bool
+    is_certain = row.writes and row.writes_if is bool and op.reference is not None
     return bool(is_certain) and issubclass(
         type(row.bind(args, kwargs).get(row.writes)), numpy.ndarray
     )
