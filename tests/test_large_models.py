@@ -127,6 +127,22 @@ def test_plain_numpy_caches_are_written():
     assert (keys.tolist(), values.tolist()) == ([[0, 0], [0, 1]], [[0, 0], [0, 2]])
 
 
+def test_a_plain_numpy_cache_refuses_what_it_cannot_hold():
+    cache, new = numpy.zeros((1, 2, 2)), ax.ones((1, 1, 2))
+    with pytest.raises(TypeError, match="would drop the derivative"):
+        ax.grad(lambda new: nn.update_cache(cache, new, 0))(new)
+    with pytest.raises(ValueError, match="updates is on pretend:0"):
+        nn.update_cache(cache, new.to_device("pretend:0"), 0)
+    assert not cache.any()
+
+
+def test_rotary_frequencies_on_a_device(quiet_fallback):
+    with ax.default_device("pretend:0"):
+        rates = nn.rotary_frequencies(4, 100)
+    assert rates.device == "pretend:0"
+    close(rates, [1, 0.1], 1e-6)
+
+
 ERRORS = {
     "flash_attention(z(2, 3, 4), x, x)": "query must have shape",
     "flash_attention(x, z(2, 2, 3, 5), x)": r"key .*\(2, 2, 3, 5\)",

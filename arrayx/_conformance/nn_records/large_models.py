@@ -26,7 +26,7 @@ RECORDS = {
     "nn.feed_forward": "f(m, a, b[:2], v, activation='swiglu')",
     "nn.keep_top_groups": "f(a, 2, 1)",
     "nn.moe_gate": "f(a, 2, normalize=True)",
-    "nn.moe_route": "f(np.array([[0, 1], [1, -1], [1, 0]]), 2, 2, priority='choice')",
+    "nn.moe_route": "(f(np.argsort(a, stable=True)[:, :2] - 1, 3, 1, priority='choice'), a)",
     "nn.moe_permute": "f(a, [[0, 1], [1, 2], [1, 0]], 3); f(a, [[0], [1], [1]], 2, capacity=1)",
     "nn.moe_unpermute": "f(a, [[2, -1], [0, 1]], v.reshape(2, 2))",
     "nn.grouped_matmul": "f(m, t, [1, 2]); f(m, a, [3, 0])",

@@ -10,7 +10,7 @@ import numpy
 from ....core._native import is_arrayx
 from ....core.devices import CPU
 from ....core.rows import ax
-from ..._common import cast, constant, inexact, operand
+from ..._common import cast, constant, inexact, is_tracked, operand
 
 
 def widened(value: Any) -> Any:
@@ -26,6 +26,11 @@ def matching(value: Any, model: Any) -> Any:
     if is_arrayx(value):
         return cast(value, model.dtype)
     return ax.asarray(value, model.dtype, device=model.device)
+
+
+def scale_array(scale: Any) -> Any:
+    """A quantisation scale as a floating array. A Python number means float32."""
+    return ax.asarray(scale, numpy.float32) if type(scale) in (int, float) else inexact(scale)
 
 
 def check_shape(op: str, name: str, array: Any, *wanted: int | str) -> None:
@@ -101,11 +106,16 @@ def stretches(op: str, name: str, sizes: Any, total: int, count: int | str) -> l
     return list(map(slice, [0, *ends], ends))
 
 
-def writable(op: str, name: str, target: Any) -> Any:
-    """An array that shares the caller's memory, and can be written."""
+def writable(op: str, name: str, target: Any, value: Any = None) -> Any:
+    """An array that shares the caller's memory, and that `value` can be written to."""
     if not is_arrayx(target):
         if not isinstance(target, numpy.ndarray):
             raise TypeError(f"nn.{op}: {name} must be an array, not a {type(target).__name__}")
+        if is_tracked(value):
+            raise TypeError(
+                f"nn.{op}: {name} is a plain NumPy array, which would drop the derivative or batch "
+                "written to it; make it with arrayx"
+            )
         target = ax.asarray(target, device=CPU)
     if not target.flags.writeable:
         raise ValueError(f"nn.{op}: {name} is read-only")

@@ -102,7 +102,7 @@ def _band(
 
     scores = widened(q) @ for_each_head(k).mT * sight.scale
     if offset is not None:
-        mask = _both(mask, _distances(*scores.shape[-2:], q) <= offset)
+        mask = _both(mask, _distances(q.shape[-2], k.shape[-2], q) <= offset)
     if mask is not None:
         scores = _both(scores, mask) if mask.dtype == bool else scores + matching(mask, scores)
     if kept is not None:

@@ -30,9 +30,8 @@ def _sight(
     op: str, q: Any, scale: float | None, causal: bool, window: Window, align: str, **more: Any
 ) -> Sight:
     check_choice(op, "align", align, ("start", "end"))
-    if numpy.shape(window) != (2,) or not all(
-        side is None or isinstance(side, int | numpy.integer) for side in window
-    ):
+    is_pair = isinstance(window, tuple | list) and len(window) == 2
+    if not is_pair or not all(isinstance(side, int | numpy.integer | None) for side in window):
         raise ValueError(f"nn.{op}: window must be a pair of integers or None, not {window!r}")
     if not 0 <= more.get("dropout_p", 0) < 1:
         raise ValueError(f"nn.{op}: dropout_p must be from 0 to below 1, not {more['dropout_p']}")

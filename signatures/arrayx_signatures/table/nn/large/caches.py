@@ -32,7 +32,7 @@ def update_cache(cache: Array, updates: ArrayLike, positions: ArrayLike, axis: i
     One number for `positions` serves the whole batch.
     """
     op = "update_cache"
-    target = writable(op, "cache", cache)
+    target = writable(op, "cache", cache, updates)
     new, axis = _storable(op, "updates", updates, target), axis_of(axis, target.ndim)
     if axis == 0:
         raise ValueError(f"nn.{op}: axis is the batch axis of a cache of shape {target.shape}")
@@ -75,7 +75,7 @@ def update_paged_cache(
     writes = []
     for name, cache, tokens in ("key", key_cache, key), ("value", value_cache, value):
         if cache is not None:
-            target = writable(op, f"{name}_cache", cache)
+            target = writable(op, f"{name}_cache", cache, tokens)
             check_shape(op, f"{name}_cache", target, *shape[:2], *target.shape[2:])
             new = _storable(op, name, tokens, target)
             check_shape(op, name, new, len(places), *target.shape[2:])

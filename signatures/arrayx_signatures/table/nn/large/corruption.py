@@ -24,8 +24,8 @@ def all_finite(arrays: Sequence[ArrayLike]) -> Result:
     return ax.stack(flags).all() if flags else numpy.True_
 
 
-def _state(op: str, name: str, array: Any, length: int, step: Any) -> tuple[Any, Any]:
-    state, counter = writable(op, name, array), writable(op, "step", step)
+def _state(op: str, name: str, array: Any, length: int, step: Any, value: Any) -> tuple[Any, Any]:
+    state, counter = writable(op, name, array, value), writable(op, "step", step)
     check_shape(op, name, state, length)
     check_shape(op, "step", counter, 1)
     if state.dtype.kind in "biuc" or counter.dtype.kind not in "iu":
@@ -65,7 +65,7 @@ def check_jump(
     A finite value updates `history`, which is [last, least, greatest], and the count in `step`.
     """
     op = "check_jump"
-    state, counter = _state(op, "history", history, 3, step)
+    state, counter = _state(op, "history", history, 3, step, value)
     x, past = _reading(op, value, state), widened(state)
     rise, spread = x - past[0], past[2] - past[1]
     is_settled = (counter >= min_steps) & (spread > 0)
@@ -97,7 +97,7 @@ def check_average(
     op = "check_average"
     if not 0 <= beta < 1:
         raise ValueError(f"nn.{op}: beta must be at least 0 and below 1, not {beta}")
-    state, counter = _state(op, "average", average, 1, step)
+    state, counter = _state(op, "average", average, 1, step, value)
     x, past = _reading(op, value, state), widened(state)
     usual = past / ax.where(counter == 0, 1, 1 - beta ** matching(counter, past))
     verdict = _verdict(x, *[(usual > 0) & (x > limits[k] * usual) for k in range(2)])

@@ -8,9 +8,17 @@ import numpy
 
 from ....core.hints import ArrayLike, DTypeLike, Result
 from ....core.rows import ax
-from ..._common import cast, inexact, operand
+from ..._common import cast, operand
 from .._rows import rows
-from ._arguments import check_broadcasts, check_shape, joined, matching, stretches, widened
+from ._arguments import (
+    check_broadcasts,
+    check_shape,
+    joined,
+    matching,
+    scale_array,
+    stretches,
+    widened,
+)
 from .quantization import quantize
 
 # float32 holds every sum of this many products of int8, and int32 every sum of that many.
@@ -67,7 +75,7 @@ def grouped_matmul(
         shifts = operand(bias)
         parts = [_plus(op, part, shifts[index]) for index, part in enumerate(parts)]
     result = ax.stack(parts) if w.ndim == 2 else joined(parts)
-    return result if result.dtype.kind == "i" else cast(result, inexact(x[:0]).dtype)
+    return result if x.dtype.kind in "biu" else cast(result, x.dtype)
 
 
 @rows.composite()
@@ -88,9 +96,9 @@ def quantized_matmul(
     op, x, w = "quantized_matmul", operand(input), operand(weight)
     check_shape(op, "input", x, "...", "m", "k")
     check_shape(op, "weight", w, "...", x.shape[-1], "n")
-    steps = operand(numpy.float32(scale)) if type(scale) in (int, float) else inexact(scale)  # type: ignore[arg-type]
-    if not x.dtype == w.dtype == numpy.int8:
-        x = cast(x, widened(steps).dtype) if x.dtype.kind in "biu" else x
+    steps = scale_array(scale)
+    if x.dtype.kind in "biu" and not x.dtype == w.dtype == numpy.int8:
+        x = cast(x, widened(steps).dtype)
     total = _product(op, x, w)
     check_broadcasts(op, "scale", steps, total.shape)
     shift = None if bias is None else operand(bias)

@@ -9,9 +9,17 @@ import numpy
 
 from ....core.hints import ArrayLike, DTypeLike, Result
 from ....core.rows import ax
-from ..._common import cast, inexact, operand
+from ..._common import cast, operand
 from .._rows import rows
-from ._arguments import check_broadcasts, check_choice, check_count, check_shape, matching, widened
+from ._arguments import (
+    check_broadcasts,
+    check_choice,
+    check_count,
+    check_shape,
+    matching,
+    scale_array,
+    widened,
+)
 
 _ROUNDINGS = {"nearest": "rint", "floor": "floor", "ceil": "ceil", "trunc": "trunc"}
 
@@ -71,7 +79,7 @@ def dequantize(
     The result has the dtype of `scale`, or float32 if that is a Python number.
     """
     op = "dequantize"
-    steps = operand(numpy.float32(scale)) if type(scale) in (int, float) else inexact(scale)  # type: ignore[arg-type]
+    steps = scale_array(scale)
     x = cast(operand(input), widened(steps).dtype)
     centred = x - _spread(op, "zero_point", zero_point, x, block_shape)
     return cast(centred * _spread(op, "scale", steps, x, block_shape), steps.dtype)

@@ -24,7 +24,8 @@ def rotary_frequencies(
     """The angle per position of each of the `size // 2` pairs of features.
 
     Where `length` exceeds `trained_length`, the base grows by dynamic NTK scaling with `factor`.
-    An array of lengths gives a row of frequencies for each.
+    An array of lengths gives a row of frequencies for each. With no array, the result is on the
+    default device.
     """
     op = "rotary_frequencies"
     check_count(op, "size", size, 2 if length is None else 4)
