@@ -64,12 +64,14 @@ bitwise_right_shift = right_shift
 from arrayx_signatures.table.logic import bitwise_xor as bitwise_xor
 from arrayx_signatures.table.creation import blackman as blackman
 from arrayx_signatures.table.joining import block as block
+from arrayx_signatures.table.tensor.distances import box_iou_rotated as box_iou_rotated
 from arrayx_signatures.table.shaping import broadcast_arrays as broadcast_arrays
 from arrayx_signatures.table.shaping import broadcast_to as broadcast_to
 from arrayx_signatures.table.files import busday_count as busday_count
 from arrayx_signatures.table.files import busday_offset as busday_offset
 from arrayx_signatures.table.queries import can_cast as can_cast
 from arrayx_signatures.table.arithmetic import cbrt as cbrt
+from arrayx_signatures.table.tensor.distances import cdist as cdist
 from arrayx_signatures.table.arithmetic import ceil as ceil
 from arrayx_signatures.table.indexing import choose as choose
 from arrayx_signatures.table.pointwise import clip as clip
@@ -91,6 +93,8 @@ from arrayx_signatures.table.transcendental import cosh as cosh
 from arrayx_signatures.table.reductions import count_nonzero as count_nonzero
 from arrayx_signatures.table.statistics import cov as cov
 from arrayx_signatures.table.products import cross as cross
+from arrayx_signatures.table.tensor.ranking import cummax as cummax
+from arrayx_signatures.table.tensor.ranking import cummin as cummin
 from arrayx_signatures.table.reductions import cumprod as cumprod
 from arrayx_signatures.table.reductions import cumsum as cumsum
 from arrayx_signatures.table.reductions import cumulative_prod as cumulative_prod
@@ -165,6 +169,7 @@ from arrayx_signatures.table.arithmetic import hypot as hypot
 from arrayx_signatures.table.pointwise import i0 as i0
 from arrayx_signatures.table.creation import identity as identity
 from arrayx_signatures.table.shaping import imag as imag
+from arrayx_signatures.table.tensor.scattering import index_add as index_add
 from arrayx_signatures.table.creation import indices as indices
 from arrayx_signatures.table.products import inner as inner
 from arrayx_signatures.table.joining import insert as insert
@@ -190,9 +195,11 @@ from arrayx_signatures.table.queries import iterable as iterable
 from arrayx_signatures.table.indexing import ix_ as ix_
 from arrayx_signatures.table.creation import kaiser as kaiser
 from arrayx_signatures.table.products import kron as kron
+from arrayx_signatures.table.tensor.ranking import kthvalue as kthvalue
 from arrayx_signatures.table.arithmetic import lcm as lcm
 from arrayx_signatures.table.arithmetic import ldexp as ldexp
 from arrayx_signatures.table.logic import left_shift as left_shift
+from arrayx_signatures.table.tensor.distances import lerp as lerp
 from arrayx_signatures.table.logic import less as less
 from arrayx_signatures.table.logic import less_equal as less_equal
 from arrayx_signatures.table.sorting import lexsort as lexsort
@@ -211,6 +218,7 @@ from arrayx_signatures.table.logic import logical_or as logical_or
 from arrayx_signatures.table.logic import logical_xor as logical_xor
 from arrayx_signatures.table.creation import logspace as logspace
 from arrayx_signatures.table.indexing import mask_indices as mask_indices
+from arrayx_signatures.table.tensor.scattering import masked_scatter as masked_scatter
 from arrayx_signatures.table.products import matmul as matmul
 from arrayx_signatures.table.shaping import matrix_transpose as matrix_transpose
 from arrayx_signatures.table.products import matvec as matvec
@@ -219,6 +227,7 @@ from arrayx_signatures.table.arithmetic import maximum as maximum
 from arrayx_signatures.table.queries import may_share_memory as may_share_memory
 from arrayx_signatures.table.statistics import mean as mean
 from arrayx_signatures.table.statistics import median as median
+from arrayx_signatures.table.tensor.ranking import median_with_indices as median_with_indices
 from arrayx_signatures.table.creation import meshgrid as meshgrid
 from arrayx_signatures.table.reductions import min as min
 from arrayx_signatures.table.queries import min_scalar_type as min_scalar_type
@@ -300,6 +309,9 @@ from arrayx_signatures.table.files import save as save
 from arrayx_signatures.table.files import savetxt as savetxt
 from arrayx_signatures.table.files import savez as savez
 from arrayx_signatures.table.files import savez_compressed as savez_compressed
+from arrayx_signatures.table.tensor.scattering import scatter as scatter
+from arrayx_signatures.table.tensor.scattering import scatter_add as scatter_add
+from arrayx_signatures.table.tensor.scattering import scatter_reduce as scatter_reduce
 from arrayx_signatures.table.sorting import searchsorted as searchsorted
 from arrayx_signatures.table.indexing import select as select
 from arrayx_signatures.table.sorting import setdiff1d as setdiff1d
@@ -330,6 +342,7 @@ from arrayx_signatures.table.transcendental import tan as tan
 from arrayx_signatures.table.transcendental import tanh as tanh
 from arrayx_signatures.table.products import tensordot as tensordot
 from arrayx_signatures.table.joining import tile as tile
+from arrayx_signatures.table.tensor.ranking import topk as topk
 from arrayx_signatures.table.reductions import trace as trace
 from arrayx_signatures.table.shaping import transpose as transpose
 from arrayx_signatures.table.calculus import trapezoid as trapezoid
@@ -346,6 +359,7 @@ from arrayx_signatures.table.arithmetic import trunc as trunc
 from arrayx_signatures.table.sorting import union1d as union1d
 from arrayx_signatures.table.sorting import unique as unique
 from arrayx_signatures.table.sorting import unique_all as unique_all
+from arrayx_signatures.table.tensor.ranking import unique_consecutive as unique_consecutive
 from arrayx_signatures.table.sorting import unique_counts as unique_counts
 from arrayx_signatures.table.sorting import unique_inverse as unique_inverse
 from arrayx_signatures.table.sorting import unique_values as unique_values
@@ -384,6 +398,7 @@ from . import array_api as array_api
 from . import backend as backend
 from . import char as char
 from . import ctypeslib as ctypeslib
+from . import distributed as distributed
 from . import dtypes as dtypes
 from . import exceptions as exceptions
 from . import fft as fft
@@ -391,6 +406,7 @@ from . import lib as lib
 from . import linalg as linalg
 from . import ma as ma
 from . import nn as nn
+from . import optim as optim
 from . import polynomial as polynomial
 from . import random as random
 from . import rec as rec

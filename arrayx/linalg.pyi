@@ -4,6 +4,7 @@
 
 from arrayx_signatures.table.linalg import cho_solve as cho_solve
 from arrayx_signatures.table.linalg import cholesky as cholesky
+from arrayx_signatures.table.tensor.factors import cholesky_inverse as cholesky_inverse
 from arrayx_signatures.table.linalg import cond as cond
 from arrayx_signatures.table.linalg import cross as cross
 from arrayx_signatures.table.linalg import det as det
