@@ -63,6 +63,12 @@ def test_statistics_on_the_host_are_refused_for_a_batch_on_a_device():
         nn.batch_norm(ax.array(X, device="pretend"), numpy.zeros(3), numpy.ones(3), training=True)
 
 
+def test_normalize_writes_to_out():
+    out = ax.empty(X.shape)
+    assert nn.normalize(ax.array(X), out=out) is out
+    close(out, X / numpy.linalg.norm(X, axis=1, keepdims=True))
+
+
 def test_an_embedding_is_not_a_view():
     table = ax.array(X[0])
     assert not ax.shares_memory(nn.embedding(1, table), table)

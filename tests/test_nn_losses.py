@@ -41,6 +41,10 @@ def test_cross_entropy(shape, reduction, is_weighted, smoothing, rng, data):
     options["label_smoothing"] = smoothing
     same_as_pytorch("cross_entropy", x, labels, ignore_index=ignored, **options)
     same_as_pytorch("cross_entropy", x, rng.random(shape), **options)
+    batch, outputs = (shape[:1], shape[1:]) if len(shape) > 1 else ((), shape)
+    features, table = rng.normal(size=(*batch, 2)), rng.normal(size=(*outputs, 2))
+    options |= {"linear_bias": rng.normal(size=outputs), "ignore_index": ignored}
+    same_as_pytorch("linear_cross_entropy", features, table, labels, **options)
 
 
 def test_classes_that_are_ruled_out_do_no_harm():

@@ -41,6 +41,7 @@ _RECORDS = {
     "gaussian_nll_loss": "f(a, b, p)",
     "nll_loss": "f(a, rows[0, :3], q)",
     "cross_entropy": "f(a, rows[0, 1:], ignore_index=1, label_smoothing=0.1); f(a, p)",
+    "linear_cross_entropy": "f(a, b, rows[0, 1:], linear_bias=u)",
     "binary_cross_entropy": "f(p, p[::-1])",
     "binary_cross_entropy_with_logits": "f(a, p, pos_weight=q)",
     "multilabel_soft_margin_loss": "f(a, mask)",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from ...core.hints import ArrayLike, Axes, Result
+from ...core.hints import ArrayLike, Axes, Out, Result
 from ...core.rows import ax
 from .._common import axes_of, cast
 from ._floats import all_widened, widened
@@ -40,7 +40,9 @@ def common_shape(name: str, **arrays: Any) -> tuple[int, ...]:
 
 
 @rows.composite()
-def normalize(input: ArrayLike, p: float = 2.0, dim: Axes = 1, eps: float = 1e-12) -> Result:
+def normalize(
+    input: ArrayLike, p: float = 2.0, dim: Axes = 1, eps: float = 1e-12, out: Out = None
+) -> Result:
     """`input`, divided by its p-norm along `dim` or by `eps`, whichever is larger."""
     x, dtype = widened("normalize", input)
     return cast(x / at_least(length(x, p, axes_of(dim, x.ndim), True), eps), dtype)

@@ -8,8 +8,8 @@ import numpy
 
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import operand
-from ._floats import widened
+from .._common import cast, operand
+from ._floats import all_widened, widened
 from ._labels import chosen, integers
 from ._reduction import against, class_weights, paired, reduced, reduction_of, same_shape, weighted
 from ._rows import rows
@@ -100,6 +100,38 @@ def cross_entropy(
         name, _classes_last(name, logs * shares), class_weights(name, weight, x, classes)
     )
     return reduced(-terms.sum(-1), mode, dtype)
+
+
+@rows.composite()
+def linear_cross_entropy(
+    input: ArrayLike,
+    linear_weight: ArrayLike,
+    target: ArrayLike,
+    *,
+    linear_bias: ArrayLike | None = None,
+    weight: ArrayLike | None = None,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+) -> Result:
+    """`cross_entropy` of a `linear` layer, whose weight has shape (C, ..., inputs)."""
+    (x, w, b), dtype = all_widened("linear_cross_entropy", input, linear_weight, linear_bias)
+    fits = x.ndim in (1, 2) and w.ndim >= 2 and (x.ndim == 2 or w.ndim == 2)
+    if not fits or x.shape[-1] != w.shape[-1] or (b is not None and b.shape != w.shape[:-1]):
+        raise ValueError(
+            "linear_cross_entropy needs an input (N, inputs), a linear_weight (C, ..., inputs) and "
+            f"a linear_bias (C, ...), not shapes {x.shape}, {w.shape} and {numpy.shape(b)}"
+        )
+    logits = ax.tensordot(x, w, (-1, -1))
+    loss = cross_entropy(
+        logits if b is None else logits + b,
+        target,
+        weight,
+        ignore_index=-100 if ignore_index is None else ignore_index,
+        reduction=reduction,
+        label_smoothing=label_smoothing,
+    )
+    return cast(loss, dtype)
 
 
 @rows.composite()

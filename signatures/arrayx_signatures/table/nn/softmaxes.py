@@ -68,11 +68,15 @@ def gumbel_softmax(
     logits: ArrayLike,
     tau: float = 1.0,
     hard: bool = False,
-    *,
+    eps: float = 1e-10,
     dim: int = -1,
+    *,
     rng: numpy.random.Generator | None = None,
 ) -> Result:
-    """A relaxed draw of a class. With `hard` it is one-hot, but keeps the relaxed derivative."""
+    """A relaxed draw of a class. With `hard` it is one-hot, but keeps the relaxed derivative.
+
+    As in PyTorch, `eps` has no effect.
+    """
     x, dtype = widened("gumbel_softmax", logits)
     axis = axis_of(dim, x.ndim, "gumbel_softmax")
     with numpy.errstate(divide="ignore"):
