@@ -2,9 +2,11 @@
 
 import arrayx_signatures.table.nn  # noqa: F401 - importing declares the rows
 from arrayx_backends.cpu import attention as _attention
+from arrayx_backends.cpu import windows as _windows
 from arrayx_signatures.table import public_functions
 
 _attention.install()
+_windows.install()
 
 __all__ = sorted(public_functions("nn"))
 globals().update(public_functions("nn"))

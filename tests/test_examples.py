@@ -28,7 +28,15 @@ def test_the_conductivity_is_recovered(capsys, tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/transforms.md", "docs/nn.md"])
+def test_the_network_learns_the_digits(capsys, tmp_path):
+    main_of("digits_cnn.py")(str(tmp_path / "plot.png"), epochs=4)
+    printed = capsys.readouterr()
+    assert float(re.search(r"digits: ([\d.]+)", printed.out)[1]) > 0.9
+    assert "176/176" in printed.err
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/transforms.md", "docs/jit.md", "docs/nn.md"])
 def test_snippets_run(page, capsys):
     for snippet in re.findall(r"(?s)```python\n(.*?)```", (ROOT / page).read_text()):
         exec(snippet, {})

@@ -127,6 +127,7 @@ RECURSIVE = {"arange", "getitem", "setitem"}
 
 def test_every_primitive_has_its_rules():
     load_rule("special.erf")
+    load_rule("nn.correlation")
     for name, op in ax.ops.items():
         if op.row.is_canonical:
             assert batching.rule_for(op) or name == "slide", name

@@ -43,6 +43,7 @@ DATA_TYPES = {
 
 _BY_VALUE: dict[str, Any] = {
     "bool": ctypes.c_bool,
+    "int": ctypes.c_int,
     "int8_t": ctypes.c_int8,
     "int32_t": ctypes.c_int32,
     "int64_t": ctypes.c_int64,
@@ -104,10 +105,12 @@ declare(
 )
 declare("aclCreateScalar", "aclScalar*", "void* aclDataType")
 declare("aclCreateIntArray", "aclIntArray*", "int64_t* uint64_t")
+declare("aclCreateBoolArray", "aclBoolArray*", "bool* uint64_t")
 declare("aclCreateTensorList", "aclTensorList*", "aclTensor** uint64_t")
 declare("aclDestroyTensor", "aclnnStatus", "aclTensor*")
 declare("aclDestroyScalar", "aclnnStatus", "aclScalar*")
 declare("aclDestroyIntArray", "aclnnStatus", "aclIntArray*")
+declare("aclDestroyBoolArray", "aclnnStatus", "aclBoolArray*")
 declare("aclDestroyTensorList", "aclnnStatus", "aclTensorList*")
 declare("aclSetAclOpExecutorRepeatable", "aclnnStatus", "aclOpExecutor*")
 declare("aclDestroyAclOpExecutor", "aclnnStatus", "aclOpExecutor*")

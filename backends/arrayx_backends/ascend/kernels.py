@@ -151,7 +151,7 @@ unary("special.expit", "Sigmoid", NARROW)
 
 # Moving elements
 
-_cast = Operator("Cast", "tensor dtype tensor")
+cast = Operator("Cast", "tensor dtype tensor")
 
 
 def _as_real_pairs(x: Tensor) -> Tensor:
@@ -170,7 +170,7 @@ def _copy(op: Operator, x: Tensor, out: Tensor) -> None:
     elif not out.is_contiguous:
         step = out.new()
     else:
-        return _cast(x, out.dtype, out)
+        return cast(x, out.dtype, out)
     _copy(op, x, step)
     return _copy(op, step, out)
 

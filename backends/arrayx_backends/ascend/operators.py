@@ -23,6 +23,7 @@ _C_TYPES = {
     "tensors": "aclTensorList*",
     "scalar": "aclScalar*",
     "ints": "aclIntArray*",
+    "bools": "aclBoolArray*",
     "dtype": "aclDataType",
 }
 
@@ -117,6 +118,9 @@ def _argument(libraries: Libraries, kind: str, value: Any, cleanup: contextlib.E
         pointer = libraries.create("aclCreateScalar", held.ctypes.data, _code(held.dtype))
     elif kind == "ints":
         pointer = libraries.create("aclCreateIntArray", _integers(value), len(value))
+    elif kind == "bools":
+        flags = (ctypes.c_bool * len(value))(*value)
+        pointer = libraries.create("aclCreateBoolArray", flags, len(value))
     else:
         with contextlib.ExitStack() as members:
             pointers = [_argument(libraries, "tensor", tensor, members) for tensor in value]

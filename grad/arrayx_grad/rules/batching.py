@@ -9,7 +9,10 @@ import numpy
 
 from arrayx_signatures.core import _native
 from arrayx_signatures.core.rows import Family, ax
+from arrayx_signatures.core.windows import PRIMITIVES as OVER_WINDOWS
 from arrayx_signatures.table._common import counting
+
+from .window_batching import over_windows
 
 if TYPE_CHECKING:
     from ..batch_level import Batching
@@ -88,4 +91,6 @@ _BY_FAMILY: dict[Family, Callable[..., Any]] = {
 
 def rule_for(op: Any) -> Callable[..., Any] | None:
     """None for a primitive that is run on each example in turn."""
+    if op.row.name in OVER_WINDOWS:
+        return over_windows
     return _gather if op is ax.gather else _BY_FAMILY.get(op.row.family)

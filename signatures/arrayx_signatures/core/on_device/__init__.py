@@ -14,7 +14,16 @@ from .. import fallback
 from .._native import Op, eagerly, ndarray, settle, ufunc
 from ..nested import arrays_in
 from ..rows import Kind
-from . import axes, composites, elementwise, indexed, layers, matrices, routines  # noqa: F401
+from . import (  # noqa: F401 - they add planners
+    axes,
+    composites,
+    elementwise,
+    indexed,
+    layers,
+    matrices,
+    routines,
+    windows,
+)
 from .planners import NeedsHost, planner_for
 
 __all__ = ["run", "run_into", "try_planner"]

@@ -2,7 +2,9 @@
 
 from . import (  # noqa: F401
     activations,
+    adaptive_pooling,
     attention,
+    convolution,
     ctc,
     dense,
     distances,
@@ -11,8 +13,12 @@ from . import (  # noqa: F401
     large,
     margin_losses,
     norms,
+    pooling,
     probability_losses,
+    rearranging,
     regression_losses,
+    resizing,
+    sampling,
     softmaxes,
     synchronized_norm,
 )
