@@ -76,11 +76,11 @@ LIBRARIES = {"arrayx": in_arrayx, "pytorch": in_pytorch}
 
 
 def measure(library):
-    """The median time of a step, and the first steps' losses and gradient norms."""
+    """The median time of a step, then the first gradient's norms and the next few losses."""
     step, results = LIBRARIES[library](*problem()), []
-    for _ in range(COMPARED_STEPS):
-        value, slopes = step()
-        results += [float(value), *[float((slope**2).sum()) ** 0.5 for slope in slopes]]
+    # Later gradients drift apart, as rounding switches some ReLUs and maxima.
+    results += [float((slope**2).sum()) ** 0.5 for slope in step()[1]]
+    results += [float(step()[0]) for _ in range(COMPARED_STEPS)]
     deadline = time.perf_counter() + WARM_SECONDS
     while time.perf_counter() < deadline:
         step()
@@ -106,7 +106,7 @@ def main():
             printed = subprocess.check_output([sys.executable, __file__, "--only", library])
             seconds, results[library] = json.loads(printed)
             best[library] = min(best[library], seconds)
-        numpy.testing.assert_allclose(results["arrayx"], results["pytorch"], rtol=2e-3)
+        numpy.testing.assert_allclose(results["arrayx"], results["pytorch"], rtol=1e-3)
     for library, seconds in best.items():
         print(f"{library}: {1000 * seconds:.1f} ms a step")
     print(f"CNN step against PyTorch: {best['pytorch'] / best['arrayx']:.2f}x")

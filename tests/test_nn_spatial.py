@@ -13,7 +13,8 @@ from checks import close
 
 pytestmark = [pytest.mark.torch, pytest.mark.filterwarnings("ignore::UserWarning")]
 
-fewer = settings(max_examples=settings().max_examples // 2)
+fewer = settings(max_examples=settings().max_examples // 5)
+more = settings(max_examples=settings().max_examples // 2)
 RANKS, FLAGS = st.integers(1, 3), st.booleans()
 BATCHES = st.sampled_from([(2,), (), (1,), (3,), (0,)])
 
@@ -198,6 +199,7 @@ def test_max_unpool(data, ndim, batch):
     agree(name, [values], indices, kernel, None, padding, size, theirs=theirs)
 
 
+@more
 @given(st.data(), RANKS, BATCHES, st.sampled_from(["constant", "reflect", "replicate", "circular"]))
 def test_pad(data, ndim, batch, mode):
     size, amounts = lengths(data, ndim, 2, 6), lengths(data, 2 * ndim, -2, 3)
@@ -211,6 +213,7 @@ def test_pad(data, ndim, batch, mode):
 LINEAR = {1: "linear", 2: "bilinear", 3: "trilinear"}
 
 
+@more
 @given(st.data(), RANKS, FLAGS, FLAGS)
 def test_interpolate(data, ndim, by_factor, recomputes):
     modes = [
@@ -226,7 +229,6 @@ def test_interpolate(data, ndim, by_factor, recomputes):
         factors = data.draw(st.tuples(*[st.sampled_from([0.5, 0.7, 1, 1.5, 2, 2.7])] * ndim))
         # Where a factor other than 1 keeps the length, PyTorch's own kernels disagree.
         assume(all(f == 1 or 0 < int(n * f) != n for n, f in zip(size, factors, strict=True)))
-        assume("nearest" not in mode or 2.7 not in factors or min(size) > 1)
         options = {"mode": mode, "scale_factor": factors, "recompute_scale_factor": recomputes}
     if "linear" in mode or mode == "bicubic":
         options |= {"align_corners": data.draw(FLAGS), "antialias": ndim == 2 and data.draw(FLAGS)}

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from .nn_records import spatial
 from .records import each
 
 _SINGULAR = "f(m * 0); f(m[:0, :0]); f(a)"
 
 VALUE_RECORDS = {
     # Private primitives
+    **spatial.PRIMITIVE_RECORDS,
     "choose_by": "C f(mask, a, v); f(mask, 1, a); f(a, b, True)",
     "round_to": "C f(a, decimals=0); f(a, decimals=2); f(a, decimals=-1)",
     "snapshot": "C f(a)",

@@ -41,3 +41,17 @@ RECORDS = {
     "nn.grid_sample": "f(t[None], 1.5 * q.reshape(1, 1, 2, 2), padding_mode='reflection')",
     "nn.affine_grid": "f(stack[:, :2], (2, 1, 2, 3))",
 }
+
+# Two windows over four elements.
+_PADDED = "windows=Windows((4,), (3,), (2,), (1,), (1,), (2,))"
+_DILATED = "windows=Windows((4,), (2,), (1,), (0,), (2,), (2,))"
+
+PRIMITIVE_RECORDS = {
+    "nn.correlation": f"f(t, stack, {_PADDED}, groups=1)",
+    "nn.correlation_to_input": f"f(t[..., :2], m[:, None], {_PADDED}, groups=3)",
+    "nn.correlation_to_weight": f"f(stack[..., :2], t, {_DILATED}, groups=1)",
+    "nn.window_sum": f"f(t, {_PADDED})",
+    "nn.window_sum_to_input": f"f(t[..., :2], {_PADDED})",
+    "nn.window_max": f"f(t, {_PADDED})",
+    "nn.window_max_to_input": f"f(v.reshape(1, 2, 2), rows.reshape(1, 2, 2), {_PADDED})",
+}

@@ -120,12 +120,14 @@ def correlation_to_input(np: Any, y: Any, weight: Any, *, windows: Windows, grou
 
 def correlation_to_weight(np: Any, y: Any, x: Any, *, windows: Windows, groups: int) -> Any:
     products = _matrices(y, groups) @ _matrices(unfold(np, x, windows), groups).mT
-    return products.sum(0).reshape(y.shape[1], x.shape[1] // groups, *windows.kernel)
+    return products.sum(0, products.dtype).reshape(
+        y.shape[1], x.shape[1] // groups, *windows.kernel
+    )
 
 
 def window_sum(np: Any, x: Any, *, windows: Windows) -> Any:
     for axis in range(len(windows.size)):
-        x = np.stack(_taps(np, x, windows, axis, 0)).sum(0)
+        x = np.stack(_taps(np, x, windows, axis, 0)).sum(0, x.dtype)
     return x
 
 
@@ -165,6 +167,8 @@ def window_max_to_input(np: Any, y: Any, indices: Any, *, windows: Windows) -> A
 def by_slices(name: str, np: Any, first: Any, *others: Any, **parameters: Any) -> Any:
     """The formula for a primitive, with half precision worked in float32 and rounded once."""
     formula, dtype = _FORMULAS[name], first.dtype
+    if dtype.kind == "b":
+        raise TypeError(f"{name} needs numbers, not truth values")
     if dtype.kind not in "fV" or dtype.itemsize > 2:
         return formula(np, first, *others, **parameters)
     wide = [x.astype("f4") if x.dtype == dtype else x for x in (first, *others)]
