@@ -8,6 +8,7 @@ import scipy.signal
 
 import arrayx as ax
 from arrayx import nn
+from arrayx_backends import cpu
 from arrayx_signatures.core import journal
 from arrayx_signatures.core.windows import Windows
 from checks import close
@@ -49,7 +50,9 @@ def test_kernels_match_the_references_over_many_tasks(windows, channels, groups,
     }
     for name, operands in calls.items():
         op = ax.ops[f"nn.{name}"]
-        parameters = {"windows": windows} | ({"groups": groups} if "correlation" in name else {})
+        parameters = {"windows": tuple(windows)} | (
+            {"groups": groups} if "correlation" in name else {}
+        )
         results = []
         for count in (1, 3):
             threads(count)
@@ -58,6 +61,15 @@ def test_kernels_match_the_references_over_many_tasks(windows, channels, groups,
         for alone, shared, expected in zip(*results, want, strict=True):
             assert alone.dtype == expected.dtype and (alone == shared).all()
             close(alone, expected, 0, 3000 * numpy.finfo(dtype).eps)
+
+
+@pytest.mark.skipif(
+    cpu.multiply_into(*numpy.ones((3, 2, 2))) is NotImplemented, reason="needs gemm.h's products"
+)
+def test_the_cpu_runs_its_kernels(monkeypatch, tier):
+    monkeypatch.setattr("arrayx_signatures.table.nn._windows.by_slices", None)
+    slopes = ax.jit(ax.grad(network, (0, 1)))(normal(4, 2, 3, 3), normal(2, 2, 8, 8))
+    assert all(slope.any() for slope in slopes)
 
 
 @pytest.mark.parametrize("dtype", [numpy.float16, ax.bfloat16])

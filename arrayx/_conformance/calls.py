@@ -19,7 +19,6 @@ import arrayx.special
 import arrayx_signatures.table.tensor  # noqa: F401 - importing declares the rows
 from arrayx_signatures.core._native import is_arrayx
 from arrayx_signatures.core.nested import map_leaves
-from arrayx_signatures.core.windows import Windows
 
 from .records import CONSTANTS, IMAGINARY, SAMPLES
 
@@ -46,7 +45,7 @@ def reread(read: Any, data: bytes) -> Any:
 
 
 HELPERS = {"S": numpy.s_, "put": put, "written": written, "reread": reread}
-HELPERS |= {"dist": ax.distributed, "Windows": Windows}
+HELPERS |= {"dist": ax.distributed}
 
 
 def function_of(row: str, np: Any) -> Any:

@@ -42,9 +42,9 @@ RECORDS = {
     "nn.affine_grid": "f(stack[:, :2], (2, 1, 2, 3))",
 }
 
-# Two windows over four elements.
-_PADDED = "windows=Windows((4,), (3,), (2,), (1,), (1,), (2,))"
-_DILATED = "windows=Windows((4,), (2,), (1,), (0,), (2,), (2,))"
+# Two windows over four elements: size, kernel, stride, padding, dilation and counts.
+_PADDED = "windows=((4,), (3,), (2,), (1,), (1,), (2,))"
+_DILATED = "windows=((4,), (2,), (1,), (0,), (2,), (2,))"
 
 PRIMITIVE_RECORDS = {
     "nn.correlation": f"f(t, stack, {_PADDED}, groups=1)",

@@ -7,16 +7,16 @@ text is NumPy's reference and serves a device that has no kernel.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 
 Lengths = tuple[int, ...]
+PlainWindows = tuple[Lengths, ...]
+"""`tuple(windows)`. Primitives take this, as a call with any other object skips the shortcuts."""
 
 
-@dataclass(frozen=True)
-class Windows:
+class Windows(NamedTuple):
     """For each spatial axis. Whatever a window reaches outside the image is padding."""
 
     size: Lengths
@@ -164,8 +164,11 @@ def window_max_to_input(np: Any, y: Any, indices: Any, *, windows: Windows) -> A
     return out.reshape(*y.shape[:2], *windows.size)
 
 
-def by_slices(name: str, np: Any, first: Any, *others: Any, **parameters: Any) -> Any:
+def by_slices(
+    name: str, np: Any, first: Any, *others: Any, windows: PlainWindows, **parameters: Any
+) -> Any:
     """The formula for a primitive, with half precision worked in float32 and rounded once."""
+    parameters["windows"] = Windows(*windows)
     formula, dtype = _FORMULAS[name], first.dtype
     if dtype.kind == "b":
         raise TypeError(f"{name} needs numbers, not truth values")

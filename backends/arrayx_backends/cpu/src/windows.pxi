@@ -1,5 +1,8 @@
 # Shortcuts for the primitives of convolution and pooling. The work is in windows.h.
 
+from arrayx_signatures.core.windows import Windows
+
+
 cdef extern from "windows.h" nogil:
     enum:
         WINDOW_BAND
@@ -46,7 +49,7 @@ cdef cnp.ndarray new_planes(int kind, tuple shape):
 
 
 cdef int read_windows(window_job* job, windows) except -1:
-    solid = windows.in_three_dimensions()
+    solid = Windows(*windows).in_three_dimensions()
     memset(job, 0, sizeof(window_job))
     job.area = job.taps = job.windows = job.images = job.groups = 1
     for axis in range(3):
@@ -83,7 +86,7 @@ def correlation(x, weight, /, *, windows, groups):
     if not plan_correlation(&job, x, weight, windows, groups, x.shape[1], len(weight)):
         return NotImplemented
     cdef cnp.ndarray filters = in_c_order(weight)
-    out = new_planes(cnp.PyArray_TYPE(filters), (len(x), len(weight), *windows.counts))
+    out = new_planes(cnp.PyArray_TYPE(filters), (len(x), len(weight), *Windows(*windows).counts))
     job.weight = filters.data
     run_windows(&job, CORRELATE, in_c_order(x), out)
     return out
@@ -94,7 +97,7 @@ def correlation_to_input(y, weight, /, *, windows, groups):
     if not plan_correlation(&job, y, weight, windows, groups, weight.shape[1] * groups, len(weight)):
         return NotImplemented
     cdef cnp.ndarray filters = in_c_order(weight)
-    out = new_planes(cnp.PyArray_TYPE(filters), (len(y), weight.shape[1] * groups, *windows.size))
+    out = new_planes(cnp.PyArray_TYPE(filters), (len(y), weight.shape[1] * groups, *Windows(*windows).size))
     job.weight = filters.data
     run_windows(&job, CORRELATE_BACK, out, in_c_order(y))
     return out
@@ -112,7 +115,7 @@ def correlation_to_weight(y, x, /, *, windows, groups):
     run_windows(&job, CORRELATE_WEIGHT, image, in_c_order(y))
     with numpy.errstate(all="ignore"):
         total = numpy.add.reduce(sums)
-    return total.mT.reshape(y.shape[1], job.channels, *windows.kernel).copy()
+    return total.mT.reshape(y.shape[1], job.channels, *Windows(*windows).kernel).copy()
 
 
 cdef int run_pool(int kind, windows, cnp.ndarray image, cnp.ndarray result, cnp.ndarray indices) except -1:
@@ -132,7 +135,7 @@ cdef cnp.ndarray planes_like(array, tuple lengths):
 def window_max(x, /, *, windows):
     if not suits_windows(x):
         return NotImplemented
-    out = planes_like(x, windows.counts)
+    out = planes_like(x, Windows(*windows).counts)
     indices = new_planes(cnp.NPY_INT64, (<object>out).shape)
     run_pool(WINDOW_MAX, windows, in_c_order(x), out, indices)
     return out, indices
@@ -141,7 +144,7 @@ def window_max(x, /, *, windows):
 def window_max_to_input(y, indices, /, *, windows):
     if not (suits_windows(y) and is_number_array(indices)) or (indices.dtype, indices.shape) != ("int64", y.shape):
         return NotImplemented
-    out = planes_like(y, windows.size)
+    out = planes_like(y, Windows(*windows).size)
     run_pool(WINDOW_MAX_BACK, windows, out, in_c_order(y), in_c_order(indices))
     return out
 
@@ -149,7 +152,7 @@ def window_max_to_input(y, indices, /, *, windows):
 def window_sum(x, /, *, windows):
     if not suits_windows(x):
         return NotImplemented
-    out = planes_like(x, windows.counts)
+    out = planes_like(x, Windows(*windows).counts)
     run_pool(WINDOW_SUM, windows, in_c_order(x), out, None)
     return out
 
@@ -157,6 +160,6 @@ def window_sum(x, /, *, windows):
 def window_sum_to_input(y, /, *, windows):
     if not suits_windows(y):
         return NotImplemented
-    out = planes_like(y, windows.size)
+    out = planes_like(y, Windows(*windows).size)
     run_pool(WINDOW_SUM_BACK, windows, out, in_c_order(y), None)
     return out

@@ -37,6 +37,7 @@ def _owned(array: ndarray) -> ndarray:
 
 @plans(*PRIMITIVES)
 def _over_windows(op: Op[..., Any], device: str, *operands: Any, **parameters: Any) -> Any:
+    parameters["windows"] = Windows(*parameters["windows"])
     name, inputs = op.row.name, [array_of(x, device, x.dtype) for x in operands]
     dtype, shape = inputs[0].dtype, _result_shape(name, inputs[0], inputs[-1], **parameters)
     dtypes: list[numpy.dtype[Any]] = [dtype, INT64] if name == "nn.window_max" else [dtype]

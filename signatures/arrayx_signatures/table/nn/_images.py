@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -91,4 +90,4 @@ def sliding(
             f"{name}: a kernel of size {windows.kernel} and dilation {windows.dilation} does not "
             f"fit in spatial shape {size} with padding {windows.padding}"
         )
-    return dataclasses.replace(windows, counts=counts)
+    return windows._replace(counts=counts)

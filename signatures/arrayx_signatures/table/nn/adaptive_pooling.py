@@ -49,7 +49,7 @@ def _adaptive_avg_pool(ndim: int, input: Any, output_size: OutputSize) -> Any:
     if max(counts) == min(counts) == 1:
         x = x.mean(tuple(range(2, x.ndim)), keepdims=True)
     elif windows := _even_windows(name, x.shape[2:], counts):
-        x = window_sum(x, windows=windows) / math.prod(windows.kernel)
+        x = window_sum(x, windows=tuple(windows)) / math.prod(windows.kernel)
     else:
         for axis, count in enumerate(counts, 2):
             taps, is_wanted = _bins(x.shape[axis], count)
@@ -79,7 +79,7 @@ def _adaptive_max_pool(ndim: int, input: Any, output_size: OutputSize, return_in
     require_ordered(name, x)
     size, counts = x.shape[2:], _counts(name, x, output_size)
     if windows := _even_windows(name, size, counts):
-        found = window_max(x, windows=windows)
+        found = window_max(x, windows=tuple(windows))
     else:
         found = _max_over(
             x, [_bins(*pair)[0][None, None] for pair in zip(size, counts, strict=True)]

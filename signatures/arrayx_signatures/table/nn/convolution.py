@@ -82,7 +82,7 @@ def _convolve(
     else:
         choice(name, "padding", padding, ("same", "valid"))
         windows = sliding(name, x.shape[2:], weight.shape[2:], stride, 0, dilation)
-    y = correlation(x, weight, windows=windows, groups=groups)
+    y = correlation(x, weight, windows=tuple(windows), groups=groups)
     return as_given(y if bias is None else y + bias, is_batched)
 
 
@@ -121,7 +121,7 @@ def _convolve_transposed(
             f"and weight of shape {weight.shape}"
         )
     windows = Windows(size, kernel, strides, cuts, gaps, counts)
-    y = correlation_to_input(x, weight, windows=windows, groups=groups)
+    y = correlation_to_input(x, weight, windows=tuple(windows), groups=groups)
     return as_given(y if bias is None else y + bias, is_batched)
 
 

@@ -67,7 +67,7 @@ def _max_pool(
     x, is_batched = images(name, input, ndim)
     require_ordered(name, x)
     windows = _pooling_windows(name, x, kernel_size, stride, padding, dilation, ceil_mode)
-    values, indices = (as_given(y, is_batched) for y in window_max(x, windows=windows))
+    values, indices = (as_given(y, is_batched) for y in window_max(x, windows=tuple(windows)))
     return (values, indices) if return_indices else values
 
 
@@ -93,7 +93,7 @@ def _avg_pool(
         divisor = int(counts.max()) if counts.min() == counts.max() else counts.astype(x.dtype)
     elif (divisor := operator.index(divisor_override)) == 0:
         raise ValueError(f"{name}: divisor_override must not be zero")
-    return as_given(cast(window_sum(x, windows=windows) / divisor, dtype), is_batched)
+    return as_given(cast(window_sum(x, windows=tuple(windows)) / divisor, dtype), is_batched)
 
 
 def _lp_pool(
