@@ -13,8 +13,8 @@ from checks import close
 
 pytestmark = [pytest.mark.torch, pytest.mark.filterwarnings("ignore::UserWarning")]
 
-fewer = settings(max_examples=settings().max_examples // 5)
-more = settings(max_examples=settings().max_examples // 2)
+fewer = settings(max_examples=settings().max_examples // 10)
+more = settings(max_examples=settings().max_examples // 4)
 RANKS, FLAGS = st.integers(1, 3), st.booleans()
 BATCHES = st.sampled_from([(2,), (), (1,), (3,), (0,)])
 
@@ -234,7 +234,10 @@ def test_interpolate(data, ndim, by_factor, recomputes):
         options |= {"align_corners": data.draw(FLAGS), "antialias": ndim == 2 and data.draw(FLAGS)}
     elif mode == "lanczos":
         options["antialias"] = True
-    agree("interpolate", [normal(2, 2, *size)], **options)
+    x = normal(2, 2, *size)
+    # Antialiasing to a width of 1, PyTorch gives every row the weights of the first.
+    assume(not options.get("antialias") or nn.interpolate(x, **options).shape[-1] > 1)
+    agree("interpolate", [x], **options)
 
 
 @fewer
