@@ -2,10 +2,20 @@
 # ruff: noqa
 # fmt: off
 
+from arrayx_signatures.table.nn.adaptive_pooling import adaptive_avg_pool1d as adaptive_avg_pool1d
+from arrayx_signatures.table.nn.adaptive_pooling import adaptive_avg_pool2d as adaptive_avg_pool2d
+from arrayx_signatures.table.nn.adaptive_pooling import adaptive_avg_pool3d as adaptive_avg_pool3d
+from arrayx_signatures.table.nn.adaptive_pooling import adaptive_max_pool1d as adaptive_max_pool1d
+from arrayx_signatures.table.nn.adaptive_pooling import adaptive_max_pool2d as adaptive_max_pool2d
+from arrayx_signatures.table.nn.adaptive_pooling import adaptive_max_pool3d as adaptive_max_pool3d
 from arrayx_signatures.table.nn.large.fused_layers import add_layer_norm as add_layer_norm
 from arrayx_signatures.table.nn.large.fused_layers import add_rms_norm as add_rms_norm
+from arrayx_signatures.table.nn.sampling import affine_grid as affine_grid
 from arrayx_signatures.table.nn.large.corruption import all_finite as all_finite
 from arrayx_signatures.table.nn.dropouts import alpha_dropout as alpha_dropout
+from arrayx_signatures.table.nn.pooling import avg_pool1d as avg_pool1d
+from arrayx_signatures.table.nn.pooling import avg_pool2d as avg_pool2d
+from arrayx_signatures.table.nn.pooling import avg_pool3d as avg_pool3d
 from arrayx_signatures.table.nn.norms import batch_norm as batch_norm
 from arrayx_signatures.table.nn.synchronized_norm import batch_norm_backward_elemt as batch_norm_backward_elemt
 from arrayx_signatures.table.nn.synchronized_norm import batch_norm_backward_reduce as batch_norm_backward_reduce
@@ -16,8 +26,15 @@ from arrayx_signatures.table.nn.dense import bilinear as bilinear
 from arrayx_signatures.table.nn.probability_losses import binary_cross_entropy as binary_cross_entropy
 from arrayx_signatures.table.nn.probability_losses import binary_cross_entropy_with_logits as binary_cross_entropy_with_logits
 from arrayx_signatures.table.nn.activations import celu as celu
+from arrayx_signatures.table.nn.rearranging import channel_shuffle as channel_shuffle
 from arrayx_signatures.table.nn.large.corruption import check_average as check_average
 from arrayx_signatures.table.nn.large.corruption import check_jump as check_jump
+from arrayx_signatures.table.nn.convolution import conv1d as conv1d
+from arrayx_signatures.table.nn.convolution import conv2d as conv2d
+from arrayx_signatures.table.nn.convolution import conv3d as conv3d
+from arrayx_signatures.table.nn.convolution import conv_transpose1d as conv_transpose1d
+from arrayx_signatures.table.nn.convolution import conv_transpose2d as conv_transpose2d
+from arrayx_signatures.table.nn.convolution import conv_transpose3d as conv_transpose3d
 from arrayx_signatures.table.nn.margin_losses import cosine_embedding_loss as cosine_embedding_loss
 from arrayx_signatures.table.nn.distances import cosine_similarity as cosine_similarity
 from arrayx_signatures.table.nn.probability_losses import cross_entropy as cross_entropy
@@ -36,9 +53,13 @@ from arrayx_signatures.table.nn.dropouts import feature_alpha_dropout as feature
 from arrayx_signatures.table.nn.large.fused_layers import feed_forward as feed_forward
 from arrayx_signatures.table.nn.large.attention import flash_attention as flash_attention
 from arrayx_signatures.table.nn.large.corruption import flip_bit as flip_bit
+from arrayx_signatures.table.nn.convolution import fold as fold
+from arrayx_signatures.table.nn.adaptive_pooling import fractional_max_pool2d as fractional_max_pool2d
+from arrayx_signatures.table.nn.adaptive_pooling import fractional_max_pool3d as fractional_max_pool3d
 from arrayx_signatures.table.nn.regression_losses import gaussian_nll_loss as gaussian_nll_loss
 from arrayx_signatures.table.nn.activations import gelu as gelu
 from arrayx_signatures.table.nn.activations import glu as glu
+from arrayx_signatures.table.nn.sampling import grid_sample as grid_sample
 from arrayx_signatures.table.nn.norms import group_norm as group_norm
 from arrayx_signatures.table.nn.large.products import grouped_matmul as grouped_matmul
 from arrayx_signatures.table.nn.softmaxes import gumbel_softmax as gumbel_softmax
@@ -49,6 +70,7 @@ from arrayx_signatures.table.nn.activations import hardtanh as hardtanh
 from arrayx_signatures.table.nn.margin_losses import hinge_embedding_loss as hinge_embedding_loss
 from arrayx_signatures.table.nn.regression_losses import huber_loss as huber_loss
 from arrayx_signatures.table.nn.norms import instance_norm as instance_norm
+from arrayx_signatures.table.nn.resizing import interpolate as interpolate
 from arrayx_signatures.table.nn.large.experts import keep_top_groups as keep_top_groups
 from arrayx_signatures.table.nn.probability_losses import kl_div as kl_div
 from arrayx_signatures.table.nn.regression_losses import l1_loss as l1_loss
@@ -56,10 +78,20 @@ from arrayx_signatures.table.nn.large.attention import latent_attention as laten
 from arrayx_signatures.table.nn.norms import layer_norm as layer_norm
 from arrayx_signatures.table.nn.activations import leaky_relu as leaky_relu
 from arrayx_signatures.table.nn.dense import linear as linear
+from arrayx_signatures.table.nn.probability_losses import linear_cross_entropy as linear_cross_entropy
 from arrayx_signatures.table.nn.norms import local_response_norm as local_response_norm
 from arrayx_signatures.table.nn.softmaxes import log_softmax as log_softmax
 from arrayx_signatures.table.nn.activations import logsigmoid as logsigmoid
+from arrayx_signatures.table.nn.pooling import lp_pool1d as lp_pool1d
+from arrayx_signatures.table.nn.pooling import lp_pool2d as lp_pool2d
+from arrayx_signatures.table.nn.pooling import lp_pool3d as lp_pool3d
 from arrayx_signatures.table.nn.margin_losses import margin_ranking_loss as margin_ranking_loss
+from arrayx_signatures.table.nn.pooling import max_pool1d as max_pool1d
+from arrayx_signatures.table.nn.pooling import max_pool2d as max_pool2d
+from arrayx_signatures.table.nn.pooling import max_pool3d as max_pool3d
+from arrayx_signatures.table.nn.pooling import max_unpool1d as max_unpool1d
+from arrayx_signatures.table.nn.pooling import max_unpool2d as max_unpool2d
+from arrayx_signatures.table.nn.pooling import max_unpool3d as max_unpool3d
 from arrayx_signatures.table.nn.large.attention import merge_attention as merge_attention
 from arrayx_signatures.table.nn.activations import mish as mish
 from arrayx_signatures.table.nn.large.experts import moe_gate as moe_gate
@@ -74,9 +106,12 @@ from arrayx_signatures.table.nn.probability_losses import nll_loss as nll_loss
 from arrayx_signatures.table.nn.distances import normalize as normalize
 from arrayx_signatures.table.nn.embeddings import one_hot as one_hot
 from arrayx_signatures.table.nn.large.attention import packed_attention as packed_attention
+from arrayx_signatures.table.nn.rearranging import pad as pad
 from arrayx_signatures.table.nn.large.attention import paged_attention as paged_attention
 from arrayx_signatures.table.nn.distances import pairwise_distance as pairwise_distance
 from arrayx_signatures.table.nn.distances import pdist as pdist
+from arrayx_signatures.table.nn.rearranging import pixel_shuffle as pixel_shuffle
+from arrayx_signatures.table.nn.rearranging import pixel_unshuffle as pixel_unshuffle
 from arrayx_signatures.table.nn.regression_losses import poisson_nll_loss as poisson_nll_loss
 from arrayx_signatures.table.nn.activations import prelu as prelu
 from arrayx_signatures.table.nn.large.quantization import quantize as quantize
@@ -105,5 +140,6 @@ from arrayx_signatures.table.nn.activations import tanhshrink as tanhshrink
 from arrayx_signatures.table.nn.activations import threshold as threshold
 from arrayx_signatures.table.nn.margin_losses import triplet_margin_loss as triplet_margin_loss
 from arrayx_signatures.table.nn.margin_losses import triplet_margin_with_distance_loss as triplet_margin_with_distance_loss
+from arrayx_signatures.table.nn.convolution import unfold as unfold
 from arrayx_signatures.table.nn.large.caches import update_cache as update_cache
 from arrayx_signatures.table.nn.large.caches import update_paged_cache as update_paged_cache
