@@ -7,6 +7,7 @@ from arrayx_signatures.core._native import Level, Op, Record, ndarray
 
 OUT: int
 SHAPE: int
+STRIDES: int
 REST: int
 
 class Place: ...

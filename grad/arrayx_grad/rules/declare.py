@@ -1,7 +1,8 @@
 """How a derivative is declared.
 
 A formula takes a tangent or cotangent first. Its other parameter names say what it needs, and
-so what a tape must save: an operand or a parameter of the row, `out`, or the operand's `shape`.
+so what a tape must save: an operand or a parameter of the row, `out`, or the operand's `shape`
+or `strides`.
 The engine undoes broadcasting and promotion, so a formula need not. A reverse formula that serves
 several operands at once returns a dict of their cotangents by position, and is called only once.
 """
@@ -13,7 +14,7 @@ from typing import Any
 
 from arrayx_signatures.core.rows import ax
 
-from .._tape import OUT, REST, RULES, SHAPE, Formula, Rule
+from .._tape import OUT, REST, RULES, SHAPE, STRIDES, Formula, Rule
 
 Function = Callable[..., Any]
 Formulas = dict[str, Function]
@@ -29,7 +30,7 @@ def _parameters(function: Function) -> tuple[str, ...]:
 
 
 def _formula(op: Any, function: Function, names: tuple[str, ...]) -> Formula:
-    codes = {"out": OUT, "shape": SHAPE, "indices": REST} | {
+    codes = {"out": OUT, "shape": SHAPE, "strides": STRIDES, "indices": REST} | {
         name: index for index, name in enumerate(_operands(op))
     }
     return Formula(function, [codes.get(name, name) for name in names])

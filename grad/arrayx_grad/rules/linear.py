@@ -29,7 +29,7 @@ def _pull_left(g: Any, x2: Any, shape: tuple[int, ...]) -> Any:
     return ax.matmul(g, x2.mT)
 
 
-def _pull_right(g: Any, x1: Any, shape: tuple[int, ...]) -> Any:
+def _pull_right(g: Any, x1: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
     x1 = x1.conj()
     if x1.ndim == 1:
         return ax.multiply(x1, g) if len(shape) == 1 else ax.multiply(x1[:, None], g[..., None, :])
@@ -39,6 +39,8 @@ def _pull_right(g: Any, x1: Any, shape: tuple[int, ...]) -> Any:
         g = g.reshape(len(x1), *shape[1:])
     if len(shape) == 1:
         return ax.matmul(g, x1) if x1.ndim == 2 else ax.matmul(g[..., None, :], x1)[..., 0, :]
+    if strides[-2] < strides[-1]:
+        return ax.matmul(g.mT, x1).mT  # in the order of its memory, as for `x @ weight.T`
     return ax.matmul(x1.mT, g)
 
 

@@ -5,6 +5,7 @@ cpdef enum:
     OUT = -1
     SHAPE = -2  # of the operand that it differentiates
     REST = -3   # the operands after the first
+    STRIDES = -4  # of the operand that it differentiates
 
 
 @cython.final
@@ -26,6 +27,8 @@ cdef class Formula:
                 values.append(operands[<int>need])
             elif <int>need == OUT:
                 values.append(out)
+            elif <int>need == STRIDES:
+                values.append(operands[position].strides)
             else:
                 values.append(operands[position].shape if <int>need == SHAPE else tuple(operands[1:]))
         return values

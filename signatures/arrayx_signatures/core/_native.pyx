@@ -56,6 +56,7 @@ scale, unscale, share = ax_make_scale(), ax_make_unscale(), ax_make_share()
 cdef object numpy_ndarray = numpy.ndarray
 cdef object dispatch = None
 cdef int default_device_users = 0
+cdef Py_ssize_t recorder_count = 0  # of the threads that are inside `jit`
 cdef bint devices_are_used = False
 
 

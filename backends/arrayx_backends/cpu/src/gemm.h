@@ -26,6 +26,29 @@ typedef void (*gemm_function)(const gemm_problem *);
 
 #if defined(__GNUC__) && defined(__x86_64__)
 #include <immintrin.h>
+
+/* Each transposes a block that is 32 bytes wide, into one that is 16 bytes wide. */
+#define GEMM_AVX static inline __attribute__((always_inline, target("avx")))
+
+GEMM_AVX void gemm_turn_float(const float *from, Py_ssize_t step, float *to, Py_ssize_t to_step) {
+    const __m256 a = _mm256_loadu_ps(from), b = _mm256_loadu_ps(from + step);
+    const __m256 c = _mm256_loadu_ps(from + 2 * step), d = _mm256_loadu_ps(from + 3 * step);
+    const __m256 pairs[4] = {_mm256_unpacklo_ps(a, b), _mm256_unpacklo_ps(c, d),
+                             _mm256_unpackhi_ps(a, b), _mm256_unpackhi_ps(c, d)};
+    for (int k = 0; k < 4; k += 2) {
+        _mm256_storeu2_m128(to + (k + 4) * to_step, to + k * to_step,
+                            _mm256_shuffle_ps(pairs[k], pairs[k + 1], 0x44));
+        _mm256_storeu2_m128(to + (k + 5) * to_step, to + (k + 1) * to_step,
+                            _mm256_shuffle_ps(pairs[k], pairs[k + 1], 0xEE));
+    }
+}
+
+GEMM_AVX void gemm_turn_double(const double *from, Py_ssize_t step, double *to, Py_ssize_t to_step) {
+    const __m256d a = _mm256_loadu_pd(from), b = _mm256_loadu_pd(from + step);
+    _mm256_storeu2_m128d(to + 2 * to_step, to, _mm256_unpacklo_pd(a, b));
+    _mm256_storeu2_m128d(to + 3 * to_step, to + to_step, _mm256_unpackhi_pd(a, b));
+}
+
 #define GEMM_BYTES 32
 #define GEMM_WIDEST 2
 #define GEMM_TARGET __attribute__((target("avx2,fma")))

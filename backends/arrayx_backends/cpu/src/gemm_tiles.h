@@ -23,6 +23,8 @@
 #define VECTOR GEMM_JOIN(GEMM_NAME, _vector)
 #define STRIP GEMM_JOIN(GEMM_NAME, _strip)
 #define PANEL GEMM_JOIN(GEMM_NAME, _panel)
+#define SIDE (16 / (int)sizeof(T))
+#define TURN GEMM_JOIN(gemm_turn_, GEMM_T)
 #define UNROLLED _Pragma("GCC unroll 12")
 
 typedef T VECTOR __attribute__((vector_size(GEMM_BYTES), aligned(1)));
@@ -76,6 +78,10 @@ static GEMM_TARGET void PANEL(gemm_problem p) {
             for (Py_ssize_t k = 0; k < p.depth; k++)
                 for (int j = 0; j < width; j++)
                     ((VECTOR *)(copy + k * step))[j] = ((const VECTOR *)(b + k * p.b_depth_step))[j];
+        else if (p.b_depth_step == 1 && p.depth % (2 * SIDE) == 0 && p.columns % SIDE == 0)
+            for (Py_ssize_t j = 0; j < p.columns; j += SIDE)
+                for (Py_ssize_t k = 0; k < p.depth; k += 2 * SIDE)
+                    TURN(b + k + j * p.b_column_step, p.b_column_step, copy + k * step + j, step);
         else
             for (Py_ssize_t first = 0; first < p.columns; first += 8)
                 for (Py_ssize_t k = 0; k < p.depth; k++)
@@ -111,6 +117,8 @@ static GEMM_TARGET void GEMM_NAME(const gemm_problem *whole) {
 #undef VECTOR
 #undef STRIP
 #undef PANEL
+#undef SIDE
+#undef TURN
 #undef UNROLLED
 #undef GEMM_T
 #undef GEMM_FMA

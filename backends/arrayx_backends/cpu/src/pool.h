@@ -22,6 +22,7 @@
 
 #define POOL_MAX_THREADS 256
 #define POOL_SPIN_NS 200000 /* bridges the Python code between two large operations */
+#define POOL_LINGER_NS 2000000 /* and this, the recording of a trace */
 #define FLOAT_ERRORS (FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID)
 
 typedef void (*pool_task)(void *context, Py_ssize_t index);
@@ -34,7 +35,7 @@ typedef struct {
 } pool_seat;
 
 static struct {
-    atomic_int limit, busy, open, inside, float_errors;
+    atomic_int limit, busy, open, inside, float_errors, lingers;
     atomic_uint job;
     int workers, seats_in_use;
     pool_task task;
@@ -72,7 +73,7 @@ static void pool_await_job(pool_seat *seat, unsigned finished) {
     long long start = pool_clock();
     while (atomic_load(&pool.job) == finished) {
         long long waited = pool_clock() - start;
-        if (0 <= waited && waited < POOL_SPIN_NS) {
+        if (0 <= waited && waited < (atomic_load(&pool.lingers) ? POOL_LINGER_NS : POOL_SPIN_NS)) {
             pool_yield();
             continue;
         }
@@ -138,6 +139,7 @@ static int pool_run(pool_task task, void *context, Py_ssize_t tasks) {
     int raised = 0, threads = (int)Py_MIN(atomic_load(&pool.limit), tasks);
     int shared = threads > 1 && !atomic_exchange(&pool.busy, 1);
     if (shared) pool_hire(threads);
+    if (tasks == 1) atomic_store(&pool.lingers, 0); /* BLAS is about to want the cores */
     take_float_errors();
     Py_BEGIN_ALLOW_THREADS
     if (shared) {
@@ -152,6 +154,9 @@ static int pool_run(pool_task task, void *context, Py_ssize_t tasks) {
     Py_END_ALLOW_THREADS
     return raised;
 }
+
+/* Keep idle workers awake for longer, until a product goes to BLAS. */
+static void pool_linger(void) { atomic_store(&pool.lingers, 1); }
 
 static int pool_limit(void) { return atomic_load(&pool.limit); }
 

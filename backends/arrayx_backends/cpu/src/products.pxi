@@ -107,5 +107,6 @@ def multiply_into(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray ou
     add_tile_axis(&tiling, ceil_div(p.columns, tiling.columns), 0, tiling.columns * p.b_column_step * size, tiling.columns * size)
     add_tile_axis(&tiling, bands, tiling.rows * p.a_row_step * size, 0, tiling.rows * p.columns * size)
     tiling.tiles_per_task = max(TASK_PRODUCTS // (tiling.rows * min(tiling.columns, p.columns) * tiling.depth), 1)
+    pool_linger()
     run_tasks(tile_task, &tiling, ceil_div(tiling.tiles, tiling.tiles_per_task))
     return numpy.add.reduce(partials, out=out) if parts > 1 else out

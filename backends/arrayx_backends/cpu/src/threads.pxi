@@ -2,6 +2,7 @@
 
 cdef extern from "pool.h":
     int pool_run(Task task, void* context, Py_ssize_t tasks)
+    void pool_linger()
     int pool_limit()
     void pool_set_limit(int threads)
     void pool_forget_workers()
@@ -79,4 +80,5 @@ def forget_workers():
 
 def run_machine_code(size_t address, bytes arguments not None, Py_ssize_t tasks):
     """Run a compiled kernel, which has the signature of a task, on the pool."""
+    pool_linger()
     run_tasks(<Task>address, <char*>arguments, tasks)

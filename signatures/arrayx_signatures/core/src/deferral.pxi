@@ -20,7 +20,6 @@ cdef extern from "stdlib.h":
 
 cdef unsigned int NUMPY_DOMAIN = numpy.lib.tracemalloc_domain
 cdef Py_ssize_t claim_count = 0
-cdef Py_ssize_t recorder_count = 0
 cdef Py_ssize_t greedy_count = 0  # of the recorders that take arrays of every size
 
 
@@ -133,11 +132,13 @@ cdef class Recorder:
         try:
             result = function(*args, **kwargs)
         finally:
-            recorder_count -= 1
             greedy_count -= self.is_greedy
             this_thread.recorder = NULL
-            if self.is_used:
-                self.flush()
+            try:
+                if self.is_used:
+                    self.flush()
+            finally:
+                recorder_count -= 1
         return self.finish(result) if self.is_used else result
 
 

@@ -5,7 +5,7 @@ cdef extern from "spares.h":
     object ax_new_array(int kind, int ndim, npy_intp* shape, npy_intp* strides)
     object ax_view(object parent, int ndim, npy_intp* shape, npy_intp* strides, char* data)
     void shelve "ax_shelve" (PyObject* array)
-    void release_spare_blocks "ax_release_blocks" ()
+    void ax_release_blocks(size_t kept_bytes)
 
 
 ax_start_recycling()
@@ -19,3 +19,8 @@ cdef cnp.ndarray new_array(int kind, int ndim, npy_intp* shape, npy_intp* stride
 cdef object new_view(parent, int ndim, npy_intp* shape, npy_intp* strides, char* data):
     """A view of some of the elements of `parent`."""
     return ax_view(parent, ndim, shape, strides, data)
+
+
+cdef inline void release_spare_blocks() noexcept:
+    # Under `jit` NumPy mostly gets the small calls, and the next plan wants the blocks back.
+    ax_release_blocks(1 << 26 if recorder_count else 0)

@@ -105,8 +105,8 @@ static void ax_release_oldest_block(void) {
     ax_blocks.numpys->free(ax_blocks.numpys->ctx, ax_take_block(0), size);
 }
 
-static inline void ax_release_blocks(void) {
-    while (ax_blocks.count) ax_release_oldest_block();
+static inline void ax_release_blocks(size_t kept_bytes) {
+    while (ax_blocks.bytes > kept_bytes) ax_release_oldest_block();
 }
 
 static void *ax_block_malloc(void *context, size_t size) {
