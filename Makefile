@@ -27,6 +27,7 @@ check-all: lint $(VENV)/oracles-tools
 	$(BIN)/python .ci/catalog
 	ARRAYX_TEST_HUGE=1 $(MAKE) test PYTEST_ARGS=--hypothesis-profile=thorough
 	bash .ci/devices $(BIN)/python quick
+	$(BIN)/pip install -q transformers && $(BIN)/python .ci/gpt2
 	bash .ci/numpy-suite $(BIN)/python
 	bash .ci/installs $(BIN)/python wheel sdist git
 	$(if $(ARRAY_API_TESTS),$(MAKE) array-api-tests,@echo "Set ARRAY_API_TESTS to run that suite too.")

@@ -95,15 +95,18 @@ def methods_stub() -> Iterator[str]:
                 yield from operator_stubs(op.row.operator)
 
 
-def reference_page() -> Iterator[str]:
-    yield f"# Operations\n\n<!-- {NOTICE} -->\n"
-    yield "Arguments are NumPy's, SciPy's or PyTorch's."
+def reference_page(of_nn: bool) -> Iterator[str]:
+    yield f"# Operations{' of arrayx.nn' * of_nn}\n\n<!-- {NOTICE} -->\n"
+    if not of_nn:
+        yield "Arguments are NumPy's, SciPy's or PyTorch's."
+        yield "Those of `arrayx.nn` have [a page of their own](nn-operations.md)."
     yield "[Architecture](architecture.md) explains the kinds."
 
     def home(op: Any) -> str:
         return str(op.row.declaration.__module__)
 
     public = [op for op in arrayx.ops.values() if op.row.public]
+    public = [op for op in public if op.row.name.startswith("nn.") == of_nn]
     for module, ops in groupby(sorted(public, key=home), home):
         title = module.rpartition(".")[2].replace("_", " ").capitalize()
         yield f"\n## {title}\n\n| Name | Kind | Result |\n|---|---|---|"
@@ -127,7 +130,8 @@ def generated_files() -> dict[str, str]:
             ]
         ),
         "docs/mindspore.md": catalog.page(NOTICE),
-        "docs/operations.md": reference_page(),
+        "docs/nn-operations.md": reference_page(of_nn=True),
+        "docs/operations.md": reference_page(of_nn=False),
         "signatures/arrayx_signatures/core/_methods.pyi": methods_stub(),
     }
     for name in MIRRORED:
