@@ -90,6 +90,39 @@ def test_the_check_finds_a_rank_that_has_left():
     assert status != 0 and "rank 1: the end of the program" in output
 
 
+@needs_mpi
+def test_the_check_finds_a_rank_that_has_left_a_subgroup():
+    code = "import arrayx.distributed as d; g = d.split(0); d.rank() or d.barrier(group=g)"
+    status, output = launch(2, "-c", code, timeout=60, ARRAYX_CHECK_COLLECTIVES="1")
+    assert status != 0 and "rank 1: the end of the program" in output
+
+
+@needs_mpi
+def test_a_program_with_its_own_excepthook_still_ends_the_job():
+    code = """if True:
+        import sys, arrayx.distributed as dist
+        sys.excepthook = sys.__excepthook__
+        1 / (1 - dist.rank())
+        dist.barrier()
+    """
+    status, output = launch(2, "-c", code, timeout=60)
+    assert status != 0 and "ZeroDivisionError" in output and "rank 1 failed" in output
+
+
+@needs_mpi
+def test_ranks_that_mpi_cannot_see_are_reported():
+    code = """
+        import os
+        from mpi4py import MPI
+        os.environ.update(OMPI_COMM_WORLD_RANK="0", OMPI_COMM_WORLD_SIZE="2")
+        try:
+            import arrayx.distributed
+        except Exception as error:
+            print(error)
+    """
+    assert "started 2 ranks, but MPI sees only this one" in run_python(code)
+
+
 def test_without_mpi4py():
     code = """
         import os, sys

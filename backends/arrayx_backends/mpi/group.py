@@ -159,11 +159,19 @@ class MPIGroup(LoneGroup):
         return wait
 
     def _require_agreement(self, description: NDArray[numpy.uint8]) -> None:
+        self._compare(description)()
+
+    def _compare(self, description: NDArray[numpy.uint8]) -> Wait:
         found = numpy.empty((self.size, WIDTH), numpy.uint8)
-        self._call("Allgather", [description, found], True)()
-        if (found != description).any():
-            lines = [f"  rank {rank}: {decoded(text)}" for rank, text in enumerate(found)]
-            raise ValueError("\n".join(["the ranks disagree about a collective:", *lines]))
+        request = self._comm.Iallgather(description, found)
+
+        def wait() -> None:
+            self._wait(request)
+            if (found != description).any():
+                lines = [f"  rank {rank}: {decoded(text)}" for rank, text in enumerate(found)]
+                raise ValueError("\n".join(["the ranks disagree about a collective:", *lines]))
+
+        return wait
 
     def _require_matching_parts(self, route: Route) -> None:
         found = numpy.empty((self.size, 2, self.size), numpy.int64)
@@ -176,13 +184,14 @@ class MPIGroup(LoneGroup):
                 f"elements to rank {dest}, which expects {expected[source, dest]}"
             )
 
-    def check_step(self, step: str) -> None:
-        """Have the check compare something that every rank does, other than a transfer."""
+    def announce_leaving(self) -> None:
+        """Tell the check, without waiting: the other ranks may be in any of their groups."""
         if is_checking():
-            self._require_agreement(encoded(step))
+            departures.append(self._compare(encoded("the end of the program, or of the group")))
 
     def split(self, color: int | None, key: int) -> Group:
-        self.check_step("making a group")
+        if is_checking():
+            self._require_agreement(encoded("making a group"))
         comm = self._comm.Split(MPI.UNDEFINED if color is None else color, key)
         return LoneGroup(-1, 0) if color is None else MPIGroup(comm, self._yields)
 
@@ -193,6 +202,7 @@ class MPIGroup(LoneGroup):
 
     def free(self) -> None:
         if self in unfreed:
+            self.announce_leaving()
             self.drain()
             self._comm.Free()
             unfreed.remove(self)
@@ -200,3 +210,5 @@ class MPIGroup(LoneGroup):
 
 
 unfreed: set[MPIGroup] = set()
+departures: list[Wait] = []
+"""The check's last comparison in each group that this rank has left."""

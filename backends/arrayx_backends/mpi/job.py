@@ -13,7 +13,9 @@ from typing import Any
 
 from mpi4py import MPI
 
-from .group import MPIGroup, unfreed
+from arrayx_signatures.core.devices import BackendUnavailableError
+
+from .group import MPIGroup, departures, unfreed
 
 
 def start() -> tuple[MPIGroup, int | None]:
@@ -21,12 +23,24 @@ def start() -> tuple[MPIGroup, int | None]:
     comm = MPI.COMM_WORLD.Dup()  # so that the user's own messages never meet ours
     if comm.Get_size() > 1:
         _abort_on_uncaught_exceptions()
+    else:
+        _require_launched_alone()
     share, neighbours = _share_of_cores(comm)
     # Ranks must agree on this, since blocking and nonblocking collectives do not match.
     is_crowded = comm.allreduce(share < 1 and hasattr(os, "sched_yield"), MPI.LOR)
     world = MPIGroup(comm, is_crowded)
     atexit.register(_finish, world, os.getpid())
     return world, max(int(share), 1) if neighbours else None
+
+
+def _require_launched_alone() -> None:
+    """Under another library's launcher, each rank would compute alone and never know."""
+    for name in ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE"):
+        if (ranks := os.environ.get(name, "1")) != "1":
+            raise BackendUnavailableError(
+                f"the launcher started {ranks} ranks, but MPI sees only this one; use the mpiexec "
+                f"of {MPI.get_vendor()[0]}, which is the library that mpi4py has loaded"
+            )
 
 
 def _share_of_cores(comm: Any) -> tuple[Fraction, int]:
@@ -51,21 +65,36 @@ def _abort_on_uncaught_exceptions() -> None:
             print(f"arrayx: rank {MPI.COMM_WORLD.Get_rank()} failed", file=sys.stderr)
             show(*exception)
         finally:
-            for stream in (sys.stdout, sys.stderr):
-                with contextlib.suppress(Exception):
-                    stream.flush()
-            time.sleep(0.2)  # the launcher drops output that it has not yet passed on
-            MPI.COMM_WORLD.Abort(1)
+            _abort()
 
     sys.excepthook = show_and_abort
+
+
+def _abort() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+    time.sleep(0.2)  # the launcher drops output that it has not yet passed on
+    MPI.COMM_WORLD.Abort(1)
+
+
+def _has_failed() -> bool:
+    """Whether an exception left the outermost frame. Test runners also store those they catch."""
+    traceback = getattr(sys, "last_traceback", None)
+    return traceback is not None and traceback.tb_frame.f_back is None
 
 
 def _finish(world: MPIGroup, process: int) -> None:
     if os.getpid() != process or MPI.Is_finalized():
         return
+    if world.size > 1 and _has_failed():  # the program has replaced our excepthook
+        print(f"arrayx: rank {MPI.COMM_WORLD.Get_rank()} failed", file=sys.stderr)
+        _abort()
     try:
-        if world in unfreed:
-            world.check_step("the end of the program")
+        for group in unfreed:
+            group.announce_leaving()
+        for wait in departures:
+            wait()
         for group in unfreed:
             group.drain()
     except Exception:
