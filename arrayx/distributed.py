@@ -103,13 +103,20 @@ def split(color: int, key: int = 0, *, group: Group | None = None) -> Group:
 
 
 def new_group(ranks: Iterable[int], *, group: Group | None = None) -> Group:
-    """The group of these ranks, in this order. Every rank of `group` must call it."""
+    """The group of these ranks, in this order.
+
+    Every rank of `group` must call it. Those that are named must give the same list.
+    """
     parent, chosen = _joined(group, "new_group"), [*map(operator.index, ranks)]
     if len(set(chosen)) != len(chosen) or not all(each in parent for each in chosen):
         raise ValueError(f"new_group: {chosen} are not distinct ranks in a group of {parent.size}")
     if parent.rank not in chosen:
         return parent.split(None, 0)
-    return parent.split(0, chosen.index(parent.rank))
+    place = chosen.index(parent.rank)
+    made = parent.split(chosen[0], place)
+    if (made.rank, made.size) != (place, len(chosen)):
+        raise ValueError(f"new_group: not all of the ranks {chosen} gave that same list")
+    return made
 
 
 _hooks.world, _hooks.follow = world, _communication.follow

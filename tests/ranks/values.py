@@ -180,6 +180,24 @@ def check_groups():
             dist.all_reduce(1.0, group=unusable)
 
 
+def check_each_rank_may_name_its_own_group():
+    members = [rank for rank in RANKS if rank % 2 == RANK % 2]
+    same(dist.all_gather(RANK, group=dist.new_group(members)), numpy.array(members))
+    with pytest.raises(ValueError, match="same list"):
+        dist.new_group([RANK, NEXT])
+
+
+def check_fused_products_keep_what_is_added():
+    x, w, bias = numpy.full((SIZE, 2), 5, "i1"), numpy.ones((2, 2), "i1"), numpy.array([0.5, 0.25])
+    same(dist.all_gather_matmul(x, w, bias)[0], numpy.tile(x, (SIZE, 1)) @ w + bias)
+    same(dist.matmul_reduce_scatter(x, w, bias), SIZE * x[:1] @ w + bias)
+    halves = dist.matmul_reduce_scatter(x.astype("f2"), w.astype("f2"), bias.astype("f4"))
+    same(halves, (SIZE * x[:1] @ w + bias).astype("f2"))
+    for unit in (1, 1j):  # the squares must neither wrap round nor be negative
+        normed = dist.matmul_all_reduce_add_rms_norm(x * unit, w, x * unit, bias, eps=0)[1]
+        close(normed, numpy.tile(unit * bias, (SIZE, 1)))
+
+
 def check_handles_in_any_order():
     handles = [dist.all_reduce(XS[RANK] * k, async_op=True) for k in range(3)]
     dist.all_gather(XS[RANK], async_op=True)  # never waited for

@@ -11,7 +11,7 @@ from ...core import trees
 from ...core.communication import Group
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import cast
+from .._common import cast, inexact
 from ._transfers import joined, numbers, rows, staged, unstaged
 from .collectives import all_gather, all_reduce, reduce_scatter
 
@@ -37,6 +37,13 @@ def _widened(x: Any) -> Any:
     return x.astype(numpy.float32) if x.itemsize == 2 and x.dtype.kind not in "iu" else x
 
 
+def _narrowed(result: Any, left: Any, right: Any) -> Any:
+    """Undoes `_widened`. Any other result keeps what its bias or its residual added."""
+    dtype = ax.result_type(left, right)
+    was_widened = dtype.itemsize == 2 and dtype.kind not in "iu"
+    return cast(result, dtype) if was_widened and result.dtype.kind == "f" else result
+
+
 def _biased(product: Any, bias: Any) -> Any:
     return product if bias is None else product + bias
 
@@ -49,7 +56,7 @@ def all_gather_matmul(
     left, right = _factors("all_gather_matmul", x, weight, bias)
     gathered = all_gather(left, group=group)
     product = _biased(_widened(gathered) @ _widened(right), bias)
-    return cast(product, ax.result_type(left, right)), gathered
+    return _narrowed(product, left, right), gathered
 
 
 @rows.composite()
@@ -59,7 +66,7 @@ def matmul_reduce_scatter(
     """`reduce_scatter(x @ weight) + bias`."""
     left, right = _factors("matmul_reduce_scatter", x, weight, bias)
     total = reduce_scatter(_widened(left) @ _widened(right), group=group)
-    return cast(_biased(total, bias), ax.result_type(left, right))
+    return _narrowed(_biased(total, bias), left, right)
 
 
 @rows.composite()
@@ -79,11 +86,9 @@ def matmul_all_reduce_add_rms_norm(
     _require_shape(name, "residual", residual, (*left.shape[:-1], right.shape[1]))
     _require_shape(name, "gamma", gamma, right.shape[1:])
     y = _biased(all_reduce(_widened(left) @ _widened(right), group=group), bias) + residual
-    normalised = y / ax.sqrt(ax.mean(y * y, -1, keepdims=True) + eps) * gamma
-    dtype = ax.result_type(left, right)
-    if dtype.kind in "biu":
-        return y, normalised
-    return cast(y, dtype), cast(normalised, dtype)
+    squares = ax.square(abs(y) if y.dtype.kind == "c" else inexact(y))
+    normalised = y / ax.sqrt(ax.mean(squares, -1, keepdims=True) + eps) * gamma
+    return _narrowed(y, left, right), _narrowed(normalised, left, right)
 
 
 def _buckets(arrays: list[Any], limit: int) -> Iterator[list[int]]:
