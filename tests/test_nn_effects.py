@@ -233,3 +233,41 @@ def test_bad_arguments_are_named_before_anything_is_written(call):
     with pytest.raises(kind, match=f"{call.partition('(')[0]}.*{words}"):
         eval(f"nn.{call}", scope)
     assert (x == X[..., 0]).all() and not mean.any()
+
+
+@pytest.mark.parametrize("dtype", ["float16", ax.bfloat16])
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda ones, p: nn.conv1d(ones(4096, 1, 1), ones(2, 1, 1), p),
+        lambda ones, p: nn.conv_transpose1d(ones(4096, 1, 1), ones(1, 2, 1), p),
+        lambda ones, p: nn.embedding(numpy.zeros(4096, int), p[None]),
+        lambda ones, p: nn.embedding_bag(numpy.zeros((4096, 1), int), p[None]),
+    ],
+)
+def test_gradients_of_half_precision_parameters_do_not_stall(layer, dtype):
+    def total(parameter):
+        result = layer(lambda *shape: ax.ones(shape, dtype), parameter)
+        assert result.dtype == dtype
+        return result.astype("float32").sum()
+
+    assert ax.grad(total)(ax.ones(2, dtype)).tolist() == [4096, 4096]
+
+
+def test_fractional_pools_draw_as_dropout_does():
+    def pooled(x, rng=None):
+        return nn.fractional_max_pool2d(x, 1, (5, 5), rng=rng)
+
+    x = numpy.arange(400.0).reshape(4, 10, 10)
+    ax.random.seed(0)
+    first, second = pooled(x).tolist(), pooled(x).tolist()
+    ax.random.seed(0)
+    assert pooled(x).tolist() == first != second
+    rng = numpy.random.default_rng(0)
+    first, second = ax.vmap(lambda x: pooled(x, rng))(numpy.stack([x, x])).tolist()
+    assert first != second
+
+
+def test_triplets_that_do_not_broadcast_are_named():
+    with pytest.raises(ValueError, match=r"triplet_margin_loss cannot broadcast anchor of shape"):
+        nn.triplet_margin_loss(X[0], X[0], X[0, :, :2])

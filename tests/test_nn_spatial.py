@@ -168,16 +168,16 @@ def test_fractional_max_pool(data, ndim, by_ratio):
     offsets = numpy.random.default_rng(0).random((2, 2, ndim))
     offsets = torch.tensor(offsets[..., ::-1].copy() if ndim == 2 else offsets)
 
-    class SameDraws:
-        def random(self, shape):
-            return numpy.random.default_rng(0).random(shape)
+    class SameDraws(numpy.random.Generator):
+        bit_generator = property(lambda _: numpy.random.PCG64(0))
 
     def theirs(x):
         pool = getattr(torch.nn.functional, f"fractional_max_pool{ndim}d")
         return pool(x, kernel, **size, return_indices=True, _random_samples=offsets)
 
     name = f"fractional_max_pool{ndim}d"
-    agree(name, [x], kernel, **size, return_indices=True, rng=SameDraws(), theirs=theirs)
+    rng = SameDraws(numpy.random.PCG64(0))
+    agree(name, [x], kernel, **size, return_indices=True, rng=rng, theirs=theirs)
 
 
 @fewer

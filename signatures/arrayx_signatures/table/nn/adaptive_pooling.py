@@ -12,6 +12,7 @@ from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from ...core.windows import Lengths, Windows, largest
 from .._common import along, cast, operand
+from ._draws import uniform
 from ._images import Sizes, as_given, for_sums, images, per_axis, require_ordered, sliding
 from ._rows import rows
 from ._windows import window_max, window_sum
@@ -116,7 +117,7 @@ def _fractional_max_pool(
         raise ValueError(
             f"{name}: {counts} windows of kernel_size {kernel} do not fit in spatial shape {size}"
         )
-    offsets = operand(rng.random((*x.shape[:2], ndim, 1)))
+    offsets = operand(uniform(name, rng, (*x.shape[:2], ndim, 1)))
     taps = []
     for axis, count in enumerate(counts):
         last, steps = size[axis] - kernel[axis], numpy.arange(count)
@@ -178,7 +179,7 @@ def fractional_max_pool2d(
     output_ratio: float | Sequence[float] | None = None,
     return_indices: bool = False,
     *,
-    rng: Any,
+    rng: numpy.random.Generator | None = None,
 ) -> Any:
     """Maxima of ([batch,] channel, height, width) over windows that a Generator places."""
     return _fractional_max_pool(
@@ -194,7 +195,7 @@ def fractional_max_pool3d(
     output_ratio: float | Sequence[float] | None = None,
     return_indices: bool = False,
     *,
-    rng: Any,
+    rng: numpy.random.Generator | None = None,
 ) -> Any:
     """Maxima of ([batch,] channel, depth, height, width) over windows that a Generator places."""
     return _fractional_max_pool(

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import cast
+from .._common import cast, operand
 from ._floats import all_widened, widened
 from ._labels import chosen, integers
 from ._reduction import against, class_weights, paired, reduced, reduction_of, same_shape
@@ -198,6 +198,9 @@ def triplet_margin_loss(
     """How far `positive` is from being nearer to `anchor` than `negative` is, by `margin`."""
     name = "triplet_margin_loss"
     mode = reduction_of(name, reduction, size_average, reduce)
+    common_shape(
+        name, anchor=operand(anchor), positive=operand(positive), negative=operand(negative)
+    )
     terms, dtype = _triplets(
         name,
         (anchor, positive, negative),
