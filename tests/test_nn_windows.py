@@ -127,6 +127,11 @@ def test_a_network_needs_no_host(kind, dtype, tolerance, no_fallback):
         assert len(kernels) == (7 if dtype == "f2" else 6)
 
 
+def test_average_pool_of_another_byte_order():
+    swapped = numpy.arange(4.0).astype(numpy.dtype("f4").newbyteorder())[None]
+    assert nn.avg_pool1d(ax.asarray(swapped, device="cpu"), 2).tolist() == [[0.5, 2.5]]
+
+
 ERRORS = """
 conv2d(x[0, 0], w) | input must have 4 dimensions, or 3 without a batch, but has shape (5, 6)
 conv2d(x, w[0]) | weight must have 4 dimensions, none empty, but has shape (4, 3, 3)
@@ -136,6 +141,7 @@ conv2d(x, w, groups=0) | groups must be at least 1
 conv2d(x, w, [1.0]) | needs a bias of shape (6,), not (1,)
 conv2d(x, w, stride=(1, 1, 1)) | stride needs a value for each of 2 axes
 conv2d(x, w, stride=1.5) | stride must hold integers
+conv2d(x, w, stride=2**63 - 1) | stride must be at most
 conv2d(x, w, padding=-1) | padding must be at least 0
 conv2d(x, w, padding='full') | padding must be one of same, valid
 conv2d(x, w, stride=2, padding='same') | needs a stride of 1
@@ -152,8 +158,8 @@ avg_pool2d(x[..., :0], 2) | empty spatial axis
 avg_pool2d(x, 2, divisor_override=0) | divisor_override must not be zero
 lp_pool2d(x, 0, 2) | norm_type must not be zero
 adaptive_avg_pool2d(x, (1, 2, 3)) | output_size needs a value for each of 2 axes
-fractional_max_pool2d(x, 2, 5, rng=None) | do not fit
-fractional_max_pool2d(x, 2, rng=None) | one of output_size and output_ratio
+fractional_max_pool2d(x, 2, 5) | do not fit
+fractional_max_pool2d(x, 2) | one of output_size and output_ratio
 max_unpool1d([[1.0]], [[0, 1]], 2) | indices has shape (1, 2), but input (1, 1)
 max_unpool1d([[1.0]], [[0.0]], 2) | indices must be integers
 max_unpool1d([[1.0]], [[2]], 2) | indices must lie in [0, 2)

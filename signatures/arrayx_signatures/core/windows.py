@@ -127,7 +127,7 @@ def correlation_to_weight(np: Any, y: Any, x: Any, *, windows: Windows, groups: 
 
 def window_sum(np: Any, x: Any, *, windows: Windows) -> Any:
     for axis in range(len(windows.size)):
-        x = np.stack(_taps(np, x, windows, axis, 0)).sum(0, x.dtype)
+        x = np.stack(_taps(np, x, windows, axis, 0)).sum(0, x.dtype.type)
     return x
 
 

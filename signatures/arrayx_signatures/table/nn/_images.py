@@ -12,6 +12,8 @@ from ...core.windows import Lengths, Windows
 from .._common import inexact, operand
 
 Sizes = int | Sequence[int]
+LONGEST = 1 << 40
+"""Beyond any real length, and far from overflowing the kernels' 64-bit positions."""
 
 
 def per_axis(name: str, argument: str, value: Any, ndim: int, least: int = 1) -> Lengths:
@@ -25,6 +27,8 @@ def per_axis(name: str, argument: str, value: Any, ndim: int, least: int = 1) ->
         raise ValueError(f"{name}: {argument} needs a value for each of {ndim} axes, not {value!r}")
     if min(lengths) < least:
         raise ValueError(f"{name}: {argument} must be at least {least}, not {value!r}")
+    if max(lengths) > LONGEST:
+        raise ValueError(f"{name}: {argument} must be at most {LONGEST}, not {value!r}")
     return lengths * (ndim // len(lengths))
 
 
