@@ -211,3 +211,10 @@ def test_refusals(call, error, words):
     with pytest.raises(error, match=words):
         eval(call, {"ax": ax, "optim": optim, "w": w, "state": state, **EVERY_KIND})
     assert (w == 1).all() and state["step"] == 0 and not state["exp_avg"].any()
+
+
+def test_learning_rate_is_checked_at_once():
+    with pytest.raises(TypeError, match="adam: the first argument is lr"):
+        ax.optim.adam([ax.ones(2)])
+    with pytest.raises(ValueError, match="sgd: lr must not be negative"):
+        ax.optim.sgd(numpy.float32(-1))

@@ -36,7 +36,9 @@ class Optimizer:
         rule: Callable[[Any, Any, Slots, Step], tuple[Any, Slots]],
         maximize: bool,
     ) -> None:
-        if isinstance(lr, int | float):
+        if isinstance(lr, list | tuple | dict):
+            raise TypeError(f"{name}: the first argument is lr; the parameters go to `init`")
+        if isinstance(lr, int | float | numpy.number):
             check_not_negative(name, lr=lr)
         self._name, self._lr, self._start, self._rule = name, lr, start, rule
         self._maximize = maximize
