@@ -180,11 +180,13 @@ def test_exchange_with_pytorch(path):
         lambda data: data[:-1] + b"\x01",
         lambda data: data.replace(b"12345", b"12346"),
         lambda data: data.replace(b"arrayx.version", b"arrayx.versiom"),
+        lambda data: data.replace(b'"F64"', b'"I64"'),
+        lambda data: data.replace(b"[1,3]", b"[3,1]"),
         lambda data: b"\x80\x04" + data,
     ],
 )
 def test_damage_is_reported(path, damage):
-    ax.tree.save(path, {"w": ax.ones(3), "step": 12345})
+    ax.tree.save(path, {"w": ax.ones((1, 3)), "step": 12345})
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(ValueError, match=r"model\.safetensors' is damaged"):
         ax.tree.load(path)

@@ -26,7 +26,8 @@ def save(file: str | os.PathLike[str], tree: Any) -> None:
     except RecursionError:
         raise ValueError("tree.save: the tree contains itself, or is nested too deeply") from None
     metadata = {"arrayx.version": VERSION, "arrayx.tree": text}
-    files.write(os.fspath(file), tensors, metadata | {"arrayx.crc32": _checksum(text, tensors)})
+    metadata |= {"arrayx.crc32": _checksum(text, tensors), "arrayx.types": _types_checksum(tensors)}
+    files.write(os.fspath(file), tensors, metadata)
 
 
 def load(file: str | os.PathLike[str], like: Any = None, *, device: str | None = None) -> Any:
@@ -48,6 +49,8 @@ def load(file: str | os.PathLike[str], like: Any = None, *, device: str | None =
         )
     if version is None or metadata.get("arrayx.crc32") != _checksum(text, tensors):
         raise ValueError(f"tree.load: {path!r} is damaged: its contents fail their checksum")
+    if metadata.get("arrayx.types") not in (None, _types_checksum(tensors)):
+        raise ValueError(f"tree.load: {path!r} is damaged: a dtype or a shape has changed")
     try:
         tree = layout.build(json.loads(text), tensors)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
@@ -60,3 +63,10 @@ def _checksum(text: str, tensors: layout.Tensors) -> str:
     for name in sorted(tensors):
         total = zlib.crc32(tensors[name].reshape(-1).view("u1").data, total)
     return f"{total:08x}"
+
+
+def _types_checksum(tensors: layout.Tensors) -> str:
+    """The same bytes would also fit another dtype or shape."""
+    arrays = [tensors[name] for name in sorted(tensors)]
+    text = "".join(" ".join(map(str, [x.dtype.name, *x.shape])) + "\n" for x in arrays)
+    return f"{zlib.crc32(text.encode()):08x}"
