@@ -14,10 +14,8 @@ from arrayx_signatures.core.fused import FusedKernel
 
 from . import run_on_wrapped
 from ._recorder import Trace
-from .common_values import share_common_values
-from .dead_values import drop_dead_values
 from .instructions import Instruction, Program
-from .plans import lowered_steps
+from .plans import lowered_steps, simplified
 from .recording import Recording
 
 
@@ -39,7 +37,7 @@ class _Explaining(Recording):
         return True
 
     def _note(self, recorded: Program, reason: str) -> None:
-        program = drop_dead_values(share_common_values(recorded))
+        program = simplified(recorded)
         self.flushes += 1
         self.lines.append(f"flush {self.flushes}: forced by {reason}")
         if reason != "the end of the call":

@@ -27,6 +27,10 @@ TO_START_COMPILING, TO_COMPILE_ONE = 0.02, 0.001
 PER_ELEMENT, PER_LAUNCH_ON_A_DEVICE = 1e-9, 1e-4
 
 
+def simplified(program: Program) -> Program:
+    return drop_dead_values(share_common_values(program))
+
+
 class _Structure:
     spent = 0.0
 
@@ -35,7 +39,7 @@ class _Plans:
     """The two ways to run one program."""
 
     def __init__(self, program: Program) -> None:
-        self.program = drop_dead_values(share_common_values(program))
+        self.program = simplified(program)
         instructions = self.program.instructions
         self.structure = _structure(program.device, tuple(map(_without_lengths, instructions)))
         self.cost = PER_ELEMENT * sum(instruction.extent.size for instruction in instructions)
