@@ -33,6 +33,10 @@ def test_reductions_fuse_with_producers_and_consumers():
     assert len(kernels(ax.grad(lambda x: (softmax(x) ** 2).sum()), x)) == 1
 
 
+def test_special_functions_fuse():
+    assert kernels(lambda x: x * ax.special.expit(x), ax.ones(N)) == ["special.expit, multiply"]
+
+
 def test_dead_values_go_and_common_ones_are_shared():
     def f(x):
         ax.exp(x).sum()

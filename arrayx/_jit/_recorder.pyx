@@ -38,12 +38,13 @@ from arrayx_backends.cpu import multiply_into
 from arrayx_grad._tape import has_distinct_elements
 from arrayx_signatures.core._native import assemble
 from arrayx_signatures.core.devices import CPU
+from arrayx_signatures.core.foreign import reports_special_errors
 from arrayx_signatures.core.placement import Placement, may_overlap, strides_like
 from arrayx_signatures.core.rows import ax
 
 from .flushing import flush
 from .instructions import Instruction, Slot, View
-from .support import DTYPES, casts, needs_no_host, reduced_dtype, reports_special_errors, resolve
+from .support import DTYPES, casts, needs_no_host, reduced_dtype, resolve
 
 cnp.import_array()
 

@@ -21,12 +21,12 @@ from arrayx_signatures.core._native import (
     ufunc,
 )
 from arrayx_signatures.core.devices import CPU
+from arrayx_signatures.core.foreign import reports_special_errors
 from arrayx_signatures.core.placement import allocate
 from arrayx_signatures.core.rows import ax
 
 from .buffers import KernelCall, Plan
 from .instructions import POSITIONS, Block, Instruction, Slot, View
-from .support import reports_special_errors
 
 Memories = list[Any]
 """An array for each block, or None while it has no memory."""

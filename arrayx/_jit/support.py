@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 from typing import Any
 
 import numpy
@@ -32,11 +31,6 @@ def resolve(op: ufunc, *types: DType | str) -> tuple[DType, ...] | None:
     loop = tuple(strong[0] if kind.hasobject and strong else kind for kind in loop)
     may_raise = op.row.name == "power" and loop[0].kind == "i"
     return loop if DTYPES.issuperset(loop) and not may_raise else None
-
-
-def reports_special_errors() -> bool:
-    """SciPy has an `errstate` of its own."""
-    return set(importlib.import_module("scipy.special").geterr().values()) != {"ignore"}
 
 
 @functools.cache

@@ -44,6 +44,12 @@ def row_for_special_function(function: Any) -> Op[..., Any] | None:
     return row_for(function)
 
 
+def reports_special_errors() -> bool:
+    """Whether SciPy's own `errstate` asks for more than its default, which raises for memory."""
+    actions = importlib.import_module("scipy.special").geterr()
+    return any(action != "ignore" for kind, action in actions.items() if kind != "memory")
+
+
 def _row(function: Callable[..., Any], name: str, body: Callable[..., Any] | None) -> Row:
     name = name.removeprefix("arrayx.")
     if body is not None:
