@@ -63,6 +63,19 @@ def test_ufunc_on_a_few_columns(name):
             numpy.testing.assert_allclose(numpy.asarray(got), want, rtol=1e-5)
 
 
+@pytest.mark.parametrize("width", [2, 3, 4, 5, 7, 8])
+@pytest.mark.parametrize("dtype", "?hfdD")
+def test_short_rows_are_packed(width, dtype):
+    """Whichever way an operand lies across them, and for a length that ends in part of a block."""
+    a, b = sample(dtype, 701, width), sample(dtype, 701, 2 * width, seed=1)
+    others = [f"b[0, :{width}]", "b[:, :1]", "b[::-1, 1:2]", "b[:, ::2]", "b[0, ::-2]", "b[0, 0]"]
+    for other in others:
+        agrees(f"np.maximum(a, {other}), {other} + a, np.add(a, {other}, out=a)", a=a, b=b)
+        agrees(f"np.where(b[:, :1] != 0, a, {other}), a[:, None] + a[:3]", a=a, b=b)
+        agrees(f"a.__setitem__(..., {other})", a=a, b=b)
+    agrees("a.sum(1), (0 * a).sum(1), a[::2].sum(1), b[:, ::2].sum(1)", a=a, b=b)
+
+
 def test_kernel_longer_than_half_of_a_large_signal():
     agrees("np.convolve(a, b, 'same')[-3:]", a=numpy.ones(1 << 16, "D"), b=numpy.ones(33_000, "h"))
 

@@ -8,6 +8,9 @@ from arrayx_signatures.core._native import UfuncShortcut
 class Elementwise(UfuncShortcut):
     def __init__(self, function: numpy.ufunc, cost: int = 1) -> None: ...
 
+class Special(UfuncShortcut):
+    def __init__(self, loops: Elementwise, reports_errors: Callable[[], bool]) -> None: ...
+
 class Matmul(UfuncShortcut):
     def __init__(self, batched: Callable[[Any, Any], Any]) -> None: ...
 

@@ -52,6 +52,19 @@ cdef extern from "loops.h" nogil:
                        npy_intp wanted)
     void add_float_rows(char* totals, char* rows, npy_intp n, npy_intp step, npy_intp width)
     void add_double_rows(char* totals, char* rows, npy_intp n, npy_intp step, npy_intp width)
+    void sum_each_float_row(char* totals, const char* rows, npy_intp n, npy_intp width)
+    void sum_each_double_row(char* totals, const char* rows, npy_intp n, npy_intp width)
+    void pack_rows(char* out, char* rows, npy_intp n, npy_intp step, npy_intp* offsets,
+                   int width, npy_intp itemsize)
+    void repeat_elements(char* out, char* items, npy_intp n, npy_intp step, int times, npy_intp itemsize)
+
+
+cdef extern from "estimates.h":
+    ctypedef struct estimated_function:
+        Loop exact
+        void* exact_data
+
+    Loop estimating_loop(const char* name, int kind, estimated_function* function)
 
 
 include "src/threads.pxi"

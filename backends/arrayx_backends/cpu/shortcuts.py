@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from arrayx_signatures.core._native import ndarray, set_assignment_shortcut, ufunc
-from arrayx_signatures.core.rows import Family
+from arrayx_signatures.core._native import Op, ndarray, set_assignment_shortcut, ufunc
+from arrayx_signatures.core.foreign import reports_special_errors
+from arrayx_signatures.core.rows import Family, observers
 from arrayx_signatures.table import ops, transcendental
 
 from . import _kernels, batches, threads
@@ -117,13 +118,23 @@ FOR_LARGE_ARRAYS: dict[str, Callable[..., Any]] = {
 }
 
 
+def _give_loops(op: Op[..., Any]) -> None:
+    if op.row.family is not Family.ELEMENTWISE or type(op) is not ufunc or op.nout > 1:
+        return
+    if op.row.name.startswith("special."):
+        loops = _kernels.Elementwise(op.reference, TRANSCENDENTAL_COST)
+        op.set_shortcut(_kernels.Special(loops, reports_special_errors))
+    elif op.row.declaration.__module__ == transcendental.__name__:
+        op.set_shortcut(_kernels.Elementwise(op.reference, TRANSCENDENTAL_COST))
+    else:
+        op.set_shortcut(_kernels.Elementwise(op.reference, COSTS.get(op.row.name, 1)))
+
+
 def install() -> None:
     threads.start()
-    for name, op in ops.items():
-        if op.row.family is Family.ELEMENTWISE and type(op) is ufunc and op.nout == 1:
-            is_transcendental = op.row.declaration.__module__ == transcendental.__name__
-            cost = TRANSCENDENTAL_COST if is_transcendental else COSTS.get(name, 1)
-            op.set_shortcut(_kernels.Elementwise(op.reference, cost))
+    for op in ops.values():
+        _give_loops(op)
+    observers.append(_give_loops)
     ops["matmul"].set_shortcut(_kernels.Matmul(batches.matmul))
     set_assignment_shortcut(_kernels.Assignment())
     for name, shortcut in (SHORTCUTS | FOR_LARGE_ARRAYS).items():

@@ -119,8 +119,7 @@ class Row:
     def is_offered_to_jit(self) -> bool:
         """Any other row waits until the values of its operands are there."""
         families = Family.ELEMENTWISE, Family.REDUCTION, Family.CONTRACTION, Family.VIEW
-        is_nn = self.kind is Kind.COMPOSITE and self.name.startswith("nn.")
-        return self.fuses or is_nn or self.family in families or self.reads is Reads.LAYOUT
+        return self.fuses or self.family in families or self.reads is Reads.LAYOUT
 
     @property
     def lends(self) -> bool:
@@ -150,15 +149,21 @@ KEYWORD_ONLY = 1 << 30
 ax: Any = SimpleNamespace()
 """Every row, laid out as in `arrayx`. Bodies and rules are written with it."""
 
+observers: list[Callable[[Op[..., Any]], None]] = []
+"""Each is shown the rows that are declared from then on, as some load only on first use."""
+
 
 class Namespace:
     """Declares the rows that stand for one NumPy module's, or class's, functions.
 
     With no `source`, the rows are arrayx's own, and a composite always runs its body.
+    `fuses` gives that label to all its composites.
     """
 
-    def __init__(self, prefix: str, source: object, owner: type | None = None) -> None:
-        self.prefix, self.source, self.owner = prefix, source, owner
+    def __init__(
+        self, prefix: str, source: object, owner: type | None = None, fuses: bool = False
+    ) -> None:
+        self.prefix, self.source, self.owner, self.fuses = prefix, source, owner, fuses
         self.functions = ax
         for part in prefix.split(".")[:-1] if owner is None else ():
             self.functions = vars(self.functions).setdefault(part, SimpleNamespace())
@@ -177,6 +182,7 @@ class Namespace:
         return self._declare(Kind.PRIMITIVE, family, labels)
 
     def composite(self, **labels: Unpack[Labels]) -> Callable[[Callable[P, R]], Op[P, R]]:
+        labels.setdefault("fuses", self.fuses)
         return self._declare(Kind.COMPOSITE, Family.OTHER, labels)
 
     def routine(self, **labels: Unpack[Labels]) -> Callable[[Callable[P, R]], Op[P, R]]:
@@ -197,6 +203,8 @@ class Namespace:
             row = Row(self.prefix + name, kind, function, family, **labels, **_shape_of(function))  # type: ignore[misc]
             op = self._make_op(row, reference)
             _native.register(op)
+            for observer in observers:
+                observer(op)
             if self.owner is None:
                 for spelling in (name, *row.aliases):
                     setattr(self.functions, spelling, op)

@@ -32,6 +32,7 @@ cdef class Elementwise(UfuncShortcut):
     cdef npy_intp cost
     cdef bint needs_dense_output, may_hoist
     cdef Signature* signatures  # by the type codes of the inputs
+    cdef estimated_function estimated[2]  # for float32 and float64
 
     def __cinit__(self, cnp.ufunc function not None, npy_intp cost=1):
         self.function, self.cost = function, cost
@@ -65,7 +66,16 @@ cdef class Elementwise(UfuncShortcut):
             return 0
         if self.function is numpy.power and not is_inexact(kinds[0]):
             return 0  # its loop raises on a negative exponent, which a worker cannot
-        return find_loop(self.function, kinds, signature)
+        find_loop(self.function, kinds, signature)
+        if signature.loop != NULL and len(codes) == 1 and is_real_float(kinds[0]):
+            self.prefer_estimates(signature, &self.estimated[kinds[0] == cnp.NPY_DOUBLE])
+        return 0
+
+    cdef void prefer_estimates(self, Signature* signature, estimated_function* estimated) noexcept:
+        estimated.exact, estimated.exact_data = signature.loop, signature.data
+        cdef Loop loop = estimating_loop(self.function.name, signature.kinds[0], estimated)
+        if loop != NULL:
+            signature.loop, signature.data = loop, estimated
 
     cdef object apply(self, first, second, out):
         cdef Operand a, b
@@ -89,6 +99,22 @@ cdef class Elementwise(UfuncShortcut):
             return NotImplemented
         report(self.function.name, run_plan(&plan, self.cost))
         return out
+
+
+@cython.final
+cdef class Special(UfuncShortcut):
+    """The shortcut for one of SciPy's ufuncs, whose loops report errors by calling Python."""
+
+    cdef Elementwise loops
+    cdef object reports_errors
+
+    def __cinit__(self, Elementwise loops not None, reports_errors):
+        self.loops, self.reports_errors = loops, reports_errors
+
+    cdef object apply(self, first, second, out):
+        if not (is_large(first) or is_large(second)) or self.reports_errors():
+            return NotImplemented
+        return self.loops.apply(first, second, out)
 
 
 cdef object run_into_new(Plan* plan, int kind, npy_intp cost, const char* name):

@@ -7,6 +7,15 @@ cdef enum:
     BLOCK = 512  # elements cast, or revisited for a hoisted axis, at a time
 
 
+# How an operand lies over the hoisted axes, which make a row, and the axis outside them.
+cdef enum Spread:
+    PACKED
+    CONSTANT
+    SAME_ROWS
+    ONE_PER_ROW
+    SCATTERED
+
+
 cdef struct Plan:
     Loop loop
     void* loop_data
@@ -24,13 +33,16 @@ cdef struct Plan:
     Loop scatter
     bint needs_dense_output, may_hoist
     int hoisted   # how many positions the hoisted axes have; 1 if there are none
-    npy_intp hoisted_offsets[MAX_HOISTED][MAX_OPERANDS]
+    npy_intp hoisted_offsets[MAX_OPERANDS][MAX_HOISTED]
+    # Whether inputs are packed like the output, so that one call covers all those positions.
+    bint packs
+    Spread spreads[MAX_OPERANDS]
 
 
 cdef inline void start_plan(Plan* plan, Loop loop, void* loop_data) noexcept:
     plan.loop, plan.loop_data = loop, loop_data
     plan.operands = plan.ndim = 0
-    plan.casting = plan.needs_dense_output = False
+    plan.casting = plan.needs_dense_output = plan.packs = False
     plan.may_hoist, plan.scatter = True, NULL
     plan.hoisted = 1
 
@@ -191,18 +203,65 @@ cdef void hoist_short_axes(Plan* plan) noexcept:
     if short == 0 or plan.shape[short] <= plan.shape[0]:
         return
     for slot in range(plan.operands):
-        plan.hoisted_offsets[0][slot] = 0
+        plan.hoisted_offsets[slot][0] = 0
     for axis in range(short):
         for position in range(plan.hoisted, plan.hoisted * plan.shape[axis]):
             for slot in range(plan.operands):
-                plan.hoisted_offsets[position][slot] = (
-                    plan.hoisted_offsets[position - plan.hoisted][slot] + plan.strides[axis][slot]
+                plan.hoisted_offsets[slot][position] = (
+                    plan.hoisted_offsets[slot][position - plan.hoisted] + plan.strides[axis][slot]
                 )
         plan.hoisted *= plan.shape[axis]
     for axis in range(short, plan.ndim):
         swap_axes(plan, axis - short, axis)
     plan.ndim -= short
     plan.size //= plan.hoisted
+    plan.packs = not plan.casting and is_worth_packing(plan)
+
+
+cdef Spread spread_of(Plan* plan, int slot) noexcept:
+    cdef bint is_packed = plan.strides[0][slot] == plan.hoisted * plan.itemsizes[slot], is_single = True
+    cdef int position
+    for position in range(plan.hoisted):
+        is_packed &= plan.hoisted_offsets[slot][position] == position * plan.itemsizes[slot]
+        is_single &= plan.hoisted_offsets[slot][position] == 0
+    if plan.strides[0][slot] == 0:
+        return CONSTANT if is_single else SAME_ROWS
+    return PACKED if is_packed else ONE_PER_ROW if is_single else SCATTERED
+
+
+cdef bint is_worth_packing(Plan* plan) noexcept:
+    """Gathering one input costs less than a loop that cannot use vectors."""
+    cdef int slot, scattered = 0
+    for slot in range(plan.operands):
+        plan.spreads[slot] = spread_of(plan, slot)
+        scattered += plan.spreads[slot] == SCATTERED
+    return plan.spreads[plan.operands - 1] == PACKED and scattered < min(plan.operands - 1, 2)
+
+
+cdef void run_packed(Plan* plan, char** origin, npy_intp length) noexcept nogil:
+    cdef Number buffers[MAX_OPERANDS - 1][BLOCK + 3]
+    cdef char* args[MAX_OPERANDS]
+    cdef char* buffer
+    cdef npy_intp steps[MAX_OPERANDS]
+    cdef npy_intp rows, count, step, size, start = 0
+    cdef int slot
+    while start < length:
+        rows = min(<npy_intp>BLOCK // plan.hoisted, length - start)
+        for slot in range(plan.operands):
+            step, size = plan.strides[0][slot], plan.itemsizes[slot]
+            args[slot] = origin[slot] + start * step
+            steps[slot] = 0 if plan.spreads[slot] == CONSTANT else size
+            if plan.spreads[slot] == PACKED or plan.spreads[slot] == CONSTANT:
+                continue
+            buffer = <char*>buffers[slot]
+            if plan.spreads[slot] == ONE_PER_ROW:
+                repeat_elements(buffer, args[slot], rows, step, plan.hoisted, size)
+            elif plan.spreads[slot] == SCATTERED or start == 0:
+                pack_rows(buffer, args[slot], rows, step, plan.hoisted_offsets[slot], plan.hoisted, size)
+            args[slot] = buffer
+        count = rows * plan.hoisted
+        plan.loop(args, &count, steps, plan.loop_data)
+        start += rows
 
 
 cdef void run_in_blocks(Plan* plan, char** origin, npy_intp length) noexcept nogil:
@@ -220,7 +279,7 @@ cdef void run_in_blocks(Plan* plan, char** origin, npy_intp length) noexcept nog
                 steps[slot] = plan.strides[0][slot]
                 args[slot] = origin[slot] + start * steps[slot]
                 if plan.hoisted > 1:
-                    args[slot] += plan.hoisted_offsets[position][slot]
+                    args[slot] += plan.hoisted_offsets[slot][position]
                 if plan.casts[slot] != NULL:
                     cast_args[0], cast_args[1] = args[slot], <char*>buffers[slot]
                     cast_steps[0], cast_steps[1] = steps[slot], plan.itemsizes[slot]
@@ -256,7 +315,9 @@ cdef void run_plan_task(void* context, Py_ssize_t task) noexcept nogil:
             for axis in range(plan.ndim):
                 args[slot] += index[axis] * plan.strides[axis][slot]
         length = min(plan.shape[0] - index[0], remaining)
-        if plan.casting or plan.hoisted > 1 or plan.scatter != NULL:
+        if plan.packs:
+            run_packed(plan, args, length)
+        elif plan.casting or plan.hoisted > 1 or plan.scatter != NULL:
             run_in_blocks(plan, args, length)
         else:
             plan.loop(args, &length, plan.strides[0], plan.loop_data)

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "clones.h"
+
 typedef void (*strided_loop)(char **args, const npy_intp *lengths, const npy_intp *steps, void *);
 
 #define LOOP(name) \
@@ -99,21 +101,25 @@ typedef struct { uint64_t bits[2]; } item16;
     static inline void blend##size(char **args, npy_intp n, npy_intp mask_step,              \
                                    npy_intp x_step, npy_intp y_step, npy_intp out_step) {    \
         const char *mask = args[0], *x = args[1], *y = args[2];                              \
-        char *out = args[3];                                                                 \
+        char *restrict out = args[3];                                                        \
         for (npy_intp i = 0; i < n; i++) {                                                   \
             const Word keep = (Word)0 - (Word)(mask[i * mask_step] != 0);                    \
-            for (size_t w = 0; w < size / sizeof(Word); w++)                                 \
-                ((item##size *)(out + i * out_step))->bits[w] =                              \
-                    (((item##size *)(x + i * x_step))->bits[w] & keep) |                     \
-                    (((item##size *)(y + i * y_step))->bits[w] & ~keep);                     \
+            for (size_t w = 0; w < size; w += sizeof(Word)) {                                \
+                Word if_set, if_clear;                                                       \
+                memcpy(&if_set, x + i * x_step + w, sizeof(Word));                           \
+                memcpy(&if_clear, y + i * y_step + w, sizeof(Word));                         \
+                const Word chosen = (if_set & keep) | (if_clear & ~keep);                    \
+                memcpy(out + i * out_step + w, &chosen, sizeof(Word));                       \
+            }                                                                                \
         }                                                                                    \
     }                                                                                        \
-    LOOP(where##size) {                                                                      \
+    AX_CLONED LOOP(where##size) {                                                            \
         const npy_intp n = lengths[0], x = steps[1], y = steps[2];                           \
         const int dense = steps[0] == 1 && steps[3] == size;                                 \
         if (dense && x == size && y == size) blend##size(args, n, 1, size, size, size);      \
         else if (dense && x == size && y == 0) blend##size(args, n, 1, size, 0, size);       \
         else if (dense && x == 0 && y == size) blend##size(args, n, 1, 0, size, size);       \
+        else if (dense && x == 0 && y == 0) blend##size(args, n, 1, 0, 0, size);             \
         else blend##size(args, n, steps[0], x, y, steps[3]);                                 \
     }                                                                                        \
     /* Unselected elements may be another thread's, so their stores go to a decoy. */        \
@@ -163,6 +169,30 @@ static int gather_rows(char *out, const char *rows, npy_intp row_count, npy_intp
     return 1;
 }
 
+/* Pack `n` rows, whose elements lie at `offsets` from their starts. */
+static void pack_rows(char *out, const char *rows, npy_intp n, npy_intp step,
+                      const npy_intp *offsets, int width, npy_intp itemsize) {
+    WITH_CONSTANT_SIZE(itemsize, for (npy_intp i = 0; i < n; i++, out += width * size)
+        for (int j = 0; j < width; j++) memcpy(out + j * size, rows + i * step + offsets[j], size);)
+}
+
+/* Repeat each of `n` elements. It writes four at a time, so `out` needs room for three more. */
+#define REPEAT(size)                                                                          \
+    for (npy_intp i = 0; i < n; i++, out += times * size) {                                   \
+        const item##size x = *(item##size *)(items + i * step);                               \
+        for (int j = 0; j < 4; j++) ((item##size *)out)[j] = x;                               \
+        for (int j = 4; j < times; j++) ((item##size *)out)[j] = x;                           \
+    }
+
+static void repeat_elements(char *out, const char *items, npy_intp n, npy_intp step, int times,
+                            npy_intp itemsize) {
+    if (itemsize == 4) REPEAT(4)
+    else if (itemsize == 8) REPEAT(8)
+    else if (itemsize == 1) REPEAT(1)
+    else if (itemsize == 2) REPEAT(2)
+    else REPEAT(16)
+}
+
 static npy_intp count_true(const char *mask, npy_intp n) {
     npy_intp total = 0;
     for (npy_intp start = 0; start < n; start += 240) {
@@ -204,6 +234,26 @@ static void compress_rows(char *out, const char *rows, npy_intp row_bytes, const
 
 ADD_ROWS(add_float_rows, float)
 ADD_ROWS(add_double_rows, double)
+
+/* The sum of each of `n` packed rows of fewer than 8 numbers, in NumPy's order. */
+#define SUM_EACH_ROW(name, Real)                                                              \
+    static inline void name##_of(Real *restrict totals, const Real *restrict rows, npy_intp n, \
+                                 const npy_intp width) {                                      \
+        for (npy_intp i = 0; i < n; i++) {                                                    \
+            Real total = 0;                                                                   \
+            for (int j = 0; j < width; j++) total += rows[i * width + j];                     \
+            totals[i] = total;                                                                \
+        }                                                                                     \
+    }                                                                                         \
+    AX_CLONED static void name(char *totals, const char *rows, npy_intp n, npy_intp width) {  \
+        if (width == 2) name##_of((Real *)totals, (const Real *)rows, n, 2);                  \
+        else if (width == 3) name##_of((Real *)totals, (const Real *)rows, n, 3);             \
+        else if (width == 4) name##_of((Real *)totals, (const Real *)rows, n, 4);             \
+        else name##_of((Real *)totals, (const Real *)rows, n, width);                         \
+    }
+
+SUM_EACH_ROW(sum_each_float_row, float)
+SUM_EACH_ROW(sum_each_double_row, double)
 
 #define RUNNING_SUM(name, Number)                                      \
     LOOP(name) {                                                       \

@@ -90,6 +90,10 @@ cdef void sweep(Reduction* job, char* totals, char* data, npy_intp step, npy_int
             term += 1
 
 
+cdef inline bint has_packed_rows(Reduction* job) noexcept nogil:
+    return job.reduced.stride == job.itemsize and job.outer.stride == job.reduced.length * job.itemsize
+
+
 cdef void rows_task(void* context, Py_ssize_t task) noexcept nogil:
     cdef Reduction* job = <Reduction*>context
     cdef npy_intp count, row = task * job.rows_per_task
@@ -97,6 +101,11 @@ cdef void rows_task(void* context, Py_ssize_t task) noexcept nogil:
     cdef npy_intp short = PAIRWISE_FROM if job.ordered else NARROW
     if job.kind >= cnp.NPY_CFLOAT:
         short //= 2  # NumPy counts the real and imaginary parts
+    if job.adds_floats and job.reduced.length < short and has_packed_rows(job):
+        (sum_each_double_row if job.kind == cnp.NPY_DOUBLE else sum_each_float_row)(
+            job.out + row * job.itemsize, job.data + row * job.outer.stride, stop - row, job.reduced.length
+        )
+        return
     while row < stop:
         count = min(stop - row, <npy_intp>BLOCK)
         if job.reduced.length < short and job.reduced.length < count:

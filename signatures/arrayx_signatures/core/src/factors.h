@@ -10,13 +10,15 @@
 #include <fenv.h>
 #include <numpy/ufuncobject.h>
 
+#include "clones.h"
+
 #define AX_STRIDED(T, apply, a_step, b_step, out_step)                                     \
     for (npy_intp i = 0; i < n; i++)                                                       \
         *(T *)(out + i * (out_step)) = apply(*(T *)(a + i * (a_step)), *(T *)(b + i * (b_step)));
 
 #define AX_BINARY_LOOP(T, apply)                                                           \
-    static void apply##_loop(char **args, const npy_intp *lengths, const npy_intp *steps,  \
-                             void *unused) {                                               \
+    AX_CLONED static void apply##_loop(char **args, const npy_intp *lengths,               \
+                                       const npy_intp *steps, void *unused) {              \
         char *a = args[0], *b = args[1], *out = args[2];                                   \
         const npy_intp n = lengths[0], size = sizeof(T);                                   \
         const npy_intp a_step = steps[0], b_step = steps[1], out_step = steps[2];          \

@@ -2,4 +2,4 @@
 
 from ...core.rows import Namespace
 
-rows = Namespace("nn.", None)
+rows = Namespace("nn.", None, fuses=True)

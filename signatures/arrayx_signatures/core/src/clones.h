@@ -1,0 +1,9 @@
+/* AX_CLONED compiles a function for AVX2 too, and lets the loader pick. Wheels assume no more
+ * than SSE2, in which comparisons and blends vectorise badly. */
+#ifndef AX_CLONED
+#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
+#define AX_CLONED __attribute__((target_clones("avx2", "default")))
+#else
+#define AX_CLONED
+#endif
+#endif
