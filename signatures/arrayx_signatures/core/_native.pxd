@@ -117,6 +117,7 @@ cdef Record find_record(ndarray array, Level level)
 cdef int attach_record(ndarray array, Record record, Level level) except -1
 cdef Saved save(ndarray array, Py_ssize_t depth)
 cpdef store(ndarray target, tuple indices, value, int mode)
+cdef bint is_recording() noexcept
 cpdef bint is_deferred(value) except -1
 cpdef int settle(ndarray array, bint to_write=*, ignored=*) except -1
 cpdef duplicate(ndarray array)

@@ -92,6 +92,11 @@ cdef Claim claim_in_the_way(ndarray array, bint to_write, ignored):
     return claim
 
 
+cdef bint is_recording() noexcept:
+    """Whether this thread is under `jit`."""
+    return this_thread.recorder != NULL
+
+
 cpdef bint is_deferred(value) except -1:
     """Whether `value` is an array whose values are yet to be computed."""
     return claim_count and is_array(value) and claim_in_the_way(<ndarray>value, False, None) is not None
@@ -184,13 +189,13 @@ cdef inline double weight(value) noexcept:
 cdef inline bint is_worth_offering(first, second, out, bint contracts=False) noexcept:
     cdef double one = weight(first), other = weight(second)
     if out is not None and weight(out) >= LARGE:
-        return this_thread.recorder != NULL
+        return is_recording()
     if one * other < LARGE:
         return False
     if one < LARGE and other < LARGE:
         if (one * other / 256 if contracts else broadcast_size(<ndarray>first, <ndarray>second)) < LARGE:
             return False
-    return this_thread.recorder != NULL
+    return is_recording()
 
 
 cdef double broadcast_size(ndarray first, ndarray second) noexcept:
@@ -210,7 +215,7 @@ cdef bint has_worthy_argument(PyObject** args, Py_ssize_t count) noexcept:
             items = tuple_items(<object>args[position])
             for index in range(min(len(<object>args[position]), MAX_NESTING)):
                 if weight(<object>items[index]) >= LARGE:
-                    return this_thread.recorder != NULL
+                    return is_recording()
         elif weight(<object>args[position]) >= LARGE:
-            return this_thread.recorder != NULL
+            return is_recording()
     return False

@@ -99,7 +99,7 @@ cdef int set_item(ndarray array, key, value) except -1:
     if type(value) is Scalar and may_not_fit(<ndarray>value, array) and is_plain(<ndarray>value):
         value = (<object>(<ndarray>value).view)[()]
     if select(array.view, key, &chosen):
-        if live_levels or saved_count or is_awaited(array) or may_defer_write(&chosen, value) or not is_plain(array):
+        if writes_are_watched() or is_awaited(array) or may_defer_write(&chosen, value) or not is_plain(array):
             if is_operand(value) and holds_numbers(array.view) and not (chosen.is_element and has_axes(value)):
                 store(wrap_view(selected_view(array.view, &chosen), root_of(array)), (), value, ASSIGN)
                 return 0

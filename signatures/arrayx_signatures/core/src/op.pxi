@@ -218,7 +218,7 @@ cdef inline object try_loops(ufunc op, first, second, out):
     if recorder_count and op.fuses and is_worth_offering(first, second, out, op.contracts):
         if level_of(out, level_of(second, level_of(first, None))) is not None:
             return NotImplemented
-        if type(out) is ndarray and (saved_count or live_levels):
+        if type(out) is ndarray and writes_are_watched():
             announce_write(<ndarray>out)
         result = (<object>this_thread.recorder).apply(op, (first, second)[: op.inputs], out)
         if result is not NotImplemented:
@@ -240,7 +240,7 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
     if op.is_only_a_body and not (devices_are_used or default_device_users or op.takes_device):
         return PyObject_Vectorcall(op.body, args, count, NULL if keywords is None else <PyObject*>keywords)
     if recorder_count and op.fuses and may_detour and type(op) is not ufunc and has_worthy_argument(args, count):
-        result = offer(op, args, count, keywords)
+        result = detour(op, args, count, keywords, to_jit=True)
         if result is not NotImplemented:
             return result
     cdef Survey survey = new_survey(op.lends)
@@ -277,9 +277,9 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
         or (op.takes_device and keywords is not None and "device" in keywords)
         or (op.takes_device and survey.foreign and count > 0 and is_on_another_device(op, <object>args[0]))
     ):
-        return detour(op, args, count, keywords)
+        return detour(op, args, count, keywords, to_jit=False)
 
-    if (op.writes or has_out) and (saved_count or live_levels or claim_count):
+    if (op.writes or has_out) and (writes_are_watched() or claim_count):
         announce_writes(op, *as_arguments(args, count, keywords))
     cdef PyObject* names = NULL if keywords is None else <PyObject*>keywords
     result = NotImplemented
@@ -347,22 +347,13 @@ cdef tuple as_arguments(PyObject** args, Py_ssize_t count, tuple keywords):
     return positional, {name: <object>args[count + position] for position, name in enumerate(keywords or ())}
 
 
-cdef object detour(Op op, PyObject** args, Py_ssize_t count, tuple keywords):
-    cdef Level level
+cdef object detour(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bint to_jit):
+    """Hand a call to the level that follows an operand, or else to `jit` or to `dispatch`."""
     positional, named = as_arguments(args, count, keywords)
-    if op.is_canonical and type(op) is not ufunc:
-        level = level_among(positional, None)
-        if level is not None:
-            return level.process(op, positional, named)
-    return dispatch(op, positional, named)
-
-
-cdef object offer(Op op, PyObject** args, Py_ssize_t count, tuple keywords):
-    positional, named = as_arguments(args, count, keywords)
-    cdef Level level = level_among(positional, None) if op.is_canonical else None
+    cdef Level level = level_among(positional, None) if op.is_canonical and type(op) is not ufunc else None
     if level is not None:
         return level.process(op, positional, named)
-    return (<object>this_thread.recorder).call(op, positional, named)
+    return (<object>this_thread.recorder).call(op, positional, named) if to_jit else dispatch(op, positional, named)
 
 
 def announce_writes(Op op, args, kwargs):

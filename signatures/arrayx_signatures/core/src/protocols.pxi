@@ -53,7 +53,7 @@ cdef object run_numpy_function(ndarray array, function, types, args, kwargs):
         if op is not None:
             return op(*args, **kwargs)
         return getattr(function, "_implementation", function)(*args, **kwargs)
-    if op is not None and (saved_count or live_levels or claim_count):
+    if op is not None and (writes_are_watched() or claim_count):
         announce_writes(op, args, kwargs)
     if not hasattr(function, "_implementation"):  # a creation function, given like=array
         return wrap(function(*bare_args, **bare_kwargs)).to_device(array.device)

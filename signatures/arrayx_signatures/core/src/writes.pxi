@@ -3,6 +3,11 @@
 cdef Py_ssize_t saved_count = 0
 
 
+cdef inline bint writes_are_watched() noexcept:
+    """Whether a transform, on any thread, may need to hear of a write."""
+    return saved_count or live_levels
+
+
 @cython.final
 @cython.no_gc
 @cython.freelist(32)
@@ -66,7 +71,7 @@ cdef int detach_saved(ndarray top) except -1:
 
 cdef inline int before_write(ndarray array) except -1:
     """For a write that is about to happen, unless a level takes it over."""
-    if saved_count or live_levels:
+    if writes_are_watched():
         announce_write(array)
     if claim_count and level_of(array, None) is None:
         settle(array, True)
@@ -98,7 +103,7 @@ cdef int lend(ndarray array) except -1:
 
 cpdef store(ndarray target, tuple indices, value, int mode):
     """Write `value` to `target`, or to `target[indices]` if there are integer index arrays."""
-    if saved_count or live_levels:
+    if writes_are_watched():
         announce_write(target)
     cdef Level level = level_of(value, level_of(target, None))
     if indices:
