@@ -39,7 +39,7 @@ class Rule:
         self,
         pushes: Iterable[Formula | None],
         pulls: Iterable[Formula | None],
-        holomorphic: bool = False,
+        is_pointwise: bool = False,
     ) -> None: ...
 
 class Scattered:

@@ -25,6 +25,7 @@ from arrayx_signatures.core._native cimport (
     is_array,
     is_deferred,
     is_exact_numpy,
+    is_recording,
     level_of,
     memory_bounds,
     ndarray,

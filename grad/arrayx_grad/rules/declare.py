@@ -48,7 +48,7 @@ def _each(op: Any, functions: Formulas) -> list[Formula | None]:
 def pointwise(op: Any, **slopes: Function) -> None:
     """One formula for each operand serves both modes. An operand with none has derivative zero."""
     if op is not None:
-        RULES[op.row.name] = Rule(_each(op, slopes), _each(op, slopes), holomorphic=True)
+        RULES[op.row.name] = Rule(_each(op, slopes), _each(op, slopes), is_pointwise=True)
 
 
 def step(*ops: Any) -> None:

@@ -1,6 +1,7 @@
 """Derivatives of the elementwise primitives.
 
 They multiply and divide with `scale` and `unscale`, so that a zero stays zero against any slope.
+A constant factor goes with `g`, which is often smaller, as when it comes from a sum.
 """
 
 from __future__ import annotations
@@ -55,8 +56,11 @@ for quotient in (ax.divide, unscale):
         x2=lambda g, x2, out: unscale(scale(g, out), -1.0 * x2),
     )
 pointwise(ax.reciprocal, x=lambda g, out: scale(g, -ax.square(out)))
-pointwise(ax.square, x=lambda g, x: scale(g, x + x))
-pointwise(ax.sqrt, x=lambda g, out: unscale(g, out + out))
+# In half precision, `g` may have no room for the factor.
+pointwise(ax.square, x=lambda g, x: scale(g + g, x) if g.itemsize > 2 else scale(g, x + x))
+pointwise(
+    ax.sqrt, x=lambda g, out: unscale(0.5 * g, out) if g.itemsize > 2 else unscale(g, out + out)
+)
 pointwise(ax.cbrt, x=lambda g, out: unscale(g, 3 * ax.square(out)))
 pointwise(
     ax.hypot,
@@ -173,7 +177,7 @@ for op, rate in ((ax.logaddexp, 1.0), (ax.logaddexp2, LN2)):
 # Angles
 
 pointwise(ax.sin, x=lambda g, x: scale(g, ax.cos(x)))
-pointwise(ax.cos, x=lambda g, x: scale(g, -ax.sin(x)))
+pointwise(ax.cos, x=lambda g, x: scale(-g, ax.sin(x)))
 pointwise(ax.tan, x=lambda g, out: scale(g, 1 + ax.square(out)))
 
 

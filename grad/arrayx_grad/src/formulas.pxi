@@ -39,11 +39,11 @@ cdef class Rule:
     """A formula for each operand in each direction; None where the derivative is zero."""
 
     cdef readonly tuple pushes, pulls
-    # Whether a complex cotangent is pulled by conjugating before and after.
-    cdef readonly bint holomorphic
+    # Whether the formulas only multiply by a slope. A complex cotangent is conjugated around that.
+    cdef readonly bint is_pointwise
 
-    def __init__(self, pushes, pulls, holomorphic=False):
-        self.pushes, self.pulls, self.holomorphic = tuple(pushes), tuple(pulls), holomorphic
+    def __init__(self, pushes, pulls, is_pointwise=False):
+        self.pushes, self.pulls, self.is_pointwise = tuple(pushes), tuple(pulls), is_pointwise
 
 
 @cython.final

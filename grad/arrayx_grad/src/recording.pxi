@@ -30,7 +30,7 @@ cdef class Edge:
 @cython.freelist(64)
 cdef class Node:
     cdef int kind, mode
-    cdef bint conjugates
+    cdef bint is_pointwise, conjugates
     cdef bint creates    # a write that first brought its target onto the tape
     cdef object op       # for CUSTOM, the function that pulls; for CHECKPOINT, its nodes
     cdef object output   # an Edge, or a tuple of them and None
@@ -147,7 +147,8 @@ cdef class Tape(Level):
             result = tuple([old if new is None else new for old, new in zip(result, followed)])
         else:
             node.output, result = self.new_output(followed, self.region), followed
-            node.conjugates = rule.holomorphic and cnp.PyArray_ISCOMPLEX((<ndarray>result).view)
+            node.is_pointwise = rule.is_pointwise
+            node.conjugates = rule.is_pointwise and cnp.PyArray_ISCOMPLEX((<ndarray>result).view)
         if self.region:
             node.sources, node.parameters = [self.source_of(value) for value in operands], parameters
         else:

@@ -31,6 +31,22 @@ cdef inline bint is_fresh(term) noexcept:
     return type(term) is ndarray and (<ndarray>term).root is None and (<ndarray>term).view.ndim > 0
 
 
+cdef inline bint is_large(g) noexcept:
+    return type(g) is ndarray and cnp.PyArray_NBYTES((<ndarray>g).view) >= 8 * SMALL_BYTES
+
+
+cdef object condensed(ndarray g, Edge edge):
+    """The least of `g` that a pointwise formula can work on. `fit` spreads its result again."""
+    cdef Place place = edge.frame.memory if edge.place is None else edge.place
+    cdef int axis, ndim = g.view.ndim
+    if place.ndim != ndim or not cnp.PyArray_CompareLists(g.view.shape, place.shape, ndim):
+        return g if edge.formula.needs else fit(g, place)  # a constant slope commutes with the sum
+    if is_recording():
+        return g  # repeats cost nothing inside a kernel, and a smaller shape would need its own
+    key = tuple([slice(1 if g.view.strides[axis] == 0 else None) for axis in range(ndim)])
+    return g[key] if slice(1) in key else g
+
+
 @cython.final
 cdef class Reversal:
     """One backward pass."""
@@ -112,7 +128,8 @@ cdef class Reversal:
             if joint is not None and edge.position in joint:
                 term = joint.pop(edge.position)
             else:
-                term = edge.formula.function(g, *[restored(value) for value in <list>kept])
+                given = condensed(<ndarray>g, edge) if node.is_pointwise and is_large(g) else g
+                term = edge.formula.function(given, *[restored(value) for value in <list>kept])
                 if type(term) is dict:
                     joint = <dict>term
                     term = joint.pop(edge.position)
