@@ -271,3 +271,39 @@ def test_fractional_pools_draw_as_dropout_does():
 def test_triplets_that_do_not_broadcast_are_named():
     with pytest.raises(ValueError, match=r"triplet_margin_loss cannot broadcast anchor of shape"):
         nn.triplet_margin_loss(X[0], X[0], X[0, :, :2])
+
+
+@pytest.mark.parametrize("dtype", ["float16", ax.bfloat16])
+@pytest.mark.parametrize(
+    "copies",
+    [
+        "x[zeros]",
+        "x[:, ::-1][zeros]",
+        "ax.broadcast_to(x, (2, 2))[zeros]",
+        "ax.concatenate([x[zeros[:2048]], x[zeros[:2048]]])",
+        "ax.repeat(x, 4096, 0)",
+        "ax.tile(x, (4096, 1))",
+        "x + ax.zeros((4096, 2), x.dtype)",
+        "x[0] + ax.zeros((4096, 2), x.dtype)",
+        "nn.interpolate(x[None], 8192)",
+        "nn.pad(x[None], (0, 0, 4095, 0), 'replicate')",
+        "nn.adaptive_max_pool1d(x.T, 4096)",
+    ],
+)
+def test_gradients_count_every_copy_in_half_precision(copies, dtype):
+    def total(x):
+        scope = {"ax": ax, "nn": nn, "x": x, "zeros": numpy.zeros(4096, int)}
+        return eval(copies, scope).astype("float32").sum()
+
+    def half_square(x):
+        return total(x * x) / 2
+
+    x = ax.ones((1, 2), dtype)
+    for slope in (
+        ax.grad(total)(x),
+        ax.jit(ax.grad(total))(x),
+        ax.vmap(ax.grad(half_square))(ax.stack([x, x]))[1],
+        ax.jvp(ax.grad(half_square), (x,), (x,))[1],
+        ax.grad(lambda x: ax.grad(lambda y: total(y) ** 2 / 2**15)(x)[0, 0])(x) * 4,
+    ):
+        assert slope.dtype == dtype and slope.tolist() == [[4096, 4096]]

@@ -76,10 +76,10 @@ cdef class Reversal:
 
     cdef int scatter(self, Edge edge, Scattered term) except -1:
         if edge.place is None or edge.place.is_nested():
-            store(self.shadow(edge).writable(edge.place), term.indices, term.values, ADD_TO)
+            add_at(self.shadow(edge).writable(edge.place), term.indices, term.values)
         else:
             dense = ax.zeros(edge.place.lengths(), edge.place.dtype, device=edge.frame.device or "cpu")
-            store(dense, term.indices, term.values, ADD_TO)
+            add_at(dense, term.indices, term.values)
             self.add(edge, dense, False)
         return 0
 

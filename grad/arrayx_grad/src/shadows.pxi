@@ -76,7 +76,7 @@ cdef int add_to_overlapping(Shadow shadow, Place place, term) except -1:
     cdef int axis, shortest = -1
     repeated = tuple([axis for axis in range(place.ndim) if place.strides[axis] == 0])
     if repeated:
-        term = ax.reduce_sum(term, axes=repeated, keepdims=True)
+        term = fit_dtype(wide_sum(term, repeated, True), place.dtype)
     for axis in range(place.ndim):
         if place.strides[axis] == 0:
             distinct.shape[axis] = 1
@@ -89,6 +89,27 @@ cdef int add_to_overlapping(Shadow shadow, Place place, term) except -1:
     for index in range(place.shape[shortest]):
         distinct.offset = place.offset + <npy_intp>index * place.strides[shortest]
         shadow.add(distinct, term[(slice(None),) * shortest + (slice(index, index + 1),)], False)
+    return 0
+
+
+cdef inline bint is_half(term) except -1:
+    return ((<ndarray>term).view.descr if is_array(term) else term.dtype).itemsize == 2
+
+
+cdef object wide_sum(term, tuple axes, bint keepdims):
+    """In single precision at least: a running total in bfloat16 stops growing at 256 terms."""
+    return ax.reduce_sum(term.astype(numpy.float32) if is_half(term) else term, axes=axes, keepdims=keepdims)
+
+
+cdef int add_at(ndarray adjoint, tuple indices, values) except -1:
+    """The terms of a repeated index are added up as in `wide_sum`."""
+    if not is_half(adjoint):
+        store(adjoint, indices, values, ADD_TO)
+        return 0
+    totals = ax.empty(adjoint.shape, numpy.float32, device=adjoint.device)  # used only at the indices
+    store(totals, indices, ax.gather(adjoint, *indices).astype(numpy.float32), ASSIGN)
+    store(totals, indices, values.astype(numpy.float32), ADD_TO)
+    store(adjoint, indices, ax.gather(totals, *indices).astype(adjoint.dtype), ASSIGN)
     return 0
 
 
@@ -107,10 +128,10 @@ cdef object fit(term, Place place):
             if axis < extra or (place.shape[axis - extra] == 1 and shape[axis] != 1)
         ])
         if len(axes) > max(extra, 0):
-            term = ax.reduce_sum(term, axes=axes, keepdims=True)
+            term = wide_sum(term, axes, True)
             term = term[(0,) * extra] if extra > 0 else term
         elif axes:
-            term = ax.reduce_sum(term, axes=axes, keepdims=False)
+            term = wide_sum(term, axes, False)
         return spread(fit_dtype(term, place.dtype), place)
     return fit_dtype(term, place.dtype)
 

@@ -51,13 +51,6 @@ def _operands(
     return cast(x, dtype), cast(weight, dtype), bias
 
 
-def _with_bias(y: Any, bias: Any) -> Any:
-    """The bias's gradient is a sum over every position, which would stall in half precision."""
-    if bias is None or y.dtype.kind in "iu":
-        return y if bias is None else y + bias
-    return cast(for_sums(y)[0] + for_sums(bias)[0], y.dtype)
-
-
 def _same_windows(name: str, x: Any, weight: Any, stride: Sizes, dilation: Sizes) -> Windows:
     """An odd amount of padding has its extra element at the end."""
     size, kernel = x.shape[2:], weight.shape[2:]
@@ -90,7 +83,7 @@ def _convolve(
         choice(name, "padding", padding, ("same", "valid"))
         windows = sliding(name, x.shape[2:], weight.shape[2:], stride, 0, dilation)
     y = correlation(x, weight, windows=tuple(windows), groups=groups)
-    return as_given(_with_bias(y, bias), is_batched)
+    return as_given(y if bias is None else y + bias, is_batched)
 
 
 def _convolve_transposed(
@@ -129,7 +122,7 @@ def _convolve_transposed(
         )
     windows = Windows(size, kernel, strides, cuts, gaps, counts)
     y = correlation_to_input(x, weight, windows=tuple(windows), groups=groups)
-    return as_given(_with_bias(y, bias), is_batched)
+    return as_given(y if bias is None else y + bias, is_batched)
 
 
 @rows.composite()

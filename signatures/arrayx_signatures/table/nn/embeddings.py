@@ -8,7 +8,7 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
-from .._common import cast, constant, is_tracked, operand
+from .._common import cast, constant, operand
 from ._floats import widened
 from ._labels import chosen, integers, rows_at
 from ._rows import rows
@@ -41,11 +41,9 @@ def _shorten(name: str, weight: Any, labels: Any, max_norm: float, norm_type: fl
 
 
 def _looked_up(name: str, table: Any, labels: Any, scale_grad_by_freq: bool) -> Any:
-    # The gradients of a repeated label are added up in the dtype that is gathered from.
-    is_widened = is_tracked(table) and table.dtype.name in ("float16", "bfloat16")
-    vectors = rows_at(name, "input", widened(name, table)[0] if is_widened else table, labels)
+    vectors = rows_at(name, "input", table, labels)
     if not scale_grad_by_freq or not labels.size:
-        return cast(vectors, table.dtype)
+        return vectors
     ordered = ax.sort(labels, None)
     counts = ax.searchsorted(ordered, labels, "right") - ax.searchsorted(ordered, labels)
     wide = widened(name, vectors)[0]
