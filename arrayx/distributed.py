@@ -10,7 +10,7 @@ from arrayx_backends import mpi as _mpi
 from arrayx_grad import communication as _communication
 from arrayx_signatures.core.communication import Group, Handle
 from arrayx_signatures.core.communication import hooks as _hooks
-from arrayx_signatures.table.distributed._transfers import joined as _joined
+from arrayx_signatures.table.distributed._transfers import group_for_call as _group_for_call
 from arrayx_signatures.table.distributed.collectives import (
     all_gather,
     all_reduce,
@@ -99,7 +99,7 @@ def split(color: int, key: int = 0, *, group: Group | None = None) -> Group:
     """
     if operator.index(color) < 0:
         raise ValueError(f"split: color must not be negative, but is {color}")
-    return _joined(group, "split").split(operator.index(color), operator.index(key))
+    return _group_for_call(group, "split").split(operator.index(color), operator.index(key))
 
 
 def new_group(ranks: Iterable[int], *, group: Group | None = None) -> Group:
@@ -107,7 +107,7 @@ def new_group(ranks: Iterable[int], *, group: Group | None = None) -> Group:
 
     Every rank of `group` must call it. Those that are named must give the same list.
     """
-    parent, chosen = _joined(group, "new_group"), [*map(operator.index, ranks)]
+    parent, chosen = _group_for_call(group, "new_group"), [*map(operator.index, ranks)]
     if len(set(chosen)) != len(chosen) or not all(each in parent for each in chosen):
         raise ValueError(f"new_group: {chosen} are not distinct ranks in a group of {parent.size}")
     if parent.rank not in chosen:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import arrayx as ax
 from arrayx import nn
 from arrayx.testing import check_grads
-from arrayx_signatures.table.nn.large import _bands
+from arrayx_signatures.table.nn.large import _sight
 from catalog._entries import normal, uniform
 from catalog.large_attention import attend
 from checks import close
@@ -33,7 +33,7 @@ def test_every_way_of_limiting_sight(data, queries, keys, before, after, causal,
     for b in range(2):
         q[b, :, asking[b] :] = k[b, :, seen[b] :] = v[b, :, seen[b] :] = numpy.nan
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_bands, "_BAND", 2)
+        patch.setattr(_sight, "_BAND", 2)
         got = nn.flash_attention(
             *(q, k, v),
             mask=mask,

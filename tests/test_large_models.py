@@ -210,7 +210,7 @@ ERRORS = {
 @pytest.mark.parametrize("call", ERRORS)
 def test_errors_name_the_argument_and_write_nothing(call):
     x = ax.zeros((2, 2, 3, 4))
-    with pytest.raises((ValueError, TypeError), match=f"nn.{call.split('(')[0]}: .*{ERRORS[call]}"):
+    with pytest.raises((ValueError, TypeError), match=f"^{call.split('(')[0]}: .*{ERRORS[call]}"):
         eval(f"nn.{call}", {"ax": ax, "nn": nn, "x": x, "z": lambda *shape: ax.zeros(shape)})
     assert not x.any()
 

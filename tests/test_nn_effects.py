@@ -269,7 +269,7 @@ def test_fractional_pools_draw_as_dropout_does():
 
 
 def test_triplets_that_do_not_broadcast_are_named():
-    with pytest.raises(ValueError, match=r"triplet_margin_loss cannot broadcast anchor of shape"):
+    with pytest.raises(ValueError, match=r"triplet_margin_loss: cannot broadcast anchor of shape"):
         nn.triplet_margin_loss(X[0], X[0], X[0, :, :2])
 
 

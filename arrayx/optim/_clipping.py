@@ -7,9 +7,9 @@ from typing import Any
 
 import arrayx as ax
 from arrayx_signatures.core import trees
-from arrayx_signatures.table._common import cast, operand, squared_magnitude
+from arrayx_signatures.table._common import at_least_single, cast, operand, squared_magnitude
 
-from ._optimizer import check_not_negative, widened
+from ._optimizer import check_not_negative
 
 
 def clip_grad_norm(grads: Any, max_norm: float, norm_type: float = 2.0) -> tuple[Any, Any]:
@@ -20,7 +20,7 @@ def clip_grad_norm(grads: Any, max_norm: float, norm_type: float = 2.0) -> tuple
     leaves, structure = trees.flatten(trees.map(operand, grads))
     if not leaves:
         return grads, 0.0
-    wide: list[Any] = list(map(widened, leaves))
+    wide: list[Any] = list(map(at_least_single, leaves))
     if norm_type == math.inf:
         norm = ax.stack([abs(g).max(initial=0) for g in wide]).max()
     else:
@@ -38,6 +38,6 @@ def clip_grad_value(grads: Any, clip_value: float) -> Any:
     def clipped(g: Any) -> Any:
         if g.dtype.kind == "c":
             raise TypeError(f"clip_grad_value: grads must be real, but one is {g.dtype}")
-        return cast(ax.clip(widened(g), -clip_value, clip_value), g.dtype)
+        return cast(ax.clip(at_least_single(g), -clip_value, clip_value), g.dtype)
 
     return trees.map(lambda leaf: clipped(operand(leaf)), grads)

@@ -129,8 +129,9 @@ def rmsprop(
     maximize: bool = False,
 ) -> Optimizer:
     """Steps that are divided by the root of a moving average of the squared gradients."""
-    check_not_negative("rmsprop", alpha=alpha, eps=eps)
-    check_not_negative("rmsprop", weight_decay=weight_decay, momentum=momentum)
+    check_not_negative(
+        "rmsprop", alpha=alpha, eps=eps, weight_decay=weight_decay, momentum=momentum
+    )
 
     def rule(p: Any, g: Any, slots: Slots, step: Step) -> tuple[Any, Slots]:
         g = _with_decay(g, p, weight_decay)

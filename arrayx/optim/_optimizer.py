@@ -11,7 +11,7 @@ import numpy
 import arrayx as ax
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import is_arrayx
-from arrayx_signatures.table._common import cast, operand
+from arrayx_signatures.table._common import at_least_single, cast, operand
 
 State = dict[str, Any]
 Slots = dict[str, Any]
@@ -89,7 +89,7 @@ class Optimizer:
         if ((rows < 0) | (rows >= len(table))).any():
             raise IndexError(f"{self._name}: rows must be within table {table.shape}")
         rows, inverse = ax.unique(rows.ravel(), return_inverse=True)
-        grads = widened(grads).reshape(inverse.size, *table.shape[1:])
+        grads = at_least_single(grads).reshape(inverse.size, *table.shape[1:])
         totals = ax.zeros_like(grads, shape=(rows.size, *table.shape[1:]))
         ax.add.at(totals, inverse, grads)
         slots = {name: state[name][rows] for name in self._slot_names}
@@ -106,7 +106,7 @@ class Optimizer:
         if grad.dtype.kind == "c" and param.dtype.kind != "c":
             raise TypeError(f"{self._name}: grads has {grad.dtype} for a {param.dtype} parameter")
         values = _working(param)
-        grad = _working(cast(grad, widened(param).dtype))
+        grad = _working(cast(grad, at_least_single(param).dtype))
         for name, slot in slots.items():
             if slot.shape != slot_shape(name, values.shape):
                 raise ValueError(
@@ -149,11 +149,6 @@ class Optimizer:
         }
 
 
-def widened(x: Any) -> Any:
-    """float16 and bfloat16 as float32, to compute in."""
-    return x.astype("float32") if x.dtype.name in ("float16", "bfloat16") else x
-
-
 def _beside(array: Any, value: Any) -> Any:
     """Numbers, lists and NumPy's arrays go to the device of `array`."""
     return value if is_arrayx(value) else ax.asarray(value, device=array.device)
@@ -161,7 +156,7 @@ def _beside(array: Any, value: Any) -> Any:
 
 def _working(x: Any) -> Any:
     """A real array of at least single precision. A complex number is two parameters."""
-    return ax.stack([x.real, x.imag], -1) if x.dtype.kind == "c" else widened(x)
+    return ax.stack([x.real, x.imag], -1) if x.dtype.kind == "c" else at_least_single(x)
 
 
 def slot_shape(name: str, shape: tuple[int, ...]) -> tuple[int, ...]:

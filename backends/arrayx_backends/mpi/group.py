@@ -159,9 +159,9 @@ class MPIGroup(LoneGroup):
         return wait
 
     def _require_agreement(self, description: NDArray[numpy.uint8]) -> None:
-        self._compare(description)()
+        self._begin_comparing(description)()
 
-    def _compare(self, description: NDArray[numpy.uint8]) -> Wait:
+    def _begin_comparing(self, description: NDArray[numpy.uint8]) -> Wait:
         found = numpy.empty((self.size, WIDTH), numpy.uint8)
         request = self._comm.Iallgather(description, found)
 
@@ -178,7 +178,8 @@ class MPIGroup(LoneGroup):
         own = numpy.array([route.counts, route.incoming], numpy.int64)
         self._call("Allgather", [own, found], True)()
         sent, expected = found[:, 0], found[:, 1].T
-        for source, dest in numpy.argwhere(sent != expected):
+        if (sent != expected).any():
+            source, dest = numpy.argwhere(sent != expected)[0]
             raise ValueError(
                 f"the ranks disagree about {route.label}: rank {source} sends {sent[source, dest]} "
                 f"elements to rank {dest}, which expects {expected[source, dest]}"
@@ -187,7 +188,9 @@ class MPIGroup(LoneGroup):
     def announce_leaving(self) -> None:
         """Tell the check, without waiting: the other ranks may be in any of their groups."""
         if is_checking():
-            departures.append(self._compare(encoded("the end of the program, or of the group")))
+            departures.append(
+                self._begin_comparing(encoded("the end of the program, or of the group"))
+            )
 
     def split(self, color: int | None, key: int) -> Group:
         if is_checking():

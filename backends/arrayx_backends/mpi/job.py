@@ -62,12 +62,16 @@ def _abort_on_uncaught_exceptions() -> None:
             show(*exception)
             return
         try:
-            print(f"arrayx: rank {MPI.COMM_WORLD.Get_rank()} failed", file=sys.stderr)
+            _announce_failure()
             show(*exception)
         finally:
             _abort()
 
     sys.excepthook = show_and_abort
+
+
+def _announce_failure() -> None:
+    print(f"arrayx: rank {MPI.COMM_WORLD.Get_rank()} failed", file=sys.stderr)
 
 
 def _abort() -> None:
@@ -88,7 +92,7 @@ def _finish(world: MPIGroup, process: int) -> None:
     if os.getpid() != process or MPI.Is_finalized():
         return
     if world.size > 1 and _has_failed():  # the program has replaced our excepthook
-        print(f"arrayx: rank {MPI.COMM_WORLD.Get_rank()} failed", file=sys.stderr)
+        _announce_failure()
         _abort()
     try:
         for group in unfreed:

@@ -59,6 +59,16 @@ def cast(value: Any, dtype: Any) -> Any:
     return value.astype(dtype)
 
 
+def is_narrow(dtype: Any) -> bool:
+    """Whether it is floating and too short to add up in: float16, bfloat16 or an 8-bit one."""
+    return dtype.kind in "fV" and dtype.itemsize < 4
+
+
+def at_least_single(x: Any) -> Any:
+    """Narrow floats as float32, and anything else as it is."""
+    return x.astype(numpy.float32) if is_narrow(x.dtype) else x
+
+
 def scalar_if_0d(array: Any) -> Any:
     return array[()] if array.ndim == 0 else array
 

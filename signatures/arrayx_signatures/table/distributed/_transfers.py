@@ -89,7 +89,7 @@ def receive_vector(x: Array, /, *, route: Route) -> Array:
     """The peer's vector, in place of an empty one."""
 
 
-def joined(group: Group | None, name: str) -> Group:
+def group_for_call(group: Group | None, name: str) -> Group:
     """The group that a call is about to communicate in."""
     # A batched run that one rank abandoned later would repeat its transfers, so vmap loops now.
     for level in active_levels():
@@ -103,17 +103,17 @@ def joined(group: Group | None, name: str) -> Group:
     return group
 
 
-def member(rank: int, group: Group, name: str, argument: str) -> int:
+def checked_rank(rank: int, group: Group, name: str, argument: str) -> int:
     if operator.index(rank) not in group:
         raise ValueError(f"{name}: {argument}={rank} is not a rank in a group of {group.size}")
     return operator.index(rank)
 
 
-def numbers(value: Any, name: str) -> Any:
+def numeric_operand(value: Any, name: str) -> Any:
     """An operand, in the machine's byte order."""
     x = operand(value)
     if x.dtype.kind not in "biufc" and x.dtype.name != "bfloat16":
-        raise TypeError(f"{name} needs an array of numbers, but got dtype {x.dtype}")
+        raise TypeError(f"{name} needs an array of numeric_operand, but got dtype {x.dtype}")
     return x if x.dtype.isnative else x.astype(x.dtype.newbyteorder("="))
 
 

@@ -12,9 +12,18 @@ import numpy
 from ...core.communication import Group, Handle, Route
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import axis_of, cast, constant
+from .._common import at_least_single, axis_of, cast, constant
 from . import _transfers as transfers
-from ._transfers import collective, joined, member, nothing, numbers, rows, staged, unstaged
+from ._transfers import (
+    checked_rank,
+    collective,
+    group_for_call,
+    nothing,
+    numeric_operand,
+    rows,
+    staged,
+    unstaged,
+)
 
 Reduction: TypeAlias = Literal["sum", "mean", "max", "min", "prod"]
 Sizes: TypeAlias = Sequence[int] | ArrayLike | None
@@ -32,14 +41,13 @@ class _Reducing:
     def __init__(self, name: str, x: ArrayLike, op: str, group: Group) -> None:
         if op not in (*_SUMS, "max", "min", "prod"):
             raise ValueError(f"{name}: op must be sum, mean, max, min or prod, not {op!r}")
-        array = numbers(x, name)
+        array = numeric_operand(x, name)
         if op == "mean" and array.dtype.kind in "biu":
             array = array.astype(float)
         elif op in ("sum", "prod") and array.dtype.kind == "b":
             array = array.astype(int)
         self.op, self.size, self.dtype, self.is_sum = op, group.size, array.dtype, op in _SUMS
-        is_half = array.itemsize == 2 and array.dtype.kind not in "iu"
-        self.x = array.astype(numpy.float32) if is_half and op in ("mean", "prod") else array
+        self.x = at_least_single(array) if op in ("mean", "prod") else array
         self.label = f"{name} ({op})"
 
     def finish(self, vector: Any) -> Any:
@@ -128,7 +136,7 @@ def all_reduce(
     x: ArrayLike, op: Reduction = "sum", *, group: Group | None = None, async_op: bool = False
 ) -> Result:
     """The sum, or another reduction, of every rank's `x`."""
-    return _reduce("all_reduce", x, op, None, joined(group, "all_reduce"), async_op)
+    return _reduce("all_reduce", x, op, None, group_for_call(group, "all_reduce"), async_op)
 
 
 @rows.composite()
@@ -141,8 +149,8 @@ def reduce(
     async_op: bool = False,
 ) -> Result:
     """What `all_reduce` gives on rank `root`, and None on the others."""
-    group = joined(group, "reduce")
-    return _reduce("reduce", x, op, member(root, group, "reduce", "root"), group, async_op)
+    group = group_for_call(group, "reduce")
+    return _reduce("reduce", x, op, checked_rank(root, group, "reduce", "root"), group, async_op)
 
 
 @rows.composite()
@@ -150,8 +158,8 @@ def broadcast(
     x: ArrayLike, root: int = 0, *, group: Group | None = None, async_op: bool = False
 ) -> Result:
     """The `x` of rank `root`. On the others, `x` gives only the shape, dtype and device."""
-    group, array = joined(group, "broadcast"), numbers(x, "broadcast")
-    root = member(root, group, "broadcast", "root")
+    group, array = group_for_call(group, "broadcast"), numeric_operand(x, "broadcast")
+    root = checked_rank(root, group, "broadcast", "root")
     return collective(
         transfers.copy_from_root,
         staged(array, "broadcast") if group.rank == root else nothing(array.dtype),
@@ -164,7 +172,7 @@ def broadcast(
 def _gather(
     name: str, x: ArrayLike, axis: int, sizes: Sizes, root: Any, group: Group, async_op: bool
 ) -> Any:
-    array = numbers(x, name)
+    array = numeric_operand(x, name)
     along = _Along(name, array if array.ndim else ax.reshape(array, 1), axis, group)
     lengths = along.among(sizes)
     counts, has_result = along.counts(lengths), root in (None, group.rank)
@@ -188,7 +196,9 @@ def all_gather(
     async_op: bool = False,
 ) -> Result:
     """Every rank's `x`, concatenated. `sizes` has their lengths along `axis`, if those differ."""
-    return _gather("all_gather", x, axis, sizes, None, joined(group, "all_gather"), async_op)
+    return _gather(
+        "all_gather", x, axis, sizes, None, group_for_call(group, "all_gather"), async_op
+    )
 
 
 @rows.composite()
@@ -202,8 +212,10 @@ def gather(
     async_op: bool = False,
 ) -> Result:
     """What `all_gather` gives on rank `root`, and None on the others."""
-    group = joined(group, "gather")
-    return _gather("gather", x, axis, sizes, member(root, group, "gather", "root"), group, async_op)
+    group = group_for_call(group, "gather")
+    return _gather(
+        "gather", x, axis, sizes, checked_rank(root, group, "gather", "root"), group, async_op
+    )
 
 
 @rows.composite()
@@ -220,9 +232,9 @@ def scatter(
 
     On the other ranks, `x` gives only the shape, dtype and device of the whole.
     """
-    group = joined(group, "scatter")
-    root = member(root, group, "scatter", "root")
-    along = _Along("scatter", numbers(x, "scatter"), axis, group)
+    group = group_for_call(group, "scatter")
+    root = checked_rank(root, group, "scatter", "root")
+    along = _Along("scatter", numeric_operand(x, "scatter"), axis, group)
     lengths = along.parts(sizes)
     counts, label = along.counts(lengths), f"{along.label('scatter', lengths)} from rank {root}"
     return collective(
@@ -245,7 +257,7 @@ def reduce_scatter(
     async_op: bool = False,
 ) -> Result:
     """This rank's part of what `all_reduce` gives, cut evenly or into `sizes`."""
-    group = joined(group, "reduce_scatter")
+    group = group_for_call(group, "reduce_scatter")
     how = _Reducing("reduce_scatter", x, op, group)
     along = _Along("reduce_scatter", how.x, axis, group)
     lengths = along.parts(sizes)
@@ -276,15 +288,15 @@ def all_to_all(
     They are cut along `axis`, evenly or into `send_sizes`, and joined along `concat_axis`, which
     defaults to `axis`. Given only `send_sizes`, the ranks first tell each other their `recv_sizes`.
     """
-    group = joined(group, "all_to_all")
-    along = _Along("all_to_all", numbers(x, "all_to_all"), axis, group)
+    group = group_for_call(group, "all_to_all")
+    along = _Along("all_to_all", numeric_operand(x, "all_to_all"), axis, group)
     sent = along.parts(send_sizes, "send_sizes")
     is_even = send_sizes is None and recv_sizes is None
     join = along.axis if concat_axis is None else axis_of(concat_axis, along.x.ndim, "concat_axis")
     if join != along.axis and not is_even:
         raise ValueError("all_to_all: uneven parts must be joined along the axis they were cut on")
     if recv_sizes is None:
-        recv_sizes = sent if is_even else all_to_all(on_host(sent), group=group)
+        recv_sizes = sent if is_even else all_to_all(host_counts(sent), group=group)
     received = along.checked(recv_sizes, "recv_sizes")
     if received[group.rank] != sent[group.rank]:
         raise ValueError(
@@ -303,14 +315,14 @@ def all_to_all(
     return collective(transfers.swap_parts, along.vector(), route, async_op, finish)
 
 
-def on_host(integers: Any) -> Any:
+def host_counts(integers: Any) -> Any:
     """Bookkeeping, which stays on the CPU whatever the default device is."""
     return ax.asarray(numpy.asarray(integers, numpy.int64), device="cpu")
 
 
 def barrier(*, group: Group | None = None, async_op: bool = False) -> Handle | None:
     """Waits until every rank has called it."""
-    group = joined(group, "barrier")
+    group = group_for_call(group, "barrier")
     route = Route(group, f"collective {group.next_serial(None)}, barrier", 0)
     empty = numpy.empty(0, bool)
     handle = Handle(group.start("barrier", empty, empty, route, not async_op))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy
 from numpy.typing import NDArray
@@ -11,9 +10,10 @@ from numpy.typing import NDArray
 from ...core.communication import Group
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import cast, constant
-from ._transfers import joined, numbers, rows
-from .collectives import all_to_all, on_host
+from .._checks import check_shape
+from .._common import at_least_single, cast, constant, is_narrow
+from ._transfers import group_for_call, numeric_operand, rows
+from .collectives import all_to_all, host_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,8 @@ def moe_dispatch(
     `x` has a row for each token, and `expert_ids` a row of its choices. Each rank holds an equal
     run of the experts. The tokens come in order of expert, then of rank, then of position.
     """
-    group, tokens = joined(group, "moe_dispatch"), numbers(x, "moe_dispatch")
-    choices = numbers(expert_ids, "moe_dispatch")
+    group, tokens = group_for_call(group, "moe_dispatch"), numeric_operand(x, "moe_dispatch")
+    choices = numeric_operand(expert_ids, "moe_dispatch")
     if choices.dtype.kind not in "iu":
         raise TypeError(f"moe_dispatch: expert_ids must be integers, not {choices.dtype}")
     if tokens.ndim != 2 or choices.ndim != 2 or len(choices) != len(tokens):
@@ -57,7 +57,7 @@ def moe_dispatch(
 
     # Both have a row for each rank, and a column for each of the receiver's experts.
     outgoing = numpy.bincount(ids, minlength=num_experts).reshape(group.size, -1)
-    incoming = constant(all_to_all(on_host(outgoing), group=group))
+    incoming = constant(all_to_all(host_counts(outgoing), group=group))
     sent, received = (tuple(counts.sum(1).tolist()) for counts in (outgoing, incoming))
     order = numpy.argsort(ids, kind="stable")
     leaving = tokens[order // max(choices.shape[1], 1)]
@@ -77,27 +77,17 @@ def moe_combine(y: ArrayLike, routing: ExpertRouting, weights: ArrayLike | None 
     """
     if not isinstance(routing, ExpertRouting):
         raise TypeError(f"moe_combine: routing must come from moe_dispatch, but is {routing!r}")
-    outputs = numbers(y, "moe_combine")
-    if outputs.ndim != 2 or len(outputs) != len(routing.arrivals):
-        raise ValueError(
-            f"moe_combine: y must have shape ({len(routing.arrivals)}, features), "
-            f"not {outputs.shape}"
-        )
-    if weights is not None and ax.shape(weights) != routing.departures.shape:
-        raise ValueError(
-            f"moe_combine: weights must have shape {routing.departures.shape}, "
-            f"not {ax.shape(weights)}"
-        )
+    outputs = numeric_operand(y, "moe_combine")
+    check_shape("moe_combine", "y", outputs, len(routing.arrivals), "features")
+    if weights is not None:
+        check_shape("moe_combine", "weights", weights, *routing.departures.shape)
     returned = all_to_all(
         outputs[routing.arrivals],
         send_sizes=routing.received,
         recv_sizes=routing.sent,
         group=routing.group,
     )
-    terms: Any = returned[routing.departures]
-    is_half = terms.itemsize == 2 and terms.dtype.kind not in "iu"
-    if is_half:
-        terms = terms.astype(numpy.float32)
+    terms = at_least_single(returned[routing.departures])
     if weights is not None:
-        terms = terms * numbers(weights, "moe_combine")[..., None]
-    return cast(terms.sum(1), outputs.dtype if is_half else None)
+        terms = terms * numeric_operand(weights, "moe_combine")[..., None]
+    return cast(terms.sum(1), outputs.dtype if is_narrow(outputs.dtype) else None)

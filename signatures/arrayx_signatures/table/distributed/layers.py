@@ -5,43 +5,36 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-import numpy
-
 from ...core import trees
 from ...core.communication import Group
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import cast, inexact
-from ._transfers import joined, numbers, rows, staged, unstaged
+from .._checks import check_shape
+from .._common import at_least_single, cast, inexact, is_narrow
+from ._transfers import group_for_call, numeric_operand, rows, staged, unstaged
 from .collectives import all_gather, all_reduce, reduce_scatter
 
 
 def _factors(name: str, x: ArrayLike, weight: ArrayLike, bias: Any) -> tuple[Any, Any]:
-    left, right = numbers(x, name), numbers(weight, name)
+    left, right = numeric_operand(x, name), numeric_operand(weight, name)
     if left.ndim < 2 or right.ndim != 2 or left.shape[-1] != len(right):
         raise ValueError(
             f"{name} needs x of shape (m, ..., k) and weight of shape (k, n), "
             f"but got {left.shape} and {right.shape}"
         )
     if bias is not None:
-        _require_shape(name, "bias", bias, right.shape[1:])
+        check_shape(name, "bias", bias, right.shape[1])
     return left, right
 
 
-def _require_shape(name: str, argument: str, value: Any, shape: tuple[int, ...]) -> None:
-    if ax.shape(value) != shape:
-        raise ValueError(f"{name}: {argument} must have shape {shape}, not {ax.shape(value)}")
-
-
-def _widened(x: Any) -> Any:
-    return x.astype(numpy.float32) if x.itemsize == 2 and x.dtype.kind not in "iu" else x
+def _wide_product(left: Any, right: Any) -> Any:
+    return at_least_single(left) @ at_least_single(right)
 
 
 def _narrowed(result: Any, left: Any, right: Any) -> Any:
-    """Undoes `_widened`. Any other result keeps what its bias or its residual added."""
+    """Undoes any widening. Other results keep the dtype that a bias or a residual gave them."""
     dtype = ax.result_type(left, right)
-    was_widened = dtype.itemsize == 2 and dtype.kind not in "iu"
-    return cast(result, dtype) if was_widened and result.dtype.kind == "f" else result
+    return cast(result, dtype) if is_narrow(dtype) and result.dtype.kind == "f" else result
 
 
 def _biased(product: Any, bias: Any) -> Any:
@@ -55,7 +48,7 @@ def all_gather_matmul(
     """The pair `all_gather(x) @ weight + bias` and `all_gather(x)`."""
     left, right = _factors("all_gather_matmul", x, weight, bias)
     gathered = all_gather(left, group=group)
-    product = _biased(_widened(gathered) @ _widened(right), bias)
+    product = _biased(_wide_product(gathered, right), bias)
     return _narrowed(product, left, right), gathered
 
 
@@ -65,7 +58,7 @@ def matmul_reduce_scatter(
 ) -> Result:
     """`reduce_scatter(x @ weight) + bias`."""
     left, right = _factors("matmul_reduce_scatter", x, weight, bias)
-    total = reduce_scatter(_widened(left) @ _widened(right), group=group)
+    total = reduce_scatter(_wide_product(left, right), group=group)
     return _narrowed(_biased(total, bias), left, right)
 
 
@@ -83,9 +76,9 @@ def matmul_all_reduce_add_rms_norm(
     """The pair `y = all_reduce(x @ weight) + bias + residual` and its RMS norm times `gamma`."""
     name = "matmul_all_reduce_add_rms_norm"
     left, right = _factors(name, x, weight, bias)
-    _require_shape(name, "residual", residual, (*left.shape[:-1], right.shape[1]))
-    _require_shape(name, "gamma", gamma, right.shape[1:])
-    y = _biased(all_reduce(_widened(left) @ _widened(right), group=group), bias) + residual
+    check_shape(name, "residual", residual, *left.shape[:-1], right.shape[1])
+    check_shape(name, "gamma", gamma, right.shape[1])
+    y = _biased(all_reduce(_wide_product(left, right), group=group), bias) + residual
     squares = ax.square(abs(y) if y.dtype.kind == "c" else inexact(y))
     normalised = y / ax.sqrt(ax.mean(squares, -1, keepdims=True) + eps) * gamma
     return _narrowed(y, left, right), _narrowed(normalised, left, right)
@@ -107,11 +100,11 @@ def _buckets(arrays: list[Any], limit: int) -> Iterator[list[int]]:
 def average_gradients(tree: Any, *, bucket_bytes: int = 1 << 22, group: Group | None = None) -> Any:
     """The mean over the ranks of each leaf of a pytree. Small leaves travel together."""
     name = "average_gradients"
-    group = joined(group, name)
+    group = group_for_call(group, name)
     if bucket_bytes < 1:
         raise ValueError(f"{name}: bucket_bytes must be positive, not {bucket_bytes}")
     leaves, structure = trees.flatten(tree)
-    arrays = [numbers(leaf, name) for leaf in leaves]
+    arrays = [numeric_operand(leaf, name) for leaf in leaves]
     for bucket in _buckets(arrays, bucket_bytes):
         vectors = [staged(arrays[position], name) for position in bucket]
         means = all_reduce(

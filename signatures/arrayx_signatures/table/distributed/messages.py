@@ -18,14 +18,23 @@ from ...core.communication import (
 )
 from ...core.hints import ArrayLike, Result
 from . import _transfers as transfers
-from ._transfers import joined, member, nothing, numbers, rows, staged, start, unstaged
+from ._transfers import (
+    checked_rank,
+    group_for_call,
+    nothing,
+    numeric_operand,
+    rows,
+    staged,
+    start,
+    unstaged,
+)
 
 TAGS = 1 << 14
 """MPI promises twice as many, and derivatives use the other half."""
 
 
 def _check_address(name: str, peer: int, tag: int, group: Group) -> None:
-    member(peer, group, name, "dest" if name.endswith("send") else "source")
+    checked_rank(peer, group, name, "dest" if name.endswith("send") else "source")
     if not 0 <= operator.index(tag) < TAGS:
         raise ValueError(f"{name}: tag must be from 0 to {TAGS - 1}, not {tag}")
 
@@ -42,7 +51,7 @@ def send(
     x: ArrayLike, dest: int, tag: int = 0, *, group: Group | None = None, async_op: bool = False
 ) -> Result:
     """Sends `x` to rank `dest`, which may mean waiting until that receives it."""
-    group, array = joined(group, "send"), numbers(x, "send")
+    group, array = group_for_call(group, "send"), numeric_operand(x, "send")
     route, begun = _route("send", array, dest, tag, group), []
 
     def begin(x: Any) -> Any:
@@ -70,7 +79,7 @@ def recv(
 
     `like` is neither read nor written.
     """
-    group, array = joined(group, "recv"), numbers(like, "recv")
+    group, array = group_for_call(group, "recv"), numeric_operand(like, "recv")
     route, empty = _route("recv", array, source, tag, group), nothing(array.dtype)
     arrive = start("receive_vector", values_of(empty), route, blocking=False)
     queue = group.unfinished_receives(route.peer, route.tag)
@@ -119,6 +128,6 @@ def batch_isend_irecv(operations: Iterable[P2POp]) -> list[Handle]:
         if not isinstance(call, P2POp) or call.op not in (isend, irecv):
             raise TypeError(f"batch_isend_irecv needs P2POps of isend or irecv, but got {call!r}")
         name = call.op.__name__
-        numbers(call.x, name)
-        _check_address(name, call.peer, call.tag, joined(call.group, name))
+        numeric_operand(call.x, name)
+        _check_address(name, call.peer, call.tag, group_for_call(call.group, name))
     return [call.op(call.x, call.peer, call.tag, group=call.group) for call in calls]

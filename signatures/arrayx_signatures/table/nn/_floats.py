@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from ...core.rows import ax
-from .._common import cast, inexact
+from .._common import at_least_single, cast, inexact
 
 
 def widened(name: str, value: Any) -> tuple[Any, numpy.dtype[Any]]:
@@ -16,7 +16,7 @@ def widened(name: str, value: Any) -> tuple[Any, numpy.dtype[Any]]:
     dtype = x.dtype
     if dtype.kind != "f" and dtype.name != "bfloat16":
         raise TypeError(f"{name} needs real numbers, not an array of {dtype}")
-    return (x.astype(numpy.float32) if dtype.itemsize == 2 else x), dtype
+    return at_least_single(x), dtype
 
 
 def all_widened(name: str, *values: Any) -> tuple[list[Any], numpy.dtype[Any]]:
@@ -29,7 +29,17 @@ def all_widened(name: str, *values: Any) -> tuple[list[Any], numpy.dtype[Any]]:
     return [pair and cast(pair[0], dtype) for pair in pairs], dtype
 
 
+def in_dtype_of(name: str, value: Any, x: Any) -> Any:
+    """Real numbers, such as a target or a mask, that are not to widen the result."""
+    return cast(widened(name, value)[0], x.dtype)
+
+
 def shift_for_exp(x: Any, axis: Any) -> Any:
     """The largest element along `axis`, as a constant; zero where all are minus infinity."""
     peak = ax.max(x, axis, keepdims=True) if x.size else ax.sum(x, axis, keepdims=True)
     return ax.snapshot(ax.where(peak == -numpy.inf, 0, peak))
+
+
+def at_least(x: Any, floor: float) -> Any:
+    """Unlike `maximum`, it gives `x` the whole derivative at a tie."""
+    return ax.where(x < floor, floor, x)

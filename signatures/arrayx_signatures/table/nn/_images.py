@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 
 from ...core.windows import Lengths, Windows
-from .._common import inexact, operand
+from .._common import at_least_single, inexact, operand
 
 Sizes = int | Sequence[int]
 LONGEST = 1 << 40
@@ -34,11 +34,6 @@ def per_axis(name: str, argument: str, value: Any, ndim: int, least: int = 1) ->
 
 def positive(name: str, argument: str, value: Any) -> int:
     return per_axis(name, argument, value, 1)[0]
-
-
-def choice(name: str, argument: str, value: Any, allowed: Sequence[str]) -> None:
-    if value not in allowed:
-        raise ValueError(f"{name}: {argument} must be one of {', '.join(allowed)}, not {value!r}")
 
 
 def images(name: str, input: Any, ndim: int) -> tuple[Any, bool]:
@@ -66,7 +61,7 @@ def as_given(y: Any, is_batched: bool) -> Any:
 def for_sums(x: Any) -> tuple[Any, Any]:
     """`x` in a dtype to add in, and the dtype to give the result."""
     x = inexact(x)
-    return x.astype(numpy.float32) if x.itemsize == 2 else x, x.dtype
+    return at_least_single(x), x.dtype
 
 
 def sliding(

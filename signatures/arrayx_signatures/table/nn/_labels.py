@@ -37,7 +37,7 @@ def _first_outside(labels: Any, count: int) -> int:
     return int(outside[0]) if outside.size else count
 
 
-def chosen(name: str, argument: str, labels: Any, count: int) -> Any:
+def as_one_hot(name: str, argument: str, labels: Any, count: int) -> Any:
     """Checked labels as truth values, along a new last axis of `count` classes."""
     classes = operand(counting(count, labels.device))
     return operand(rows_at(name, argument, classes, labels))[..., None] == classes

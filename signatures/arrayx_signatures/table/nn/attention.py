@@ -11,11 +11,12 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import Family, ax, composite
+from .._checks import check_broadcasts
 from .._common import cast, operand
 from . import _attention_blocks as blocks
 from ._attention_blocks import Options
 from ._draws import require_probability, uniform
-from ._floats import all_widened, widened
+from ._floats import all_widened, in_dtype_of
 from ._rows import rows
 
 _NAME = "scaled_dot_product_attention"
@@ -66,7 +67,7 @@ def blockwise_attention(
     groups = heads // shared if 1 < shared < heads and heads % shared == 0 else 1
     stack = _stack_of(q, k, v, groups)
     shape = (*stack, q.shape[-2], k.shape[-2])
-    mask = None if mask is None else _checked_mask(mask, shape, q.dtype)
+    mask = None if mask is None else _checked_mask(mask, shape, q)
     if groups > 1:
         q, k, v, mask = (_grouped(x, heads, groups) for x in (q, k, v, mask))
 
@@ -124,14 +125,12 @@ def _stack_of(q: Any, k: Any, v: Any, groups: int) -> tuple[int, ...]:
         raise ValueError(f"{_NAME} cannot match batches and heads: {_shapes(q, k, v)}") from None
 
 
-def _checked_mask(mask: Any, shape: tuple[int, ...], dtype: Any) -> Any:
+def _checked_mask(mask: Any, shape: tuple[int, ...], q: Any) -> Any:
     mask = operand(mask)
     if mask.dtype.kind in "iu":
         raise TypeError(f"{_NAME} needs a boolean or floating attn_mask, not one of {mask.dtype}")
-    pairs = zip(reversed(mask.shape), reversed(shape), strict=False)
-    if mask.ndim > len(shape) or any(have not in (1, want) for have, want in pairs):
-        raise ValueError(f"{_NAME} cannot broadcast attn_mask of shape {mask.shape} to {shape}")
-    mask = mask if mask.dtype == bool else cast(widened(_NAME, mask)[0], dtype)
+    check_broadcasts(_NAME, "attn_mask", mask, shape)
+    mask = mask if mask.dtype == bool else in_dtype_of(_NAME, mask, q)
     return mask if mask.ndim >= 2 else mask.reshape(1, mask.size)
 
 

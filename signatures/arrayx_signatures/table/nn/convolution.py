@@ -9,8 +9,9 @@ from ...core import windows as formulas
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from ...core.windows import Windows
-from .._common import cast, operand
-from ._images import Sizes, as_given, choice, for_sums, images, per_axis, positive, sliding
+from .._checks import check_choice
+from .._common import at_least_single, cast, operand
+from ._images import Sizes, as_given, images, per_axis, positive, sliding
 from ._rows import rows
 from ._windows import correlation, correlation_to_input
 
@@ -80,7 +81,7 @@ def _convolve(
     elif padding == "same":
         windows = _same_windows(name, x, weight, stride, dilation)
     else:
-        choice(name, "padding", padding, ("same", "valid"))
+        check_choice(name, "padding", padding, ("same", "valid"))
         windows = sliding(name, x.shape[2:], weight.shape[2:], stride, 0, dilation)
     y = correlation(x, weight, windows=tuple(windows), groups=groups)
     return as_given(y if bias is None else y + bias, is_batched)
@@ -257,6 +258,5 @@ def fold(
             f"fold: kernel_size {windows.kernel} and output_size {size} need input of shape "
             f"([batch,] channel * {taps}, {count}), not {as_given(x, is_batched).shape}"
         )
-    wide, dtype = (x, x.dtype) if x.dtype.kind in "biu" else for_sums(x)
-    y = formulas.fold(ax, wide.reshape(*x.shape[:2], *windows.counts), windows)
-    return as_given(cast(y, dtype), is_batched)
+    y = formulas.fold(ax, at_least_single(x).reshape(*x.shape[:2], *windows.counts), windows)
+    return as_given(cast(y, x.dtype), is_batched)

@@ -11,7 +11,7 @@ from ...core.rows import ax
 from .._common import constant
 from ._floats import shift_for_exp, widened
 from ._labels import integers
-from ._reduction import reduced, reduction_of
+from ._losses import reduced, reduction_of
 from ._rows import rows
 
 

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from ...core.hints import ArrayLike, Result
-from .._common import cast, operand
+from .._common import cast, is_narrow, operand
 from ._floats import all_widened
 from ._rows import rows
 
@@ -17,7 +17,7 @@ TALL = 96
 def _factors(name: str, *values: Any) -> tuple[list[Any], Any]:
     """Integers and complex numbers stay as they are."""
     arrays = [None if value is None else operand(value) for value in values]
-    if any(x is not None and x.itemsize == 2 and x.dtype.kind in "fV" for x in arrays):
+    if any(x is not None and is_narrow(x.dtype) for x in arrays):
         return all_widened(name, *arrays)
     return arrays, None
 

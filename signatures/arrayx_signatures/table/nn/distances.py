@@ -9,12 +9,13 @@ import numpy
 
 from ...core.hints import ArrayLike, Axes, Out, Result
 from ...core.rows import ax
+from .._checks import common_shape
 from .._common import axes_of, cast
-from ._floats import all_widened, widened
+from ._floats import all_widened, at_least, widened
 from ._rows import rows
 
 
-def length(x: Any, p: float, axis: Any, keepdims: bool = False) -> Any:
+def p_norm(x: Any, p: float, axis: Any, keepdims: bool = False) -> Any:
     """The p-norm, with slope zero at the origin."""
     if p == 2:
         return ax.sqrt(ax.sum(ax.square(x), axis, keepdims=keepdims))
@@ -25,27 +26,13 @@ def length(x: Any, p: float, axis: Any, keepdims: bool = False) -> Any:
     return ax.sum(abs(x) ** p, axis, keepdims=keepdims) ** (1 / p)
 
 
-def at_least(x: Any, floor: float) -> Any:
-    """Unlike `maximum`, it gives `x` the whole derivative at a tie."""
-    return ax.where(x < floor, floor, x)
-
-
-def common_shape(name: str, **arrays: Any) -> tuple[int, ...]:
-    """The shape that the arrays broadcast to."""
-    try:
-        return numpy.broadcast_shapes(*[x.shape for x in arrays.values()])
-    except ValueError:
-        shapes = " and ".join(f"{argument} of shape {x.shape}" for argument, x in arrays.items())
-        raise ValueError(f"{name} cannot broadcast {shapes}") from None
-
-
 @rows.composite()
 def normalize(
     input: ArrayLike, p: float = 2.0, dim: Axes = 1, eps: float = 1e-12, out: Out = None
 ) -> Result:
     """`input`, divided by its p-norm along `dim` or by `eps`, whichever is larger."""
     x, dtype = widened("normalize", input)
-    return cast(x / at_least(length(x, p, axes_of(dim, x.ndim), True), eps), dtype)
+    return cast(x / at_least(p_norm(x, p, axes_of(dim, x.ndim), True), eps), dtype)
 
 
 @rows.composite()
@@ -64,7 +51,7 @@ def pairwise_distance(
     """The p-norm of x1 - x2 + eps along the last axis."""
     (x, y), dtype = all_widened("pairwise_distance", x1, x2)
     ndim = len(common_shape("pairwise_distance", x1=x, x2=y))
-    return cast(length(x - y + eps, p, axes_of(-1, ndim), keepdim), dtype)
+    return cast(p_norm(x - y + eps, p, axes_of(-1, ndim), keepdim), dtype)
 
 
 @rows.composite()
@@ -74,4 +61,4 @@ def pdist(input: ArrayLike, p: float = 2.0) -> Result:
     if x.ndim != 2 or p < 0:
         raise ValueError(f"pdist needs a matrix and p >= 0, not input of shape {x.shape} and p={p}")
     first, second = numpy.triu_indices(len(x), 1)
-    return cast(length(x[first] - x[second], p, -1), dtype)
+    return cast(p_norm(x[first] - x[second], p, -1), dtype)

@@ -19,7 +19,15 @@ Generator = numpy.random.Generator
 
 
 def _drop(
-    name: str, input: Any, p: float, training: bool, inplace: bool, rng: Any, axes: int | None
+    name: str,
+    input: Any,
+    p: float,
+    training: bool,
+    inplace: bool,
+    rng: Any,
+    axes: int | None,
+    *,
+    keeps_moments: bool = False,
 ) -> Any:
     """One draw for each index of the first `axes` axes."""
     require_probability(name, "p", p)
@@ -30,7 +38,7 @@ def _drop(
     kept = numpy.asarray(uniform(name, rng, drawn + (1,) * (x.ndim - len(drawn))) >= p)
     if p == 1:
         result = x * 0
-    elif name in ("alpha_dropout", "feature_alpha_dropout"):
+    elif keeps_moments:
         saturation = -SELU_ALPHA * SELU_SCALE
         factor = ((1 - p) * (1 + p * saturation**2)) ** -0.5
         result = (ax.where(kept, x, saturation) - p * saturation) * factor
@@ -112,7 +120,7 @@ def alpha_dropout(
     rng: Generator | None = None,
 ) -> Result:
     """Dropout for `selu`, which keeps a mean of 0 and a variance of 1."""
-    return _drop("alpha_dropout", input, p, training, inplace, rng, None)
+    return _drop("alpha_dropout", input, p, training, inplace, rng, None, keeps_moments=True)
 
 
 @rows.composite(**IN_PLACE)
@@ -125,4 +133,4 @@ def feature_alpha_dropout(
     rng: Generator | None = None,
 ) -> Result:
     """`alpha_dropout` of whole channels of (N, C, ...)."""
-    return _drop("feature_alpha_dropout", input, p, training, inplace, rng, 2)
+    return _drop("feature_alpha_dropout", input, p, training, inplace, rng, 2, keeps_moments=True)

@@ -8,12 +8,13 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
+from .._checks import check_choice
 from .._common import cast, constant, operand
 from ._floats import widened
-from ._labels import chosen, integers, rows_at
+from ._labels import as_one_hot, integers, rows_at
 from ._rows import rows
 from ._writes import writable
-from .distances import length
+from .distances import p_norm
 
 
 def _table(name: str, weight: Any, padding_idx: int | None) -> tuple[Any, int | None]:
@@ -35,7 +36,7 @@ def _shorten(name: str, weight: Any, labels: Any, max_norm: float, norm_type: fl
     """Scale rows down in place. A derivative passes through as if they had always been so."""
     table = writable(name, "weight", weight)
     vectors = widened(name, rows_at(name, "input", table, labels))[0]
-    lengths = length(ax.snapshot(vectors), norm_type, -1, True)
+    lengths = p_norm(ax.snapshot(vectors), norm_type, -1, True)
     factors = ax.where(lengths > max_norm, max_norm / (lengths + 1e-7), 1)
     table[labels] = _as_if(vectors * factors, vectors)
 
@@ -125,8 +126,7 @@ def embedding_bag(
     """
     name = "embedding_bag"
     labels, (table, padding) = integers(name, "input", input), _table(name, weight, padding_idx)
-    if mode not in ("sum", "mean", "max"):
-        raise ValueError(f"{name} needs 'sum', 'mean' or 'max' as mode, not {mode!r}")
+    check_choice(name, "mode", mode, ("sum", "mean", "max"))
     factors = None if per_sample_weights is None else widened(name, per_sample_weights)[0]
     if factors is not None and (mode != "sum" or factors.shape != labels.shape):
         raise ValueError(
@@ -167,4 +167,4 @@ def one_hot(tensor: ArrayLike, num_classes: int = -1) -> Array:
             f"one_hot needs a positive num_classes for a tensor of shape {labels.shape}, "
             f"not {num_classes}"
         )
-    return chosen("one_hot", "tensor", labels, num_classes).astype(numpy.int64)
+    return as_one_hot("one_hot", "tensor", labels, num_classes).astype(numpy.int64)

@@ -8,13 +8,14 @@ from typing import Any
 
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import cast, operand
-from ._floats import all_widened, widened
-from ._labels import chosen, integers
-from ._reduction import against, class_weights, paired, reduced, reduction_of, same_shape
+from .._checks import check_shape, common_shape
+from .._common import operand
+from ._floats import all_widened, at_least, in_dtype_of, widened
+from ._labels import as_one_hot, integers
+from ._losses import broadcastable, class_weights, input_and_target, reduced, reduction_of
 from ._rows import rows
 from .activations import log_sigmoid
-from .distances import at_least, common_shape, pairwise_distance
+from .distances import pairwise_distance
 
 
 def _scores(name: str, input: Any) -> tuple[Any, Any]:
@@ -26,10 +27,6 @@ def _scores(name: str, input: Any) -> tuple[Any, Any]:
 
 def _hinge(x: Any) -> Any:
     return ax.where(x <= 0, 0, x)
-
-
-def _signs(name: str, target: Any, x: Any) -> Any:
-    return cast(widened(name, target)[0], x.dtype)
 
 
 def _triplets(
@@ -60,8 +57,8 @@ def soft_margin_loss(
     """log(1 + exp(-target * input)), for targets of 1 or -1."""
     name = "soft_margin_loss"
     mode = reduction_of(name, reduction, size_average, reduce)
-    x, y, dtype = paired(name, input, target)
-    return reduced(-log_sigmoid(x * against(name, "target", y, x)), mode, dtype)
+    x, y, dtype = input_and_target(name, input, target)
+    return reduced(-log_sigmoid(x * broadcastable(name, "target", y, x)), mode, dtype)
 
 
 @rows.composite()
@@ -77,7 +74,7 @@ def hinge_embedding_loss(
     name = "hinge_embedding_loss"
     mode = reduction_of(name, reduction, size_average, reduce)
     x, dtype = widened(name, input)
-    y = _signs(name, target, x)
+    y = in_dtype_of(name, target, x)
     common_shape(name, input=x, target=y)
     terms = ax.where(y != 1, at_least(margin - x, 0), 0) + ax.where(y != -1, x, 0)
     return reduced(terms, mode, dtype)
@@ -97,7 +94,7 @@ def margin_ranking_loss(
     name = "margin_ranking_loss"
     mode = reduction_of(name, reduction, size_average, reduce)
     (first, second), dtype = all_widened(name, input1, input2)
-    y = _signs(name, target, first)
+    y = in_dtype_of(name, target, first)
     if not first.ndim == second.ndim == y.ndim:
         raise ValueError(
             f"{name} needs input1, input2 and target of one rank, "
@@ -121,7 +118,7 @@ def cosine_embedding_loss(
     name = "cosine_embedding_loss"
     mode = reduction_of(name, reduction, size_average, reduce)
     (first, second), dtype = all_widened(name, input1, input2)
-    y = _signs(name, target, first)
+    y = in_dtype_of(name, target, first)
     if y.ndim > 1 or not first.ndim == second.ndim == y.ndim + 1:
         raise ValueError(
             f"{name} needs input1 and input2 (N, D) and a target (N,), or all without N, "
@@ -154,7 +151,7 @@ def multi_margin_loss(
     if labels.ndim > 1 or labels.size != math.prod(x.shape[:-1]):
         raise ValueError(f"{name} got a target of shape {labels.shape} for an input of {x.shape}")
     weights = class_weights(name, weight, x, x.shape[-1])
-    is_label = chosen(name, "target", labels, x.shape[-1])
+    is_label = as_one_hot(name, "target", labels, x.shape[-1])
     shortfalls = _hinge(margin - ax.where(is_label, x, 0).sum(-1, keepdims=True) + x)
     terms = ax.where(is_label, 0, shortfalls if p == 1 else ax.square(shortfalls)).mean(-1)
     return reduced(terms if weights is None else terms * weights[labels], mode, dtype)
@@ -172,9 +169,9 @@ def multilabel_margin_loss(
     name = "multilabel_margin_loss"
     mode = reduction_of(name, reduction, size_average, reduce)
     (x, dtype), labels = _scores(name, input), integers(name, "target", target)
-    same_shape(name, x, "target", labels)
+    check_shape(name, "target", labels, *x.shape)
     is_listed = ax.cumsum(labels == -1, -1) == 0
-    listed = chosen(name, "target", ax.where(labels == -1, 0, labels), x.shape[-1])
+    listed = as_one_hot(name, "target", ax.where(labels == -1, 0, labels), x.shape[-1])
     times = (listed & is_listed[..., None]).sum(-2).astype(x.dtype)
     shortfalls = _hinge(1 - x[..., :, None] + x[..., None, :])
     is_pair = (times[..., :, None] > 0) & (times[..., None, :] == 0)

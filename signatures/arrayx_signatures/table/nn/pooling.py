@@ -149,11 +149,9 @@ def _max_unpool(
     flat, area = (len(x) * x.shape[1], math.prod(x.shape[2:])), math.prod(size)
     out = ax.zeros((flat[0], area), x.dtype, device=x.device)
     indices = cast(indices, numpy.int64).reshape(flat)
+    places = ax.where(indices < 0, area, indices)  # a negative one is as wrong as one past the end
     try:
-        # A negative index is as wrong as one past the end.
-        out[counting(flat[0], x.device)[:, None], ax.where(indices < 0, area, indices)] = x.reshape(
-            flat
-        )
+        out[counting(flat[0], x.device)[:, None], places] = x.reshape(flat)
     except IndexError:
         raise IndexError(
             f"{name}: indices must lie in [0, {area}), for output_size {size}"

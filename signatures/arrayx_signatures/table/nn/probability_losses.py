@@ -8,13 +8,13 @@ import numpy
 
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
+from .._checks import check_shape, common_shape
 from .._common import cast, operand
-from ._floats import all_widened, widened
-from ._labels import chosen, integers
-from ._reduction import against, class_weights, paired, reduced, reduction_of, same_shape, weighted
+from ._floats import all_widened, at_least, widened
+from ._labels import as_one_hot, integers
+from ._losses import broadcastable, class_weights, input_and_target, reduced, reduction_of, weighted
 from ._rows import rows
 from .activations import log_sigmoid
-from .distances import at_least, common_shape
 from .softmaxes import log_probabilities
 
 
@@ -40,7 +40,7 @@ def _of_labels(
     weights = class_weights(name, weight, x, classes)
     labels = ax.where(is_counted, labels, 0)
     # A mask fuses with the softmax before it, forward and backward, where a gather would not.
-    terms = -ax.where(chosen(name, "target", labels, classes), logs, 0).sum(-1)
+    terms = -ax.where(as_one_hot(name, "target", labels, classes), logs, 0).sum(-1)
     shares = operand(is_counted).astype(x.dtype)
     if weights is not None:
         shares = shares * weights[labels]
@@ -93,7 +93,7 @@ def cross_entropy(
         return reduced(terms, mode, dtype, total)
     if ignore_index >= 0:
         raise ValueError(f"{name} cannot use ignore_index with probabilities as target")
-    shares = against(name, "target", y, x)
+    shares = broadcastable(name, "target", y, x)
     if label_smoothing:
         shares = shares * (1 - label_smoothing) + label_smoothing / classes
     terms = weighted(
@@ -146,8 +146,8 @@ def binary_cross_entropy(
     """The cross entropy of probabilities, whose logarithms count as -100 at least."""
     name = "binary_cross_entropy"
     mode = reduction_of(name, reduction, size_average, reduce)
-    x, y, dtype = paired(name, input, target)
-    same_shape(name, x, "target", y)
+    x, y, dtype = input_and_target(name, input, target)
+    check_shape(name, "target", y, *x.shape)
     for argument, values in (("input", x), ("target", y)):
         if not ax.all((values >= 0) & (values <= 1)):
             raise ValueError(f"{name} needs {argument} between 0 and 1")
@@ -174,11 +174,11 @@ def binary_cross_entropy_with_logits(
     """`binary_cross_entropy` of `sigmoid(input)`, without overflow."""
     name = "binary_cross_entropy_with_logits"
     mode = reduction_of(name, reduction, size_average, reduce)
-    x, y, dtype = paired(name, input, target)
-    same_shape(name, x, "target", y)
+    x, y, dtype = input_and_target(name, input, target)
+    check_shape(name, "target", y, *x.shape)
     logs = log_sigmoid(x)
     if pos_weight is not None:
-        logs = logs * (1 + (against(name, "pos_weight", pos_weight, x) - 1) * y)
+        logs = logs * (1 + (broadcastable(name, "pos_weight", pos_weight, x) - 1) * y)
     return reduced(weighted(name, (1 - y) * x - logs, weight), mode, dtype)
 
 
@@ -194,8 +194,8 @@ def multilabel_soft_margin_loss(
     """`binary_cross_entropy_with_logits`, averaged over the classes on the last axis."""
     name = "multilabel_soft_margin_loss"
     mode = reduction_of(name, reduction, size_average, reduce)
-    x, y, dtype = paired(name, input, target)
-    same_shape(name, x, "target", y)
+    x, y, dtype = input_and_target(name, input, target)
+    check_shape(name, "target", y, *x.shape)
     terms = weighted(name, (1 - y) * x - log_sigmoid(x), weight)
     return reduced(ax.mean(terms, -1), mode, dtype)
 
@@ -214,7 +214,7 @@ def kl_div(
     mode = reduction_of(
         name, "mean" if reduction == "batchmean" else reduction, size_average, reduce
     )
-    x, y, dtype = paired(name, input, target)
+    x, y, dtype = input_and_target(name, input, target)
     common_shape(name, input=x, target=y)
     with numpy.errstate(invalid="ignore"):
         terms = ax.exp(y) * (y - x) if log_target else y * (ax.log(ax.where(y == 0, 1, y)) - x)

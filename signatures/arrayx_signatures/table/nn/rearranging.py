@@ -9,8 +9,9 @@ from typing import Any
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
+from .._checks import check_choice
 from .._common import along, operand
-from ._images import choice, positive
+from ._images import positive
 from ._rows import rows
 
 Margins = dict[int, tuple[int, int]]
@@ -71,7 +72,7 @@ def pad(
     `mode` is "constant", "reflect", "replicate" or "circular". A negative amount removes elements.
     """
     x, amounts = operand(input), tuple(map(operator.index, pad))
-    choice("pad", "mode", mode, ("constant", "reflect", "replicate", "circular"))
+    check_choice("pad", "mode", mode, ("constant", "reflect", "replicate", "circular"))
     count, is_odd = divmod(len(amounts), 2)
     if is_odd or count > x.ndim:
         raise ValueError(

@@ -9,14 +9,15 @@ from typing import Any
 from ...core.frames import users_frame
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
+from .._checks import check_shape, common_shape
 from .._common import operand
-from ._reduction import against, paired, reduced, reduction_of, same_shape, weighted
+from ._floats import at_least
+from ._losses import broadcastable, input_and_target, reduced, reduction_of, weighted
 from ._rows import rows
-from .distances import at_least, common_shape
 
 
 def _errors(name: str, input: Any, target: Any) -> tuple[Any, Any]:
-    x, y, dtype = paired(name, input, target)
+    x, y, dtype = input_and_target(name, input, target)
     if x.shape != y.shape and common_shape(name, input=x, target=y) not in (x.shape, y.shape):
         message = f"{name} compares every input of {x.shape} with every target of {y.shape}"
         warnings.warn(message, stacklevel=users_frame()[1])
@@ -26,8 +27,8 @@ def _errors(name: str, input: Any, target: Any) -> tuple[Any, Any]:
 def _weighted_mean(name: str, terms: Any, weight: Any, mode: str, dtype: Any) -> Any:
     if weight is None:
         return reduced(terms, mode, dtype)
-    weights = against(name, "weight", weight, terms)
-    same_shape(name, terms, "weight", weights)
+    weights = broadcastable(name, "weight", weight, terms)
+    check_shape(name, "weight", weights, *terms.shape)
     return reduced(terms * weights, mode, dtype, ax.sum(weights))
 
 
@@ -117,7 +118,7 @@ def poisson_nll_loss(
     """The negative log-likelihood of counts. `full` adds Stirling's term for their factorial."""
     name = "poisson_nll_loss"
     mode = reduction_of(name, reduction, size_average, reduce)
-    x, y, dtype = paired(name, input, target)
+    x, y, dtype = input_and_target(name, input, target)
     common_shape(name, input=x, target=y)
     terms = ax.exp(x) - y * x if log_input else x - y * ax.log(x + eps)
     if full:
@@ -142,7 +143,7 @@ def gaussian_nll_loss(
     variance = operand(var)
     if variance.shape == errors.shape[:-1]:
         variance = variance[..., None] if errors.ndim else variance
-    variance = against(name, "var", variance, errors)
+    variance = broadcastable(name, "var", variance, errors)
     if ax.any(variance < 0):
         raise ValueError(f"{name} needs var >= 0")
     # The floor does not stop the derivative, or a variance below it could never grow.

@@ -10,8 +10,9 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
+from .._checks import check_choice
 from .._common import along, operand
-from ._images import Sizes, choice, for_sums, per_axis
+from ._images import Sizes, for_sums, per_axis
 from ._rows import rows
 
 # The number of spatial axes that each weighted mode is for.
@@ -102,7 +103,7 @@ def _targets(
 
 
 def _check_mode(shape: tuple[int, ...], mode: str, align_corners: Any, antialias: bool) -> None:
-    choice("interpolate", "mode", mode, _MODES)
+    check_choice("interpolate", "mode", mode, _MODES)
     ranks = [_WEIGHTED[mode] + 2] if mode in _WEIGHTED else [3, 4, 5]
     if len(shape) not in ranks or 0 in shape[2:]:
         raise ValueError(

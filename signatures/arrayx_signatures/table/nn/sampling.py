@@ -13,8 +13,9 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
+from .._checks import check_choice
 from .._common import cast, counting, inexact, operand
-from ._images import choice, for_sums, per_axis
+from ._images import for_sums, per_axis
 from ._rows import rows
 from .resizing import cubic_weights
 
@@ -78,8 +79,8 @@ def grid_sample(
     "border" or "reflection".
     """
     x, grid = inexact(input), operand(grid)
-    choice("grid_sample", "mode", mode, ("bilinear", "nearest", "bicubic"))
-    choice("grid_sample", "padding_mode", padding_mode, ("zeros", "border", "reflection"))
+    check_choice("grid_sample", "mode", mode, ("bilinear", "nearest", "bicubic"))
+    check_choice("grid_sample", "padding_mode", padding_mode, ("zeros", "border", "reflection"))
     size = x.shape[2:]
     if len(size) not in ((2,) if mode == "bicubic" else (2, 3)) or 0 in size:
         raise ValueError(

@@ -10,8 +10,9 @@ from typing import Any
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
+from .._checks import check_shape
 from .._common import cast, operand
-from ._floats import widened
+from ._floats import in_dtype_of
 from ._rows import rows
 from .norms import (
     affine,
@@ -29,9 +30,8 @@ def _all_but_channels(x: Any) -> tuple[int, ...]:
 
 
 def _cotangent(name: str, grad_out: Any, x: Any) -> Any:
-    g = cast(widened(name, grad_out)[0], x.dtype)
-    if g.shape != x.shape:
-        raise ValueError(f"{name} needs grad_out of the input's shape {x.shape}, not {g.shape}")
+    g = in_dtype_of(name, grad_out, x)
+    check_shape(name, "grad_out", g, *x.shape)
     return g
 
 
@@ -57,7 +57,7 @@ def batch_norm_gather_stats_with_counts(
     """Merge the rows of `batch_norm_stats`, each over `counts` values, and update running ones."""
     name = "batch_norm_gather_stats_with_counts"
     x, _ = with_channels(name, input)
-    means, inverses, sizes = (cast(widened(name, v)[0], x.dtype) for v in (mean, invstd, counts))
+    means, inverses, sizes = (in_dtype_of(name, v, x) for v in (mean, invstd, counts))
     if sizes.ndim != 1 or not means.shape == inverses.shape == (len(sizes), x.shape[1]):
         raise ValueError(
             f"{name} needs mean and invstd (parts, C), and counts (parts,), for an input of shape "

@@ -1,3 +1,3 @@
 """Rows that PyTorch or SciPy has and NumPy lacks. Importing this package declares them."""
 
-from . import distances, factors, ranking, scattering, spectra  # noqa: F401
+from . import boxes, distances, factors, ranking, scattering, spectra  # noqa: F401

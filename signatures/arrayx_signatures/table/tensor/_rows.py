@@ -18,8 +18,3 @@ def checked_axis(name: str, axis: int, x: Any) -> int:
     if not -x.ndim <= axis < x.ndim:
         raise AxisError(f"{name}: axis {axis} is out of bounds for shape {x.shape}")
     return axis_of(axis, x.ndim)
-
-
-def widened(x: Any) -> Any:
-    """float16 and bfloat16 as float32, to accumulate in."""
-    return x.astype("float32") if x.dtype.name in ("float16", "bfloat16") else x

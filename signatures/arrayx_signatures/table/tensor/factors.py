@@ -6,8 +6,8 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
-from .._common import cast, inexact
-from ._rows import linalg_rows, widened
+from .._common import at_least_single, cast, inexact
+from ._rows import linalg_rows
 
 
 @linalg_rows.composite()
@@ -16,6 +16,6 @@ def cholesky_inverse(L: ArrayLike, upper: bool = False) -> Array:
     factor = inexact(L)
     if factor.ndim < 2 or factor.shape[-1] != factor.shape[-2]:
         raise numpy.linalg.LinAlgError(f"cholesky_inverse: L must be square, not {factor.shape}")
-    wide = widened(factor)
+    wide = at_least_single(factor)
     identity = ax.broadcast_to(ax.eye(factor.shape[-1], dtype=wide.dtype), factor.shape)
     return cast(ax.linalg.cho_solve((wide, not upper), identity), factor.dtype)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from ...core.devices import CPU
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import along, is_tracked, operand
-from ._rows import checked_axis, rows, widened
+from .._common import along, at_least_single, is_tracked, operand
+from ._rows import checked_axis, rows
 
 
 class Selection(NamedTuple):
@@ -27,7 +27,7 @@ def topk(
     """
     x, axis = _ordered_operand("topk", input, axis)
     _check_k("topk", k, 0, x, axis)
-    terms = ax.moveaxis(widened(x), axis, -1)
+    terms = ax.moveaxis(at_least_single(x), axis, -1)
     is_few = 0 < k < x.shape[axis] // 8 and x.size >= 2048
     if is_few and x.device == CPU and not is_tracked(x) and not ax.isnan(x).any():
         finalists = _finalists(terms, k, largest)
@@ -115,7 +115,7 @@ def _check_k(name: str, k: int, least: int, x: Any, axis: int) -> None:
 
 
 def _order(x: Any, axis: int) -> Any:
-    return ax.argsort(widened(x), axis, stable=True)  # bfloat16's own sort misplaces NaN
+    return ax.argsort(at_least_single(x), axis, stable=True)  # bfloat16's own sort misplaces NaN
 
 
 def _best_first(x: Any, largest: bool) -> Any:
@@ -144,7 +144,7 @@ def _selected(x: Any, indices: Any, axis: int, keepdims: bool) -> Selection:
 
 
 def _records(extreme: Any, x: Any, axis: int) -> Selection:
-    terms = ax.moveaxis(widened(x), axis, -1)
+    terms = ax.moveaxis(at_least_single(x), axis, -1)
     is_record = (terms == _running(extreme, terms)) | ax.isnan(terms)
     latest = _running(ax.maximum, ax.where(is_record, ax.arange(terms.shape[-1]), 0))
     indices = ax.moveaxis(latest, -1, axis)

@@ -13,8 +13,9 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
-from .._common import along, cast, is_tracked, operand
-from ._rows import checked_axis, rows, widened
+from .._checks import check_choice, common_shape
+from .._common import along, at_least_single, cast, is_tracked, operand
+from ._rows import checked_axis, rows
 
 _REDUCTIONS = ("sum", "prod", "mean", "amax", "amin")
 
@@ -27,8 +28,7 @@ def scatter(
 
     `src` may be one number. It replaces what is there, unless `reduce` is "add" or "multiply".
     """
-    if reduce not in (None, "add", "multiply"):
-        raise ValueError(f"scatter: reduce must be None, 'add' or 'multiply', not {reduce!r}")
+    check_choice("scatter", "reduce", reduce, (None, "add", "multiply"))
     how = {None: None, "add": "sum", "multiply": "prod"}[reduce]
     return _scattered("scatter", input, axis, index, src, how)
 
@@ -53,8 +53,7 @@ def scatter_reduce(
 
     Without `include_self`, an element of `input` counts only where nothing else arrives.
     """
-    if reduce not in _REDUCTIONS:
-        raise ValueError(f"scatter_reduce: reduce must be one of {_REDUCTIONS}, not {reduce!r}")
+    check_choice("scatter_reduce", "reduce", reduce, _REDUCTIONS)
     return _scattered("scatter_reduce", input, axis, index, src, reduce, include_self)
 
 
@@ -70,8 +69,8 @@ def index_add(
             f"index_add: index must be a vector, and source must have input's shape {x.shape} with "
             f"index's length on axis {axis}; got index {index.shape} and source {source.shape}"
         )
-    result = widened(x).copy()
-    terms = widened(source) * _like("index_add", "alpha", alpha, result)
+    result = at_least_single(x).copy()
+    terms = at_least_single(source) * _like("index_add", "alpha", alpha, result)
     with _naming_bad_indices("index_add", x):
         ax.add.at(result, along(axis, index.reshape(-1)), terms)
     return cast(result, x.dtype)
@@ -84,12 +83,7 @@ def masked_scatter(input: ArrayLike, mask: ArrayLike, source: ArrayLike) -> Arra
     source = _like("masked_scatter", "source", source, x)
     if mask.dtype != bool:
         raise TypeError(f"masked_scatter: mask must be boolean, not {mask.dtype}")
-    try:
-        mask = ax.broadcast_to(mask, numpy.broadcast_shapes(mask.shape, x.shape))
-    except ValueError:
-        raise ValueError(
-            f"masked_scatter: mask {mask.shape} does not broadcast with input {x.shape}"
-        ) from None
+    mask = ax.broadcast_to(mask, common_shape("masked_scatter", mask=mask, input=x))
     numbered_from_one = ax.concatenate([ax.zeros(1, x.dtype), source.ravel()])
     try:
         spread = numbered_from_one[ax.cumsum(mask)]
@@ -160,7 +154,9 @@ def _scattered(
         result[places] = values
     else:
         combine = _summed if reduce in ("sum", "mean") else _folded
-        result = combine(widened(x.ravel()), places, widened(values), reduce, include_self)
+        result = combine(
+            at_least_single(x.ravel()), places, at_least_single(values), reduce, include_self
+        )
     return cast(result, x.dtype).reshape(x.shape)
 
 

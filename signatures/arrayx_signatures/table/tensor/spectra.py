@@ -10,11 +10,12 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
-from .._common import inexact
-from ._rows import checked_axis, fft_rows, widened
+from .._checks import check_choice
+from .._common import at_least_single, inexact
+from ..fft import OPPOSITE_NORM
+from ._rows import checked_axis, fft_rows
 
 Lengths = int | Sequence[int] | None
-_OPPOSITE_NORM = {None: "forward", "backward": "forward", "ortho": "ortho", "forward": "backward"}
 
 
 @fft_rows.composite()
@@ -105,8 +106,7 @@ def _settled(
     name: str, x: Any, lengths: Lengths, axes: Lengths, norm: str | None
 ) -> tuple[list[int], list[int]]:
     """The length of each transform, and its axis."""
-    if norm not in _OPPOSITE_NORM:
-        raise ValueError(f"{name}: norm must be 'backward', 'ortho' or 'forward', not {norm!r}")
+    check_choice(name, "norm", norm, (None, *OPPOSITE_NORM))
     given = None if lengths is None else numpy.atleast_1d(lengths).tolist()
     last = range(-(x.ndim if given is None else len(given)), 0)
     chosen = last if axes is None else numpy.atleast_1d(axes).tolist()
@@ -123,15 +123,15 @@ def _settled(
 def _hermitian(
     name: str, x: Any, s: Lengths, axes: Lengths, norm: str | None, is_inverse: bool = False
 ) -> Any:
-    x = widened(inexact(x))
+    x = at_least_single(inexact(x))
     sizes, places = _settled(name, x, s, axes, norm)
     if not places:
         raise ValueError(f"{name}: axes must name at least one axis of shape {x.shape}")
     if is_inverse:
-        return ax.conjugate(ax.fft.rfftn(x, sizes, places, _OPPOSITE_NORM[norm]))
+        return ax.conjugate(ax.fft.rfftn(x, sizes, places, OPPOSITE_NORM[norm or "backward"]))
     if s is None:
         sizes[-1] = 2 * (sizes[-1] - 1)
-    return ax.fft.irfftn(ax.conjugate(x), sizes, places, _OPPOSITE_NORM[norm])
+    return ax.fft.irfftn(ax.conjugate(x), sizes, places, OPPOSITE_NORM[norm or "backward"])
 
 
 def _cosine(
@@ -144,14 +144,13 @@ def _cosine(
     orthogonalize: bool | None,
     is_inverse: bool = False,
 ) -> Any:
-    x = widened(inexact(x))
+    x = at_least_single(inexact(x))
     sizes, places = _settled(name, x, lengths, axes, norm)
-    if type not in (1, 2, 3, 4):
-        raise ValueError(f"{name}: type must be 1, 2, 3 or 4, not {type!r}")
+    check_choice(name, "type", type, (1, 2, 3, 4))
     if type == 1 and 1 in sizes:
         raise ValueError(f"{name}: type 1 needs at least 2 points, but the lengths are {sizes}")
     if is_inverse:
-        type, norm = {2: 3, 3: 2}.get(type, type), _OPPOSITE_NORM[norm]
+        type, norm = {2: 3, 3: 2}.get(type, type), OPPOSITE_NORM[norm or "backward"]
     is_orthogonal = norm == "ortho" if orthogonalize is None else orthogonalize
     for n, axis in zip(sizes, places, strict=True):
         transform = _cosine_of_reals(type, n, norm, is_orthogonal, x.real.dtype)

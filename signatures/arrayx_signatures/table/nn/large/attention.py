@@ -9,19 +9,11 @@ import numpy
 
 from ....core.hints import ArrayLike, Result
 from ....core.rows import ax
-from ..._common import cast, inexact, operand
+from ..._checks import check_broadcasts, check_choice, check_shape
+from ..._common import at_least_single, cast, operand
 from .._rows import rows
-from ._arguments import (
-    check_broadcasts,
-    check_choice,
-    check_shape,
-    host_integers,
-    joined,
-    matching,
-    stretches,
-    widened,
-)
-from ._bands import Sight, attend, cut, share
+from ._arguments import floating, host_integers, joined, matching, stretches
+from ._sight import Sight, attend_within, cut, share
 
 Window = tuple[int | None, int | None]
 
@@ -32,9 +24,9 @@ def _sight(
     check_choice(op, "align", align, ("start", "end"))
     is_pair = isinstance(window, tuple | list) and len(window) == 2
     if not is_pair or not all(isinstance(side, int | numpy.integer | None) for side in window):
-        raise ValueError(f"nn.{op}: window must be a pair of integers or None, not {window!r}")
+        raise ValueError(f"{op}: window must be a pair of integers or None, not {window!r}")
     if not 0 <= more.get("dropout_p", 0) < 1:
-        raise ValueError(f"nn.{op}: dropout_p must be from 0 to below 1, not {more['dropout_p']}")
+        raise ValueError(f"{op}: dropout_p must be from 0 to below 1, not {more['dropout_p']}")
     before, after = window
     factor = max(q.shape[-1], 1) ** -0.5 if scale is None else scale
     return Sight(factor, before, min(after or 0, 0) if causal else after, align == "end", **more)
@@ -43,7 +35,7 @@ def _sight(
 def _check_heads(op: str, q: Any, name: str, k: Any, axis: int) -> None:
     if not k.shape[axis] or q.shape[axis] % k.shape[axis]:
         raise ValueError(
-            f"nn.{op}: the heads of {name}, of shape {k.shape}, must divide those of query, "
+            f"{op}: the heads of {name}, of shape {k.shape}, must divide those of query, "
             f"of shape {q.shape}"
         )
 
@@ -54,7 +46,7 @@ def _mask(op: str, name: str, mask: Any, shape: tuple[int, ...]) -> Any:
         return None
     mask = operand(mask)
     if mask.dtype.kind in "iuc":
-        raise TypeError(f"nn.{op}: {name} must be boolean or floating, not {mask.dtype}")
+        raise TypeError(f"{op}: {name} must be boolean or floating, not {mask.dtype}")
     check_broadcasts(op, name, mask, shape)
     return mask[(None,) * (len(shape) - mask.ndim)]
 
@@ -109,7 +101,8 @@ def flash_attention(
     `statistics="max_sum"` the logsumexp comes as two results: the highest score, and the sum of
     exp(score - highest).
     """
-    op, q, k, v = "flash_attention", inexact(query), inexact(key), inexact(value)
+    op = "flash_attention"
+    q, k, v = floating(op, "query", query), floating(op, "key", key), floating(op, "value", value)
     check_choice(op, "statistics", statistics, ("logsumexp", "max_sum"))
     check_shape(op, "query", q, "batch", "heads", "queries", "size")
     batch, heads, queries, size = q.shape
@@ -121,13 +114,13 @@ def flash_attention(
         op, q, scale, causal, window, align, dropout_p=dropout_p, rng=rng, wants_max=wants_max
     )
     if prefix_lengths is not None and sight.before is not None:
-        raise ValueError(f"nn.{op}: prefix_lengths cannot be combined with window={window}")
+        raise ValueError(f"{op}: prefix_lengths cannot be combined with window={window}")
     masks = [
         _mask(op, name, given, (batch, heads, queries, keys))
         for name, given in (("mask", mask), ("dropout_mask", dropout_mask))
     ]
     if masks[1] is not None and masks[1].dtype != bool:
-        raise TypeError(f"nn.{op}: dropout_mask must be boolean, not {masks[1].dtype}")
+        raise TypeError(f"{op}: dropout_mask must be boolean, not {masks[1].dtype}")
     plans = list(
         zip(
             _per_example(op, "query_lengths", query_lengths, queries, batch, queries),
@@ -142,7 +135,7 @@ def flash_attention(
             cut(x, examples, slice(0, heads), slice(0, asking), slice(0, seen)) for x in masks
         )
         operands = q[examples, :, :asking], k[examples, :, :seen], v[examples, :, :seen]
-        output, *columns = attend(*operands, sight, allowed, kept, prefix)
+        output, *columns = attend_within(*operands, sight, allowed, kept, prefix)
         return [_padded(output, queries, 0), *[_padded(x, queries, -numpy.inf) for x in columns]]
 
     if len(set(plans)) == 1:
@@ -160,7 +153,9 @@ def _each_sequence(
         k, v = context(index)
         allowed = cut(mask, span, slice(0, q.shape[1]), slice(0, len(k)))
         allowed = None if allowed is None else allowed.swapaxes(0, 1)
-        results = attend(q[span].swapaxes(0, 1), k.swapaxes(0, 1), v.swapaxes(0, 1), sight, allowed)
+        results = attend_within(
+            q[span].swapaxes(0, 1), k.swapaxes(0, 1), v.swapaxes(0, 1), sight, allowed
+        )
         parts.append([x.swapaxes(0, 1) for x in results])
     return _results(*map(joined, zip(*parts, strict=True)))
 
@@ -185,7 +180,8 @@ def packed_attention(
 
     `key_lengths` defaults to `query_lengths`. `mask` is (tokens, heads, most keys).
     """
-    op, q, k, v = "packed_attention", inexact(query), inexact(key), inexact(value)
+    op = "packed_attention"
+    q, k, v = floating(op, "query", query), floating(op, "key", key), floating(op, "value", value)
     check_shape(op, "query", q, "tokens", "heads", "size")
     check_shape(op, "key", k, "tokens", "heads", q.shape[2])
     check_shape(op, "value", v, *k.shape[:2], "size")
@@ -213,7 +209,7 @@ class _Pages:
         counts = [span.stop - span.start for span in self.spans]
         if (self.lengths < counts).any():
             raise ValueError(
-                f"nn.{op}: query_lengths {counts} exceed context_lengths {self.lengths.tolist()}"
+                f"{op}: query_lengths {counts} exceed context_lengths {self.lengths.tolist()}"
             )
         self.tables = [
             host_integers(op, "block_tables", table[: -(-length // self.block_size)], 0, blocks - 1)
@@ -255,7 +251,8 @@ def paged_attention(
     queries, by default one, are the last of them. Quantised caches need scales, which broadcast
     against them as the zero points do, and are applied only to the blocks that are read.
     """
-    op, q, k, v = "paged_attention", inexact(query), operand(key_cache), operand(value_cache)
+    op = "paged_attention"
+    q, k, v = floating(op, "query", query), operand(key_cache), operand(value_cache)
     check_shape(op, "query", q, "tokens", "heads", "size")
     check_shape(op, "key_cache", k, "blocks", "block_size", "heads", q.shape[2])
     check_shape(op, "value_cache", v, *k.shape[:3], "size")
@@ -265,9 +262,9 @@ def paged_attention(
     def reader(name: str, cache: Any, step: Any, zero: Any) -> Callable[[int], Any]:
         if step is None:
             if zero is not None or cache.dtype.itemsize == 1:
-                raise TypeError(f"nn.{op}: a quantised {name}_cache needs {name}_scale")
+                raise TypeError(f"{op}: a quantised {name}_cache needs {name}_scale")
             return lambda index: cast(pages.read(cache, index), q.dtype)
-        wide, zero = widened(q), 0 if zero is None else zero
+        wide, zero = at_least_single(q), 0 if zero is None else zero
         check_broadcasts(op, f"{name}_scale", step, cache.shape)
         check_broadcasts(op, f"{name}_zero_point", zero, cache.shape)
         spread = [ax.broadcast_to(matching(x, wide), cache.shape) for x in (step, zero)]
@@ -299,7 +296,8 @@ def latent_attention(
 
     A score is `scale * (query . latent + query_rope . rope)`, and the latents are the values too.
     """
-    op, q = "latent_attention", inexact(query)
+    op = "latent_attention"
+    q = floating(op, "query", query)
     latents, ropes, turned = operand(latent_cache), operand(rope_cache), matching(query_rope, q)
     check_shape(op, "query", q, "tokens", "heads", "size")
     check_shape(op, "query_rope", turned, *q.shape[:2], "size")
@@ -307,7 +305,7 @@ def latent_attention(
     check_shape(op, "rope_cache", ropes, *latents.shape[:3], turned.shape[2])
     _check_heads(op, q, "latent_cache", latents, -2)
     if latents.dtype.itemsize == 1:
-        raise TypeError(f"nn.{op}: a latent_cache of {latents.dtype} needs dequantize first")
+        raise TypeError(f"{op}: a latent_cache of {latents.dtype} needs dequantize first")
     pages = _Pages(op, q, latents, block_tables, context_lengths, query_lengths)
 
     def context(index: int) -> tuple[Any, Any]:
@@ -323,12 +321,13 @@ def merge_attention(
     output1: ArrayLike, logsumexp1: ArrayLike, output2: ArrayLike, logsumexp2: ArrayLike
 ) -> tuple[Result, Result]:
     """The output and logsumexp over two sets of keys, from those over each: a step of a ring."""
-    op, output = "merge_attention", inexact(output1)
+    op = "merge_attention"
+    output = floating(op, "output1", output1)
     check_shape(op, "output1", output, "...", "size")
     check_shape(op, "output2", output2, *output.shape)
     check_shape(op, "logsumexp1", logsumexp1, *output.shape[:-1])
     check_shape(op, "logsumexp2", logsumexp2, *output.shape[:-1])
-    a = widened(output)
+    a = at_least_single(output)
     b, log_a, log_b = (matching(x, a) for x in (output2, logsumexp1, logsumexp2))
     # The results do not depend on this shift, which only keeps exp in range.
     highest = ax.snapshot(ax.maximum(log_a, log_b))

@@ -9,19 +9,20 @@ import numpy
 from ....core._native import is_arrayx
 from ....core.hints import Array, ArrayLike
 from ....core.rows import ax
+from ..._checks import check_shape
 from ..._common import axis_of
 from .._rows import rows
-from ._arguments import check_shape, host_integers, writable
+from ._arguments import host_integers, writable
 
 
 def _storable(op: str, name: str, value: Any, cache: Any) -> Any:
     array = value if is_arrayx(value) else ax.asarray(value, device=cache.device)
     if array.device != cache.device:
-        raise ValueError(f"nn.{op}: {name} is on {array.device}, but its cache on {cache.device}")
+        raise ValueError(f"{op}: {name} is on {array.device}, but its cache on {cache.device}")
     if (cache.dtype.kind in "biu" and not numpy.can_cast(array.dtype, cache.dtype)) or (
         array.dtype.kind == "c" != cache.dtype.kind
     ):
-        raise TypeError(f"nn.{op}: {name} of {array.dtype} does not fit a cache of {cache.dtype}")
+        raise TypeError(f"{op}: {name} of {array.dtype} does not fit a cache of {cache.dtype}")
     return array
 
 
@@ -35,11 +36,11 @@ def update_cache(cache: Array, updates: ArrayLike, positions: ArrayLike, axis: i
     target = writable(op, "cache", cache, updates)
     new, axis = _storable(op, "updates", updates, target), axis_of(axis, target.ndim)
     if axis == 0:
-        raise ValueError(f"nn.{op}: axis is the batch axis of a cache of shape {target.shape}")
+        raise ValueError(f"{op}: axis is the batch axis of a cache of shape {target.shape}")
     check_shape(op, "updates", new, *target.shape[:axis], "tokens", *target.shape[axis + 1 :])
     count, room = new.shape[axis], target.shape[axis]
     if count > room:
-        raise ValueError(f"nn.{op}: updates of shape {new.shape} overflow a cache {target.shape}")
+        raise ValueError(f"{op}: updates of shape {new.shape} overflow a cache {target.shape}")
     starts = host_integers(op, "positions", positions, 0, room - count)
     target, new = ax.moveaxis(target, axis, 1), ax.moveaxis(new, axis, 1)
     if starts.ndim == 0:
@@ -63,15 +64,15 @@ def update_paged_cache(
     """
     op = "update_paged_cache"
     if (value_cache is None) != (value is None):
-        raise ValueError(f"nn.{op}: value_cache and value must be given together")
+        raise ValueError(f"{op}: value_cache and value must be given together")
     shape = writable(op, "key_cache", key_cache).shape
     if len(shape) < 2:
-        raise ValueError(f"nn.{op}: key_cache must be (blocks, block_size, ...), not {shape}")
+        raise ValueError(f"{op}: key_cache must be (blocks, block_size, ...), not {shape}")
     places = host_integers(op, "slots", slots, -1, shape[0] * shape[1] - 1)
     check_shape(op, "slots", places, "tokens")
     (real,) = (places >= 0).nonzero()
     if len(numpy.unique(places[real])) < len(real):
-        raise ValueError(f"nn.{op}: slots gives two tokens the same slot")
+        raise ValueError(f"{op}: slots gives two tokens the same slot")
     writes = []
     for name, cache, tokens in ("key", key_cache, key), ("value", value_cache, value):
         if cache is not None:

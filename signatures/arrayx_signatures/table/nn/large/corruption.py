@@ -9,9 +9,10 @@ import numpy
 
 from ....core.hints import Array, ArrayLike, Result
 from ....core.rows import ax
-from ..._common import inexact, is_tracked, operand
+from ..._checks import check_count, check_shape
+from ..._common import at_least_single, is_tracked, operand
 from .._rows import rows
-from ._arguments import check_count, check_shape, matching, widened, writable
+from ._arguments import floating, matching, writable
 
 _FAULT, _WARNING = 1, 2
 _EXPONENT_BITS = {"float16": 5, "bfloat16": 8, "float32": 8, "float64": 11}
@@ -30,16 +31,16 @@ def _state(op: str, name: str, array: Any, length: int, step: Any, value: Any) -
     check_shape(op, "step", counter, 1)
     if state.dtype.kind in "biuc" or counter.dtype.kind not in "iu":
         raise TypeError(
-            f"nn.{op}: {name} must be floating and step an integer, "
+            f"{op}: {name} must be floating and step an integer, "
             f"not {state.dtype} and {counter.dtype}"
         )
     return state, counter
 
 
 def _reading(op: str, value: Any, state: Any) -> Any:
-    reading = matching(value, widened(state))
+    reading = matching(value, at_least_single(state))
     if reading.size != 1:
-        raise ValueError(f"nn.{op}: value must be one number, not of shape {reading.shape}")
+        raise ValueError(f"{op}: value must be one number, not of shape {reading.shape}")
     return reading.reshape(1)
 
 
@@ -66,7 +67,7 @@ def check_jump(
     """
     op = "check_jump"
     state, counter = _state(op, "history", history, 3, step, value)
-    x, past = _reading(op, value, state), widened(state)
+    x, past = _reading(op, value, state), at_least_single(state)
     rise, spread = x - past[0], past[2] - past[1]
     is_settled = (counter >= min_steps) & (spread > 0)
     verdict = _verdict(
@@ -96,9 +97,9 @@ def check_average(
     """
     op = "check_average"
     if not 0 <= beta < 1:
-        raise ValueError(f"nn.{op}: beta must be at least 0 and below 1, not {beta}")
+        raise ValueError(f"{op}: beta must be at least 0 and below 1, not {beta}")
     state, counter = _state(op, "average", average, 1, step, value)
-    x, past = _reading(op, value, state), widened(state)
+    x, past = _reading(op, value, state), at_least_single(state)
     usual = past / ax.where(counter == 0, 1, 1 - beta ** matching(counter, past))
     verdict = _verdict(x, *[(usual > 0) & (x > limits[k] * usual) for k in range(2)])
     state[...] = ax.where(ax.isfinite(x), beta * past + (1 - beta) * x, past)
@@ -112,9 +113,10 @@ def flip_bit(input: ArrayLike, bit: int | None = None) -> Result:
 
     By default it is the highest bit of the exponent that is clear, so that the value grows.
     """
-    op, x = "flip_bit", inexact(input)
+    op = "flip_bit"
+    x = floating(op, "input", input)
     if x.dtype.name not in _EXPONENT_BITS:
-        raise TypeError(f"nn.{op}: input must be one of {list(_EXPONENT_BITS)}, not {x.dtype}")
+        raise TypeError(f"{op}: input must be one of {list(_EXPONENT_BITS)}, not {x.dtype}")
     width, exponent_bits = 8 * x.dtype.itemsize, _EXPONENT_BITS[x.dtype.name]
     still = ax.asarray(ax.snapshot(x))
     bits = still.view(f"i{x.dtype.itemsize}")

@@ -8,9 +8,10 @@ import numpy
 
 from ....core.hints import ArrayLike, Result
 from ....core.rows import ax
-from ..._common import cast, inexact
+from ..._checks import check_shape
+from ..._common import at_least_single, cast
 from .._rows import rows
-from ._arguments import check_shape, host_integers, matching, widened
+from ._arguments import floating, host_integers, matching
 
 
 @rows.composite()
@@ -28,7 +29,8 @@ def deformable_attention(
     queries, heads, levels, points), and `locations` has one more axis, for x and y. An image spans
     0 to 1, and is zero outside.
     """
-    op, value = "deformable_attention", inexact(value)
+    op = "deformable_attention"
+    value = floating(op, "value", value)
     check_shape(op, "value", value, "batch", "pixels", "heads", "size")
     batch, pixels, heads, size = value.shape
     sides = host_integers(op, "shapes", shapes, 1)
@@ -37,8 +39,8 @@ def deformable_attention(
     firsts = areas.cumsum() - areas if starts is None else host_integers(op, "starts", starts)
     check_shape(op, "starts", firsts, len(sides))
     if (firsts + areas > pixels).any() or (starts is None and areas.sum() != pixels):
-        raise ValueError(f"nn.{op}: shapes {sides.tolist()} do not fit value, of {value.shape}")
-    images = widened(value)
+        raise ValueError(f"{op}: shapes {sides.tolist()} do not fit value, of {value.shape}")
+    images = at_least_single(value)
     points, shares = matching(locations, images), matching(weights, images)
     check_shape(op, "locations", points, batch, "queries", heads, len(sides), "points", 2)
     check_shape(op, "weights", shares, *points.shape[:-1])

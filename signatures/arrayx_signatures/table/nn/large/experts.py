@@ -9,9 +9,10 @@ import numpy
 
 from ....core.hints import ArrayLike, Result
 from ....core.rows import ax
-from ..._common import cast, inexact, operand
+from ..._checks import check_choice, check_count, check_shape
+from ..._common import at_least_single, cast, operand
 from .._rows import rows
-from ._arguments import check_choice, check_count, check_shape, indices, matching, widened
+from ._arguments import floating, indices, matching
 
 
 def _best(scores: Any, count: int) -> Any:
@@ -23,11 +24,11 @@ def _keep_top_groups(op: str, scores: Any, groups: int, top_groups: int, group_t
     check_count(op, "groups", groups, 1)
     size, extra = divmod(scores.shape[-1], groups)
     if extra:
-        raise ValueError(f"nn.{op}: groups={groups} does not divide the end of {scores.shape}")
+        raise ValueError(f"{op}: groups={groups} does not divide the end of {scores.shape}")
     check_count(op, "top_groups", top_groups, 1, groups)
     check_count(op, "group_top", group_top, 1, size)
     grouped = scores.reshape(*scores.shape[:-1], groups, size)
-    merits = ax.sort(widened(grouped))[..., -group_top:].sum(-1)
+    merits = ax.sort(at_least_single(grouped))[..., -group_top:].sum(-1)
     ranks = ax.argsort(_best(merits, groups))
     return ax.where(ranks[..., None] < top_groups, grouped, 0).reshape(scores.shape)
 
@@ -39,7 +40,13 @@ def keep_top_groups(scores: ArrayLike, groups: int, top_groups: int, group_top: 
     A group is as good as the sum of its `group_top` highest scores.
     """
     check_shape("keep_top_groups", "scores", scores, "...", "experts")
-    return _keep_top_groups("keep_top_groups", inexact(scores), groups, top_groups, group_top)
+    return _keep_top_groups(
+        "keep_top_groups",
+        floating("keep_top_groups", "scores", scores),
+        groups,
+        top_groups,
+        group_top,
+    )
 
 
 @rows.composite()
@@ -59,11 +66,13 @@ def moe_gate(
     The weights are the "softmax" or "sigmoid" of `logits`, and add up to 1 if `normalize` is set.
     `bias`, and then `keep_top_groups`, sway the choice but not the weights.
     """
-    op, x = "moe_gate", inexact(logits)
+    op = "moe_gate"
+    x = floating(op, "logits", logits)
     check_shape(op, "logits", x, "...", "experts")
     check_count(op, "k", k, 0, x.shape[-1])
     check_choice(op, "activation", activation, ("softmax", "sigmoid"))
-    scores = ax.nn.softmax(widened(x), -1) if activation == "softmax" else ax.nn.sigmoid(widened(x))
+    wide = at_least_single(x)
+    scores = ax.nn.softmax(wide, -1) if activation == "softmax" else ax.nn.sigmoid(wide)
     merits = scores
     if bias is not None:
         check_shape(op, "bias", bias, x.shape[-1])
@@ -168,9 +177,10 @@ def moe_unpermute(
 
     `places` and `weights` have shape (tokens, k). Place -1 adds nothing.
     """
-    op, x = "moe_unpermute", inexact(permuted)
+    op = "moe_unpermute"
+    x = floating(op, "permuted", permuted)
     check_shape(op, "permuted", x, "...", "rows", "size")
-    flat = widened(x).reshape(math.prod(x.shape[:-1]), x.shape[-1])
+    flat = at_least_single(x).reshape(math.prod(x.shape[:-1]), x.shape[-1])
     sources = indices(op, "places", places, -1, len(flat) - 1)
     check_shape(op, "places", sources, "tokens", "k")
     copies = _rows_or_zeros(flat, sources)

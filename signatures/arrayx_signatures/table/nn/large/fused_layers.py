@@ -7,30 +7,33 @@ from typing import Any
 
 from ....core.hints import ArrayLike, Result
 from ....core.rows import ax
-from ..._common import along, axis_of, cast, inexact
+from ..._checks import check_choice, check_shape
+from ..._common import along, at_least_single, axis_of, cast
 from .._rows import rows
-from ._arguments import check_choice, check_shape, matching, widened
+from ..activations import gelu, relu, silu
+from ..norms import averaged, inverse_deviation, moments
+from ._arguments import floating, matching
 from .products import grouped_matmul
 
 
 def _gated(op: str, name: str, x: Any, dim: int, activation: Callable[[Any], Any]) -> Any:
-    axis = axis_of(dim, x.ndim)
+    axis = axis_of(dim, x.ndim, op)
     half, odd = divmod(x.shape[axis], 2)
     if odd:
-        raise ValueError(f"nn.{op}: axis {dim} of {name} must be even, but it is {x.shape}")
+        raise ValueError(f"{op}: axis {dim} of {name} must be even, but it is {x.shape}")
     return activation(x[along(axis, slice(half))]) * x[along(axis, slice(half, None))]
 
 
 @rows.composite()
 def swiglu(input: ArrayLike, dim: int = -1) -> Result:
     """`silu` of the first half of `input` along `dim`, times the second half."""
-    x = inexact(input)
-    return cast(_gated("swiglu", "input", widened(x), dim, ax.nn.silu), x.dtype)
+    x = floating("swiglu", "input", input)
+    return cast(_gated("swiglu", "input", at_least_single(x), dim, silu), x.dtype)
 
 
 def _residual_sum(op: str, x: Any, residual: Any, weight: Any) -> tuple[Any, Any, tuple[int, ...]]:
     """The sum and the weight in the working precision, and the axes that the weight covers."""
-    x = widened(x)
+    x = at_least_single(x)
     gain = matching(weight, x)
     check_shape(op, "residual", residual, *x.shape)
     check_shape(op, "weight", gain, *x.shape[-max(gain.ndim, 1) :])
@@ -45,9 +48,9 @@ def add_rms_norm(
 
     The axes of `weight` are the last ones, which are normalised.
     """
-    x = inexact(input)
+    x = floating("add_rms_norm", "input", input)
     total, gain, axes = _residual_sum("add_rms_norm", x, residual, weight)
-    inverse = 1 / ax.sqrt(ax.square(total).mean(axes, keepdims=True) + eps)
+    inverse = inverse_deviation(averaged(ax.square(total), axes), eps)
     return cast(total * inverse * gain, x.dtype), inverse, cast(total, x.dtype)
 
 
@@ -63,11 +66,11 @@ def add_layer_norm(
 
     The axes of `weight` are the last ones, which are normalised.
     """
-    op, x = "add_layer_norm", inexact(input)
+    op = "add_layer_norm"
+    x = floating(op, "input", input)
     total, gain, axes = _residual_sum(op, x, residual, weight)
-    mean = total.mean(axes, keepdims=True)
-    centred = total - mean
-    inverse = 1 / ax.sqrt(ax.square(centred).mean(axes, keepdims=True) + eps)
+    centred, mean, variance = moments(total, axes)
+    inverse = inverse_deviation(variance, eps)
     result = centred * inverse * gain
     if bias is not None:
         check_shape(op, "bias", bias, *gain.shape)
@@ -76,10 +79,10 @@ def add_layer_norm(
 
 
 _PLAIN: dict[str, Callable[[Any], Any]] = {
-    "relu": lambda x: ax.nn.relu(x),
-    "gelu": lambda x: ax.nn.gelu(x),
-    "fastgelu": lambda x: ax.nn.silu(1.702 * x) / 1.702,
-    "silu": lambda x: ax.nn.silu(x),
+    "relu": relu,
+    "gelu": gelu,
+    "fastgelu": lambda x: silu(1.702 * x) / 1.702,
+    "silu": silu,
 }
 _GATED = {"reglu": "relu", "geglu": "gelu", "swiglu": "silu"}
 
@@ -101,7 +104,8 @@ def feed_forward(
     which halve the width. With `group_sizes`, consecutive tokens go to each expert, and the weights
     and biases have a first axis of experts.
     """
-    op, input = "feed_forward", inexact(input)
+    op = "feed_forward"
+    input = floating(op, "input", input)
     check_choice(op, "activation", activation, [*_PLAIN, *_GATED])
     check_shape(op, "input", input, "...", "size")
     experts = () if group_sizes is None else (len(group_sizes),)  # type: ignore[arg-type]
@@ -116,7 +120,7 @@ def feed_forward(
             return flat.reshape(*x.shape[:-1], w.shape[-1])
         return x @ w if bias is None else x @ w + matching(bias, x)
 
-    hidden = layer(widened(input), 1, weight1, bias1)
+    hidden = layer(at_least_single(input), 1, weight1, bias1)
     if activation in _GATED:
         hidden = _gated(op, "input @ weight1", hidden, -1, _PLAIN[_GATED[activation]])
     else:

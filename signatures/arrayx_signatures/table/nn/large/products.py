@@ -8,17 +8,10 @@ import numpy
 
 from ....core.hints import ArrayLike, DTypeLike, Result
 from ....core.rows import ax
-from ..._common import cast, operand
+from ..._checks import check_broadcasts, check_shape
+from ..._common import at_least_single, cast, operand
 from .._rows import rows
-from ._arguments import (
-    check_broadcasts,
-    check_shape,
-    joined,
-    matching,
-    scale_array,
-    stretches,
-    widened,
-)
+from ._arguments import floating, joined, matching, scale_array, stretches
 from .quantization import quantize
 
 # float32 holds every sum of this many products of int8, and int32 every sum of that many.
@@ -29,11 +22,11 @@ _EXACT_IN_INT32 = (1 << 17) - 1
 def _product(op: str, a: Any, b: Any) -> Any:
     """`a @ b`, exactly in int32 if both are int8, and otherwise in at least float32."""
     if not a.dtype == b.dtype == numpy.int8:
-        a = widened(a)
+        a = at_least_single(floating(op, "input", a))
         return a @ matching(b, a)
     length = a.shape[-1]
     if length > _EXACT_IN_INT32:
-        raise ValueError(f"nn.{op}: the product of shapes {a.shape} and {b.shape} overflows int32")
+        raise ValueError(f"{op}: the product of shapes {a.shape} and {b.shape} overflows int32")
     # Floating products are far faster than integer ones, and every device has them.
     a, b, total = a.astype(numpy.float32), b.astype(numpy.float32), 0
     for start in range(0, max(length, 1), _EXACT_IN_FLOAT32):
@@ -44,7 +37,7 @@ def _product(op: str, a: Any, b: Any) -> Any:
 
 def _plus(op: str, total: Any, bias: Any) -> Any:
     if total.dtype.kind == "i" and bias.dtype.kind not in "iu":
-        raise TypeError(f"nn.{op}: bias must hold integers for int8 matrices, not {bias.dtype}")
+        raise TypeError(f"{op}: bias must hold integers for int8 matrices, not {bias.dtype}")
     return total + matching(bias, total)
 
 
@@ -96,9 +89,9 @@ def quantized_matmul(
     op, x, w = "quantized_matmul", operand(input), operand(weight)
     check_shape(op, "input", x, "...", "m", "k")
     check_shape(op, "weight", w, "...", x.shape[-1], "n")
-    steps = scale_array(scale)
+    steps = scale_array(op, scale)
     if x.dtype.kind in "biu" and not x.dtype == w.dtype == numpy.int8:
-        x = cast(x, widened(steps).dtype)
+        x = cast(x, at_least_single(steps).dtype)
     total = _product(op, x, w)
     check_broadcasts(op, "scale", steps, total.shape)
     shift = None if bias is None else operand(bias)
@@ -106,7 +99,7 @@ def quantized_matmul(
         check_broadcasts(op, "bias", shift, total.shape)
         if shift.dtype.kind in "iu":
             total, shift = total + matching(shift, total), None
-    result = cast(total, widened(steps).dtype) * widened(steps)
+    result = cast(total, at_least_single(steps).dtype) * at_least_single(steps)
     if input_scale is not None:
         check_broadcasts(op, "input_scale", input_scale, total.shape[:-1])
         result = result * matching(input_scale, result)[..., None]

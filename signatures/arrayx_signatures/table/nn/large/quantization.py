@@ -9,17 +9,10 @@ import numpy
 
 from ....core.hints import ArrayLike, DTypeLike, Result
 from ....core.rows import ax
-from ..._common import cast, operand
+from ..._checks import check_broadcasts, check_choice, check_count, check_shape
+from ..._common import at_least_single, cast, operand
 from .._rows import rows
-from ._arguments import (
-    check_broadcasts,
-    check_choice,
-    check_count,
-    check_shape,
-    matching,
-    scale_array,
-    widened,
-)
+from ._arguments import floating, matching, scale_array
 
 _ROUNDINGS = {"nearest": "rint", "floor": "floor", "ceil": "ceil", "trunc": "trunc"}
 
@@ -56,7 +49,8 @@ def quantize(
     `rounding` is "nearest", with ties to even, "floor", "ceil" or "trunc". With `block_shape`,
     `scale` and `zero_point` have one value for each such block of the last axes.
     """
-    op, x, kind = "quantize", widened(input), numpy.dtype(dtype)
+    op = "quantize"
+    x, kind = at_least_single(floating(op, "input", input)), numpy.dtype(dtype)
     check_choice(op, "rounding", rounding, _ROUNDINGS)
     check_choice(op, "dtype", kind.name, ("int8", "uint8", "int16", "uint16"))
     levels = x / _spread(op, "scale", scale, x, block_shape)
@@ -79,8 +73,8 @@ def dequantize(
     The result has the dtype of `scale`, or float32 if that is a Python number.
     """
     op = "dequantize"
-    steps = scale_array(scale)
-    x = cast(operand(input), widened(steps).dtype)
+    steps = scale_array(op, scale)
+    x = cast(operand(input), at_least_single(steps).dtype)
     centred = x - _spread(op, "zero_point", zero_point, x, block_shape)
     return cast(centred * _spread(op, "scale", steps, x, block_shape), steps.dtype)
 
@@ -88,7 +82,8 @@ def dequantize(
 @rows.composite()
 def dynamic_quantize(input: ArrayLike, smooth: ArrayLike | None = None) -> tuple[Result, Result]:
     """`input * smooth` as int8, and for each row the scale that takes its largest value to 127."""
-    op, x = "dynamic_quantize", widened(input)
+    op = "dynamic_quantize"
+    x = at_least_single(floating(op, "input", input))
     check_shape(op, "input", x, "...", "size")
     if smooth is not None:
         check_broadcasts(op, "smooth", smooth, x.shape)

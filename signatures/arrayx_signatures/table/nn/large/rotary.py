@@ -6,9 +6,10 @@ import numpy
 
 from ....core.hints import ArrayLike, DTypeLike, Result
 from ....core.rows import ax
-from ..._common import cast, inexact
+from ..._checks import check_broadcasts, check_count, check_shape
+from ..._common import at_least_single, cast
 from .._rows import rows
-from ._arguments import check_broadcasts, check_count, check_shape, matching, widened
+from ._arguments import floating, matching
 
 
 @rows.composite()
@@ -30,8 +31,8 @@ def rotary_frequencies(
     op = "rotary_frequencies"
     check_count(op, "size", size, 2 if length is None else 4)
     if size % 2:
-        raise ValueError(f"nn.{op}: size must be even, not {size}")
-    bases = widened(ax.asarray(base, numpy.result_type(dtype, numpy.float32)))
+        raise ValueError(f"{op}: size must be even, not {size}")
+    bases = floating(op, "base", ax.asarray(base, numpy.result_type(dtype, numpy.float32)))
     if length is not None:
         check_count(op, "trained_length", trained_length, 1)
         excess = ax.maximum(matching(length, bases) / trained_length - 1, 0)
@@ -49,7 +50,9 @@ def rotary_tables(
     `frequencies` has shape (..., size // 2), and its leading axes broadcast to those of
     `positions`.
     """
-    op, rates = "rotary_tables", widened(frequencies)
+    op = "rotary_tables"
+    frequencies = floating(op, "frequencies", frequencies)
+    dtype, rates = frequencies.dtype, at_least_single(frequencies)
     check_shape(op, "frequencies", rates, "...", "size // 2")
     places = matching(positions, rates)
     check_broadcasts(op, "frequencies", rates, (*places.shape, rates.shape[-1]))
@@ -60,7 +63,6 @@ def rotary_tables(
         )
         for half in (ax.cos(angles), ax.sin(angles))
     )
-    dtype = inexact(frequencies).dtype
     return cast(cos, dtype), cast(sin, dtype)
 
 
@@ -73,10 +75,11 @@ def rotary_embedding(
     Feature i pairs with i + size // 2, as in GPT-NeoX and Llama, or if `interleaved` with its
     neighbour, as in GPT-J.
     """
-    op, input = "rotary_embedding", inexact(input)
-    x = widened(input)
+    op = "rotary_embedding"
+    input = floating(op, "input", input)
+    x = at_least_single(input)
     if x.ndim == 0 or x.shape[-1] % 2:
-        raise ValueError(f"nn.{op}: the last axis of input must be even, but it is {x.shape}")
+        raise ValueError(f"{op}: the last axis of input must be even, but it is {x.shape}")
     cos, sin = matching(cos, x), matching(sin, x)
     check_broadcasts(op, "cos", cos, x.shape)
     check_broadcasts(op, "sin", sin, x.shape)

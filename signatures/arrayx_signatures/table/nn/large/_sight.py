@@ -9,9 +9,9 @@ from typing import Any
 import numpy
 
 from ....core.rows import ax
-from ..._common import cast
+from ..._common import at_least_single, cast
 from ..attention import blockwise_attention
-from ._arguments import joined, matching, widened
+from ._arguments import joined, matching
 
 _BAND = 256
 
@@ -38,7 +38,7 @@ def cut(mask: Any, *parts: slice) -> Any:
     return mask[(..., *key)]
 
 
-def attend(
+def attend_within(
     q: Any, k: Any, v: Any, sight: Sight, mask: Any = None, kept: Any = None, prefix: int = 0
 ) -> list[Any]:
     """The output, the logsumexp and, if it is wanted, the highest score, the last two as columns.
@@ -98,9 +98,9 @@ def _band(
         return [output, logsumexp]
 
     def for_each_head(x: Any) -> Any:
-        return ax.repeat(widened(x), q.shape[-3] // x.shape[-3], -3)
+        return ax.repeat(at_least_single(x), q.shape[-3] // x.shape[-3], -3)
 
-    scores = widened(q) @ for_each_head(k).mT * sight.scale
+    scores = at_least_single(q) @ for_each_head(k).mT * sight.scale
     if offset is not None:
         mask = _both(mask, _distances(q.shape[-2], k.shape[-2], q) <= offset)
     if mask is not None:

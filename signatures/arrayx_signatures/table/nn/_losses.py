@@ -7,8 +7,9 @@ from typing import Any
 import numpy
 
 from ...core.rows import ax
+from .._checks import check_broadcasts, check_choice
 from .._common import cast, operand
-from ._floats import all_widened, widened
+from ._floats import all_widened, in_dtype_of, widened
 
 
 def reduction_of(
@@ -17,8 +18,7 @@ def reduction_of(
     """The checked mode. PyTorch's two older flags override it."""
     if size_average is not None or reduce is not None:
         return "none" if reduce is False else "sum" if size_average is False else "mean"
-    if reduction not in ("none", "mean", "sum"):
-        raise ValueError(f"{name} needs 'none', 'mean' or 'sum' as reduction, not {reduction!r}")
+    check_choice(name, "reduction", reduction, ("none", "mean", "sum"))
     return reduction
 
 
@@ -33,28 +33,21 @@ def reduced(terms: Any, mode: str, dtype: Any, count: Any = None) -> Any:
         )
 
 
-def same_shape(name: str, x: Any, argument: str, other: Any) -> None:
-    if other.shape != x.shape:
-        raise ValueError(f"{name} needs {argument} of shape {x.shape}, not {other.shape}")
-
-
-def against(name: str, argument: str, value: Any, x: Any) -> Any:
+def broadcastable(name: str, argument: str, value: Any, x: Any) -> Any:
     """An array in the dtype of `x`, which must broadcast to its shape."""
-    array = cast(widened(name, value)[0], x.dtype)
-    pairs = zip(reversed(array.shape), reversed(x.shape), strict=False)
-    if array.ndim > x.ndim or any(have not in (1, want) for have, want in pairs):
-        raise ValueError(f"{name} cannot broadcast {argument} of shape {array.shape} to {x.shape}")
+    array = in_dtype_of(name, value, x)
+    check_broadcasts(name, argument, array, x.shape)
     return array
 
 
 def weighted(name: str, terms: Any, weight: Any) -> Any:
-    return terms if weight is None else terms * against(name, "weight", weight, terms)
+    return terms if weight is None else terms * broadcastable(name, "weight", weight, terms)
 
 
 def class_weights(name: str, weight: Any, x: Any, classes: int) -> Any:
     if weight is None:
         return None
-    weights = cast(widened(name, weight)[0], x.dtype)
+    weights = in_dtype_of(name, weight, x)
     if weights.shape != (classes,):
         raise ValueError(
             f"{name} needs a weight for each of {classes} classes, not {weights.shape}"
@@ -62,7 +55,7 @@ def class_weights(name: str, weight: Any, x: Any, classes: int) -> Any:
     return weights
 
 
-def paired(name: str, input: Any, target: Any) -> tuple[Any, Any, Any]:
+def input_and_target(name: str, input: Any, target: Any) -> tuple[Any, Any, Any]:
     """Both as floats, and the loss's dtype. Integer or boolean targets do not widen it."""
     target = operand(target)
     if target.dtype.kind in "biu":
