@@ -138,3 +138,29 @@ def test_an_output_is_never_a_view_of_an_argument():
         return x.sum()
 
     close([f(X), ax.value_and_grad(f)(X)[0], ax.vmap(f)(X[None])[0]], [X.sum()] * 3)
+
+
+def test_keywords_are_placed_or_refused():
+    scaled = ax.custom_jvp(lambda x, k=2.0, *, shift=1: x * k + shift)
+    scaled.defjvps(lambda t, out, x, k: t * k, None)
+    close(ax.value_and_grad(lambda x: scaled(x, k=3.0))(2.0), (7, 3))
+    with pytest.raises(TypeError, match=r"keyword-only .* shift"):
+        scaled(2.0, shift=0)
+    with pytest.raises(TypeError, match=r"keyword-only .* key"):
+        ax.custom_jvp(max)(-3.0, 2.0, key=abs)
+
+
+def test_nondiff_argnums_count_from_the_end_and_must_exist():
+    power = ax.custom_vjp(lambda x, n: x**n, nondiff_argnums=[-1])
+    power.defvjp(lambda x, n: (x**n, x), lambda n, x, g: (g * n * x ** (n - 1),))
+    close(ax.grad(power)(2.0, 3), 12)
+    with pytest.raises(ValueError, match=r"custom_vjp: nondiff_argnums=\(1,\) is out of range"):
+        ax.custom_vjp(lambda x: x, nondiff_argnums=[1])(2.0)
+
+
+def test_an_unmapped_argument_sums_its_cotangents_in_single_precision():
+    add = ax.custom_vjp(lambda x, y: x + y)
+    add.defvjp(lambda x, y: (x + y, None), lambda _, g: (g, g))
+    batch = ax.zeros((1024, 2), ax.bfloat16)
+    slope = ax.grad(lambda y: ax.vmap(add, (0, None))(batch, y).astype("f4").sum())(batch[0])
+    assert slope.tolist() == [1024, 1024]

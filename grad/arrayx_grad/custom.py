@@ -57,11 +57,16 @@ class _CustomFunction(abc.ABC):
     def __init__(self, fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> None:
         require_callable(fun, type(self).__name__)
         functools.update_wrapper(self, fun, updated=())
-        self._fun, self._fixed = fun, sorted(nondiff_argnums)
+        self._fun, self._nondiff_argnums = fun, tuple(nondiff_argnums)
+        try:
+            self._signature: inspect.Signature | None = inspect.signature(fun)
+        except ValueError:  # some builtins have none
+            self._signature = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         args = self._by_position(args, kwargs)
-        fixed = [args[index] for index in self._fixed]
+        positions = self._fixed_positions(len(args))
+        fixed = [args[index] for index in positions]
         if any(
             not level.batches for leaf in trees.leaves(fixed) if (level := innermost_level([leaf]))
         ):
@@ -69,25 +74,35 @@ class _CustomFunction(abc.ABC):
                 f"{type(self).__name__}: an argument in nondiff_argnums is being differentiated"
             )
         leaves, structure = trees.flatten(
-            tuple(arg for index, arg in enumerate(args) if index not in self._fixed)
+            tuple(arg for index, arg in enumerate(args) if index not in positions)
         )
         if innermost_level(leaves) is None:
             return _unshared(self._fun(*args), args)
-        containers = _Containers(structure, fixed, self._fixed)
+        containers = _Containers(structure, fixed, positions)
         outputs = self._call(containers).apply(leaves)
         return containers.output.unflatten(outputs)
 
     def _by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-        try:
-            bound = inspect.signature(self._fun).bind(*args, **kwargs)
-        except ValueError:  # a builtin with no signature
-            return args
-        bound.apply_defaults()
-        if kwargs and bound.kwargs:
+        unplaced = list(kwargs)
+        if self._signature is not None:
+            bound = self._signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            unplaced = [name for name in kwargs if name in bound.kwargs]
+            args = bound.args if kwargs or inspect.isfunction(self._fun) else args
+        if unplaced:
             raise TypeError(
-                f"{type(self).__name__} cannot pass keyword-only arguments to its rules"
+                f"{type(self).__name__} cannot pass keyword-only arguments to its rules, "
+                f"but got {', '.join(unplaced)}"
             )
-        return bound.args if kwargs or inspect.isfunction(self._fun) else args
+        return args
+
+    def _fixed_positions(self, count: int) -> list[int]:
+        if not all(-count <= index < count for index in self._nondiff_argnums):
+            raise ValueError(
+                f"{type(self).__name__}: nondiff_argnums={self._nondiff_argnums} is out of range "
+                f"for a call with {count} arguments"
+            )
+        return sorted({index % count for index in self._nondiff_argnums})
 
     def _primal(self, containers: _Containers, leaves: Leaves) -> Leaves:
         args = containers.arguments(leaves)

@@ -13,6 +13,7 @@ import numpy
 from arrayx_signatures.core._native import Level, duplicate, innermost_level, is_arrayx, layout_of
 from arrayx_signatures.core.communication import overlooking
 from arrayx_signatures.core.rows import ax
+from arrayx_signatures.table._common import at_least_single, cast
 
 from ._tape import is_inexact
 from .batching import vmap
@@ -182,7 +183,7 @@ class VjpCall(Call):
         def backward(rest: Residuals, arrays: Leaves, cotangents: Leaves) -> Leaves:
             batches = vmap(functools.partial(self.backward, rest))(arrays, cotangents)
             return [
-                g.sum(0) if g is not None and axis is None else g
+                cast(at_least_single(g).sum(0), g.dtype) if g is not None and axis is None else g
                 for g, axis in zip(batches, axes, strict=True)
             ]
 
