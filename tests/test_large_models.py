@@ -121,6 +121,17 @@ def test_flipping_the_highest_clear_bit_of_the_exponent():
     same(nn.flip_bit(ax.array([0.5, -3, ax.inf], "f2")), numpy.array([2**15, -768, ax.inf], "f2"))
 
 
+def test_a_negative_bias_does_not_send_tokens_outside_the_best_groups():
+    options = {"activation": "sigmoid", "groups": 2, "top_groups": 1}
+    _, experts = nn.moe_gate(ax.array([[0.0, 1, 2, 3]]), 2, bias=ax.full(4, -1.0), **options)
+    assert experts.tolist() == [[3, 2]]
+
+
+def test_all_finite_looks_at_the_leaves_of_a_tree():
+    assert nn.all_finite({0: ax.ones(2), 1: [ax.ones(3), None]})
+    assert not nn.all_finite({0: ax.ones(2), 1: [ax.ones(3), ax.array([ax.nan])]})
+
+
 def test_plain_numpy_caches_are_written():
     keys, values = numpy.zeros((2, 2, 2))
     nn.update_paged_cache(keys, [1.0], [3], values, [2.0])
@@ -180,6 +191,9 @@ ERRORS = {
     "rotary_tables([0, 1], z(3, 2))": "frequencies",
     "rotary_embedding(x, z(3, 2), z(3, 2))": r"cos of shape \(3, 2\)",
     "rotary_embedding(z(3), z(3), z(3))": "input must be even",
+    "swiglu(x * 1j)": "input must hold real numbers",
+    "swiglu(x, 4)": "axis 4 is out of bounds",
+    "packed_attention(x[0], x[0] * 1j, x[0], [2])": "key must hold real numbers",
     "swiglu(x, 2)": "axis 2 of input must be even",
     "add_rms_norm(x, x[0], z(4))": "residual",
     "add_layer_norm(x, x, z(3))": "weight",

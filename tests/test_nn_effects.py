@@ -307,3 +307,10 @@ def test_gradients_count_every_copy_in_half_precision(copies, dtype):
         ax.grad(lambda x: ax.grad(lambda y: total(y) ** 2 / 2**15)(x)[0, 0])(x) * 4,
     ):
         assert slope.dtype == dtype and slope.tolist() == [[4096, 4096]]
+
+
+@pytest.mark.parametrize("no", [False, 0, numpy.False_])
+def test_the_older_flags_of_a_loss_go_by_their_truth(no):
+    x, y = ax.array([1.0, 3]), ax.zeros(2)
+    assert nn.l1_loss(x, y, size_average=no) == 4
+    assert nn.l1_loss(x, y, reduce=no).tolist() == [1, 3]

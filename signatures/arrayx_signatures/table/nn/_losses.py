@@ -17,7 +17,9 @@ def reduction_of(
 ) -> str:
     """The checked mode. PyTorch's two older flags override it."""
     if size_average is not None or reduce is not None:
-        return "none" if reduce is False else "sum" if size_average is False else "mean"
+        if reduce is not None and not reduce:
+            return "none"
+        return "mean" if size_average is None or size_average else "sum"
     check_choice(name, "reduction", reduction, ("none", "mean", "sum"))
     return reduction
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy
 
+from ....core import trees
 from ....core.hints import Array, ArrayLike, Result
 from ....core.rows import ax
 from ..._checks import check_count, check_shape
@@ -19,9 +19,9 @@ _EXPONENT_BITS = {"float16": 5, "bfloat16": 8, "float32": 8, "float64": 11}
 
 
 @rows.composite()
-def all_finite(arrays: Sequence[ArrayLike]) -> Result:
-    """Whether no array holds an infinity or a NaN. The answer stays on their device."""
-    flags = [ax.isfinite(operand(array)).all() for array in arrays]
+def all_finite(arrays: Any) -> Result:
+    """Whether no array of a pytree holds an infinity or a NaN. The answer stays on its device."""
+    flags = [ax.isfinite(operand(array)).all() for array in trees.leaves(arrays)]
     return ax.stack(flags).all() if flags else numpy.True_
 
 

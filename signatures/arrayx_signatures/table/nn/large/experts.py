@@ -20,7 +20,9 @@ def _best(scores: Any, count: int) -> Any:
     return ax.argsort(-scores, stable=True)[..., :count]
 
 
-def _keep_top_groups(op: str, scores: Any, groups: int, top_groups: int, group_top: int) -> Any:
+def _keep_top_groups(
+    op: str, scores: Any, groups: int, top_groups: int, group_top: int, fill: float
+) -> Any:
     check_count(op, "groups", groups, 1)
     size, extra = divmod(scores.shape[-1], groups)
     if extra:
@@ -30,7 +32,7 @@ def _keep_top_groups(op: str, scores: Any, groups: int, top_groups: int, group_t
     grouped = scores.reshape(*scores.shape[:-1], groups, size)
     merits = ax.sort(at_least_single(grouped))[..., -group_top:].sum(-1)
     ranks = ax.argsort(_best(merits, groups))
-    return ax.where(ranks[..., None] < top_groups, grouped, 0).reshape(scores.shape)
+    return ax.where(ranks[..., None] < top_groups, grouped, fill).reshape(scores.shape)
 
 
 @rows.composite()
@@ -39,14 +41,9 @@ def keep_top_groups(scores: ArrayLike, groups: int, top_groups: int, group_top: 
 
     A group is as good as the sum of its `group_top` highest scores.
     """
-    check_shape("keep_top_groups", "scores", scores, "...", "experts")
-    return _keep_top_groups(
-        "keep_top_groups",
-        floating("keep_top_groups", "scores", scores),
-        groups,
-        top_groups,
-        group_top,
-    )
+    op = "keep_top_groups"
+    check_shape(op, "scores", scores, "...", "experts")
+    return _keep_top_groups(op, floating(op, "scores", scores), groups, top_groups, group_top, 0)
 
 
 @rows.composite()
@@ -64,7 +61,8 @@ def moe_gate(
     """The weights and the numbers of each token's `k` best experts, the best first.
 
     The weights are the "softmax" or "sigmoid" of `logits`, and add up to 1 if `normalize` is set.
-    `bias`, and then `keep_top_groups`, sway the choice but not the weights.
+    `bias` sways the choice but not the weights. The choice is made within the groups that
+    `keep_top_groups` would keep.
     """
     op = "moe_gate"
     x = floating(op, "logits", logits)
@@ -78,7 +76,7 @@ def moe_gate(
         check_shape(op, "bias", bias, x.shape[-1])
         merits = merits + matching(bias, scores)
     if (groups, top_groups) != (1, 1):
-        merits = _keep_top_groups(op, merits, groups, top_groups, group_top)
+        merits = _keep_top_groups(op, merits, groups, top_groups, group_top, -math.inf)
     experts = _best(merits, k)
     weights = ax.take_along_axis(scores, experts, -1)
     if normalize:
