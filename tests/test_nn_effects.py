@@ -314,3 +314,10 @@ def test_the_older_flags_of_a_loss_go_by_their_truth(no):
     x, y = ax.array([1.0, 3]), ax.zeros(2)
     assert nn.l1_loss(x, y, size_average=no) == 4
     assert nn.l1_loss(x, y, reduce=no).tolist() == [1, 3]
+
+
+def test_batch_norm_backward_reduce_gives_what_is_asked_for():
+    x, known = ax.array(X), (ax.zeros(3), ax.full(3, 2.0), ax.ones(3))
+    *others, of_weight, of_bias = nn.batch_norm_backward_reduce(x, x, *known, False, True, False)
+    assert others == [None, None] and of_bias is None
+    close(of_weight, 2 * (X * X).sum((0, 2)))

@@ -275,7 +275,7 @@ def reshape_and_cache(keys, key, slots, values, value):
 
 maps(
     "KVCacheScatterUpdate",
-    "nn.update_cache(cache, updates, positions, axis=-2)",
+    "nn.update_cache(cache, updates, positions, dim=-2)",
     scatter_update,
     by=LOOP,
     cache=normal(2, 2, 4, 2),

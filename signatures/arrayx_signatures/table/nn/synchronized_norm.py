@@ -93,14 +93,29 @@ def batch_norm_elemt(
 
 @rows.composite()
 def batch_norm_backward_reduce(
-    grad_out: ArrayLike, input: ArrayLike, mean: ArrayLike, invstd: ArrayLike
-) -> tuple[Array, Array, Array, Array]:
-    """This process's `sum_dy` and `sum_dy_xmu`, and its gradients of the weight and the bias."""
+    grad_out: ArrayLike,
+    input: ArrayLike,
+    mean: ArrayLike,
+    invstd: ArrayLike,
+    weight: ArrayLike | None = None,
+    input_g: bool = True,
+    weight_g: bool = True,
+    bias_g: bool = True,
+) -> tuple[Array | None, Array | None, Array | None, Array | None]:
+    """This process's `sum_dy` and `sum_dy_xmu`, and its gradients of the weight and the bias.
+
+    Those that the flags do not ask for are None. No result depends on `weight`.
+    """
     name = "batch_norm_backward_reduce"
     x, _ = with_channels(name, input)
     g, (m, r) = _cotangent(name, grad_out, x), per_channel(name, x, mean=mean, invstd=invstd)
     sum_dy, sum_dy_xmu = (terms.sum(_all_but_channels(x)) for terms in (g, g * (x - m)))
-    return sum_dy, sum_dy_xmu, sum_dy_xmu * r.reshape(-1), sum_dy.copy()
+    return (
+        sum_dy if input_g else None,
+        sum_dy_xmu if input_g else None,
+        sum_dy_xmu * r.reshape(-1) if weight_g else None,
+        sum_dy.copy() if bias_g else None,
+    )
 
 
 @rows.composite()

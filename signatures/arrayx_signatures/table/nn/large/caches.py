@@ -27,16 +27,16 @@ def _storable(op: str, name: str, value: Any, cache: Any) -> Any:
 
 
 @rows.composite(writes="cache")
-def update_cache(cache: Array, updates: ArrayLike, positions: ArrayLike, axis: int = -2) -> None:
-    """Write `updates[b]` into `cache[b]` along `axis`, from `positions[b]` on.
+def update_cache(cache: Array, updates: ArrayLike, positions: ArrayLike, dim: int = -2) -> None:
+    """Write `updates[b]` into `cache[b]` along `dim`, from `positions[b]` on.
 
     One number for `positions` serves the whole batch.
     """
     op = "update_cache"
     target = writable(op, "cache", cache, updates)
-    new, axis = _storable(op, "updates", updates, target), axis_of(axis, target.ndim)
+    new, axis = _storable(op, "updates", updates, target), axis_of(dim, target.ndim, op)
     if axis == 0:
-        raise ValueError(f"{op}: axis is the batch axis of a cache of shape {target.shape}")
+        raise ValueError(f"{op}: dim is the batch axis of a cache of shape {target.shape}")
     check_shape(op, "updates", new, *target.shape[:axis], "tokens", *target.shape[axis + 1 :])
     count, room = new.shape[axis], target.shape[axis]
     if count > room:
