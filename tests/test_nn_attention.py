@@ -46,6 +46,115 @@ def test_against_pytorch(queries, keys, heads, rng, data):
 
 
 @pytest.mark.torch
+@pytest.mark.filterwarnings("ignore:Support for mismatched")
+@pytest.mark.parametrize("seed", range(40))
+def test_the_multi_head_layer_against_pytorch(seed):
+    import torch
+
+    rng = numpy.random.default_rng(seed)
+    flip = (rng.random(16) < 0.5).tolist().pop
+    batch, separate, learnt = (2,) * flip(), flip(), flip()
+    stack, widths = 3 * (2 if batch else 1), (4, 5) if separate else (6, 6)
+    shapes = {"query": (3, *batch, 6), "out_proj_weight": (6, 6)}
+    shapes |= {"key": (4, *batch, widths[0]), "value": (4, *batch, widths[1])}
+    if separate:
+        shapes |= {f"{x}_proj_weight": (6, n) for x, n in zip("qkv", (6, *widths), strict=True)}
+    else:
+        shapes["in_proj_weight"] = (18, 6)
+    if flip():
+        shapes |= {"in_proj_bias": (18,), "out_proj_bias": (6,)}
+    if learnt:
+        shapes |= {"bias_k": (1, 1, 6), "bias_v": (1, 1, 6)}
+    elif flip():
+        shapes |= {"static_k": (stack, 4, 2), "static_v": (stack, 4, 2)}
+    arrays = {name: rng.normal(size=shape) for name, shape in shapes.items()}
+    masks = {
+        name: rng.normal(size=shape)
+        if flip()
+        else (rng.random(shape) < 0.5) & (numpy.arange(4) > 0)
+        for name, shape in [
+            ("attn_mask", (stack,) * flip() + (3, 4)),
+            ("key_padding_mask", (*batch, 4)),
+        ]
+        if flip()
+    }
+    options = dict.fromkeys("in_proj_weight in_proj_bias bias_k bias_v out_proj_bias".split())
+    options |= {"embed_dim_to_check": 6, "num_heads": 3, "dropout_p": 0.5, "training": False}
+    options |= {"use_separate_proj_weight": separate, "add_zero_attn": flip()}
+    options |= {"need_weights": flip(), "average_attn_weights": flip()}
+
+    def ours(arrays):
+        return nn.multi_head_attention_forward(**(options | masks | arrays))
+
+    leaves = {name: torch.tensor(x, requires_grad=True) for name, x in arrays.items()}
+    tensors = {name: torch.tensor(x) for name, x in masks.items()} | leaves
+    want = torch.nn.functional.multi_head_attention_forward(**(options | tensors))
+    for got, expected in zip(ours(arrays), want, strict=True):
+        assert (got is None) == (expected is None)
+        if got is not None:
+            assert got.shape == expected.shape
+            close(got, expected.numpy(force=True))
+    slopes = torch.autograd.grad(want[0].sin().sum(), [*leaves.values()], materialize_grads=True)
+    got = ax.grad(lambda arrays: ax.sin(ours(arrays)[0]).sum())(arrays)
+    for name, expected in zip(leaves, slopes, strict=True):
+        close(got[name], expected.numpy(), 1e-9, 1e-11)
+
+
+def plain_layer(x, heads=2, dropout_p=0.0, **options):
+    """Every projection is the identity."""
+    eye = ax.eye(4, dtype=x.dtype)
+    return nn.multi_head_attention_forward(
+        x,
+        x,
+        x,
+        4,
+        heads,
+        ax.tile(eye, (3, 1)),
+        None,
+        None,
+        None,
+        False,
+        dropout_p,
+        eye,
+        None,
+        **options,
+    )
+
+
+@pytest.mark.portable
+def test_the_multi_head_layer_attends_with_each_head_and_hides_what_is_true():
+    x = numpy.random.default_rng(0).normal(size=(3, 4))
+    terms = [numpy.tril(numpy.exp(part @ part.T / 2**0.5)) for part in (x[:, :2], x[:, 2:])]
+    first, second = (each / each.sum(1, keepdims=True) for each in terms)
+    want = numpy.hstack([first @ x[:, :2], second @ x[:, 2:]])
+    hidden = ~numpy.tri(3, dtype=bool)
+    output, weights = plain_layer(ax.array(x), attn_mask=hidden)
+    close(output, want)
+    close(weights, (first + second) / 2)
+    output, weights = plain_layer(ax.array(x), attn_mask=hidden, need_weights=False)
+    close(output, want)
+    assert weights is None
+    _, weights = plain_layer(ax.ones((40, 4)), 1, 0.5, rng=ax.random.default_rng(0))
+    close(numpy.unique(numpy.asarray(weights)), [0, 1 / 20])
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ({"heads": 3}, "num_heads=3 does not divide"),
+        ({"is_causal": True}, "is_causal"),
+        ({"attn_mask": numpy.ones((3, 2))}, r"attn_mask must have shape \(3, 3\)"),
+        ({"key_padding_mask": [0, 0, 1]}, "key_padding_mask must be boolean"),
+        ({"use_separate_proj_weight": True}, "q_proj_weight must be an array"),
+        ({"static_k": numpy.ones((2, 5, 2))}, "static_k and static_v"),
+    ],
+)
+def test_the_multi_head_layer_names_bad_arguments(options, words):
+    with pytest.raises((TypeError, ValueError), match=f"multi_head_attention_forward: {words}"):
+        plain_layer(ax.ones((3, 4)), **options)
+
+
+@pytest.mark.torch
 @pytest.mark.parametrize("queries, keys, size", [(0, 3, 2), (3, 0, 2), (3, 2, 0)])
 def test_empty_axes(queries, keys, size):
     arrays = map(numpy.asarray, normal((2, queries, size), (2, keys, size), (2, keys, 3)))

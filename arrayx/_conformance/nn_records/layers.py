@@ -31,6 +31,10 @@ _RECORDS = {
     "feature_alpha_dropout": f"f(t, 0.3, True, {_RNG})",
     "scaled_dot_product_attention": f"""f(t, a, b, m)
         f(t, t, t, mask[:, :3], 0.3, True, {_RNG})""",
+    "multi_head_attention_forward": (
+        "f(a, b, b, 4, 2, np.concatenate([a, b, p, a * b]), None, v[None, None], w[None, None],"
+        " True, 0, a.T @ b, q, attn_mask=mask[:, :3])"
+    ),
     "attend": "f(t, a, b, m, options=(0.5, 1, None))[0]",
     "attend_in_bands": "f(a, b, b, None, options=(0.5, -1, None))[0]",
     "l1_loss": "f(a, b)",

@@ -12,6 +12,7 @@ from . import (  # noqa: F401
     embeddings,
     large,
     margin_losses,
+    multi_head,
     norms,
     pooling,
     probability_losses,
