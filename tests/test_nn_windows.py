@@ -143,7 +143,7 @@ conv2d(x, w, stride=(1, 1, 1)) | stride needs a value for each of 2 axes
 conv2d(x, w, stride=1.5) | stride must hold integers
 conv2d(x, w, stride=2**63 - 1) | stride must be at most
 conv2d(x, w, padding=-1) | padding must be at least 0
-conv2d(x, w, padding='full') | padding must be one of same, valid
+conv2d(x, w, padding='full') | padding must be one of 'same', 'valid'
 conv2d(x, w, stride=2, padding='same') | needs a stride of 1
 conv2d(x, w, dilation=3) | does not fit in spatial shape (5, 6)
 conv2d(x > 0, w > 0) | must hold numbers, not bool
