@@ -254,6 +254,19 @@ def test_gradients_of_half_precision_parameters_do_not_stall(layer, dtype):
     assert ax.grad(total)(ax.ones(2, dtype)).tolist() == [4096, 4096]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_sliding_windows_count_every_copy_in_half_precision(step):
+    def total(x):
+        windows = ax.lib.stride_tricks.sliding_window_view(x[1:, ::step], 300, 1)
+        return (windows.astype("float32") * numpy.float32([1, 2])[:, None, None]).sum()
+
+    x = ax.ones((3, 599), ax.bfloat16)
+    want = numpy.outer([0, 1, 2], 300 - abs(numpy.arange(-299, 300))).astype(ax.bfloat16)
+    assert ax.grad(total)(x).tolist() == want.tolist()
+    slopes = ax.vmap(ax.grad(lambda x: total(x * x) / 2))(ax.stack([x, -x]))
+    assert slopes.tolist() == [want.tolist(), (-want).tolist()]
+
+
 def test_fractional_pools_draw_as_dropout_does():
     def pooled(x, rng=None):
         return nn.fractional_max_pool2d(x, 1, (5, 5), rng=rng)

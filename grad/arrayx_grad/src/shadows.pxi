@@ -85,11 +85,27 @@ cdef int add_to_overlapping(Shadow shadow, Place place, term) except -1:
     if distinct.is_nested() or shortest < 0:
         store(shadow.writable(distinct), (), term, ADD_TO)
         return 0
+    if is_half(term) and term.size:
+        return add_by_position(shadow, distinct, term)
     distinct.shape[shortest] = 1
     for index in range(place.shape[shortest]):
         distinct.offset = place.offset + <npy_intp>index * place.strides[shortest]
         shadow.add(distinct, term[(slice(None),) * shortest + (slice(index, index + 1),)], False)
     return 0
+
+
+cdef int add_by_position(Shadow shadow, Place place, term) except -1:
+    """Add each element at its position in the stretch of memory that `place` spans."""
+    cdef npy_intp step = place.dtype.itemsize, before = 0, length = 1, reach
+    cdef int axis
+    positions = 0
+    for axis in range(place.ndim):
+        reach = (place.shape[axis] - 1) * place.strides[axis] // step
+        before, length = before - min(reach, 0), length + max(reach, -reach)
+        along = counting(place.shape[axis], term.device) * (place.strides[axis] // step)
+        positions = positions + along.reshape((-1,) + (1,) * (place.ndim - 1 - axis))
+    span = new_place(place.offset - before * step, 1, &length, &step, place.dtype)
+    return add_at(shadow.writable(span), (ax.asarray(positions + before, device=term.device),), term)
 
 
 cdef inline bint is_half(term) except -1:
