@@ -1,9 +1,10 @@
-"""A float32 training step of a convolutional network: eager PyTorch's time over `arrayx.jit`'s.
+"""A float32 training step of a convolutional network: eager PyTorch's time over arrayx's.
 
 Each library runs in processes of its own, in turn, so that their thread pools never meet.
 """
 
 import argparse
+import functools
 import json
 import statistics
 import subprocess
@@ -36,7 +37,7 @@ def scores(nn, weights, x):
     return x.reshape(BATCH, -1) @ weights[-2].T + weights[-1]
 
 
-def in_arrayx(weights, images, labels):
+def in_arrayx(weights, images, labels, jit=True):
     import arrayx as ax
 
     weights, images, labels = ax.tree.map(ax.array, (weights, images, labels))
@@ -45,13 +46,12 @@ def in_arrayx(weights, images, labels):
         logs = ax.special.log_softmax(scores(ax.nn, weights, images), axis=1)
         return -logs[ax.arange(BATCH), labels].mean()
 
-    @ax.jit
     def step():
         value, slopes = ax.value_and_grad(loss)(weights)
         weights[:] = [x - RATE * slope for x, slope in zip(weights, slopes, strict=True)]
         return value, slopes
 
-    return step
+    return ax.jit(step) if jit else step
 
 
 def in_pytorch(weights, images, labels):
@@ -72,7 +72,11 @@ def in_pytorch(weights, images, labels):
     return step
 
 
-LIBRARIES = {"arrayx": in_arrayx, "pytorch": in_pytorch}
+LIBRARIES = {
+    "arrayx": in_arrayx,
+    "eager": functools.partial(in_arrayx, jit=False),
+    "pytorch": in_pytorch,
+}
 
 
 def measure(library):
@@ -106,10 +110,12 @@ def main():
             printed = subprocess.check_output([sys.executable, __file__, "--only", library])
             seconds, results[library] = json.loads(printed)
             best[library] = min(best[library], seconds)
-        numpy.testing.assert_allclose(results["arrayx"], results["pytorch"], rtol=1e-3)
+        for got in results.values():
+            numpy.testing.assert_allclose(got, results["pytorch"], rtol=1e-3)
     for library, seconds in best.items():
         print(f"{library}: {1000 * seconds:.1f} ms a step")
-    print(f"CNN step against PyTorch: {best['pytorch'] / best['arrayx']:.2f}x")
+    jit, eager = (best["pytorch"] / best[library] for library in ("arrayx", "eager"))
+    print(f"CNN step against PyTorch: {jit:.2f}x with jit, {eager:.2f}x without")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Neural networks in float32: eager PyTorch's time over arrayx's under `jit`.
+"""Neural networks in float32: eager PyTorch's time over arrayx's, with `jit` and without.
 
     python benchmarks/networks.py [--rounds N] [mlp] [transformer] [gpt2] [attention]
 
@@ -32,6 +32,8 @@ class Library:
             import arrayx
 
             self.np, self.nn = arrayx, arrayx.nn
+            if name == "eager":
+                arrayx.jit = lambda function: function  # the GPT-2 example calls it too
         import numpy
 
         self.rng = numpy.random.default_rng(0)
@@ -215,16 +217,15 @@ def in_a_process(library, name):
 
 
 def compare(name, rounds):
-    runs = [[in_a_process(library, name) for library in ("torch", "arrayx")] for _ in range(rounds)]
-    for (_, want), (_, got) in runs:
-        if not all(abs(x - y) <= 1e-4 * abs(y) for x, y in zip(got, want, strict=True)):
-            sys.exit(f"{name}: arrayx gives {got}, but PyTorch gives {want}")
-    theirs, ours = (min(seconds for seconds, _ in side) for side in zip(*runs, strict=True))
-    if name == "gpt2":
-        figures = f"PyTorch {20 / theirs:.1f} tokens/s, arrayx {20 / ours:.1f} tokens/s"
-    else:
-        figures = f"PyTorch {theirs * 1e3:.2f} ms, arrayx {ours * 1e3:.2f} ms"
-    return f"{theirs / ours:.2f}x (target 1.0x); {figures}"
+    libraries = "torch", "arrayx", "eager"
+    runs = [[in_a_process(library, name) for library in libraries] for _ in range(rounds)]
+    for (_, want), *ours in runs:
+        for _, got in ours:
+            if not all(abs(x - y) <= 1e-4 * abs(y) for x, y in zip(got, want, strict=True)):
+                sys.exit(f"{name}: arrayx gives {got}, but PyTorch gives {want}")
+    theirs, jit, eager = (min(seconds for seconds, _ in side) for side in zip(*runs, strict=True))
+    ratios = f"{theirs / jit:.2f}x with jit, {theirs / eager:.2f}x without"
+    return f"{ratios}; PyTorch takes {theirs * 1e3:.2f} ms"
 
 
 def main():
