@@ -178,6 +178,8 @@ def test_ascend_runs_whole_layers_in_one_operator():
 
 
 REFUSALS = {
+    "layer_norm(x, 3.0)": (TypeError, "integers as normalized_shape"),
+    "hardtanh(ones(2, 'B'))": (ValueError, "min_val >= 0"),
     "relu([1.0], inplace=True)": (TypeError, "needs an array"),
     "elu(labels, inplace=True)": (TypeError, "fractions"),
     "gelu(x, 'fast')": (ValueError, "approximate"),

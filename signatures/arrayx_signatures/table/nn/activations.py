@@ -70,6 +70,8 @@ def hardtanh(
     if min_val > max_val:
         raise ValueError(f"hardtanh needs min_val <= max_val, not {min_val} and {max_val}")
     x = _real("hardtanh", input)
+    if x.dtype.kind == "u" and min_val < 0:
+        raise ValueError(f"hardtanh needs min_val >= 0 for an array of {x.dtype}, not {min_val}")
     return delivered("hardtanh", input, _clamped(x, min_val, max_val), x.dtype, inplace)
 
 

@@ -161,7 +161,12 @@ def group_norm(
 def _trailing(name: str, x: Any, normalized_shape: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The shape to normalise over, and its axes."""
     lengths = normalized_shape if hasattr(normalized_shape, "__len__") else [normalized_shape]
-    shape = tuple(map(operator.index, lengths))
+    try:
+        shape = tuple(map(operator.index, lengths))
+    except TypeError:
+        raise TypeError(
+            f"{name} needs integers as normalized_shape, not {normalized_shape!r}"
+        ) from None
     if not shape or x.shape[-len(shape) :] != shape:
         raise ValueError(
             f"{name} needs an input that ends in normalized_shape {shape}, not shape {x.shape}"
