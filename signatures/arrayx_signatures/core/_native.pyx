@@ -15,7 +15,9 @@ from numpy cimport npy_intp
 
 import abc
 import copy
+import importlib
 import inspect
+import numbers
 import operator
 import sys
 from types import MethodType

@@ -12,13 +12,58 @@ from ._native import (
     announce_writes,
     exported,
     innermost_level,
+    is_arrayx,
     is_special,
     ndarray,
+    owner_of,
     placement_of,
 )
-from .devices import CPU
+from .devices import CPU, current_device
 from .nested import map_leaves
 from .placement import fits_a_device
+
+
+def to_default_device(result: Any) -> Any:
+    """Numbers made from text, dates or records are new arrays, and go where new arrays go."""
+    device = current_device()
+
+    def moved(value: Any) -> Any:
+        is_new = is_arrayx(value) and value.device == CPU and fits_a_device(owner_of(value).dtype)
+        return value.to_device(device) if is_new else value
+
+    return result if device == CPU else map_leaves(moved, result)
+
+
+def _is_field(value: Any) -> bool:
+    """Whether it is a plain view of numbers, in memory that only the CPU can hold."""
+    return (
+        is_arrayx(value)
+        and not fits_a_device(owner_of(value).dtype)
+        and fits_a_device(value.dtype)
+        and not is_special(value)
+    )
+
+
+def _try_with_fields(
+    op: Op[..., Any], arrays: list[ndarray], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """A field cannot follow the default device, so it is uploaded as a NumPy array would be."""
+    if not any(map(_is_field, arrays)) or current_device() not in {x.device for x in arrays} - {
+        CPU
+    }:
+        return NotImplemented
+    fields: dict[int, ndarray] = {}
+
+    def seen(value: Any) -> Any:
+        if not _is_field(value):
+            return value
+        view = exported(value, op.row.name)
+        fields[id(view)] = value
+        return view
+
+    named = {name: map_leaves(seen, value) for name, value in kwargs.items()}
+    result = op(*map_leaves(seen, args), **named)
+    return fields.get(id(result), result)
 
 
 def try_on_host(
@@ -27,6 +72,8 @@ def try_on_host(
     """The result, or NotImplemented if this is no such call."""
     if not any(map(placement_of, arrays)):
         return NotImplemented
+    if (result := _try_with_fields(op, arrays, args, kwargs)) is not NotImplemented:
+        return result
     if _writes_to_numpy(op, args, kwargs):
         return _on_copies(op, args, kwargs)
     on_cpu = [array for array in arrays if placement_of(array) is None]

@@ -23,6 +23,20 @@ cdef inline bint on_cpu(ndarray array) noexcept:
     return placement(array) is None
 
 
+cdef bint has_chosen_place(value) noexcept:
+    """Whether it is an array that could be on any device: not text, dates, records or a field."""
+    if not is_array(value):
+        return False
+    cdef cnp.ndarray memory = owner(<ndarray>value).view
+    if cnp.PyArray_ISNUMBER(memory):
+        return cnp.PyArray_ISNOTSWAPPED(memory)
+    return cnp.PyArray_ISUSERDEF(memory)
+
+
+cdef inline bint is_bound_to_cpu(value) noexcept:
+    return is_array(value) and not has_chosen_place(value)
+
+
 cdef ndarray wrap_view(view, ndarray root):
     cdef ndarray array = ndarray.__new__(ndarray)
     array.view, array.root, array.birth = <cnp.ndarray>view, root, clock

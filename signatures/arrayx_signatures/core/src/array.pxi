@@ -19,7 +19,7 @@ cdef class ndarray:
     def __class__(self):
         # pandas and others accept masks and keys only if isinstance says numpy.ndarray.
         if type(self) is Scalar:
-            return Scalar
+            return NUMBER_CLASSES.get(self.dtype.kind, Scalar)
         return numpy_ndarray if on_cpu(self) and not caller_must_convert() else type(self)
 
     @classmethod
@@ -389,6 +389,14 @@ cdef class Scalar(ndarray):
     def as_integer_ratio(self):
         return read(self, "as_integer_ratio()").item().as_integer_ratio()
 
+    @property
+    def numerator(self):
+        return peek(self)[()].numerator
+
+    @property
+    def denominator(self):
+        return self.dtype.type().denominator
+
     def bit_count(self):
         return peek(self)[()].bit_count()
 
@@ -400,6 +408,13 @@ cdef class Scalar(ndarray):
 
     def __trunc__(self):
         return int(self)
+
+
+# What a scalar answers for `__class__`, so that `numbers` sorts it as it does NumPy's.
+cdef dict NUMBER_CLASSES = {
+    kind: tower.register(type("scalar", (), {"__module__": "arrayx"}))
+    for kind, tower in zip("iufc", (numbers.Integral, numbers.Integral, numbers.Real, numbers.Complex))
+}
 
 
 cdef inline bint repeats(ndarray count, other) except -1:

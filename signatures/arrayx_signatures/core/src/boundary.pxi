@@ -10,15 +10,18 @@ cdef struct Survey:
     bint foreign   # one may override NumPy's functions
     bint too_deep
     bint device    # one is on a device
+    bint placed    # one decides the result's device; only noted while a default device is set
     bint lends     # set by the caller: NumPy may keep the views that it is given
 
 
 cdef inline Survey new_survey(bint lends=False) noexcept:
-    return Survey(False, False, False, False, False, lends)
+    return Survey(False, False, False, False, False, False, lends)
 
 
 cdef inline int note(ndarray array, Survey* survey) except -1:
     survey.arrayx = True
+    if default_device_users:
+        survey.placed |= has_chosen_place(array)
     if not is_plain(array):
         survey.special = True
         survey.device |= not on_cpu(array)
@@ -159,6 +162,13 @@ cdef object adopt_each(results, PyObject** args, Py_ssize_t count, int depth):
     if type(results) is list:
         return items
     return results._make(items) if hasattr(results, "_make") else tuple(items)
+
+
+cdef inline object at_default_device(result, Survey* survey):
+    """The result of a call on the CPU, moved if no operand had a say in its device."""
+    if default_device_users and not survey.placed:
+        return importlib.import_module("arrayx_signatures.core.mixed").to_default_device(result)
+    return result
 
 
 cpdef object wrap(result):

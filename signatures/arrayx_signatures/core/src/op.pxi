@@ -206,6 +206,8 @@ cdef inline bint is_operand(value) noexcept:
 
 cdef object try_level(ufunc op, first, second):
     """Hand a call with no options to the level that tracks an operand, if there is one."""
+    if default_device_users and (is_bound_to_cpu(first) or is_bound_to_cpu(second)):
+        return NotImplemented
     cdef Level level = level_of(second, level_of(first, None))
     if level is None or not op.is_canonical or not is_operand(first):
         return NotImplemented
@@ -215,6 +217,9 @@ cdef object try_level(ufunc op, first, second):
 
 
 cdef inline object try_loops(ufunc op, first, second, out):
+    if default_device_users and out is None and (is_bound_to_cpu(first) or is_bound_to_cpu(second)):
+        if not (has_chosen_place(first) or has_chosen_place(second)):
+            return NotImplemented  # the result belongs on the default device
     if recorder_count and op.fuses and is_worth_offering(first, second, out, op.contracts):
         if level_of(out, level_of(second, level_of(first, None))) is not None:
             return NotImplemented
@@ -302,7 +307,8 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
         return result
     if has_out or (op.first_out >= 0 and count > op.first_out):
         return adopt_outputs(op, result, args, count, keywords)
-    return adopt(result, args, total)
+    result = adopt(result, args, total)
+    return at_default_device(result, &survey) if may_detour else result
 
 
 cdef bint is_on_another_device(Op op, value) except -1:

@@ -76,9 +76,12 @@ cdef inline object try_fast(ufunc op, first, second):
 
 
 cdef object unary(Operator symbol, ndarray array):
+    cdef Survey survey
     result = try_fast(symbol.op, array, None)
     if result is NotImplemented:
-        result = wrap(symbol.forward(array.view)) if is_plain(array) else symbol.op(array)
+        survey = new_survey()
+        note(array, &survey)
+        result = symbol.op(array) if survey.special else at_default_device(wrap(symbol.forward(array.view)), &survey)
     return keep_zero_d(result, array)
 
 
@@ -89,7 +92,7 @@ cdef object binary(Operator symbol, ndarray array, other):
         survey = new_survey()
         left, right = unwrap(array, &survey, 0), unwrap(other, &survey, 0)
         if not survey.special:
-            result = wrap(by_numpy(symbol.forward, left, right))
+            result = at_default_device(wrap(by_numpy(symbol.forward, left, right)), &survey)
         elif not defers_to(other):
             result = symbol.op(array, other)
     return keep_zero_d(result, <ndarray>other if type(array) is Scalar and type(other) is ndarray else array)
@@ -101,10 +104,11 @@ cdef object reflected(Operator symbol, other, ndarray array):
     if result is NotImplemented:
         survey = new_survey()
         left = unwrap(other, &survey, 0)
-        if survey.special or not is_plain(array):
+        note(array, &survey)
+        if survey.special:
             result = symbol.op(other, array)
         else:
-            result = wrap(by_numpy(symbol.backward, array.view, left))
+            result = at_default_device(wrap(by_numpy(symbol.backward, array.view, left)), &survey)
     return keep_zero_d(result, array)
 
 
@@ -134,7 +138,18 @@ cdef object in_place(Operator symbol, ndarray array, other):
 
 
 cdef object compare(ndarray array, other, int comparison):
-    return binary(<Operator>COMPARISONS[comparison], array, other)
+    cdef Operator symbol = <Operator>COMPARISONS[comparison]
+    cdef Survey survey
+    try:
+        return binary(symbol, array, other)
+    except TypeError as error:
+        if type(error).__name__ != "UFuncTypeError" or symbol.op.row.name not in ("equal", "not_equal"):
+            raise
+    # Where the ufunc has no loop, as for numbers and text, NumPy's operator reads no values.
+    survey = new_survey()
+    result = wrap(symbol.forward(unwrap(array, &survey, 0), unwrap(other, &survey, 0)))
+    placed = other if is_array(other) and on_cpu(array) else array
+    return result.to_device(placed.device) if is_array(result) else result
 
 
 cdef object power(ndarray array, exponent, bint augmented):
@@ -158,6 +173,9 @@ cdef object power(ndarray array, exponent, bint augmented):
             if augmented and type(array) is ndarray and not array.stands_for_scalar:
                 return ROWS[cheaper](array, out=array)
             return keep_zero_d(ROWS[cheaper](array), array)
-    elif cnp.PyArray_ISBOOL(array.view) and type(exponent) is int and not augmented and is_plain(array):
-        return keep_zero_d(wrap(array.view ** exponent), array)
+    elif cnp.PyArray_ISBOOL(array.view) and type(exponent) is int and not augmented:
+        if is_plain(array):
+            return keep_zero_d(wrap(array.view ** exponent), array)
+        if exponent == 2 and type(array) is ndarray:
+            return keep_zero_d(ROWS["square"](array), array)
     return in_place(POW, array, exponent) if augmented else binary(POW, array, exponent)

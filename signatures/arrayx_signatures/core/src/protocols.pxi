@@ -77,7 +77,7 @@ cdef bint holds_arrayx(values) except -1:
 
 cdef object shared_view(ndarray array, str name):
     """The view behind an attribute that only CPU arrays have."""
-    view = export(array, name) if on_cpu(array) else None
+    view = export(array, "conversion to NumPy") if on_cpu(array) else None
     if view is None:
         raise AttributeError(f"an array on {array.device} has no {name}")
     return view
