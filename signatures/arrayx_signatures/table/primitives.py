@@ -122,8 +122,10 @@ def sorting_order(a: ArrayLike, /, *, axis: int, kind: str | None, stable: bool 
 
 def _partitioning_order(a: Any, *, axis: int, kth: Any) -> Any:
     # argpartition may arrange the two sides differently from partition.
-    ranks = numpy.partition(a, kth, axis).argsort(axis, stable=True).argsort(axis)
-    return numpy.take_along_axis(numpy.argsort(a, axis, stable=True), ranks, axis)
+    places = numpy.partition(a, kth, axis).argsort(axis)
+    order = numpy.empty_like(places)
+    numpy.put_along_axis(order, places, numpy.argsort(a, axis), axis)
+    return order
 
 
 @_private(Family.ALONG_AXIS, _partitioning_order)
