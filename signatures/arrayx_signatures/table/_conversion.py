@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy
 
-from ..core._native import Scalar, assemble, flatiter, is_arrayx, is_deferred, is_special, layout_of
+from ..core._native import (
+    Scalar,
+    assemble,
+    exported,
+    flatiter,
+    is_arrayx,
+    is_deferred,
+    is_special,
+    layout_of,
+)
 from ..core.devices import current_device
 from ..core.hints import Array
 from ..core.nested import map_leaves
@@ -30,6 +39,8 @@ def convert(value: Any, dtype: Any, order: Any, copy: bool | None) -> Array:
         if dtype is not None and numpy.dtype(dtype).itemsize == 0:  # text, as long as it needs
             dtype = numpy.empty(0, value.dtype).astype(dtype).dtype
         return filled(blank(value, dtype, order or "K"), value)
+    if dtype is not None and numpy.dtype(dtype).names is not None:  # a tuple is then one element
+        return assemble(numpy.array(map_leaves(_field_value, value), dtype, order=order or "K"))
     # These are listed first, because a flush makes deferred arrays plain.
     missing = list(_special_items(value, ()))
     # NumPy finds the shape and the dtype, and fills in the constants.
@@ -39,6 +50,10 @@ def convert(value: Any, dtype: Any, order: Any, copy: bool | None) -> Array:
     for position, item in missing:
         filled(out[(*position, ...)], item)
     return out
+
+
+def _field_value(leaf: Any) -> Any:
+    return exported(leaf, "an array of records")[()] if is_arrayx(leaf) else leaf
 
 
 def _stand_in(leaf: Any) -> Any:

@@ -30,7 +30,7 @@ def may_overwrite(given: dict[str, Any]) -> object:
 
 def medians(a: Any, axis: Any, keepdims: Any, skip_nan: bool) -> Any:
     a = inexact(a)
-    result = _quantiles(a, 0.5, axis, "linear", keepdims, None, skip_nan, a.dtype)
+    result = _quantiles(a, 0.5, axis, "linear", keepdims, None, skip_nan, a.dtype, _weighted)
     return _ordered(numpy.nanmedian if skip_nan else numpy.median, [a], axis, keepdims, result)
 
 
@@ -43,7 +43,8 @@ def quantiles(
     dtype = numpy.quantile(numpy.zeros(1, a.dtype), fractions, method=method).dtype  # type: ignore[call-overload]
     if is_special(q) and not ax.all((q >= 0) & (q <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1]")
-    result = _quantiles(a, q, axis, method, keepdims, weights, skip_nan, dtype)
+    blend = _nearer if dtype.kind in "biu" else _interpolated
+    result = _quantiles(a, q, axis, method, keepdims, weights, skip_nan, dtype, blend)
     function = numpy.nanquantile if skip_nan else numpy.quantile
     return _ordered(function, [a, numpy.asarray(fractions)], axis, keepdims, result)
 
@@ -54,7 +55,15 @@ def _ordered(function: Any, arrays: list[Any], axis: Any, keepdims: Any, result:
 
 
 def _quantiles(
-    a: Any, q: Any, axis: Any, method: str, keepdims: Any, weights: Any, skip_nan: bool, dtype: Any
+    a: Any,
+    q: Any,
+    axis: Any,
+    method: str,
+    keepdims: Any,
+    weights: Any,
+    skip_nan: bool,
+    dtype: Any,
+    blend: Any,
 ) -> Any:
     axes = axes_of(axis, a.ndim)
     rows = ax.sort(merge_axes(a, axes))
@@ -71,7 +80,7 @@ def _quantiles(
             position = (rows < numpy.asarray(chosen)[..., None]).sum(-1)
         else:
             position = _positions(q, counts, method, rows.ndim - 1)
-        result = cast(_blend(rows, ax.broadcast_to(position, shape), counts), dtype)
+        result = cast(blend(*_neighbours(rows, ax.broadcast_to(position, shape), counts)), dtype)
         if not skip_nan and a.dtype.kind not in "biu":
             result = ax.where(ax.isnan(rows[..., -1]), numpy.nan, result)
     return keep_axes(result, a.shape, axes) if flag(keepdims) else scalar_if_0d(result)
@@ -92,7 +101,8 @@ def _positions(q: Any, counts: Any, method: str, row_axes: int) -> Any:
     return position
 
 
-def _blend(rows: Any, position: Any, counts: Any) -> Any:
+def _neighbours(rows: Any, position: Any, counts: Any) -> tuple[Any, Any, Any]:
+    """The values on either side of a position, and how far it is from the lower one."""
     # The neighbours differ even at a whole position, where the slope in `q` needs both.
     above = ax.minimum(ax.floor(position) + 1, counts - 1)
     below = ax.maximum(above - 1, 0)
@@ -101,5 +111,20 @@ def _blend(rows: Any, position: Any, counts: Any) -> Any:
         ax.take_along_axis(rows, ax.asarray(index, numpy.intp)[..., None], -1)[..., 0]
         for index in (below, above)
     )
-    fraction = position - below
+    return low, high, position - below
+
+
+def _weighted(low: Any, high: Any, fraction: Any) -> Any:
     return ax.scale(1 - fraction, low) + ax.scale(fraction, high)
+
+
+def _nearer(low: Any, high: Any, fraction: Any) -> Any:
+    return ax.where(fraction < 0.5, low, high)
+
+
+def _interpolated(low: Any, high: Any, fraction: Any) -> Any:
+    """A step from the nearer value, so that ties are exact and quantiles never decrease."""
+    with numpy.errstate(invalid="ignore", over="ignore"):
+        gap = inexact(high) - low
+        stepped = _nearer(low + gap * fraction, high - gap * (1 - fraction), fraction)
+        return ax.where(ax.isfinite(gap), stepped, _weighted(low, high, fraction))

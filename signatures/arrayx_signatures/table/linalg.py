@@ -18,6 +18,7 @@ from ._common import (
     inexact,
     keep_axes,
     operand,
+    scalar_if_0d,
     squared_magnitude,
 )
 from ._layouts import in_order
@@ -208,11 +209,21 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Any = "fro") ->
 @rows.composite()
 def cond(x: ArrayLike, p: Any = None) -> Result:
     """The condition number."""
-    if p is None or p in (2, -2):
-        singular = ax.linalg.svdvals(x)
-        ratio = ax.divide(singular[..., 0], singular[..., -1])
-        return 1 / ratio if p == -2 else ratio
-    return matrix_norms(_square(x), p) * matrix_norms(ax.linalg.inv(x), p)
+    x = _matrices(x)
+    if 0 in x.shape[-2:]:
+        raise numpy.linalg.LinAlgError("cond is not defined on empty arrays")
+    with numpy.errstate(all="ignore"):
+        if p is None or p in (2, -2):
+            singular = ax.linalg.svdvals(x)
+            largest, least = singular[..., 0], singular[..., -1]
+            ratio = ax.divide(least, largest) if p == -2 else ax.divide(largest, least)
+            is_singular = largest == 0
+        else:
+            is_singular = ax.linalg.slogdet(x).sign == 0
+            identity = ax.eye(x.shape[-1], dtype=x.dtype)
+            usable = ax.where(is_singular[..., None, None], identity, x)
+            ratio = matrix_norms(usable, p) * matrix_norms(ax.linalg.inv(usable), p)
+    return scalar_if_0d(ax.where(is_singular, numpy.inf, ratio))
 
 
 @rows.routine()

@@ -182,16 +182,25 @@ def cov(
     dtype: DTypeLike | None = None,
 ) -> Array:
     """The covariance matrix of several variables."""
+    if ddof is not None and ddof != int(ddof):
+        raise ValueError("ddof must be integer")
     parts = [ax.atleast_2d(inexact(part)) for part in (m, y) if part is not None]
     if any(part.ndim > 2 for part in parts):
         raise ValueError("cov takes arrays of at most 2 dimensions")
-    rows = ax.concatenate([part if rowvar or len(part) == 1 else part.T for part in parts])
-    rows = cast(rows, dtype or ax.result_type(rows, float))
-    ddof = int(not bias) if ddof is None else ddof
-    importance = ax.ones(rows.shape[1]) if aweights is None else operand(aweights)
-    weights = cast(importance if fweights is None else importance * fweights, rows.real.dtype)
+    turned = [not rowvar and len(part) != 1 for part in parts]
+    turned[0] |= not rowvar and _COV_TURNS_ONE_ROW and numpy.ndim(m) == 2
+    parts = [part.T if turn else part for part, turn in zip(parts, turned, strict=True)]
+    rows = parts[0] if y is None else ax.concatenate(parts)
+    rows = cast(rows, dtype or ax.result_type(rows, numpy.float64))
+    ddof, count = int(not bias) if ddof is None else ddof, rows.shape[1]
+    if fweights is None and aweights is None:
+        centred = rows - rows.mean(1, keepdims=True)
+        return cast(centred @ adjoint(centred) / max(count - ddof, 0), rows.dtype).squeeze()
+    frequency = _sample_weights(fweights, "fweights", count)
+    importance = _sample_weights(aweights, "aweights", count)
+    weights = cast(importance * frequency, rows.real.dtype)
     total = weights.sum()
-    centred = rows - (rows @ weights / total)[:, None]
+    centred = rows - ax.average(rows, 1, weights, keepdims=True)
     divisor = ax.maximum(total - ddof * (weights * importance).sum() / total, 0)
     return cast((centred * weights) @ adjoint(centred) / divisor, rows.dtype).squeeze()
 
@@ -205,7 +214,11 @@ def corrcoef(
     if covariance.ndim == 0:
         return ax.divide(covariance, covariance)
     spread = ax.sqrt(covariance.diagonal().real)
-    return covariance / spread[:, None] / spread
+    ratio = covariance / spread[:, None] / spread
+    bounded = ax.clip(ratio.real, -1, 1)
+    if ratio.dtype.kind == "c":
+        bounded = bounded + 1j * ax.clip(ratio.imag, -1, 1)
+    return ratio - ax.snapshot(ratio - bounded)  # only rounding is cut off, so the slope stays
 
 
 @composite()
@@ -237,7 +250,7 @@ def histogram(
     """The counts in each bin, and the edges of the bins."""
     counts, (edges,) = ax.histogramdd(
         [ax.ravel(a)],
-        [ax.histogram_bin_edges(a, bins, range)],
+        [ax.histogram_bin_edges(a, bins, range, weights)],
         None,
         density,
         None if weights is None else ax.ravel(weights),
@@ -274,7 +287,9 @@ def histogramdd(
     """The counts of points in any dimension, and the edges."""
     columns = ax.atleast_2d(sample.T if hasattr(sample, "shape") else sample)  # type: ignore[union-attr]
     each = bins if numpy.iterable(bins) else [bins] * len(columns)
-    limits = range or [None] * len(columns)
+    limits = [None] * len(columns) if range is None else range
+    if not len(each) == len(limits) == len(columns):
+        raise ValueError("bins and range must have one entry for each dimension of the sample")
     edges = [
         ax.histogram_bin_edges(*options) for options in zip(columns, each, limits, strict=True)
     ]
@@ -298,18 +313,41 @@ def histogram_bin_edges(
     a: ArrayLike, bins: Any = 10, range: Any = None, weights: ArrayLike | None = None
 ) -> Array:
     """The edges that `histogram` would use."""
-    if numpy.ndim(bins) == 1:
-        return ax.array(bins)
     a = operand(a)
+    if weights is not None and numpy.shape(weights) != a.shape:
+        raise ValueError("weights should have the same shape as a.")
+    if weights is not None and isinstance(bins, str):
+        raise TypeError("the number of bins cannot be estimated for weighted data")
+    if numpy.ndim(bins) == 1:
+        chosen = ax.array(bins)
+        if ax.any(chosen[:-1] > chosen[1:]):
+            raise ValueError("`bins` must increase monotonically, when an array")
+        return chosen
     limits = None if range is None else [constant(limit) for limit in range]
     # Only the estimators look at more than the extremes.
     data = ax.stack([a.min(), a.max()]) if a.size and not isinstance(bins, str) else a
     values = on_host(a, "histogram_bin_edges") if isinstance(bins, str) else constant(data)
     edges = numpy.histogram_bin_edges(values, constant(bins), limits)  # type: ignore[arg-type]
-    low, high = range or ((a.min(), a.max()) if a.size else (0, 0))
+    low, high = range if range is not None else (a.min(), a.max()) if a.size else (0, 0)
     if low == high:
         return ax.asarray(edges) + (low - constant(low))
     return ax.linspace(low, high, len(edges), dtype=edges.dtype)
+
+
+_COV_TURNS_ONE_ROW = numpy.lib.NumpyVersion(numpy.__version__) >= "2.2.0"
+
+
+def _sample_weights(weights: Any, name: str, count: int) -> Any:
+    if weights is None:
+        return 1
+    weights = cast(operand(weights), float)
+    if name == "fweights" and not ax.all(weights == ax.rint(weights)):
+        raise TypeError("fweights must be integer")
+    if weights.shape != (count,):
+        raise RuntimeError(f"cov has {count} samples, but {name} has shape {weights.shape}")
+    if ax.any(weights < 0):
+        raise ValueError(f"{name} cannot be negative")
+    return weights
 
 
 def _count(a: Any, axis: Any, keepdims: Any, where: Any) -> Any:

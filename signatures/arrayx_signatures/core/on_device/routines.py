@@ -152,6 +152,12 @@ def _arrays_if_nested(*values: Any) -> list[Any]:
     return [ax.asarray(x) if isinstance(x, list | tuple) else x for x in values]
 
 
+def _uploaded(device: str, *values: Any) -> list[Any]:
+    arrays = [ax.asarray(x) for x in values]
+    require(all(fits_a_device(x.dtype) for x in arrays))
+    return [x.to_device(device) for x in arrays]
+
+
 def _bisect(a: ndarray, wanted: ndarray, side: str) -> Any:
     def is_before(x: Any, y: Any) -> Any:
         return (x < y) | (ax.isnan(y) & ~ax.isnan(x))
@@ -165,6 +171,30 @@ def _bisect(a: ndarray, wanted: ndarray, side: str) -> Any:
     return passed
 
 
+@plans("digitize")
+def _digitize(op: Any, device: str, x: Any, bins: Any, right: Any = False) -> Any:
+    x, bins = _uploaded(device, x, bins)
+    require(bins.ndim == 1 and bins.size > 0 and "c" not in (x.dtype.kind, bins.dtype.kind))
+    side = "left" if right else "right"
+    if (bins[:-1] <= bins[1:]).all():
+        return ax.searchsorted(bins, x, side)
+    require(bool((bins[:-1] >= bins[1:]).all()))
+    return len(bins) - ax.searchsorted(bins[::-1], x, side)
+
+
+@plans("nanargmax", "nanargmin")
+def _nan_position(op: Any, device: str, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    (a,) = _uploaded(device, a)
+    require(a.size > 0 and a.dtype.kind in "biuf")
+    find, worst = (ax.argmax, -math.inf) if op.row.name == "nanargmax" else (ax.argmin, math.inf)
+    if a.dtype.kind == "f":
+        missing = ax.isnan(a)
+        if missing.all(axis).any():
+            raise ValueError("All-NaN slice encountered")
+        a = ax.where(missing, worst, a)
+    return find(a, axis, keepdims=keepdims)
+
+
 @plans("isin")
 def _isin(
     op: Any,
@@ -174,7 +204,7 @@ def _isin(
     assume_unique: Any = False,
     invert: Any = False,
 ) -> ndarray:
-    element, known = (ax.asarray(x, device=device) for x in (element, test_elements))
+    element, known = _uploaded(device, element, test_elements)
     kinds = {element.dtype.kind, known.dtype.kind}
     require(kinds <= {"b", "i", "f"} or len(kinds) == 1)
     if element.size == 0 or known.size == 0:
@@ -193,7 +223,7 @@ def _argpartition(op: Any, device: str, a: Any, kth: Any, axis: Any = -1) -> Any
 
 @plans("lexsort")
 def _lexsort(op: Any, device: str, keys: Any, axis: Any = -1) -> Any:
-    first, *rest = [ax.asarray(key, device=device) for key in keys] or [None]
+    first, *rest = _uploaded(device, *keys) or [None]
     require(first is not None and first.ndim > 0 and all(x.shape == first.shape for x in rest))
     order = ax.argsort(first, axis, stable=True)
     for key in rest:
