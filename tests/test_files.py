@@ -7,7 +7,7 @@ import numpy
 import pytest
 
 import arrayx as ax
-from checks import same
+from checks import outcome, same
 
 VALUES = numpy.arange(6.0).reshape(2, 3)
 
@@ -36,6 +36,65 @@ def test_text():
     ax.savetxt(text, ax.array(VALUES), delimiter=",")
     same(ax.loadtxt(io.StringIO(text.getvalue()), delimiter=","), VALUES)
     same(ax.genfromtxt(io.StringIO("1,,3"), delimiter=","), numpy.array([1, numpy.nan, 3]))
+
+
+TABLE = "12.5,3,Zürich\n7.25,4,Genève\n"
+AS_SAVED = {
+    "plain": TABLE.encode(),
+    "byte-order mark": TABLE.encode("utf-8-sig"),
+    "CRLF": TABLE.replace("\n", "\r\n").encode(),
+    "semicolons": TABLE.replace(",", ";").encode(),
+    "blank rows": TABLE.replace("\n", "\n\n").encode(),
+    "empty cells": (TABLE + ",,\n").encode(),
+    "accents from Windows": TABLE.encode("cp1252"),
+}
+READERS = {
+    "loadtxt": lambda np, path: np.loadtxt(path, delimiter=",", usecols=(0, 1)),
+    "loadtxt of text": lambda np, path: np.loadtxt(path, str, delimiter=","),
+    "genfromtxt": lambda np, path: np.genfromtxt(path, delimiter=","),
+    "genfromtxt of records": lambda np, path: np.genfromtxt(path, None, delimiter=","),
+    "fromfile": lambda np, path: np.fromfile(path, sep=",", count=2),
+    "fromstring": lambda np, path: np.fromstring(path.read_bytes(), sep=",", count=2),
+    "fromregex": lambda np, path: np.fromregex(path, r"(\d+),(\w+)\n", "i8,U9"),
+}
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("reader", READERS)
+def test_text_as_people_save_it_gives_numpys_result_or_error(reader, tmp_path):
+    path = tmp_path / "table.csv"
+    for form, data in AS_SAVED.items():
+        path.write_bytes(data)
+        got, got_warnings = outcome(READERS[reader], ax, path)
+        want, want_warnings = outcome(READERS[reader], numpy, path)
+        assert got_warnings == want_warnings, form
+        if isinstance(want, type):
+            assert got is want, form
+        else:
+            assert type(got) is ax.ndarray and got.dtype == want.dtype, form
+            assert repr(got.tolist()) == repr(want.tolist()), form  # records may hold NaN
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize(
+    ("form", "options"),
+    [
+        ("byte-order mark", {"encoding": "utf-8-sig"}),
+        ("CRLF", {}),
+        ("semicolons", {"delimiter": ";"}),
+        ("blank rows", {}),
+        ("accents from Windows", {"encoding": "cp1252"}),
+    ],
+)
+def test_text_as_people_save_it_is_read_and_written_back(form, options, tmp_path, chosen_device):
+    path, options = tmp_path / "table.csv", {"delimiter": ",", "encoding": "utf-8"} | options
+    path.write_bytes(AS_SAVED[form])
+    for read in (ax.loadtxt, ax.genfromtxt):
+        numbers, records = read(path, usecols=(0, 1), **options), read(path, "f8,i8,U9", **options)
+        assert numbers.tolist() == [[12.5, 3], [7.25, 4]] and numbers.device == chosen_device
+        assert records.tolist() == [(12.5, 3, "Zürich"), (7.25, 4, "Genève")]
+    ax.savetxt(path, numbers, header="Zürich", newline="\r\n", **options)
+    assert ax.loadtxt(path, **options).tolist() == [[12.5, 3], [7.25, 4]]
 
 
 def test_damaged_and_pickled_files_are_refused():
