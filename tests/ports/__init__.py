@@ -1,0 +1,1 @@
+"""Whole programs that were written for NumPy, and run with only the import changed."""
