@@ -286,7 +286,7 @@ def histogramdd(
 ) -> tuple[Array, list[Array]]:
     """The counts of points in any dimension, and the edges."""
     columns = ax.atleast_2d(sample.T if hasattr(sample, "shape") else sample)  # type: ignore[union-attr]
-    each = bins if numpy.iterable(bins) else [bins] * len(columns)
+    each: Any = bins if numpy.iterable(bins) else [bins] * len(columns)
     limits = [None] * len(columns) if range is None else range
     if not len(each) == len(limits) == len(columns):
         raise ValueError("bins and range must have one entry for each dimension of the sample")
