@@ -47,6 +47,15 @@ cdef object condensed(ndarray g, Edge edge):
     return g[key] if slice(1) in key else g
 
 
+cdef inline bint is_part_of(term, g) except -1:
+    """Whether a formula passed on the cotangent of one of several results, which others may hold."""
+    if type(g) is tuple:
+        for part in <tuple>g:
+            if part is term:
+                return True
+    return False
+
+
 @cython.final
 cdef class Reversal:
     """One backward pass."""
@@ -111,7 +120,7 @@ cdef class Reversal:
     cdef int pull_primitive(self, Node node, dict replayed) except -1:
         cdef Edge edge
         cdef Shadow shadow
-        cdef bint owned = False, is_last
+        cdef bint owned = False, is_last, fresh
         if type(node.output) is tuple:
             g = self.take_all(<tuple>node.output)
         elif (shadow := self.take(<Edge>node.output)) is not None:
@@ -138,7 +147,11 @@ cdef class Reversal:
             if node.conjugates:
                 term = ax.conjugate(term)
             is_last = edge is node.inputs[len(node.inputs) - 1]
-            if self.add(edge, term, (owned and is_last and is_fresh(g)) if term is g else is_fresh(term)):
+            if term is g:
+                fresh = owned and is_last and is_fresh(g)
+            else:
+                fresh = is_fresh(term) and not is_part_of(term, g)
+            if self.add(edge, term, fresh):
                 owned &= term is not g and is_fresh(term)
             if self.watch is not None:
                 self.watch(node.op.row.name, self.shadow(edge).read(edge.place), node.line)
