@@ -66,6 +66,8 @@ def dispatch(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
         return _create(current_device(), op, args, kwargs)
     if (result := mixed.try_on_host(op, arrays, args, kwargs)) is not NotImplemented:
         return result
+    if (result := mixed.try_with_scalars_moved(op, arrays, args, kwargs)) is not NotImplemented:
+        return result
     level, device = innermost_level(arrays), _common_device(row.name, arrays)
     if row.kind is Kind.COMPOSITE and (level or device != CPU or op.always_dispatch):
         # What the body creates belongs with its operands.

@@ -1,4 +1,4 @@
-"""Calls that mix device arrays with memory that cannot go to the device."""
+"""Calls that mix device arrays with values that are on the CPU."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy
 from . import fallback
 from ._native import (
     Op,
+    Scalar,
     announce_writes,
     exported,
     innermost_level,
@@ -21,6 +22,7 @@ from ._native import (
 from .devices import CPU, current_device
 from .nested import map_leaves
 from .placement import fits_a_device
+from .rows import ax
 
 
 def to_default_device(result: Any) -> Any:
@@ -84,6 +86,23 @@ def try_on_host(
         return NotImplemented
     announce_writes(op, args, kwargs)
     return fallback.run(op, device, args, kwargs, quietly=True)
+
+
+def try_with_scalars_moved(
+    op: Op[..., Any], arrays: list[ndarray], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """The same for tracked or deferred numbers, which go to a device as plain ones do."""
+    on_cpu = [array for array in arrays if placement_of(array) is None]
+    if len(on_cpu) in (0, len(arrays)) or any(type(array) is not Scalar for array in on_cpu):
+        return NotImplemented
+    device = next(array.device for array in arrays if array.device != CPU)
+
+    def moved(value: Any) -> Any:
+        is_left = type(value) is Scalar and value.device == CPU
+        return ax.transfer(value, device_name=device)[()] if is_left else value
+
+    named = {name: map_leaves(moved, value) for name, value in kwargs.items()}
+    return op(*map_leaves(moved, args), **named)
 
 
 def _writes_to_numpy(op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

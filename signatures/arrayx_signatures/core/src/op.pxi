@@ -213,7 +213,9 @@ cdef object try_level(ufunc op, first, second):
         return NotImplemented
     if op.inputs == 1:
         return level.process(op, (first,), None)
-    return level.process(op, (first, second), None) if is_operand(second) else NotImplemented
+    if not is_operand(second) or is_left_on_cpu(first, second) or is_left_on_cpu(second, first):
+        return NotImplemented
+    return level.process(op, (first, second), None)
 
 
 cdef inline object try_loops(ufunc op, first, second, out):

@@ -101,8 +101,18 @@ cdef int lend(ndarray array) except -1:
     return 0
 
 
+cdef inline bint is_left_on_cpu(value, other) except -1:
+    """Whether `value` stands for a number, which has yet to join `other` on its device."""
+    return (
+        devices_are_used and type(value) is Scalar and on_cpu(<ndarray>value)
+        and is_array(other) and not on_cpu(<ndarray>other)
+    )
+
+
 cpdef store(ndarray target, tuple indices, value, int mode):
     """Write `value` to `target`, or to `target[indices]` if there are integer index arrays."""
+    if is_left_on_cpu(value, target):
+        value = ROWS["transfer"](value, device_name=target.device)
     if writes_are_watched():
         announce_write(target)
     cdef Level level = level_of(value, level_of(target, None))
