@@ -24,6 +24,8 @@ from types import MethodType
 
 import numpy
 
+from .refusals import lost_derivative
+
 cnp.import_array()
 cnp.import_umath()
 

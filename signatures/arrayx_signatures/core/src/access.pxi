@@ -68,10 +68,7 @@ cdef object read(ndarray array, str use):
     """The values as a NumPy array, for uses that would silently drop a derivative."""
     values = peek(array)
     if level_of(array, None) is not None and values.dtype.kind not in "biu":
-        raise TypeError(
-            f"{use} would drop the derivative that this array carries; "
-            "call stop_gradient on it first if that is intended"
-        )
+        raise lost_derivative(use)
     return values
 
 
