@@ -146,11 +146,20 @@ def gather(a: ArrayLike, /, *indices: ArrayLike) -> Result:
     """`a[indices]`, for integer arrays that index the leading axes."""
 
 
+def apply_at(function: Any, a: Any, indices: Any, /, *values: Any) -> Any:
+    """NumPy's `ufunc.at`, which itself reads past the end of a vector that it should broadcast."""
+    if len(values) == 1 and getattr(a, "ndim", 0) == 1:
+        parts = indices if isinstance(indices, tuple) else (indices,)
+        if any(numpy.ndim(part) > 1 for part in parts) and numpy.ndim(values[0]) == 1:
+            values = (numpy.asanyarray(values[0])[None],)
+    return numpy.ufunc.at(function, a, indices, *values)
+
+
 def _store(target: Any, value: Any, *indices: Any, mode: int) -> None:
     if mode != ADD_TO:
         target[indices or ...] = value
     elif indices:
-        numpy.add.at(target, indices, value)
+        apply_at(numpy.add, target, indices, value)
     else:
         numpy.add(target, value, out=target)
 

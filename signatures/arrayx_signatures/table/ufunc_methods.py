@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy
 
-from ..core._native import ADD_TO, ufunc
+from ..core._native import ADD_TO, is_arrayx, ufunc
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Out, Result
 from ..core.nested import map_leaves
 from ..core.rows import Namespace, ax
@@ -22,9 +23,15 @@ from ._common import (
     scalar_if_0d,
     weak,
 )
+from ._folds import ASSOCIATIVE, fold, fold_runs, ranks, scan_in_place
 from ._keys import write
+from ._layouts import ordered_like
+from .primitives import apply_at
 
 rows = Namespace("ufunc.", numpy.ufunc, owner=ufunc)
+
+_LONG_SEGMENT = 1024
+"""From this many elements, a call for each segment costs less than gathering them all."""
 
 
 @rows.composite()
@@ -59,6 +66,11 @@ def reduce(
     if start is None and (masks is not None or len(terms) == 0):
         raise ValueError(f"{name} has no identity, so this reduction needs an initial value")
     kind = op.reference.reduce(numpy.ones(1, array.dtype)).dtype
+    if name in ASSOCIATIVE and len(terms) > 1:
+        if masks is not None:  # fmax and fmin have no identity, but their start may repeat
+            neutral = start if op.identity is None else numpy.array(op.identity).astype(kind)
+            terms, masks = ax.where(masks, cast(terms, kind), ax.asarray(neutral, kind)), None
+        terms = fold(op, cast(terms, kind))
     result = (
         terms[0].astype(kind)
         if start is None
@@ -83,8 +95,11 @@ def accumulate(
         return (ax.cumsum if op.__name__ == "add" else ax.cumprod)(array, axis, dtype)
     terms = ax.moveaxis(cast(operand(array), dtype), axis, 0)
     result = terms.astype(op.reference.reduce(numpy.ones(1, terms.dtype)).dtype)
-    for index in range(1, len(result)):
-        result[index] = op(result[index - 1], terms[index])
+    if op.__name__ in ASSOCIATIVE:
+        scan_in_place(op, result)
+    else:
+        for index in range(1, len(result)):
+            result[index] = op(result[index - 1], terms[index])
     return ax.moveaxis(result, 0, axis)
 
 
@@ -99,16 +114,27 @@ def reduceat(
     out: Out = None,
 ) -> Array:
     """Reduce each of the segments that start at `indices`."""
-    terms, starts = ax.moveaxis(array, axis, 0), numpy.asarray(constant(indices)).tolist()
-    if not all(0 <= start < len(terms) for start in starts):
+    array, starts = operand(array), numpy.asarray(constant(indices), numpy.intp)
+    kind = op.reference.reduce(numpy.ones(1, array.dtype), dtype=dtype).dtype
+    terms = ax.moveaxis(cast(array, kind), axis, 0)
+    if starts.ndim != 1:
+        raise ValueError(f"{op.__name__}.reduceat needs a vector of indices")
+    if ((starts < 0) | (starts >= len(terms))).any():
         raise IndexError(
             f"an index of {op.__name__}.reduceat is out of bounds for length {len(terms)}"
         )
-    stops = [*starts[1:], len(terms)]
-    parts = [
-        op.reduce(terms[a : max(b, a + 1)], 0, dtype) for a, b in zip(starts, stops, strict=True)
-    ]
-    return ax.stack(parts, axis)
+    lengths = numpy.maximum(numpy.diff(starts, append=len(terms)), 1)
+    are_short = op.__name__ in ASSOCIATIVE and lengths.sum() < _LONG_SEGMENT * len(starts)
+    if are_short or not len(starts):
+        result = fold_runs(op, terms[numpy.repeat(starts, lengths) + ranks(lengths)], lengths)
+    else:
+        result = ax.stack(
+            [
+                op.reduce(terms[start : start + length], 0, kind) if length > 1 else terms[start]
+                for start, length in zip(starts.tolist(), lengths.tolist(), strict=True)
+            ]
+        )
+    return ordered_like(ax.moveaxis(result, 0, axis), array)
 
 
 @rows.composite(masks_out=True)
@@ -118,9 +144,13 @@ def outer(op: ufunc, a: ArrayLike, b: ArrayLike, /, **options: Any) -> Result:
     return op(a[(..., *[None] * b.ndim)], b, **options)
 
 
-@rows.composite(writes="a")
+@rows.composite(writes="a", reference=functools.wraps(numpy.ufunc.at, ["__doc__"], ())(apply_at))
 def at(op: ufunc, a: Array, indices: Any, b: ArrayLike | None = None, /) -> None:
     """Apply the ufunc in place at `indices`, once for each time that an index occurs."""
+    if not is_arrayx(a):
+        plain = [] if b is None else [numpy.asarray(b)]  # this refuses a derivative
+        at.on_host(op, a, map_leaves(constant, indices), *plain)
+        return None
     if not a.flags.writeable:  # NumPy's own `at` does not always check
         raise ValueError(f"{op.__name__}.at: the array is read-only")
     if op.__name__ in ("add", "subtract"):
@@ -128,11 +158,17 @@ def at(op: ufunc, a: Array, indices: Any, b: ArrayLike | None = None, /) -> None
     positions = numpy.arange(a.size).reshape(a.shape)[map_leaves(constant, indices)]
     values = [] if b is None else [ax.broadcast_to(b, numpy.shape(positions)).ravel()]
     positions, target = numpy.ravel(positions), ax.atleast_1d(a)
-    waiting = numpy.arange(positions.size)
-    while waiting.size:
-        # Each round takes the earliest remaining occurrence of every position.
-        first = numpy.unique(positions[waiting], return_index=True)[1]
-        key = numpy.unravel_index(positions[waiting[first]], target.shape)
-        target[key] = op(target[key], *[value[waiting[first]] for value in values])
-        waiting = numpy.delete(waiting, first)
+    order = numpy.argsort(positions, stable=True)
+    places, starts, counts = numpy.unique(positions[order], return_index=True, return_counts=True)
+    # A cast that loses more than rounding must happen after each step.
+    casting: Any = "same_kind" if a.dtype.kind in "fc" else "safe"
+    if op.__name__ in ASSOCIATIVE and values and numpy.can_cast(values[0].dtype, a.dtype, casting):
+        key = numpy.unravel_index(places, target.shape)
+        target[key] = op(target[key], fold_runs(op, cast(values[0], a.dtype)[order], counts))
+        return None
+    for occurrence in range(counts.max(initial=0)):
+        is_due = counts > occurrence
+        key = numpy.unravel_index(places[is_due], target.shape)
+        chosen = order[starts[is_due] + occurrence]
+        target[key] = op(target[key], *[value[chosen] for value in values])
     return None
