@@ -16,7 +16,7 @@ from arrayx_signatures.core.fallback import FallbackWarning
 from arrayx_signatures.table import ops
 
 from . import _backends, _launcher, _mirror, _standard
-from ._classes import c_, mgrid, nditer, ogrid, r_, vectorize
+from ._classes import c_, mgrid, ndenumerate, nditer, ogrid, r_, vectorize
 from ._standard import __array_api_version__, __array_namespace_info__
 
 __version__ = "0.1.0"

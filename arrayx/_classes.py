@@ -7,11 +7,19 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import Scalar, innermost_level, is_arrayx, is_special, to_numpy
+from arrayx_signatures.core._native import (
+    Scalar,
+    exported,
+    innermost_level,
+    is_arrayx,
+    is_special,
+    to_numpy,
+)
 from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.foreign import adapt_method
 from arrayx_signatures.core.nested import arrays_in, map_leaves
 from arrayx_signatures.core.rows import ax
+from arrayx_signatures.table._common import is_tracked
 
 from ._rebinding import rebound
 
@@ -52,6 +60,8 @@ class _Constructor(CountsNumpys):
         return type(name, real, namespace)
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        for array in filter(is_tracked, arrays_in((*args, *kwargs.values()))):
+            exported(array, cls.__name__)  # NumPy would hide this refusal behind its own
         return cls.numpys(
             *for_numpy(args), **{name: for_numpy(value) for name, value in kwargs.items()}
         )
@@ -72,6 +82,18 @@ def constructor(numpys: type, module: str) -> Any:
 
 
 nditer = constructor(numpy.nditer, "arrayx")
+
+
+class ndenumerate(numpy.ndenumerate, metaclass=CountsNumpys):  # type: ignore[type-arg]
+    """An iterator over the index and the value of each element."""
+
+    numpys = numpy.ndenumerate
+
+    def __init__(self, arr: Any) -> None:
+        if is_tracked(arr):
+            self.iter = arr.flat
+        else:
+            super().__init__(arr)  # type: ignore[call-arg]
 
 
 class vectorize(numpy.vectorize):
@@ -116,14 +138,50 @@ class vectorize(numpy.vectorize):
         return array[index] if self.signature or is_special(array) else array.item(index)
 
 
-def _indexable(original: Any, name: str, runs_on_rows: bool = False) -> Any:
-    kind = type(original)
-    body = rebound(kind.__getitem__) if runs_on_rows else None
-    getitem = adapt_method(kind.__getitem__, "arrayx", f"{name}.__getitem__", body)
+def _has_tracked_end(part: Any) -> bool:
+    return type(part) is slice and any(map(is_tracked, (part.start, part.stop, part.step)))
+
+
+def _points(part: slice) -> Any:
+    """The values that a slice stands for. An imaginary step is a count, with the stop included."""
+    start = 0 if part.start is None else part.start
+    if numpy.iscomplexobj(part.step):
+        return ax.linspace(start, part.stop, int(abs(part.step)))
+    return ax.arange(start, part.stop, 1 if part.step is None else part.step)
+
+
+def _grid(original: Any, name: str) -> Any:
+    in_numpy = adapt_method(type(original).__getitem__, "arrayx", f"{name}.__getitem__")
+
+    def getitem(self: Any, key: Any) -> Any:
+        if _has_tracked_end(key):
+            return _points(key)
+        if type(key) not in (tuple, list) or not any(map(_has_tracked_end, key)):
+            return in_numpy(self, key)
+        axes = [_points(part) for part in key]
+        dtype = ax.result_type(*axes)
+        grids = ax.meshgrid(*[x.astype(dtype) for x in axes], indexing="ij", sparse=self.sparse)
+        return grids if self.sparse else ax.stack(grids)
+
+    return _indexed_by(getitem, type(original))
+
+
+def _joiner(original: Any, name: str) -> Any:
+    method = type(original).__getitem__
+    join = adapt_method(method, "arrayx", f"{name}.__getitem__", rebound(method))
+
+    def getitem(self: Any, key: Any) -> Any:
+        parts = key if type(key) is tuple else (key,)
+        if any(map(_has_tracked_end, parts)):
+            key = tuple(_points(part) if _has_tracked_end(part) else part for part in parts)
+        return join(self, key)
+
+    return _indexed_by(getitem, type(original))
+
+
+def _indexed_by(getitem: Any, kind: type) -> Any:
     return type(kind.__name__, (kind,), {"__getitem__": getitem, "__doc__": kind.__doc__})()
 
 
-mgrid = _indexable(numpy.mgrid, "mgrid")
-ogrid = _indexable(numpy.ogrid, "ogrid")
-r_ = _indexable(numpy.r_, "r_", runs_on_rows=True)
-c_ = _indexable(numpy.c_, "c_", runs_on_rows=True)
+mgrid, ogrid = _grid(numpy.mgrid, "mgrid"), _grid(numpy.ogrid, "ogrid")
+r_, c_ = _joiner(numpy.r_, "r_"), _joiner(numpy.c_, "c_")

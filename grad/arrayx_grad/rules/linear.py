@@ -45,11 +45,7 @@ def _pull_right(g: Any, x1: Any, shape: tuple[int, ...], strides: tuple[int, ...
 
 
 linear(ax.matmul, x1=_pull_left, x2=_pull_right)
-linear(
-    ax.slide,
-    a=lambda g, v: ax.slide(ax.pad(g, len(v) - 1), v[::-1].conj()),
-    v=lambda g, a: ax.slide(a.conj(), g),
-)
+linear(ax.slide, a=lambda g, v: ax.convolve(g, v.conj()), v=lambda g, a: ax.slide(a.conj(), g))
 
 linear(ax.dft, a=lambda g, axis, norm: ax.inverse_dft(g, axis=axis, norm=OPPOSITE_NORM[norm]))
 linear(ax.inverse_dft, a=lambda g, axis, norm: ax.dft(g, axis=axis, norm=OPPOSITE_NORM[norm]))

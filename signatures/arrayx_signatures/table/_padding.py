@@ -22,7 +22,16 @@ def padded(array: Any, pad_width: Any, mode: Any, options: dict[str, Any]) -> An
     if isinstance(pad_width, dict):
         by_axis = {axis % result.ndim: width for axis, width in pad_width.items()}
         pad_width = [numpy.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(result.ndim)]
-    widths = numpy.broadcast_to(constant(pad_width), (result.ndim, 2))
+    asked = numpy.asarray(constant(pad_width))
+    if asked.shape[-1:] not in ((), (1,), (2,)) or asked.shape[:-1] not in (
+        (),
+        (1,),
+        (result.ndim,),
+    ):
+        raise ValueError(f"pad: widths of shape {asked.shape} do not fit {result.ndim} axes")
+    if (asked < 0).any():
+        raise ValueError("pad: the widths can't contain negative values; slice to crop")
+    widths = numpy.broadcast_to(asked, (result.ndim, 2))
     if callable(mode):
         result = padded(array, widths, "constant", {})
         for axis, width in enumerate(widths.tolist()):

@@ -66,7 +66,7 @@ def gradient(f: Any, *varargs: ArrayLike, axis: Axes | None = None, edge_order: 
     if len(spacings) == 1 and numpy.ndim(spacings[0]) == 0:
         spacings *= len(axes)
     if len(spacings) != len(axes):
-        raise TypeError("invalid number of arguments")
+        raise TypeError(f"gradient: invalid number of arguments for {len(axes)} axes")
     if edge_order > 2 or any(f.shape[one] <= edge_order for one in axes):
         raise ValueError("gradient needs an edge_order of 1 or 2, and more points than that")
     slopes = []
@@ -114,9 +114,13 @@ def interp(
 ) -> Result:
     """Linear interpolation between the points (`xp`, `fp`)."""
     x, xp, fp = (cast(v, ax.result_type(v, float)) for v in map(operand, (x, xp, fp)))
+    if "c" in (x.dtype.kind, xp.dtype.kind):
+        raise TypeError("interp needs x and xp to be real")
     if xp.ndim != 1 or xp.shape != fp.shape or xp.size == 0:
         raise ValueError("interp needs xp and fp to be vectors of one length, and not empty")
     if period is not None:
+        if period == 0:
+            raise ValueError("interp: period must not be zero")
         period, left, right = abs(period), None, None
         order = ax.argsort(xp % period)
         x, xp, fp = x % period, (xp % period)[order], fp[order]
@@ -137,7 +141,7 @@ def interp(
 @composite()
 def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
     """The discrete convolution of two vectors."""
-    a, v = ax.atleast_1d(a, v)
+    a, v, mode = _checked("convolve", a, v, mode)
     a, v = (a, v) if len(a) >= len(v) else (v, a)
     return _sliding_sums(a, v[::-1], mode)
 
@@ -145,7 +149,7 @@ def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
 @composite()
 def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Array:
     """The cross-correlation of two vectors."""
-    a, v = ax.atleast_1d(a, v)
+    a, v, mode = _checked("correlate", a, v, mode)
     if len(a) >= len(v):
         return _sliding_sums(a, v.conj(), mode)
     return _sliding_sums(v.conj(), a, mode)[::-1].copy()
@@ -168,8 +172,18 @@ def _slopes(f: Any, spacing: Any, edge_order: int) -> Any:
     return ax.concatenate([first, inner, last], -1)
 
 
+def _checked(name: str, a: Any, v: Any, mode: Any) -> tuple[Any, Any, str]:
+    a, v = ax.atleast_1d(a, v)
+    if a.ndim != 1 or v.ndim != 1 or 0 in (a.size, v.size):
+        raise ValueError(
+            f"{name} needs two vectors that are not empty, but got shapes {a.shape} and {v.shape}"
+        )
+    mode = {0: "valid", 1: "same", 2: "full"}.get(mode, mode)  # NumPy takes these numbers too
+    if mode not in ("valid", "same", "full"):
+        raise ValueError(f"{name}: mode must be 'valid', 'same' or 'full', not {mode!r}")
+    return a, v, mode
+
+
 def _sliding_sums(a: Any, v: Any, mode: str) -> Any:
     margins = {"valid": (0, 0), "same": (len(v) // 2, (len(v) - 1) // 2), "full": (len(v) - 1,) * 2}
-    if mode not in margins or a.ndim != 1 or v.ndim != 1 or v.size == 0:
-        raise ValueError("needs two vectors that are not empty, and mode 'valid', 'same' or 'full'")
     return ax.slide(a if mode == "valid" else ax.pad(a, margins[mode]), v)

@@ -65,24 +65,33 @@ def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Result:
     a, b = operand(a), operand(b)
     if a.ndim == 0 or b.ndim == 0:
         return ordered_as_by(numpy.dot, (a, b), ax.multiply(a, b))
+    _require_aligned("dot", a, b, -min(b.ndim, 2))
     return ax.matmul(a, b) if b.ndim <= 2 else ax.tensordot(a, b, (-1, -2))
 
 
 @composite()
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Result:
     """The inner product of the flattened arrays, conjugating the first."""
-    return ax.matmul(ax.ravel(a).conj(), ax.ravel(b))
+    a, b = ax.ravel(a), ax.ravel(b)
+    _require_aligned("vdot", a, b, -1)
+    return ax.matmul(a.conj(), b)
 
 
 @composite()
 def inner(a: ArrayLike, b: ArrayLike, /) -> Result:
     """The sum of products over the last axis of each array."""
     a, b = operand(a), operand(b)
-    return (
-        ax.multiply(a, b)
-        if a.ndim == 0 or b.ndim == 0
-        else scalar_if_0d(ax.tensordot(a, b, (-1, -1)))
-    )
+    if a.ndim == 0 or b.ndim == 0:
+        return ax.multiply(a, b)
+    _require_aligned("inner", a, b, -1)
+    return scalar_if_0d(ax.tensordot(a, b, (-1, -1)))
+
+
+def _require_aligned(name: str, a: Any, b: Any, axis: int) -> None:
+    if a.shape[-1] != b.shape[axis]:
+        raise ValueError(
+            f"{name}: shapes {a.shape} and {b.shape} not aligned: {a.shape[-1]} != {b.shape[axis]}"
+        )
 
 
 @composite(fuses=True)

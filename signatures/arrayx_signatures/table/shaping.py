@@ -148,7 +148,11 @@ def _meaning_of(order: str | None, array: Array) -> str:
 
 def _each(function: Callable[[Any], Any], values: Sequence[Any]) -> Any:
     arrays = [ax.asarray(value) for value in values]
-    views = tuple(assemble(function(layout_of(array)), array) for array in arrays)
+    layouts = [function(layout_of(array)) for array in arrays]
+    views = tuple(
+        array if layout.ndim == array.ndim else assemble(layout, array)
+        for array, layout in zip(arrays, layouts, strict=True)
+    )
     return views[0] if len(views) == 1 else views
 
 
