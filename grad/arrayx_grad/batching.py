@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import reprlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,6 +20,8 @@ from .differentiation import like
 from .nans import current_watch
 from .values import as_array, is_numeric, released, require_callable
 
+_WHOLE = "to pass an argument whole, give it by position with None in in_axes"
+
 
 def vmap(
     fun: Callable[..., Any],
@@ -34,6 +37,8 @@ def vmap(
     `out_axes` says likewise where the new axis goes in the results.
     """
     require_callable(fun, "vmap")
+    _require_axes(in_axes, "in_axes")
+    _require_axes(out_axes, "out_axes")
 
     @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
@@ -45,14 +50,24 @@ def vmap(
     return transformed
 
 
+def _require_axes(axes: Any, name: str) -> None:
+    if type(axes) is not int and not all(
+        isinstance(entry, int | numpy.integer) for entry in trees.leaves(axes)
+    ):
+        raise TypeError(
+            f"vmap: {name} must hold integers and None, but is {reprlib.repr(axes)}; "
+            "the arguments go in a second call, as in vmap(f)(x)"
+        )
+
+
 def _parts(axes: Any, tree: Any, name: str) -> tuple[list[tuple[int | None, Any]], Any]:
     """Cut `tree` into the subtrees that each entry of `axes` stands for."""
     entries, structure = trees.flatten(axes, lambda node: node is None)
-    if not all(entry is None or isinstance(entry, int | numpy.integer) for entry in entries):
-        raise TypeError(f"vmap: {name} must hold integers and None, but is {axes!r}")
     try:
         return list(zip(entries, structure.flatten_up_to(tree), strict=True)), structure
     except ValueError:
+        if name == "in_axes":  # without the keyword arguments, which the user gave no axes for
+            axes, tree = axes[0], tree[0]
         raise ValueError(
             f"vmap: {name} {axes!r} does not fit the structure {trees.structure(tree)}"
         ) from None
@@ -72,7 +87,7 @@ class _MappedCall:
         if isinstance(axes, tuple) and len(axes) != len(args):
             raise ValueError(
                 f"vmap: in_axes has {len(axes)} entries, "
-                f"but there are {len(args)} positional arguments"
+                f"but there are {len(args)} positional arguments; give each an axis, or None"
             )
         parts, self.structure = _parts(
             (axes if isinstance(axes, tuple) else (axes,) * len(args), 0), (args, kwargs), "in_axes"
@@ -97,8 +112,9 @@ class _MappedCall:
             {operator.index(size)} if size is not None else set()
         )
         if len(sizes) != 1:
+            shapes = reprlib.repr([array.shape for array in self.arrays])
             found = (
-                f"these differ: {sorted(sizes)}"
+                f"these differ: {sorted(sizes)}, in shapes {shapes}; {_WHOLE}"
                 if sizes
                 else "nothing is mapped, and there is no axis_size"
             )
@@ -184,7 +200,10 @@ def _as_mapped(leaf: Any, args: Sequence[Any]) -> Any:
 
 def _batch_first(array: ndarray, axis: int) -> Any:
     if not -array.ndim <= axis < array.ndim:
-        raise ValueError(f"vmap cannot map axis {axis} of an argument of shape {array.shape}")
+        advice = "" if array.ndim else f"; {_WHOLE}, and make an array of a list of numbers"
+        raise ValueError(
+            f"vmap cannot map axis {axis} of an argument of shape {array.shape}{advice}"
+        )
     return ax.moveaxis(array, axis, 0)
 
 
@@ -215,6 +234,9 @@ def _gathered(examples: Sequence[Any], axis: int | None) -> Any:
                 "vmap: out_axes is None for an output that depends on a mapped argument"
             )
         return released(first)
-    if len({example.shape for example in examples}) > 1:
-        raise ValueError("vmap: the examples gave outputs of different shapes")
+    if len(shapes := {example.shape for example in examples}) > 1:
+        raise ValueError(
+            f"vmap: the examples gave outputs of different shapes, {reprlib.repr(sorted(shapes))}; "
+            "keep one shape with where, or use a loop"
+        )
     return ax.stack(examples, axis)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import reprlib
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
@@ -92,6 +93,17 @@ def differentiable_leaves(
     return arrays, structure, writing_back(leaves, arrays)
 
 
+def require_argnums(argnums: Any, transform: str) -> None:
+    try:
+        for number in argnums if isinstance(argnums, Sequence) else [argnums]:
+            operator.index(number)
+    except TypeError:
+        raise TypeError(
+            f"{transform}: argnums must be an integer or a sequence of them, not "
+            f"{reprlib.repr(argnums)}; the arguments go in a second call, as in {transform}(f)(x)"
+        ) from None
+
+
 def partial_call(
     fun: Callable[..., Any],
     argnums: ArgNums,
@@ -105,6 +117,7 @@ def partial_call(
     if not all(-len(args) <= number < len(args) for number in chosen):
         raise TypeError(
             f"{transform}: argnums={argnums} needs more positional arguments than {len(args)}"
+            + ("; an argument given by keyword cannot be differentiated" if kwargs else "")
         )
     chosen = [number % len(args) for number in chosen]
     if len(set(chosen)) != len(chosen):

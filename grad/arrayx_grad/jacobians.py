@@ -11,7 +11,7 @@ from arrayx_signatures.core.rows import ax
 
 from .batch_level import Batching
 from .batching import vmap
-from .differentiation import ArgNums, differentiable_leaves, like, partial_call
+from .differentiation import ArgNums, differentiable_leaves, like, partial_call, require_argnums
 from .forward import push_forward
 from .reverse import Recording, check_complex_use
 from .values import require_callable
@@ -35,14 +35,26 @@ def jacrev(
     The result is a tree like the output, of trees like the argument. Each block has the axes of
     its output, then those of its input.
     """
-    require_callable(fun, "jacrev")
+    return _by_rows(fun, argnums, has_aux, holomorphic, allow_int, "jacrev")
+
+
+def _by_rows(
+    fun: Callable[..., Any],
+    argnums: ArgNums,
+    has_aux: bool,
+    holomorphic: bool,
+    allow_int: bool,
+    name: str,
+) -> Callable[..., Any]:
+    require_callable(fun, name)
+    require_argnums(argnums, name)
 
     @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
         run = Recording(
-            *partial_call(fun, argnums, args, kwargs, "jacrev"), "jacrev", has_aux, allow_int, args
+            *partial_call(fun, argnums, args, kwargs, name), name, has_aux, allow_int, args
         )
-        check_complex_use(run.inputs, run.outputs, holomorphic, "jacrev")
+        check_complex_use(run.inputs, run.outputs, holomorphic, name)
 
         def rows_of(index: int, output: ndarray) -> Any:
             def pull(unit: Any) -> list[ndarray]:
@@ -66,15 +78,22 @@ def jacfwd(
     fun: Callable[..., Any], argnums: ArgNums = 0, has_aux: bool = False, holomorphic: bool = False
 ) -> Callable[..., Any]:
     """Like `jacrev`, but column by column, which suits few inputs."""
-    require_callable(fun, "jacfwd")
+    return _by_columns(fun, argnums, has_aux, holomorphic, "jacfwd")
+
+
+def _by_columns(
+    fun: Callable[..., Any], argnums: ArgNums, has_aux: bool, holomorphic: bool, name: str
+) -> Callable[..., Any]:
+    require_callable(fun, name)
+    require_argnums(argnums, name)
 
     @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
-        call, tree = partial_call(fun, argnums, args, kwargs, "jacfwd")
-        inputs, structure, context = differentiable_leaves(tree, "jacfwd", others=args)
+        call, tree = partial_call(fun, argnums, args, kwargs, name)
+        inputs, structure, context = differentiable_leaves(tree, name, others=args)
         if any((x.dtype.kind == "c") != holomorphic for x in inputs):
             raise TypeError(
-                "jacfwd needs real arguments, or complex ones with holomorphic=True; "
+                f"{name} needs real arguments, or complex ones with holomorphic=True; "
                 "otherwise use jvp"
             )
         starts = [0, *itertools.accumulate(x.size for x in inputs)]
@@ -84,7 +103,7 @@ def jacfwd(
         with context, Batching(count, may_loop=False) as level:
             tangents = [level.example_of(basis) for basis in bases]
             _, pushed, output_structure, aux = push_forward(
-                call, inputs, structure, tangents, has_aux, "jacfwd"
+                call, inputs, structure, tangents, has_aux, name
             )
             columns = [level.batch_of(tangent) for tangent in pushed]
 
@@ -105,4 +124,5 @@ def hessian(
     fun: Callable[..., Any], argnums: ArgNums = 0, has_aux: bool = False, holomorphic: bool = False
 ) -> Callable[..., Any]:
     """The function that gives the second derivatives of `fun`, forward over reverse."""
-    return jacfwd(jacrev(fun, argnums, has_aux, holomorphic), argnums, has_aux, holomorphic)
+    first = _by_rows(fun, argnums, has_aux, holomorphic, False, "hessian")
+    return _by_columns(first, argnums, has_aux, holomorphic, "hessian")

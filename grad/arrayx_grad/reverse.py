@@ -11,10 +11,18 @@ from arrayx_signatures.core.devices import CPU, current_device, default_device
 from arrayx_signatures.core.rows import ax
 
 from ._tape import Shadow, Tape, as_followed, is_inexact
-from .differentiation import ArgNums, Differentiation, differentiable_leaves, like, partial_call
+from .differentiation import (
+    ArgNums,
+    Differentiation,
+    differentiable_leaves,
+    like,
+    partial_call,
+    require_argnums,
+)
 from .nans import current_watch, in_rules
 from .values import (
     as_array,
+    is_numeric,
     matching,
     own_copy,
     released,
@@ -110,6 +118,7 @@ def value_and_grad(
 ) -> Callable[..., tuple[Any, Any]]:
     """Like `grad`, but gives `(value, gradient)`, or `((value, aux), gradient)`."""
     require_callable(fun, "grad")
+    require_argnums(argnums, "grad")
 
     @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
@@ -117,19 +126,16 @@ def value_and_grad(
             *partial_call(fun, argnums, args, kwargs, "grad"), "grad", has_aux, allow_int, args
         )
         if not run.output_structure.is_leaf() or run.outputs[0].shape != ():
-            found = (
-                f"shape {run.outputs[0].shape}"
-                if run.output_structure.is_leaf()
-                else run.output_structure
-            )
             raise TypeError(
-                f"grad needs a function with a scalar output, but this one has {found}; sum it, "
-                "or use jacrev"
+                f"grad needs a function with a scalar output, but this one {_instead(run.value)}"
             )
         check_complex_use(run.inputs, run.outputs, holomorphic, "grad")
         (loss,) = run.outputs
         if not is_inexact(loss.dtype):
-            raise TypeError(f"grad needs a real output, but got dtype {loss.dtype}")
+            raise TypeError(
+                f"grad needs a real output, but got dtype {loss.dtype}, which has no derivative; "
+                "return 0.0 for 0, and give buffers a floating-point dtype"
+            )
         seed = loss.dtype.type(1) if loss.device == CPU else ax.ones_like(loss)
         gradients = run.pull([seed], consume=True)
         gradient = run.input_structure.unflatten(
@@ -138,6 +144,17 @@ def value_and_grad(
         return ((run.value, run.aux) if has_aux else run.value), gradient
 
     return transformed
+
+
+def _instead(output: Any) -> str:
+    if output is None:
+        return "returns None; is a return statement missing?"
+    if is_numeric(output):
+        return f"has shape {output.shape}; sum it, or use jacrev"
+    return (
+        f"returns a {type(output).__name__}; to get more values out, return (scalar, others) "
+        "and pass has_aux=True, or use jacrev"
+    )
 
 
 def grad(
@@ -170,8 +187,8 @@ def check_complex_use(
         raise TypeError(f"{transform} with holomorphic=True needs complex arguments and outputs")
     if not holomorphic and any(y.dtype.kind == "c" for y in outputs):
         raise TypeError(
-            f"{transform} needs a real output, but got a complex one; pass holomorphic=True, "
-            "or use vjp"
+            f"{transform} needs a real output, but got a complex one; take its abs or real part, "
+            "pass holomorphic=True, or use vjp"
         )
 
 

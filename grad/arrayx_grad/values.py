@@ -47,7 +47,8 @@ def as_array(
         found = (
             f"dtype {leaf.dtype}" if type(leaf) in (ndarray, numpy.ndarray) else type(leaf).__name__
         )
-        raise TypeError(f"{transform} needs {role} made of arrays and numbers, not {found}")
+        advice = f"; {_how_to_pass(transform)}" if role == "arguments" else ""
+        raise TypeError(f"{transform} needs {role} made of arrays and numbers, not {found}{advice}")
     if is_arrayx(leaf):
         return leaf
     array: ndarray = (
@@ -59,6 +60,11 @@ def as_array(
     if type(leaf) is numpy.ndarray and not leaf.flags.writeable:
         layout_of(copy).flags.writeable = False
     return copy
+
+
+def _how_to_pass(transform: str) -> str:
+    apart = "give it None in in_axes" if transform == "vmap" else "pass it apart from the variables"
+    return f"{apart}, or register a class that holds arrays with arrayx.tree"
 
 
 def wrapped(argument: Any) -> Any:
@@ -109,7 +115,8 @@ def matching(
         is_weak = type(leaf) in (int, float) or (type(leaf) is complex and like.dtype.kind == "c")
         if dtype != like.dtype and not is_weak:
             raise TypeError(
-                f"{transform}: a {role} has dtype {dtype}, but its value has {like.dtype}"
+                f"{transform}: a {role} has dtype {dtype}, but its value has {like.dtype}; "
+                "convert one with astype"
             )
         copies.append(ax.array(leaf, like.dtype, device=like.device))
     return copies
@@ -127,4 +134,5 @@ def split_aux(result: Any, has_aux: bool, transform: str) -> tuple[Any, Any]:
 
 def require_callable(fun: Any, transform: str) -> None:
     if not callable(fun):
-        raise TypeError(f"{transform} needs a function, not {type(fun).__name__}")
+        advice = "; pass f itself, not f(x)" if is_numeric(fun) else ""
+        raise TypeError(f"{transform} needs a function, not {type(fun).__name__}{advice}")

@@ -1,0 +1,69 @@
+"""A newcomer's usual mistakes. Each error names the operation, the cause and any way out."""
+
+import math
+
+import numpy
+import pytest
+import scipy.signal
+
+import arrayx as ax
+
+X, M = numpy.linspace(0.1, 1, 6), numpy.ones((3, 4))
+
+
+def fill_a_plain_buffer(x):
+    numpy.zeros(6)[:] = x
+
+
+def set_the_shape(x):
+    x.shape = (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("function", "complaint"),
+    [
+        (lambda x: math.sin(x[0]), r"^float\(\) would drop.*in place of those of math"),
+        (fill_a_plain_buffer, "^conversion to NumPy would drop.*buffers with arrayx"),
+        (lambda x: numpy.add.at(numpy.zeros(6), range(6), x), "buffers with arrayx"),
+        (ax.float32, "use astype"),
+        (lambda x: scipy.signal.lfilter([1], [1, 0.5], x), "in scipy.signal.lfilter .*custom_vjp"),
+        (set_the_shape, "setting shape.*use reshape"),
+        (lambda x: x.tolist(), r"tolist.*list\(x\)"),
+        (ax.nditer, "nditer would drop the derivative"),
+        (lambda x: None, "grad.*return statement"),
+        (lambda x: (x.sum(), x), "grad.*tuple.*has_aux=True"),
+        (lambda x: 0, "grad.*int64.*return 0.0"),
+        (lambda x: ax.convolve(x, x, "ful"), "convolve: mode.*'ful'"),
+        (lambda x: ax.correlate(x, M), r"correlate.*\(3, 4\)"),
+        (lambda x: ax.dot(x, M), r"^dot: shapes \(6,\) and \(3, 4\)"),
+        (lambda x: ax.inner(x, M), "^inner: shapes"),
+        (lambda x: ax.vdot(x, M), "^vdot: shapes"),
+        (lambda x: ax.pad(x, [(1, 1)] * 3), r"pad: widths of shape \(3, 2\)"),
+        (lambda x: ax.pad(x, -1), "pad.*negative"),
+        (lambda x: ax.interp(x, x, x, period=0), "interp: period"),
+        (lambda x: ax.interp(x * 1j, x, x), "interp.*real"),
+    ],
+)
+def test_inside_grad(function, complaint):
+    with pytest.raises((TypeError, ValueError), match=complaint):
+        ax.grad(function)(X)
+
+
+@pytest.mark.parametrize(
+    ("call", "complaint"),
+    [
+        (lambda: ax.grad(ax.sum, X), r"grad: argnums.*grad\(f\)\(x\)"),
+        (lambda: ax.hessian(ax.sum, 0.5), r"hessian\(f\)\(x\)"),
+        (lambda: ax.vmap(ax.sum, M), r"vmap: in_axes.*vmap\(f\)\(x\)"),
+        (lambda: ax.grad(X.sum()), "pass f itself"),
+        (lambda: ax.grad(ax.sum)(a=X), "by keyword"),
+        (lambda: ax.grad(id)(object()), "not object.*arrayx.tree"),
+        (lambda: ax.hessian(ax.sum)(numpy.arange(3)), "^hessian needs floating-point"),
+        (lambda: ax.vmap(ax.add)(M, 2.0), "None in in_axes"),
+        (lambda: ax.vmap(ax.add)(M, X), r"\(3, 4\), \(6,\).*None in in_axes"),
+        (lambda: ax.vmap(id, ({"b": 0},))({"a": M}), r"in_axes \(\{'b': 0\},\) does not fit"),
+    ],
+)
+def test_calling_a_transform(call, complaint):
+    with pytest.raises((TypeError, ValueError), match=complaint):
+        call()
