@@ -84,7 +84,7 @@ def constructor(numpys: type, module: str) -> Any:
 nditer = constructor(numpy.nditer, "arrayx")
 
 
-class ndenumerate(numpy.ndenumerate, metaclass=CountsNumpys):  # type: ignore[type-arg]
+class ndenumerate(numpy.ndenumerate, metaclass=CountsNumpys):
     """An iterator over the index and the value of each element."""
 
     numpys = numpy.ndenumerate
@@ -93,7 +93,7 @@ class ndenumerate(numpy.ndenumerate, metaclass=CountsNumpys):  # type: ignore[ty
         if is_tracked(arr):
             self.iter = arr.flat
         else:
-            super().__init__(arr)  # type: ignore[call-arg]
+            super().__init__(arr)
 
 
 class vectorize(numpy.vectorize):

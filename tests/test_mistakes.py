@@ -15,6 +15,10 @@ def fill_a_plain_buffer(x):
     numpy.zeros(6)[:] = x
 
 
+def write_from_a_device(x):
+    x[:] = ax.ones(6, device="pretend:0")
+
+
 def set_the_shape(x):
     x.shape = (2, 3)
 
@@ -25,6 +29,9 @@ def set_the_shape(x):
         (lambda x: math.sin(x[0]), r"^float\(\) would drop.*in place of those of math"),
         (fill_a_plain_buffer, "^conversion to NumPy would drop.*buffers with arrayx"),
         (lambda x: numpy.add.at(numpy.zeros(6), range(6), x), "buffers with arrayx"),
+        (lambda x: ax.put(numpy.zeros(6), [1], x[0]), "buffers with arrayx"),
+        (lambda x: ax.place(numpy.zeros(6), X > 0, x), "buffers with arrayx"),
+        (lambda x: ax.fill_diagonal(numpy.eye(6), x), "buffers with arrayx"),
         (ax.float32, "use astype"),
         (lambda x: scipy.signal.lfilter([1], [1, 0.5], x), "in scipy.signal.lfilter .*custom_vjp"),
         (set_the_shape, "setting shape.*use reshape"),
@@ -55,6 +62,7 @@ def test_inside_grad(function, complaint):
         (lambda: ax.grad(ax.sum, X), r"grad: argnums.*grad\(f\)\(x\)"),
         (lambda: ax.hessian(ax.sum, 0.5), r"hessian\(f\)\(x\)"),
         (lambda: ax.vmap(ax.sum, M), r"vmap: in_axes.*vmap\(f\)\(x\)"),
+        (lambda: ax.grad(write_from_a_device)(ax.array(X)), "an assignment.*devices.*to_device"),
         (lambda: ax.grad(X.sum()), "pass f itself"),
         (lambda: ax.grad(ax.sum)(a=X), "by keyword"),
         (lambda: ax.grad(id)(object()), "not object.*arrayx.tree"),

@@ -130,6 +130,7 @@ def _written_directly(op: ufunc, args: Arguments, kwargs: Keywords) -> ndarray |
 def _common_device(name: str, arrays: list[ndarray]) -> str:
     found = {array.device for array in arrays}
     if len(found) > 1:
+        name = "an assignment" if name in ("store", "setitem") else name
         raise ValueError(
             f"{name} got arrays on different devices ({', '.join(sorted(found))}); "
             "move them to one with to_device"

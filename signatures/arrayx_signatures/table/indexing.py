@@ -149,7 +149,7 @@ def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
         index = ax.where(index < 0, index + a.size, index)
         if ((index < 0) | (index >= a.size)).any():
             raise IndexError(f"put: an index is out of bounds for size {a.size}")
-        target = ax.atleast_1d(a)
+        target = a if a.ndim else a[None]  # never wrapped: a NumPy array must refuse a derivative
         target[ax.unravel_index(index, target.shape)] = ax.resize(values, index.shape)
 
 

@@ -25,7 +25,7 @@ from ._common import (
 )
 from ._folds import ASSOCIATIVE, fold, fold_runs, ranks, scan_in_place
 from ._keys import write
-from ._layouts import ordered_like
+from ._layouts import in_order
 from .primitives import apply_at
 
 rows = Namespace("ufunc.", numpy.ufunc, owner=ufunc)
@@ -134,7 +134,7 @@ def reduceat(
                 for start, length in zip(starts.tolist(), lengths.tolist(), strict=True)
             ]
         )
-    return ordered_like(ax.moveaxis(result, 0, axis), array)
+    return in_order(ax.moveaxis(result, 0, axis), "C")
 
 
 @rows.composite(masks_out=True)
