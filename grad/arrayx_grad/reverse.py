@@ -103,6 +103,7 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
     run = Recording(lambda args: fun(*args), primals, "vjp", has_aux)
 
     def pullback(cotangent: Any) -> tuple[Any, ...]:
+        """The cotangent of each argument, given one with the structure of the output."""
         leaves = matching(cotangent, run.output_structure, run.outputs, "vjp", "cotangent")
         return tuple(run.input_structure.unflatten(run.pull(leaves)))
 

@@ -65,6 +65,7 @@ class ArrayAPIBackend(Backend):
         return self.xp.empty(count, dtype=self.native_dtype(dtype), device=native)
 
     def native_dtype(self, dtype: DType) -> Any:
+        """The library's object for a NumPy dtype."""
         return getattr(self.xp, dtype.name)
 
     def _dtype_of(self, vector: Any) -> DType:

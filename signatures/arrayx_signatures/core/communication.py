@@ -57,6 +57,9 @@ class Group(abc.ABC):
     def __repr__(self) -> str:
         return f"<rank {self.rank} of a group of {self.size}>"
 
+    def __dir__(self) -> list[str]:
+        return ["free", "rank", "size"]  # the rest is not public
+
     def __contains__(self, rank: int) -> bool:
         return 0 <= rank < self.size
 

@@ -106,6 +106,9 @@ class Row:
     takes_device: bool = False
     returns_arrays: bool = True
 
+    def __dir__(self) -> list[str]:
+        return ["aliases", "kind", "name", "public"]  # the rest is not public
+
     @property
     def body(self) -> Callable[..., Any] | None:
         return self.declaration if self.kind is Kind.COMPOSITE else None
@@ -250,12 +253,14 @@ def _attach(owner: type, method: Method) -> Method:
 
 def describe(op: Op[..., Any], function: Callable[..., Any], module: str, qualname: str) -> None:
     """Give an op the name, help and signature that a plain function would have."""
+    text = op.reference.__doc__ if op.row.public and op.reference else None
+    if text and op.row.takes_device:  # NumPy's text allows only "cpu"
+        text = f"{inspect.cleandoc(text)}\n\nIn arrayx, `device=` takes any of `arrayx.devices()`."
     vars(op).update(
         __name__=qualname.rpartition(".")[2],
         __qualname__=qualname,
         __module__=module,
-        __doc__=(op.reference.__doc__ if op.row.public and op.reference else None)
-        or function.__doc__,
+        __doc__=text or function.__doc__,
         __wrapped__=function,
     )
 

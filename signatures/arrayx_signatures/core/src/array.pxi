@@ -5,7 +5,11 @@
 @cython.freelist(64)
 @cython.auto_pickle(False)
 cdef class ndarray:
-    """An n-dimensional array with NumPy's behaviour, on any device."""
+    """ndarray(shape, dtype=float, buffer=None, offset=0, strides=None, order=None)
+
+    An n-dimensional array with NumPy's behaviour, on any device. Make one with `array`, `asarray`,
+    `zeros` and the like; the constructor is NumPy's low-level one, and always uses the CPU.
+    """
 
     def __init__(self, *args, **kwargs):
         if self.view is None:
@@ -28,6 +32,7 @@ cdef class ndarray:
 
     @property
     def shape(self):
+        """The length of each axis."""
         return tuple_of_lengths(self.view.ndim, self.view.shape)
 
     @shape.setter
@@ -36,6 +41,7 @@ cdef class ndarray:
 
     @property
     def strides(self):
+        """The bytes from one element to the next, along each axis."""
         return (<object>self.view).strides
 
     @strides.setter
@@ -44,6 +50,7 @@ cdef class ndarray:
 
     @property
     def dtype(self):
+        """The type of the elements, which is a NumPy dtype."""
         return self.view.descr
 
     @dtype.setter
@@ -52,30 +59,37 @@ cdef class ndarray:
 
     @property
     def ndim(self):
+        """The number of axes."""
         return self.view.ndim
 
     @property
     def size(self):
+        """The number of elements."""
         return cnp.PyArray_SIZE(self.view)
 
     @property
     def itemsize(self):
+        """The bytes in one element."""
         return cnp.PyArray_ITEMSIZE(self.view)
 
     @property
     def nbytes(self):
+        """The bytes in all the elements."""
         return cnp.PyArray_NBYTES(self.view)
 
     @property
     def flags(self):
+        """Whether it is contiguous, writeable and so on, as in NumPy."""
         return (<object>self.view).flags
 
     @property
     def device(self):
+        """Where the elements are: "cpu", or a name such as "cuda:0"."""
         return "cpu" if on_cpu(self) else placement(self).device
 
     @property
     def base(self):
+        """The object whose memory this is a view of, or None."""
         if not is_plain(self):
             return self.root
         base = (<object>self.view).base
@@ -93,14 +107,17 @@ cdef class ndarray:
 
     @property
     def T(self):
+        """A view with the axes reversed."""
         return self if type(self) is Scalar else wrap_view(transposed(self.view), root_of(self))
 
     @property
     def mT(self):
+        """A view with the last two axes swapped."""
         return wrap_view((<object>self.view).mT, root_of(self))
 
     @property
     def real(self):
+        """A view of the real parts."""
         return part_of(self, "real")
 
     @real.setter
@@ -109,6 +126,7 @@ cdef class ndarray:
 
     @property
     def imag(self):
+        """A view of the imaginary parts, or zeros for a real array."""
         return part_of(self, "imag")
 
     @imag.setter
@@ -120,6 +138,7 @@ cdef class ndarray:
 
     @property
     def flat(self):
+        """An iterator that reads and writes the array as a vector in C order."""
         return flatiter(self)
 
     @flat.setter
@@ -128,10 +147,12 @@ cdef class ndarray:
 
     @property
     def data(self):
+        """A memoryview of the elements. For the CPU only."""
         return host_view(self, "data").data
 
     @property
     def ctypes(self):
+        """The address, shape and strides, for ctypes. For the CPU only."""
         return host_view(self, "ctypes").ctypes
 
     def resize(self, /, *shape, refcheck=True):
@@ -352,6 +373,12 @@ cdef class ndarray:
         return ROWS["asarray"], (read(self, "pickling"),)
 
     def __reduce_ex__(self, protocol):
+        if protocol >= 5 and not self.flags.forc:
+            # Later NumPys write dense but permuted axes in a form that NumPy 2.1 cannot read.
+            order = numpy.argsort(self.strides)[::-1]
+            dense = self.transpose(order.tolist())
+            if dense.flags.c_contiguous:
+                return ROWS["transpose"], (dense, order.argsort().tolist())
         return self.__reduce__()
 
     def __setstate__(self, state):
@@ -384,9 +411,11 @@ cdef class Scalar(ndarray):
         return (<object>self.view)[()].__reduce__() if is_plain(self) else ndarray.__reduce__(self)
 
     def is_integer(self):
+        """Whether the value is a whole number."""
         return peek(self)[()].is_integer()
 
     def as_integer_ratio(self):
+        """The value as a numerator and a positive denominator."""
         return read(self, "as_integer_ratio()").item().as_integer_ratio()
 
     @property
@@ -398,6 +427,7 @@ cdef class Scalar(ndarray):
         return self.dtype.type().denominator
 
     def bit_count(self):
+        """The number of ones in the binary form of the magnitude."""
         return peek(self)[()].bit_count()
 
     def __floor__(self):

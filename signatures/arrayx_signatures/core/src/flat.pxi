@@ -6,6 +6,7 @@ cdef class flatiter:
     """Reads and writes an array as if it were a vector in C order."""
 
     cdef readonly ndarray base
+    """The array that it walks."""
     cdef object position  # NumPy's iterator, which also holds how far iteration has come
 
     def __cinit__(self, ndarray base not None):
@@ -17,13 +18,16 @@ cdef class flatiter:
 
     @property
     def index(self):
+        """The position of the next element."""
         return self.position.index
 
     @property
     def coords(self):
+        """The indices of the next element."""
         return self.position.coords
 
     def copy(self):
+        """The elements as a new vector."""
         return self.base.flatten()
 
     def __array__(self, dtype=None, /, *, copy=None):

@@ -28,15 +28,23 @@ class StandIn(abc.ABCMeta):
     def __subclasscheck__(cls, kind):
         return type.__subclasscheck__(cls, kind) or issubclass(kind, NUMPY_CLASS[cls])
 
+    def __dir__(cls):
+        return set(type.__dir__(cls)) - OP_INTERNALS
+
 
 @cython.final
 cdef class EitherSlot:
     """Lets a subclass call `ndarray.__getitem__(self, key)`, though it is NumPy's subclass."""
 
     cdef object ours, numpys
+    cdef dict __dict__
 
-    def __init__(self, ours, numpys):
+    def __init__(self, name, ours, numpys):
         self.ours, self.numpys = ours, numpys
+        vars(self).update(__name__=name, __doc__=numpys.__doc__)
+
+    def __reduce__(self):
+        return getattr, (ndarray, self.__name__)
 
     def __get__(self, instance, owner):
         return self if instance is None else self.ours.__get__(instance, owner)
@@ -60,7 +68,7 @@ cdef stand_in_for_numpy():
         # NumPy compares these two hooks by identity, and looks them up on every call.
         if name not in ("__new__", "__array_ufunc__", "__array_function__") and callable(ours):
             if hasattr(numpy_ndarray, name) and hasattr(ours, "__get__"):
-                set_type_entry(ndarray, name, EitherSlot(ours, getattr(numpy_ndarray, name)))
+                set_type_entry(ndarray, name, EitherSlot(name, ours, getattr(numpy_ndarray, name)))
     set_type_entry(ndarray, "__new__", staticmethod(construct))
     set_type_entry(ndarray, "__hash__", None)
     for kind in NUMPY_CLASS:

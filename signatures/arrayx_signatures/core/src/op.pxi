@@ -6,6 +6,8 @@ cdef enum:
 
 cdef dict ROWS = {}
 cdef dict ROW_FOR_NUMPY = {}
+# What arrayx's packages use of an op. None of it is public, so `dir` leaves it out.
+cdef set OP_INTERNALS = {"always_dispatch", "draws", "on_host", "receiver", "reference", "set_shortcut"}
 
 
 cdef class UfuncShortcut:
@@ -24,6 +26,7 @@ cdef class Op:
     cdef dict __dict__
     cdef object __weakref__
     cdef readonly object row
+    """Its entry in the table of operations."""
     cdef readonly object reference
     cdef object implementation  # `reference` without its search for overrides
     cdef object shortcut
@@ -87,6 +90,9 @@ cdef class Op:
     def __hash__(self):
         return hash(self.reference)
 
+    def __dir__(self):
+        return {*object.__dir__(self), "row"} - OP_INTERNALS
+
     def __reduce__(self):
         return self.__qualname__
 
@@ -138,31 +144,44 @@ cdef class ufunc(Op):
         return numpy.ufunc
 
     @property
-    def nin(self): return self.reference.nin
+    def nin(self):
+        """The number of inputs."""
+        return self.reference.nin
 
     @property
-    def nout(self): return self.reference.nout
+    def nout(self):
+        """The number of outputs."""
+        return self.reference.nout
 
     @property
-    def nargs(self): return self.reference.nargs
+    def nargs(self):
+        """The number of inputs and outputs."""
+        return self.reference.nargs
 
     @property
-    def ntypes(self): return self.reference.ntypes
+    def ntypes(self):
+        """The number of entries in `types`."""
+        return self.reference.ntypes
 
     @property
-    def types(self): return self.reference.types
+    def types(self):
+        """The dtypes of each loop, as in "dd->d"."""
+        return self.reference.types
 
     @property
-    def identity(self): return self.reference.identity
+    def identity(self):
+        """What a reduction of no elements gives, or None."""
+        return self.reference.identity
 
     @property
-    def signature(self): return self.reference.signature
+    def signature(self):
+        """The core axes of a generalised ufunc, or None."""
+        return self.reference.signature
 
     @property
-    def resolve_dtypes(self): return self.reference.resolve_dtypes
-
-    def __reduce__(self):
-        return self.__name__ if self.row.name in ROWS else (ufunc_for, (self.reference,))
+    def resolve_dtypes(self):
+        """NumPy's method that finds the dtypes which a call would use."""
+        return self.reference.resolve_dtypes
 
     def __repr__(self):
         return repr(self.reference)
@@ -398,4 +417,22 @@ cdef enable_fast_calls():
         enable_vectorcall(sample, &sample.vectorcall, flags)
 
 
+def documentation_of(Op op):
+    """The docstring under the signature, which `help` shows by itself only for true functions."""
+    text = vars(op).get("__doc__")
+    if not text or text.lstrip().startswith(f"{op.__name__}("):
+        return text
+    try:
+        parameters = inspect.signature(op).parameters.values()
+    except ValueError:  # one of NumPy's compiled functions
+        return text
+    signature = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+    return f"{op.__name__}{signature}\n\n{inspect.cleandoc(text)}"
+
+
+def set_documentation(Op op, text):
+    vars(op)["__doc__"] = text
+
+
 enable_fast_calls()
+set_type_entry(Op, "__doc__", property(documentation_of, set_documentation))

@@ -28,6 +28,9 @@ class ExpertRouting:
     arrivals: NDArray[numpy.intp]
     """For each row that was received, its place among the experts' tokens."""
 
+    def __dir__(self) -> list[str]:
+        return []  # no field is public
+
 
 @rows.composite()
 def moe_dispatch(
