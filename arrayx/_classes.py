@@ -39,15 +39,15 @@ def for_numpy(value: Any) -> Any:
 
 
 class CountsNumpys(type):
-    """Metaclass of a class whose isinstance checks also accept instances of `numpys`."""
+    """Metaclass of a class whose isinstance checks also accept instances of `_numpys`."""
 
-    numpys: Any
+    _numpys: Any
 
     def __instancecheck__(cls, instance: object) -> bool:
         return issubclass(type(instance), cls)
 
     def __subclasscheck__(cls, kind: type) -> bool:
-        return super().__subclasscheck__(kind) or issubclass(kind, vars(cls).get("numpys", ()))
+        return super().__subclasscheck__(kind) or issubclass(kind, vars(cls).get("_numpys", ()))
 
 
 class _Constructor(CountsNumpys):
@@ -56,28 +56,28 @@ class _Constructor(CountsNumpys):
     def __new__(meta, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> Any:
         if not bases:
             return super().__new__(meta, name, bases, namespace)
-        real = tuple(base.numpys if isinstance(base, meta) else base for base in bases)
+        real = tuple(base._numpys if isinstance(base, meta) else base for base in bases)
         return type(name, real, namespace)
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         for array in filter(is_tracked, arrays_in((*args, *kwargs.values()))):
             exported(array, cls.__name__)  # NumPy would hide this refusal behind its own
-        return cls.numpys(
+        return cls._numpys(
             *for_numpy(args), **{name: for_numpy(value) for name, value in kwargs.items()}
         )
 
     def __getattr__(cls, name: str) -> Any:
-        return getattr(cls.numpys, name)
+        return getattr(cls._numpys, name)
 
     def __eq__(cls, other: object) -> bool:
-        return other is cls or other is cls.numpys
+        return other is cls or other is cls._numpys
 
     def __hash__(cls) -> int:
-        return hash(cls.numpys)
+        return hash(cls._numpys)
 
 
 def constructor(numpys: type, module: str) -> Any:
-    namespace = {"numpys": numpys, "__doc__": numpys.__doc__, "__module__": module}
+    namespace = {"_numpys": numpys, "__doc__": numpys.__doc__, "__module__": module}
     return _Constructor(numpys.__name__, (), namespace)
 
 
@@ -87,7 +87,7 @@ nditer = constructor(numpy.nditer, "arrayx")
 class ndenumerate(numpy.ndenumerate, metaclass=CountsNumpys):
     """An iterator over the index and the value of each element."""
 
-    numpys = numpy.ndenumerate
+    _numpys = numpy.ndenumerate
 
     def __init__(self, arr: Any) -> None:
         if is_tracked(arr):
@@ -163,7 +163,7 @@ def _grid(original: Any, name: str) -> Any:
         grids = ax.meshgrid(*[x.astype(dtype) for x in axes], indexing="ij", sparse=self.sparse)
         return grids if self.sparse else ax.stack(grids)
 
-    return _indexed_by(getitem, type(original))
+    return _indexed_by(getitem, type(original), name)
 
 
 def _joiner(original: Any, name: str) -> Any:
@@ -176,11 +176,12 @@ def _joiner(original: Any, name: str) -> Any:
             key = tuple(_points(part) if _has_tracked_end(part) else part for part in parts)
         return join(self, key)
 
-    return _indexed_by(getitem, type(original))
+    return _indexed_by(getitem, type(original), name)
 
 
-def _indexed_by(getitem: Any, kind: type) -> Any:
-    return type(kind.__name__, (kind,), {"__getitem__": getitem, "__doc__": kind.__doc__})()
+def _indexed_by(getitem: Any, kind: type, name: str) -> Any:
+    namespace = {"__getitem__": getitem, "__doc__": kind.__doc__, "__module__": "arrayx"}
+    return type(kind.__name__, (kind,), namespace | {"__reduce__": lambda self: name})()
 
 
 mgrid, ogrid = _grid(numpy.mgrid, "mgrid"), _grid(numpy.ogrid, "ogrid")

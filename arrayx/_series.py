@@ -18,7 +18,7 @@ from ._rebinding import rebound
 class _SeriesType(CountsNumpys, abc.ABCMeta):
     def __subclasscheck__(cls, kind: type) -> bool:
         # NumPy's class asks each of its subclasses in turn, so it must not be asked back.
-        return vars(cls).get("numpys", cls) in kind.__mro__
+        return vars(cls).get("_numpys", cls) in kind.__mro__
 
 
 def _any_tracked(*values: Any) -> bool:
@@ -46,7 +46,7 @@ def series_class(numpys: Any) -> type:
         return self._val(_mapped(arg, self.domain, self.window), self.coef)
 
     namespace = {
-        "numpys": numpys,
+        "_numpys": numpys,
         "__module__": "arrayx" + numpys.__module__.removeprefix("numpy"),
         "__doc__": numpys.__doc__,
         "__init__": _either(numpys.__init__),

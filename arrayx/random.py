@@ -38,7 +38,7 @@ def _shuffle(shuffle: Callable[..., None], x: Any, *args: Any) -> None:
 class Generator(numpy.random.Generator, metaclass=CountsNumpys):
     """A `numpy.random.Generator` whose draws are arrayx arrays."""
 
-    numpys = numpy.random.Generator
+    _numpys = numpy.random.Generator
 
     def __init__(self, bit_generator: numpy.random.BitGenerator) -> None:
         super().__init__(bit_generator)
@@ -55,7 +55,7 @@ class Generator(numpy.random.Generator, metaclass=CountsNumpys):
 class RandomState(numpy.random.RandomState, metaclass=CountsNumpys):
     """A `numpy.random.RandomState` whose draws are arrayx arrays."""
 
-    numpys = numpy.random.RandomState
+    _numpys = numpy.random.RandomState
 
     def __init__(self, seed: Any = None) -> None:
         self._plain = numpy.random.RandomState(for_numpy(seed))
@@ -77,7 +77,7 @@ class RandomState(numpy.random.RandomState, metaclass=CountsNumpys):
 
 def _forward_draws(ours: CountsNumpys) -> None:
     """Run NumPy's methods on the plain twin: they call each other, and expect NumPy arrays."""
-    for name, function in vars(ours.numpys).items():
+    for name, function in vars(ours._numpys).items():
         if callable(function) and not name.startswith("_") and name not in (*vars(ours), "spawn"):
             method = adapt_method(function, __name__, f"{ours.__name__}.{name}")
             method.__objclass__, method.receiver, method.draws = ours, "_plain", True
@@ -89,7 +89,11 @@ _forward_draws(RandomState)
 
 
 def default_rng(seed: Any = None) -> Generator:
-    """A generator from a seed or a bit generator. A generator is passed through."""
+    """A `Generator` with the stream of NumPy's `default_rng(seed)`.
+
+    `seed` is an integer, a sequence of them, a `SeedSequence` or a bit generator, or None for fresh
+    entropy. A generator is passed through.
+    """
     if Generator in type(seed).__mro__:
         return seed  # type: ignore[no-any-return]
     return Generator(numpy.random.default_rng(for_numpy(seed)).bit_generator)
