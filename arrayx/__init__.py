@@ -1,4 +1,12 @@
-"""NumPy's interface, faster: `import arrayx as np`."""
+"""NumPy's interface, faster: `import arrayx as np`.
+
+Besides NumPy's names it has:
+
+transforms   grad, value_and_grad, vjp, jvp, jacrev, jacfwd, hessian, vmap, jit, explain,
+             checkpoint, custom_vjp, custom_jvp, stop_gradient, debug_nans
+devices      devices, default_device, synchronize
+modules      nn, optim, tree, special, distributed, array_api, backend
+"""
 
 # ruff: noqa: F401, I001 - these are the exports, and _blas must run before NumPy loads
 from . import _blas
@@ -13,10 +21,10 @@ from arrayx_signatures.core.devices import (
     synchronize,
 )
 from arrayx_signatures.core.fallback import FallbackWarning
-from arrayx_signatures.table import ops
 
 from . import _backends, _launcher, _mirror, _standard
 from ._classes import c_, mgrid, ndenumerate, nditer, ogrid, r_, vectorize
+from ._ops import ops
 from ._standard import __array_api_version__, __array_namespace_info__
 
 __version__ = "0.1.0"
@@ -26,4 +34,7 @@ _cpu.install()
 _backends.register_built_in()
 _native.set_array_namespace(_standard.array_namespace)
 _mirror.install_finder()
-_mirror.mirror(globals())
+_mirror.mirror(
+    globals(),
+    own="BackendUnavailableError FallbackWarning default_device devices ops synchronize".split(),
+)

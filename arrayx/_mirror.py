@@ -20,6 +20,7 @@ from arrayx_signatures.core._native import ndarray, row_for, ufunc_for
 from arrayx_signatures.core.foreign import adapt
 from arrayx_signatures.table import public_functions
 
+from ._public import claimed, listing
 from ._rebinding import body_for
 
 _FUNCTION_TYPES = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, type(numpy.sum))
@@ -37,15 +38,18 @@ def is_public(module: str) -> bool:
     return "._" not in module
 
 
-def mirror(namespace: dict[str, Any]) -> None:
-    """Complete the module with these globals from the NumPy module of the same name."""
+def mirror(namespace: dict[str, Any], own: Sequence[str] = ()) -> None:
+    """Complete the module with these globals from the NumPy module of the same name.
+
+    `own` are the public names among the globals that NumPy lacks.
+    """
     name = namespace["__name__"]
     source = importlib.import_module(numpy_name(name))
     own_rows = OWN_ROWS.get(name, [])
 
     def __getattr__(attribute: str) -> Any:
         if name == "arrayx" and attribute in _LAZY:
-            value = _LAZY[attribute]()
+            value = claimed(_LAZY[attribute](), name, attribute)
         elif attribute in own_rows:
             importlib.import_module("arrayx_signatures.table.tensor")
             value = public_functions(name.partition(".")[2])[attribute]
@@ -57,11 +61,14 @@ def mirror(namespace: dict[str, Any]) -> None:
 
     def __dir__() -> list[str]:
         lazy = _LAZY if name == "arrayx" else ()
-        return sorted({*namespace, *namespace["__all__"], *own_rows, *lazy})
+        numpys = [attribute for attribute in dir(source) if not attribute.startswith("_")]
+        return listing(namespace, [*numpys, *namespace["__all__"], *rows, *own, *own_rows, *lazy])
 
-    namespace.update(
-        public_functions(name.partition(".")[2]), __getattr__=__getattr__, __dir__=__dir__
-    )
+    rows = public_functions(name.partition(".")[2])
+    for attribute in namespace.keys() & {*own, *vars(source)}:
+        if not attribute.startswith("_"):
+            claimed(namespace[attribute], name, attribute)
+    namespace.update(rows, __getattr__=__getattr__, __dir__=__dir__)
     # A star import gives what NumPy's would, so that it shadows nothing more of the user's.
     public = [attribute for attribute in vars(source) if not attribute.startswith("_")]
     namespace["__all__"] = list(getattr(source, "__all__", public))
@@ -87,6 +94,9 @@ def _transform(name: str) -> Any:
 
 # What arrayx adds to NumPy's names and loads on first use.
 _LAZY: dict[str, Callable[[], Any]] = {
+    "ValuesAndIndices": lambda: (
+        importlib.import_module("arrayx_signatures.table.tensor.ranking").ValuesAndIndices
+    ),
     "array_api": lambda: importlib.import_module("arrayx.array_api"),
     "backend": lambda: importlib.import_module("arrayx.backend"),
     "distributed": lambda: importlib.import_module("arrayx.distributed"),
@@ -115,14 +125,22 @@ def _translate(value: Any, module: str, name: str) -> Any:
     if value is numpy.ndarray:
         return ndarray
     if module.startswith("arrayx.polynomial") and callable(getattr(value, "_val", None)):
-        return importlib.import_module("arrayx._series").series_class(value)
+        series_class = importlib.import_module("arrayx._series").series_class
+        return value if value.__abstractmethods__ else series_class(value)
     if isinstance(value, numpy.ufunc):
-        return ufunc_for(value)
+        return _ufunc_in(value, module, name)
     if isinstance(value, _FUNCTION_TYPES) or type(value).__name__ == "cython_function_or_method":
         op = row_for(value) or adapt(value, module, name, body_for(value, module, name))
         op.draws = module.startswith("arrayx.random")
         return op
     return value
+
+
+def _ufunc_in(numpys: numpy.ufunc, module: str, name: str) -> Any:
+    op = ufunc_for(numpys)
+    if op.__module__ == "arrayx" and vars(numpy).get(op.__name__) is not numpys:
+        vars(op).update(__module__=module, __qualname__=name)  # where pickle can find it
+    return op
 
 
 class _Finder:

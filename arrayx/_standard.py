@@ -26,19 +26,24 @@ class __array_namespace_info__:
     __module__ = "arrayx"
 
     def capabilities(self) -> dict[str, Any]:
+        """Which optional parts of the standard there are."""
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 64}
 
     def default_device(self) -> str:
+        """Where new arrays go now."""
         return current_device()
 
     def devices(self) -> tuple[str, ...]:
+        """The names of all usable devices."""
         return tuple(devices())
 
     def default_dtypes(self, *, device: str | None = None) -> dict[str, Any]:
+        """The dtype that each kind of number gets, which is the same on every device."""
         _check(device)
         return dict(numpy.__array_namespace_info__().default_dtypes())
 
     def dtypes(self, *, device: str | None = None, kind: Any = None) -> dict[str, Any]:
+        """The standard's dtypes by name, or those of one `kind`."""
         _check(device)
         return dict(numpy.__array_namespace_info__().dtypes(kind=kind))
 

@@ -39,6 +39,7 @@ from arrayx_signatures.table.distributed.messages import (
 )
 
 from ._cores import limit_threads as _limit_threads
+from ._public import publish as _publish
 
 __all__ = [
     "ExpertRouting",
@@ -121,3 +122,4 @@ def new_group(ranks: Iterable[int], *, group: Group | None = None) -> Group:
 
 _hooks.world, _hooks.follow = world, _communication.follow
 _hooks.transforms = _communication.transforms
+_publish(globals())

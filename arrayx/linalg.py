@@ -1,4 +1,7 @@
-"""Linear algebra, as in `numpy.linalg`."""
+"""Linear algebra, as in `numpy.linalg`.
+
+It adds cho_solve, cholesky_inverse, expm and solve_triangular.
+"""
 
 from . import _mirror
 

@@ -4,4 +4,4 @@ from arrayx_grad.checking import check_grads  # noqa: F401
 
 from . import _mirror
 
-_mirror.mirror(globals())
+_mirror.mirror(globals(), own=["check_grads"])

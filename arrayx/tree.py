@@ -12,6 +12,7 @@ from arrayx_signatures.core.trees import (
 )
 
 from ._checkpoints import load, save
+from ._public import publish
 
 __all__ = [
     "flatten",
@@ -25,3 +26,4 @@ __all__ = [
     "structure",
     "unflatten",
 ]
+publish(globals())

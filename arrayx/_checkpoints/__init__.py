@@ -1,4 +1,4 @@
-"""Pytrees in safetensors files. docs/training.md describes the format."""
+"""Pytrees in safetensors files. docs/compatibility.md describes the format."""
 
 from __future__ import annotations
 

@@ -60,6 +60,7 @@ from arrayx import (
     zeros_like,
 )
 
+from .._public import publish
 from .._standard import __array_api_version__, __array_namespace_info__
 from . import fft, linalg
 from ._elementwise import (
@@ -131,6 +132,10 @@ from ._elementwise import (
     tanh,
     trunc,
 )
+from ._functions import FloatInfo as FloatInfo
+from ._functions import UniqueAllResult as UniqueAllResult
+from ._functions import UniqueCountsResult as UniqueCountsResult
+from ._functions import UniqueInverseResult as UniqueInverseResult
 from ._functions import (
     all,
     any,
@@ -335,3 +340,6 @@ def __getattr__(name: str) -> Any:
     if name not in arrayx.__all__ or name.startswith("_"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(arrayx, name)
+
+
+publish(globals(), "FloatInfo", "UniqueAllResult", "UniqueCountsResult", "UniqueInverseResult")

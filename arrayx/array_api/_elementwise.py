@@ -29,7 +29,10 @@ def _binary(op: Any) -> Callable[[Operand, Operand], ndarray]:
 
 def _named_like(op: Any, function: Callable[..., ndarray]) -> Callable[..., ndarray]:
     function.__name__ = function.__qualname__ = op.__name__
-    function.__doc__ = op.__doc__
+    # NumPy's own text describes keywords that the standard lacks.
+    function.__doc__ = f"`arrayx.{op.__name__}` with no options, whose result is always an array."
+    if type(op) is ax.ufunc:
+        function.__doc__ = f"{op.row.declaration.__doc__}\n\n{function.__doc__}"
     return function
 
 

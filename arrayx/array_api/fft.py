@@ -21,6 +21,8 @@ from arrayx.fft import (
     rfftn,
 )
 
+from .._public import publish
+
 __all__ = [
     "fft",
     "fftfreq",
@@ -40,8 +42,13 @@ __all__ = [
 
 
 def fftfreq(n: int, /, *, d: float = 1.0, dtype: Any = None, device: str | None = None) -> ndarray:
+    """The frequency of each result of `fft`, for `n` samples that are `d` apart."""
     return ax.asarray(ax.fft.fftfreq(n, d, device=device), dtype)
 
 
 def rfftfreq(n: int, /, *, d: float = 1.0, dtype: Any = None, device: str | None = None) -> ndarray:
+    """The frequency of each result of `rfft`, for `n` samples that are `d` apart."""
     return ax.asarray(ax.fft.rfftfreq(n, d, device=device), dtype)
+
+
+publish(globals())

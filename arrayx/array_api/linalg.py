@@ -23,6 +23,7 @@ from arrayx.linalg import (
     tensordot,
 )
 
+from .._public import publish
 from ._functions import matmul, vecdot
 from ._results import as_array
 
@@ -56,24 +57,31 @@ __all__ = [
 
 
 class EigResult(NamedTuple):
+    """What `eig` returns. The eigenvectors are columns."""
+
     eigenvalues: ndarray
     eigenvectors: ndarray
 
 
 class SlogdetResult(NamedTuple):
+    """What `slogdet` returns."""
+
     sign: ndarray
     logabsdet: ndarray
 
 
 def det(x: ndarray, /) -> ndarray:
+    """The determinant of each matrix."""
     return as_array(ax.linalg.det(x))
 
 
 def eig(x: ndarray, /) -> EigResult:
+    """The eigenvalues and right eigenvectors of each matrix, which are always complex."""
     return EigResult(*map(_complex, ax.linalg.eig(x)))
 
 
 def eigvals(x: ndarray, /) -> ndarray:
+    """The eigenvalues of each matrix, which are always complex."""
     return _complex(ax.linalg.eigvals(x))
 
 
@@ -83,22 +91,27 @@ def _complex(x: ndarray) -> ndarray:
 
 
 def matrix_norm(x: ndarray, /, *, keepdims: bool = False, ord: Any = "fro") -> ndarray:
+    """A norm of each matrix: "fro", "nuc", or plus or minus 1, 2 or infinity."""
     return as_array(ax.linalg.matrix_norm(x, keepdims=keepdims, ord=ord))
 
 
 def matrix_rank(x: ndarray, /, *, rtol: float | ndarray | None = None) -> ndarray:
+    """How many singular values of each matrix exceed `rtol` times the largest."""
     return as_array(ax.linalg.matrix_rank(x, rtol=rtol))
 
 
 def pinv(x: ndarray, /, *, rtol: float | ndarray | None = None) -> ndarray:
+    """The pseudo-inverse, without the singular values up to `rtol` times the largest."""
     return ax.linalg.pinv(x, rtol=rtol)
 
 
 def slogdet(x: ndarray, /) -> SlogdetResult:
+    """The sign of each determinant, and the logarithm of its magnitude."""
     return SlogdetResult(*map(as_array, ax.linalg.slogdet(x)))
 
 
 def trace(x: ndarray, /, *, offset: int = 0, dtype: Any = None) -> ndarray:
+    """The sum of diagonal `offset` of each matrix."""
     return as_array(ax.linalg.trace(x, offset=offset, dtype=dtype))
 
 
@@ -110,4 +123,8 @@ def vector_norm(
     keepdims: bool = False,
     ord: float = 2,
 ) -> ndarray:
+    """The norm of order `ord` along `axis`, or of all the elements."""
     return as_array(ax.linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=ord))
+
+
+publish(globals(), "EigResult", "SlogdetResult")

@@ -1,5 +1,6 @@
 """Optimisers over pytrees, with the arguments and arithmetic of `torch.optim`."""
 
+from .._public import publish
 from ._clipping import clip_grad_norm, clip_grad_value
 from ._methods import adagrad, adam, adamw, came, ftrl, rmsprop, sgd
 from ._optimizer import Optimizer
@@ -22,3 +23,4 @@ __all__ = [
     "step_decay",
     "warmup",
 ]
+publish(globals())

@@ -26,7 +26,10 @@ class Step(NamedTuple):
 
 
 class Optimizer:
-    """A pair of functions over pytrees, `init` and `update`. It holds no state itself."""
+    """A pair of functions over pytrees, `init` and `update`. It holds no state itself.
+
+    `sgd`, `adam` and the others make one. The constructor is not public.
+    """
 
     def __init__(
         self,

@@ -11,7 +11,12 @@ Schedule = Callable[[int], float]
 def step_decay(lr: float, step_size: int, gamma: float = 0.1) -> Schedule:
     """`lr`, multiplied by `gamma` after every `step_size` steps."""
     _check_positive("step_decay", "step_size", step_size)
-    return lambda step: lr * gamma ** (step // step_size)
+
+    def rate(step: int) -> float:
+        """The rate after `step` steps."""
+        return lr * gamma ** (step // step_size)
+
+    return rate
 
 
 def exponential_decay(lr: float, gamma: float) -> Schedule:
@@ -22,13 +27,23 @@ def exponential_decay(lr: float, gamma: float) -> Schedule:
 def linear_decay(lr: float, steps: int, final: float = 0.0) -> Schedule:
     """A straight line from `lr` to `final`, where it stays after `steps` steps."""
     _check_positive("linear_decay", "steps", steps)
-    return lambda step: final + (lr - final) * max(1 - step / steps, 0)
+
+    def rate(step: int) -> float:
+        """The rate after `step` steps."""
+        return final + (lr - final) * max(1 - step / steps, 0)
+
+    return rate
 
 
 def cosine_decay(lr: float, steps: int, final: float = 0.0) -> Schedule:
     """Half a cosine wave from `lr` to `final`, where it stays after `steps` steps."""
     _check_positive("cosine_decay", "steps", steps)
-    return lambda step: final + (lr - final) * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
+
+    def rate(step: int) -> float:
+        """The rate after `step` steps."""
+        return final + (lr - final) * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
+
+    return rate
 
 
 def warmup(then: float | Schedule, steps: int) -> Schedule:
@@ -36,6 +51,7 @@ def warmup(then: float | Schedule, steps: int) -> Schedule:
     _check_positive("warmup", "steps", steps)
 
     def rate(step: int) -> float:
+        """The rate after `step` steps."""
         later = then(max(step - steps, 0)) if callable(then) else then
         return later * min((step + 1) / steps, 1)
 

@@ -12,15 +12,20 @@ from .._common import along, at_least_single, is_tracked, operand
 from ._rows import checked_axis, rows
 
 
-class Selection(NamedTuple):
+class ValuesAndIndices(NamedTuple):
+    """The elements that were chosen, and their positions along the axis."""
+
     values: Any
     indices: Any
+
+
+ValuesAndIndices.__module__ = "arrayx"  # the path that a pickle names
 
 
 @rows.composite()
 def topk(
     input: ArrayLike, k: int, axis: int = -1, largest: bool = True, sorted: bool = True
-) -> Selection:
+) -> ValuesAndIndices:
     """The `k` largest or smallest elements along an axis, and their indices.
 
     They always come in order, the earlier of two equal ones first. NaN counts as largest.
@@ -36,11 +41,11 @@ def topk(
     else:
         indices = _best_first(terms, largest)[..., :k]
     indices = ax.moveaxis(indices, -1, axis).copy()
-    return Selection(ax.take_along_axis(x, indices, axis), indices)
+    return ValuesAndIndices(ax.take_along_axis(x, indices, axis), indices)
 
 
 @rows.composite()
-def kthvalue(input: ArrayLike, k: int, axis: int = -1, keepdims: bool = False) -> Selection:
+def kthvalue(input: ArrayLike, k: int, axis: int = -1, keepdims: bool = False) -> ValuesAndIndices:
     """The `k`th smallest element along an axis, counting from 1, and its index."""
     x, axis = _ordered_operand("kthvalue", input, axis)
     _check_k("kthvalue", k, 1, x, axis)
@@ -48,7 +53,9 @@ def kthvalue(input: ArrayLike, k: int, axis: int = -1, keepdims: bool = False) -
 
 
 @rows.composite()
-def median_with_indices(input: ArrayLike, axis: int = -1, keepdims: bool = False) -> Selection:
+def median_with_indices(
+    input: ArrayLike, axis: int = -1, keepdims: bool = False
+) -> ValuesAndIndices:
     """The lower of the middle elements along an axis, or the first NaN, and its index."""
     x, axis = _ordered_operand("median_with_indices", input, axis)
     if x.shape[axis] == 0:
@@ -63,13 +70,13 @@ def median_with_indices(input: ArrayLike, axis: int = -1, keepdims: bool = False
 
 
 @rows.composite()
-def cummax(input: ArrayLike, axis: int) -> Selection:
+def cummax(input: ArrayLike, axis: int) -> ValuesAndIndices:
     """The largest element so far along an axis, and the latest index at which it occurred."""
     return _records(ax.maximum, *_ordered_operand("cummax", input, axis))
 
 
 @rows.composite()
-def cummin(input: ArrayLike, axis: int) -> Selection:
+def cummin(input: ArrayLike, axis: int) -> ValuesAndIndices:
     """The smallest element so far along an axis, and the latest index at which it occurred."""
     return _records(ax.minimum, *_ordered_operand("cummin", input, axis))
 
@@ -138,17 +145,17 @@ def _index_of_rank(x: Any, rank: int, axis: int) -> Any:
     return _order(x, axis)[along(axis, slice(rank, rank + 1))].copy()
 
 
-def _selected(x: Any, indices: Any, axis: int, keepdims: bool) -> Selection:
+def _selected(x: Any, indices: Any, axis: int, keepdims: bool) -> ValuesAndIndices:
     parts = ax.take_along_axis(x, indices, axis), indices
-    return Selection(*[part if keepdims else part[along(axis, 0)] for part in parts])
+    return ValuesAndIndices(*[part if keepdims else part[along(axis, 0)] for part in parts])
 
 
-def _records(extreme: Any, x: Any, axis: int) -> Selection:
+def _records(extreme: Any, x: Any, axis: int) -> ValuesAndIndices:
     terms = ax.moveaxis(at_least_single(x), axis, -1)
     is_record = (terms == _running(extreme, terms)) | ax.isnan(terms)
     latest = _running(ax.maximum, ax.where(is_record, ax.arange(terms.shape[-1]), 0))
     indices = ax.moveaxis(latest, -1, axis)
-    return Selection(ax.take_along_axis(x, indices, axis), indices)
+    return ValuesAndIndices(ax.take_along_axis(x, indices, axis), indices)
 
 
 def _running(extreme: Any, x: Any) -> Any:
