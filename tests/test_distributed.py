@@ -202,12 +202,10 @@ def test_dask_computes_in_arrayx_chunks(tmp_path, monkeypatch):
     import dask.array
 
     monkeypatch.chdir(tmp_path)
-    data = numpy.random.default_rng(0).normal(size=(25_000, 3))
-    numpy.save("samples.npy", data)
     manual = (TESTS.parent / "docs" / "distributed.md").read_text()
     (snippet,) = [x for x in re.findall(r"(?s)```python\n(.*?)```", manual) if "dask" in x]
     exec(snippet, scope := {})
-    x = scope["x"]
+    x, data = scope["x"], numpy.load("samples.npy")
     assert x.numblocks[0] > 1
     same(x.blocks[1].compute(), data[10_000:20_000])
     assert type((dask.array.sin(x) * 2).blocks[0].compute()) is ax.ndarray

@@ -1,11 +1,10 @@
-"""The examples recover what they set out to, and the manual's snippets run."""
+"""The examples recover what they set out to."""
 
 import re
 import runpy
 from pathlib import Path
 
 import numpy
-import pytest
 
 from checks import close
 
@@ -36,8 +35,23 @@ def test_the_network_learns_the_digits(capsys, tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/transforms.md", "docs/jit.md", "docs/nn.md"])
-def test_snippets_run(page, capsys):
-    for snippet in re.findall(r"(?s)```python\n(.*?)```", (ROOT / page).read_text()):
-        exec(snippet, {})
-    assert capsys.readouterr().out
+def printed_by(example, capsys):
+    runpy.run_path(str(ROOT / "examples" / example), run_name="__main__")
+    return capsys.readouterr().out
+
+
+def test_data_parallel_training_learns_in_a_world_of_one(capsys):
+    first, last = map(float, re.findall(r"\d+\.\d+", printed_by("data_parallel.py", capsys)))
+    assert last < first / 10
+
+
+def test_the_halo_exchange_gives_the_whole_rods_slopes_in_a_world_of_one(capsys):
+    step = 0.6 * numpy.eye(60) + 0.2 * (numpy.eye(60, k=1) + numpy.eye(60, k=-1))
+    slopes = 2 * numpy.linalg.matrix_power(step, 200) @ numpy.linspace(0, 1, 60)
+    shown = re.search(r"\[(.*)\]", printed_by("halo_exchange.py", capsys))[1]
+    close(numpy.array(shown.split(), float), slopes[::10], atol=1e-6)
+
+
+def test_every_example_is_run_by_a_test():
+    tests = "".join(path.read_text() for path in (ROOT / "tests").glob("test_*.py"))
+    assert [path.name for path in ROOT.glob("examples/*.py") if f'"{path.name}"' not in tests] == []

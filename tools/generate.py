@@ -1,4 +1,4 @@
-"""Writes the type stubs and the reference page from the table. `--check` only compares."""
+"""Writes the type stubs and the reference pages from the table. `--check` only compares."""
 
 import ast
 import importlib
@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
+
+import support
 
 import arrayx
 import arrayx.distributed
@@ -22,6 +24,17 @@ sys.path.append(str(ROOT / "tests"))
 catalog = importlib.import_module("catalog")
 NOTICE = "Written by tools/generate.py from the table of operations."
 HEADER = f"# {NOTICE}\n# ruff: noqa\n# fmt: off\n"
+SUPPORT_LEGEND = """\
+The last columns say how each [backend](devices.md) runs float32, or int32 where floats are refused.
+They are what `arrayx conformance` saw over all its calls of an operation, so one call that needs
+the host makes it "host". **Those of cuda and ascend come from simulators**, and that of torch from
+`torch:cpu`.
+
+| Entry | Runs |
+|---|---|
+| kernel | In its own kernel, which on the CPU may be NumPy's or SciPy's; views need none |
+| rows | On the device, through other operations |
+| host | Wholly or partly on the CPU, with copies both ways |"""
 
 MIRRORED = "char ctypeslib dtypes exceptions lib ma polynomial rec strings testing typing".split()
 UNARY = ("neg", "pos", "abs", "invert")
@@ -50,6 +63,8 @@ def namespace_stub(namespace: str) -> Iterator[str]:
             yield f"from . import {name} as {name}"
         yield from (f"from arrayx_grad import {name} as {name}" for name in TRANSFORMS)
         yield "from ._jit import jit as jit\nfrom ._jit.explanation import explain as explain"
+        ranking = arrayx.topk.row.declaration.__module__
+        yield f"from {ranking} import ValuesAndIndices as ValuesAndIndices"
         yield "from typing import Any\nbfloat16: Any\n__version__: str\n__all__: list[str]"
     for name in sorted(set(module.__all__) - defined - {"__version__", "core", "f2py"}):
         yield f"from numpy{'.' * bool(namespace)}{namespace} import {name} as {name}"
@@ -100,7 +115,9 @@ def reference_page(of_nn: bool) -> Iterator[str]:
     if not of_nn:
         yield "Arguments are NumPy's, SciPy's or PyTorch's."
         yield "Those of `arrayx.nn` have [a page of their own](nn-operations.md)."
-    yield "[Architecture](architecture.md) explains the kinds."
+    yield "[Architecture](architecture.md#the-table) explains the kinds.\n"
+    yield SUPPORT_LEGEND
+    how = support.read()
 
     def home(op: Any) -> str:
         return str(op.row.declaration.__module__)
@@ -109,10 +126,13 @@ def reference_page(of_nn: bool) -> Iterator[str]:
     public = [op for op in public if op.row.name.startswith("nn.") == of_nn]
     for module, ops in groupby(sorted(public, key=home), home):
         title = module.rpartition(".")[2].replace("_", " ").capitalize()
-        yield f"\n## {title}\n\n| Name | Kind | Result |\n|---|---|---|"
+        yield f"\n## {title}\n\n| Name | Kind | Result | {' | '.join(support.BACKENDS)} |"
+        yield "|---" * (3 + len(support.BACKENDS)) + "|"
         for op in ops:
             names = ", ".join(f"`{name}`" for name in (op.row.name, *op.row.aliases))
-            yield f"| {names} | {op.row.kind.value} | {summary_of(op)} |"
+            summary = summary_of(op).replace("|", "\\|")
+            ways = " | ".join(how[op.row.name].values())
+            yield f"| {names} | {op.row.kind.value} | {summary} | {ways} |"
 
 
 def generated_files() -> dict[str, str]:
