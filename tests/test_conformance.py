@@ -26,6 +26,7 @@ def test_each_row_is_reported_by_how_it_ran(capsys, tmp_path):
         "cbrt": "host fallback",
         "ptp": "host fallback",
     }
+    assert [found["rows"][name]["host_share"] for name in ("exp", "ptp")] == [0, 1]
 
 
 def only_if_contiguous(x):

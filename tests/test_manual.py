@@ -145,12 +145,14 @@ def test_every_page_is_in_the_readme_and_every_block_has_a_known_language():
 
 
 def test_a_stale_support_column_is_reported(tmp_path):
-    def checked(status):
+    def checked(status, host_share):
         report = tmp_path / "report.json"
-        report.write_text(json.dumps({"device": "cuda:1", "rows": {"add": {"status": status}}}))
+        rows = {"add": {"status": status, "host_share": host_share}}
+        report.write_text(json.dumps({"device": "cuda:1", "rows": rows}))
         command = [sys.executable, ROOT / "tools" / "support.py", "--check", report]
         return subprocess.run(command, capture_output=True, text=True)
 
-    assert checked("native").returncode == 0
-    stale = checked("host fallback")
+    assert checked("native", 0).returncode == 0
+    stale = checked("host fallback", 1)
     assert stale.returncode == 1 and "add on cuda is host, not kernel" in stale.stdout
+    assert "add on cuda is mostly" in checked("host fallback", 0.1).stdout

@@ -26,15 +26,15 @@ NOTICE = "Written by tools/generate.py from the table of operations."
 HEADER = f"# {NOTICE}\n# ruff: noqa\n# fmt: off\n"
 SUPPORT_LEGEND = """\
 The last columns say how each [backend](devices.md) runs float32, or int32 where floats are refused.
-They are what `arrayx conformance` saw over all its calls of an operation, so one call that needs
-the host makes it "host". **Those of cuda and ascend come from simulators**, and that of torch from
-`torch:cpu`.
+They are what `arrayx conformance` saw in its calls of each operation. **Those of cuda and ascend
+come from simulators**, and that of torch from `torch:cpu`.
 
 | Entry | Runs |
 |---|---|
 | kernel | In its own kernel, which on the CPU may be NumPy's or SciPy's; views need none |
 | rows | On the device, through other operations |
-| host | Wholly or partly on the CPU, with copies both ways |"""
+| mostly | On the device in at least half of those calls, and through the host in the rest |
+| host | Through the host: at least one step runs on the CPU, with copies both ways |"""
 
 MIRRORED = "char ctypeslib dtypes exceptions lib ma polynomial rec strings testing typing".split()
 UNARY = ("neg", "pos", "abs", "invert")

@@ -23,6 +23,11 @@ def read() -> dict[str, dict[str, str]]:
     return table
 
 
+def word_for(verdict: dict) -> str:
+    is_rarely_on_host = 0 < (verdict["host_share"] or 0) <= 0.5 and verdict["status"] != "wrong"
+    return "mostly" if is_rarely_on_host else WORDS[verdict["status"]]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--check", action="store_true", help="only compare")
@@ -35,7 +40,7 @@ def main() -> int:
         if backend not in BACKENDS:
             parser.error(f"{path} is about {backend}, which the reference does not list")
         for name, verdict in report["rows"].items():
-            old, new = table[name][backend], WORDS[verdict["status"]]
+            old, new = table[name][backend], word_for(verdict)
             if old != new:
                 changes.append(f"{name} on {backend} is {new}, not {old}")
                 table[name][backend] = new

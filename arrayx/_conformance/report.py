@@ -33,6 +33,8 @@ class Verdict:
     kind: str
     status: str = NATIVE
     """For float32, or for int32 in a row that takes no floats."""
+    host_share: float | None = None
+    """The fraction of that dtype's cases that used the host. One is enough to set the status."""
     dtypes: dict[str, str] = dataclasses.field(default_factory=dict)
     cases: int = 0
     problems: list[str] = dataclasses.field(default_factory=list)
@@ -52,7 +54,7 @@ def _how_it_ran(row: Row, device: str, entries: journal.Entries) -> str:
 def check_row(name: str, device: str) -> Verdict:
     row = ax.ops[name].row
     verdict = Verdict(row.kind.value)
-    journals: dict[str, journal.Entries] = {}
+    journals: dict[str, list[journal.Entries]] = {}
     failed: set[str] = set()
     for case in cases_of(name):
         verdict.cases += 1
@@ -60,7 +62,7 @@ def check_row(name: str, device: str) -> Verdict:
             with journal.kept() as entries:
                 # Other dtypes in the mix, or a refusal, say nothing of how this one runs.
                 if values.check(name, case, device) and not case.note.startswith("with "):
-                    journals.setdefault(case.dtype.name, set()).update(entries)
+                    journals.setdefault(case.dtype.name, []).append(entries)
         except Exception as error:
             failed.add(case.dtype.name)
             verdict.problems.append(f"{case} {_described(error)}")
@@ -70,7 +72,11 @@ def check_row(name: str, device: str) -> Verdict:
             gradients.check(call, device)
         except Exception as error:
             verdict.problems.append(f"the gradient of {call.label} {_described(error)}")
-    verdict.dtypes = {dtype: _how_it_ran(row, device, seen) for dtype, seen in journals.items()}
+    verdict.dtypes = {
+        dtype: _how_it_ran(row, device, set().union(*seen)) for dtype, seen in journals.items()
+    }
+    if seen := journals.get("float32") or journals.get("int32"):
+        verdict.host_share = sum(_how_it_ran(row, device, one) == HOST for one in seen) / len(seen)
     verdict.dtypes |= dict.fromkeys(failed, WRONG)
     usual = verdict.dtypes.get("float32") or verdict.dtypes.get("int32")
     verdict.status = WRONG if verdict.problems else usual or (NATIVE if device == CPU else HOST)
