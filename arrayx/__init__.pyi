@@ -64,7 +64,7 @@ bitwise_right_shift = right_shift
 from arrayx_signatures.table.logic import bitwise_xor as bitwise_xor
 from arrayx_signatures.table.creation import blackman as blackman
 from arrayx_signatures.table.joining import block as block
-from arrayx_signatures.table.tensor.distances import box_iou_rotated as box_iou_rotated
+from arrayx_signatures.table.tensor.boxes import box_iou_rotated as box_iou_rotated
 from arrayx_signatures.table.shaping import broadcast_arrays as broadcast_arrays
 from arrayx_signatures.table.shaping import broadcast_to as broadcast_to
 from arrayx_signatures.table.files import busday_count as busday_count
@@ -385,13 +385,13 @@ from arrayx_signatures.core.devices import default_device as default_device
 from arrayx_signatures.core.devices import devices as devices
 from arrayx_signatures.core.devices import synchronize as synchronize
 from arrayx_signatures.core.fallback import FallbackWarning as FallbackWarning
-from arrayx_signatures.table import ops as ops
 from ._classes import c_ as c_
 from ._classes import mgrid as mgrid
 from ._classes import nditer as nditer
 from ._classes import ogrid as ogrid
 from ._classes import r_ as r_
 from ._classes import vectorize as vectorize
+from ._ops import ops as ops
 from ._standard import __array_api_version__ as __array_api_version__
 from ._standard import __array_namespace_info__ as __array_namespace_info__
 from . import array_api as array_api
@@ -430,6 +430,7 @@ from arrayx_grad import vjp as vjp
 from arrayx_grad import vmap as vmap
 from ._jit import jit as jit
 from ._jit.explanation import explain as explain
+from arrayx_signatures.table.tensor.ranking import ValuesAndIndices as ValuesAndIndices
 from typing import Any
 bfloat16: Any
 __version__: str

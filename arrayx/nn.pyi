@@ -99,6 +99,7 @@ from arrayx_signatures.table.nn.large.experts import moe_permute as moe_permute
 from arrayx_signatures.table.nn.large.experts import moe_route as moe_route
 from arrayx_signatures.table.nn.large.experts import moe_unpermute as moe_unpermute
 from arrayx_signatures.table.nn.regression_losses import mse_loss as mse_loss
+from arrayx_signatures.table.nn.multi_head import multi_head_attention_forward as multi_head_attention_forward
 from arrayx_signatures.table.nn.margin_losses import multi_margin_loss as multi_margin_loss
 from arrayx_signatures.table.nn.margin_losses import multilabel_margin_loss as multilabel_margin_loss
 from arrayx_signatures.table.nn.probability_losses import multilabel_soft_margin_loss as multilabel_soft_margin_loss
