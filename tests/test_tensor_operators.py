@@ -22,9 +22,10 @@ some = hypothesis.settings(max_examples=60)
 def test_rows_load_on_first_use_and_stay_out_of_star_imports():
     code = """
         import sys, arrayx as ax
-        print("topk" in dir(ax), "dct" in dir(ax.fft), "topk" in ax.__all__, "topk" in ax.ops)
+        from arrayx_signatures.table import ops
+        print("topk" in dir(ax), "dct" in dir(ax.fft), "topk" in ax.__all__, "topk" in ops)
         from arrayx.fft import dct
-        print("topk" in ax.ops, "dct" in ax.fft.__all__, ax.topk([1, 3, 2], 1).indices)
+        print("topk" in ops, "dct" in ax.fft.__all__, ax.topk([1, 3, 2], 1).indices)
     """
     assert run_python(code).splitlines() == ["True True False False", "True False [1]"]
 
