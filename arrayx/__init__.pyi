@@ -387,6 +387,7 @@ from arrayx_signatures.core.devices import synchronize as synchronize
 from arrayx_signatures.core.fallback import FallbackWarning as FallbackWarning
 from ._classes import c_ as c_
 from ._classes import mgrid as mgrid
+from ._classes import ndenumerate as ndenumerate
 from ._classes import nditer as nditer
 from ._classes import ogrid as ogrid
 from ._classes import r_ as r_
@@ -505,7 +506,6 @@ from numpy import matrix as matrix
 from numpy import memmap as memmap
 from numpy import mintypecode as mintypecode
 from numpy import nan as nan
-from numpy import ndenumerate as ndenumerate
 from numpy import ndindex as ndindex
 from numpy import nested_iters as nested_iters
 from numpy import newaxis as newaxis
