@@ -16,6 +16,12 @@
 #define BLOCKS_MAX_BYTES ((size_t)1 << 28)
 #define BLOCKS_MAX 32
 
+#ifdef __SANITIZE_ADDRESS__
+#define RECYCLES 0 /* reuse would hide overruns, and uses of dead arrays, from the sanitiser */
+#else
+#define RECYCLES 1
+#endif
+
 /* Array objects, by rank and by the bytes that they own. Views own none. */
 
 typedef struct {
@@ -26,7 +32,7 @@ typedef struct {
 static ax_shelf ax_shelves[SPARE_DIMS + 1][SPARE_BYTES / 4 + 1];
 
 static inline ax_shelf *ax_shelf_for(int ndim, npy_intp owned_bytes) {
-    if (ndim > SPARE_DIMS || owned_bytes > SPARE_BYTES || owned_bytes % 4) return NULL;
+    if (!RECYCLES || ndim > SPARE_DIMS || owned_bytes > SPARE_BYTES || owned_bytes % 4) return NULL;
     return &ax_shelves[ndim][owned_bytes / 4];
 }
 
@@ -120,7 +126,7 @@ static void *ax_block_malloc(void *context, size_t size) {
 }
 
 static void ax_block_free(void *context, void *address, size_t size) {
-    if (size < BLOCK_MIN_BYTES || size > BLOCKS_MAX_BYTES) {
+    if (!RECYCLES || size < BLOCK_MIN_BYTES || size > BLOCKS_MAX_BYTES) {
         ax_blocks.numpys->free(context, address, size);
         return;
     }
