@@ -78,8 +78,9 @@ cdef Place new_place(npy_intp offset, int ndim, npy_intp* shape, npy_intp* strid
         if place.shape == NULL:
             raise MemoryError
     place.offset, place.ndim, place.dtype, place.strides = offset, ndim, dtype, place.shape + ndim
-    memcpy(place.shape, shape, ndim * sizeof(npy_intp))
-    memcpy(place.strides, strides, ndim * sizeof(npy_intp))
+    if ndim:  # a 0-d array has NULL for both
+        memcpy(place.shape, shape, ndim * sizeof(npy_intp))
+        memcpy(place.strides, strides, ndim * sizeof(npy_intp))
     return place
 
 
