@@ -44,8 +44,7 @@ class _Uploads(Level):
         self._written.add(placement_of(array))
         return False
 
-    def __exit__(self, *exception: object) -> None:
-        super().__exit__(*exception)
+    def close(self, succeeded: bool) -> None:
         for original, copy in self._pairs:
             if placement_of(copy) in self._written and original.flags.writeable:
                 original[...] = values_of(copy)

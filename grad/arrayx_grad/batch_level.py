@@ -58,8 +58,7 @@ class Batching(Level):
         self._undo: dict[Batch, ndarray] = {}
         self._read_only: list[ndarray] = []
 
-    def __exit__(self, *exception: object) -> None:
-        super().__exit__(*exception)
+    def close(self, succeeded: bool) -> None:
         if self.needs_loop:
             for record, before in self._undo.items():
                 record.array[...] = before

@@ -43,10 +43,9 @@ class Differentiation(Level):
     def __init__(self) -> None:
         self._entered: list[tuple[Track, Any, Any]] = []
 
-    def __exit__(self, *exception: object) -> None:
+    def close(self, succeeded: bool) -> None:
         self._entered.clear()
-        super().__exit__(*exception)
-        if self.depth in awaited_in and exception[0] is None:
+        if self.depth in awaited_in and succeeded:
             raise RuntimeError("a function that is differentiated must wait for each irecv in it")
 
     def enter(self, array: ndarray) -> ndarray:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextvars
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -33,7 +32,7 @@ from ._tape import (
     track_of,
 )
 from .differentiation import Differentiation, differentiable_leaves
-from .nans import current_watch, in_rules
+from .nans import context_for_rules, current_watch
 from .values import (
     as_array,
     matching,
@@ -56,8 +55,7 @@ class Forward(Differentiation, Level):
     def __init__(self) -> None:
         super().__init__()
         self._watch = current_watch()
-        with in_rules():
-            self._quiet = contextvars.copy_context()
+        self._quiet = context_for_rules()
 
     def follow(self, array: ndarray, tangent: Any = None) -> Tangent:
         record = Tangent(frame_of(array), tangent)

@@ -29,15 +29,16 @@ def debug_nans(enable: bool = True) -> Iterator[None]:
         _enabled.reset(token)
 
 
-@contextlib.contextmanager
-def _in_watched_rules() -> Iterator[None]:
-    with numpy.errstate(all="ignore"), debug_nans(False):
-        yield
+def context_for_rules() -> contextvars.Context:
+    """The settings for derivative rules, whose inner steps may meet NaNs that do no harm.
 
-
-def in_rules() -> contextlib.AbstractContextManager[None]:
-    """The setting for derivative rules, whose inner steps may meet NaNs that do no harm."""
-    return _in_watched_rules() if _enabled.get() else numpy.errstate(all="ignore")
+    They are in a context of their own, as Ctrl-C can keep a `with` block from restoring them.
+    """
+    context = contextvars.copy_context()
+    context.run(numpy.errstate(all="ignore").__enter__)
+    if _enabled.get():
+        context.run(_enabled.set, False)
+    return context
 
 
 def current_watch() -> Callable[..., str] | None:

@@ -19,7 +19,7 @@ from .differentiation import (
     partial_call,
     require_argnums,
 )
-from .nans import current_watch, in_rules
+from .nans import context_for_rules, current_watch
 from .values import (
     as_array,
     is_numeric,
@@ -36,9 +36,9 @@ class Reverse(Differentiation, Tape):
     anchor: ndarray | None = None
     """An extra output that depends on every transfer between ranks, so that none is skipped."""
 
-    def __exit__(self, *exception: object) -> None:
+    def close(self, succeeded: bool) -> None:
         self.anchor = None
-        super().__exit__(*exception)
+        super().close(succeeded)
 
     def run_custom(self, custom: Any, leaves: list[Any]) -> list[Any]:
         outputs, pull = custom.with_pullback(self, leaves)
@@ -77,16 +77,17 @@ class Recording:
 
     def pull(self, cotangents: Sequence[Any], consume: bool = False) -> list[ndarray]:
         """The cotangent of each input leaf, given one for each output leaf; None is zero."""
-        device = self.outputs[0].device if self.outputs else CPU
         if self._anchored:
             cotangents = [*cotangents, 1.0]
-        with in_rules():
-            if device == current_device():
-                shadows = iter(self._trace.pull(cotangents, consume))
-            else:
-                with default_device(device):
-                    shadows = iter(self._trace.pull(cotangents, consume))
+        shadows = iter(context_for_rules().run(self._shadows, cotangents, consume))
         return [_gradient(next(shadows) if is_inexact(x.dtype) else None, x) for x in self.inputs]
+
+    def _shadows(self, cotangents: Sequence[Any], consume: bool) -> Sequence[Shadow | None]:
+        device = self.outputs[0].device if self.outputs else CPU
+        if device == current_device():
+            return self._trace.pull(cotangents, consume)
+        with default_device(device):
+            return self._trace.pull(cotangents, consume)
 
 
 def _gradient(shadow: Shadow | None, like: ndarray) -> ndarray:

@@ -63,7 +63,7 @@ cdef class Tape(Level):
     def __exit__(self, *exception):
         # Records point to the level, so it must let go of everything that has one.
         self.nodes, self.snapshots = [], {}
-        Level.__exit__(self)
+        Level.__exit__(self, *exception)
 
     cdef Track follow(self, ndarray array, Frame frame):
         cdef Track track = Track.__new__(Track)

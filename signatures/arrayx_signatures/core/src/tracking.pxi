@@ -36,11 +36,17 @@ cdef class Level:
         this_thread.innermost = <PyObject*>self
         return self
 
-    def __exit__(self, *exception):
+    def __exit__(self, kind, error, traceback):
+        # Python classes override `close` instead. Ctrl-C can skip a Python method, and the thread
+        # would be left pointing to a level that has been freed.
         global live_levels
         live_levels -= 1
         this_thread.innermost = NULL if self.enclosing is None else <PyObject*>self.enclosing
         self.alive, self.enclosing = False, None
+        self.close(kind is None)
+
+    def close(self, succeeded):
+        """Told that the level has ended."""
 
     cpdef process(self, op, tuple operands, dict parameters):
         """Run a primitive that writes nothing, and follow its result."""
