@@ -30,7 +30,9 @@ from arrayx_signatures.core._native cimport (
     wrap_view,
 )
 
+import os
 import threading
+import weakref
 
 import numpy
 
@@ -54,5 +56,6 @@ class Declined(Exception):
 
 
 include "src/operands.pxi"
+include "src/forking.pxi"
 include "src/trace.pxi"
 include "src/instructions.pxi"

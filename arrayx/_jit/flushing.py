@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _signal  # `signal` converts handlers to enums, which costs more than a short plan
 import contextlib
+import os
 import threading
 from typing import TYPE_CHECKING, Any
 
@@ -24,26 +25,56 @@ _HELD_SIGNALS = [
 ]
 
 
+class _Holder(dict[int, Any]):
+    """Stands in for the handlers of signals, and keeps the frame of each signal that arrives."""
+
+    __slots__ = ("handlers",)
+    handlers: dict[int, Any]
+
+    def __call__(self, number: int, frame: Any) -> None:
+        self[number] = frame
+
+
 def flush(trace: Trace, reason: str) -> None:
     """Signals wait: half a plan leaves arrays with neither their old values nor their new."""
-    handlers: dict[int, Any] = {}
-    received: dict[int, Any] = {}
+    received = _Holder()
+    received.handlers = handlers = {}
     try:
-        if threading.current_thread() is threading.main_thread():
+        if threading.get_ident() == threading.main_thread().ident:
             for number in _HELD_SIGNALS:
                 if callable(handler := _signal.getsignal(number)):
                     handlers[number] = handler
-                    _signal.signal(number, received.__setitem__)
+                    _signal.signal(number, received)
         with trace.lock:
             if trace.claims:
                 eagerly(_run, trace, reason)
     finally:
-        for number, handler in handlers.items():
-            _signal.signal(number, handler)
-        if received:
-            with contextlib.ExitStack() as calls:  # each runs, even if another raises
-                for number, frame in reversed(received.items()):
-                    calls.callback(handlers[number], number, frame)
+        try:
+            _install(handlers)
+        except BaseException:  # from a handler that was already back
+            _install(handlers)
+            raise
+        finally:
+            if received:
+                with contextlib.ExitStack() as calls:  # each runs, even if another raises
+                    for number, frame in reversed(received.items()):
+                        calls.callback(handlers[number], number, frame)
+
+
+def _install(handlers: dict[int, Any]) -> None:
+    for number, handler in handlers.items():
+        _signal.signal(number, handler)
+
+
+def _stop_holding_signals() -> None:
+    """In the child of another thread's fork, the main thread's flush never ends."""
+    for number in _HELD_SIGNALS:
+        while isinstance(holder := _signal.getsignal(number), _Holder):
+            _signal.signal(number, holder.handlers[number])
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_stop_holding_signals)
 
 
 def _run(trace: Trace, reason: str) -> None:

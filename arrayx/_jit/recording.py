@@ -35,9 +35,6 @@ class Recording(InstructionRecorder):
         self.trace.mode = setting or "auto"
         return self.trace.mode != "auto"
 
-    def flush(self) -> None:
-        self.trace.flush("the end of the call")
-
     def finish(self, result: Any) -> Any:
         return result if type(result) is ndarray else with_numpy_scalars(result)
 

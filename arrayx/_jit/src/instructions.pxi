@@ -11,6 +11,9 @@ cdef class InstructionRecorder(Recorder):
     cdef public Trace trace
     cdef int small_run
 
+    def flush(self):
+        self.trace.flush("the end of the call")
+
     def apply(self, op, tuple inputs, out):
         """A ufunc, with no option but `out`."""
         try:

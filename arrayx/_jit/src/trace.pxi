@@ -34,7 +34,7 @@ cdef class Trace:
     cdef Py_ssize_t unchecked_bytes
 
     def __init__(self, str mode, observer=None):
-        self.mode, self.observer, self.device, self.lock = mode, observer, CPU, threading.RLock()
+        self.mode, self.observer, self.device, self.lock = mode, observer, CPU, new_trace_lock()
         self.claims, self.transient = [], set()
         self.take()
 
@@ -60,7 +60,12 @@ cdef class Trace:
     cpdef flush(self, str reason):
         if self.is_interrupted():
             raise RuntimeError("a finalizer or a signal handler cannot use arrays that jit is working on")
-        flush(self, reason)
+        try:
+            flush(self, reason)
+        except BaseException:
+            if self.claims:  # a signal came before `flush` could hold it back
+                flush(self, reason)
+            raise
 
     cdef bint expects_to_keep(self, npy_intp size) except -1:
         """False if the next result was dropped last time. It then has no use for recycled pages."""
