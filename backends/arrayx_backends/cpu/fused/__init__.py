@@ -19,20 +19,22 @@ CACHED = 256
 
 @functools.lru_cache(maxsize=CACHED)
 def compile_kernel(kernel: FusedKernel) -> Compiled:
-    from .loops import generate
+    from .loops import generate, padded
     from .machine import load
 
-    code = load(generate(kernel))
+    source, scratch_width = generate(kernel)
+    code = load(source)
     addresses = struct.Struct(f"{len(kernel.operands)}Q")
 
     def prepare(geometry: Geometry) -> Launch:
         numbers = geometry.numbers()
         fixed = struct.pack(f"{len(numbers)}q", *numbers)
+        scratch_bytes = scratch_width * padded(geometry.row_length)
 
         def launch(operands: Sequence[tuple[Any, int]], scalars: Sequence[numpy.generic]) -> None:
             parts = [fixed, addresses.pack(*[start + offset for start, offset in operands])]
             parts += [scalar.tobytes().ljust(8, b"\0") for scalar in scalars]
-            run_machine_code(code.address, b"".join(parts), geometry.tasks)
+            run_machine_code(code.address, b"".join(parts), geometry.tasks, scratch_bytes)
 
         return launch
 

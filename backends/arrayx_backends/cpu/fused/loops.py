@@ -22,8 +22,16 @@ COSTS = {"divide": 4, "sqrt": 4} | dict.fromkeys("exp expm1 log log1p sin cos ta
 WORTH_KEEPING, MAX_KEPT = 4, 8
 
 
-def generate(kernel: FusedKernel) -> str:
-    return _Generator(kernel).function.text("void @kernel(ptr noalias %arguments, i64 %task)")
+def generate(kernel: FusedKernel) -> tuple[str, int]:
+    """The IR, and the bytes of scratch that it needs for each element of a `padded` row."""
+    generator = _Generator(kernel)
+    signature = "void @kernel(ptr noalias %arguments, i64 %task, ptr noalias %scratch)"
+    return generator.function.text(signature), generator.scratch_width
+
+
+def padded(row_length: int) -> int:
+    """Room for a row's last vector in full, and for the next row to start on a cache line."""
+    return (row_length + VECTOR_BYTES - 1) & -VECTOR_BYTES
 
 
 def _kept_between_passes(schedule: Schedule) -> dict[int, int]:
@@ -78,11 +86,15 @@ class _Generator:
         self.arguments = given = Arguments(function, kernel)
         self.values: dict[int, Vector] = {}
         self.kept = _kept_between_passes(self.schedule)
-        room = function.let(f"add i64 {given.row_length}, {function.lanes}")
+        room = function.let(f"add i64 {given.row_length}, {VECTOR_BYTES - 1}")
+        room = function.let(f"and i64 {room}, {-VECTOR_BYTES}")
+        self.scratch_width = 0
         self.scratch: dict[int, Row] = {}
         for index in self.kept:
             dtype = kernel.values[index].dtype
-            start = function.let(f"alloca i{8 * dtype.itemsize}, i64 {room}, align 64")
+            offset = function.let(f"mul i64 {room}, {self.scratch_width}")
+            start = function.let(f"getelementptr i8, ptr %scratch, i64 {offset}")
+            self.scratch_width += dtype.itemsize
             self.scratch[index] = Row(function, Operand(dtype, 1), start, "")
 
         first = function.let(f"mul i64 %task, {given.rows_per_task}")
