@@ -7,11 +7,17 @@ cdef struct Signature:
     bint resolved
 
 
+# NumPy 2.5's Cython declarations lack this field, so `function.types` would be Python's list.
+cdef extern from *:
+    "#define ax_loop_types(function) (((PyUFuncObject *)(function))->types)"
+    const char* loop_types "ax_loop_types" (cnp.ufunc function)
+
+
 cdef int find_loop(cnp.ufunc function, kinds, Signature* signature) except -1:
     """Fill in the loop whose operands have exactly these type numbers, if there is one."""
     cdef int index, slot
     for index in range(function.ntypes):
-        if all([function.types[index * function.nargs + slot] == kinds[slot]
+        if all([loop_types(function)[index * function.nargs + slot] == kinds[slot]
                 for slot in range(function.nargs)]):
             signature.loop = <Loop><void*>function.functions[index]
             signature.data = NULL if function.data == NULL else function.data[index]
