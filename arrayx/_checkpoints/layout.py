@@ -106,9 +106,10 @@ def restore(node: Any, like: Any, device: str | None, path: Path) -> Any:
     children = {key: restore(node[key], models[key], device, (*path, key)) for key in models}
     if like is None:
         return children if type(node) is dict else type(node)(children.values())
-    _, metadata, entries, rebuild = _one_level(like)
-    keys = entries if _is_dictionary(like) else children
-    return rebuild(metadata, [children[key] for key in keys])
+    if _is_dictionary(like):
+        return like | children  # an older optree would sort the keys
+    _, metadata, _, rebuild = _one_level(like)
+    return rebuild(metadata, list(children.values()))
 
 
 def _is_leaf(node: Any) -> bool:
