@@ -7,6 +7,7 @@ import weakref
 
 import numpy
 import pytest
+import scipy
 
 import arrayx as ax
 from checks import close, run_python, same
@@ -33,9 +34,14 @@ def test_numpy_sees_the_same_memory_and_dtype(dtype):
 def test_exports_share_memory():
     a = ax.zeros(3)
     memoryview(a)[0] = 1
-    numpy.from_dlpack(a)[1] = 2
-    ax.from_dlpack(a)[2] = 3
-    assert a.tolist() == [1, 2, 3] and a.__array_interface__["data"][0] == a.ctypes.data
+    imports = [numpy.from_dlpack(a), ax.from_dlpack(a)]
+    # An older NumPy makes every DLPack import read-only.
+    is_writable = numpy.from_dlpack(numpy.zeros(1)).flags.writeable
+    for index, imported in enumerate(imports, 1):
+        assert imported.flags.writeable == is_writable
+        (imported if is_writable else a)[index] = index + 1
+    assert a.tolist() == imports[0].tolist() == imports[1].tolist() == [1, 2, 3]
+    assert a.__array_interface__["data"][0] == a.ctypes.data
 
 
 @pytest.mark.parametrize("dtype", ["d", "M8[s]"])
@@ -207,4 +213,6 @@ def test_scipy_and_scikit_learn_under_array_api_dispatch():
             numpy.testing.assert_allclose(numpy.asarray(got), want, rtol=1e-9, atol=1e-12)
         print(sum(type(result) is arrayx.ndarray for result in ours))
     """
-    assert int(run_python(code, env=os.environ | {"SCIPY_ARRAY_API": "1"})) >= 13
+    # An older SciPy takes the arrays for NumPy's, which leaves scikit-learn's six results.
+    least = 13 if numpy.lib.NumpyVersion(scipy.__version__) >= "1.17.0" else 6
+    assert int(run_python(code, env=os.environ | {"SCIPY_ARRAY_API": "1"})) >= least
