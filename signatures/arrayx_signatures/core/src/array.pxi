@@ -326,7 +326,7 @@ cdef class ndarray:
     def __array__(self, dtype=None, /, *, copy=None):
         if copy is False and not on_cpu(self):
             raise ValueError(f"an array on {self.device} cannot reach NumPy without a copy")
-        return export(self, "conversion to NumPy").__array__(dtype, copy=copy)
+        return converted(export(self, "conversion to NumPy"), dtype, copy)
 
     def __array_finalize__(self, parent):
         pass
@@ -453,6 +453,11 @@ cdef inline bint repeats(ndarray count, other) except -1:
         type(count) is Scalar and cnp.PyArray_ISINTEGER(count.view)
         and isinstance(other, (list, tuple, str, bytes))
     )
+
+
+cdef object converted(source, dtype, copy):
+    """What `__array__` gives. NumPy 2.1's takes a dtype of None to mean float64."""
+    return source.__array__(copy=copy) if dtype is None else source.__array__(dtype, copy=copy)
 
 
 cdef object transposed(cnp.ndarray view):

@@ -31,7 +31,7 @@ cdef class flatiter:
         return self.base.flatten()
 
     def __array__(self, dtype=None, /, *, copy=None):
-        return export(self.base, "conversion to NumPy").flat.__array__(dtype, copy=copy)
+        return converted(export(self.base, "conversion to NumPy").flat, dtype, copy)
 
     def __len__(self):
         return len(self.position)
