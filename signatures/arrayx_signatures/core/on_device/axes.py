@@ -79,7 +79,7 @@ def _scan(op: Op[..., Any], device: str, array: ndarray, *, axis: int) -> ndarra
 
 def _ordered_alike(array: ndarray) -> Any:
     """Signed integers in the same order as the values, with NaN last."""
-    if array.dtype.kind == "u":
+    if array.dtype == numpy.uint64:
         return viewed(array, INT64) ^ LOWEST
     if kind_of(array.dtype) != "f" or array.itemsize > 8:
         raise NeedsHost
