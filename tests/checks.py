@@ -11,6 +11,8 @@ import numpy
 import arrayx as ax
 import simulate
 
+NUMPY = numpy.lib.NumpyVersion(numpy.__version__)
+
 
 def same(got, want):
     """The same kind of object, dtype, shape and values."""

@@ -12,7 +12,7 @@ import numpy
 import pytest
 
 import arrayx as ax
-from checks import close, run_python, same
+from checks import NUMPY, close, run_python, same
 
 MODULES = """
 linalg fft random strings char rec ma ma.extras polynomial polynomial.chebyshev lib
@@ -20,6 +20,7 @@ lib.stride_tricks lib.format lib.recfunctions lib.npyio testing typing dtypes ex
 """.split()
 
 
+@pytest.mark.filterwarnings("ignore:.*chararray:DeprecationWarning")
 @pytest.mark.parametrize("suffix", ["", *(f".{name}" for name in MODULES)])
 def test_every_public_name_is_there(suffix):
     ours, theirs = (importlib.import_module(root + suffix) for root in ("arrayx", "numpy"))
@@ -29,7 +30,7 @@ def test_every_public_name_is_there(suffix):
 
 
 def test_every_attribute_of_arrays_and_ufuncs_is_there():
-    removed = {"itemset", "newbyteorder", "ptp", "tostring"}  # older NumPys keep stubs that raise
+    removed = {"itemset", "newbyteorder", "ptp"}  # older NumPys keep stubs that raise
     assert set(dir(numpy.ndarray)) - set(dir(ax.ndarray)) - removed == set()
     assert [n for n in dir(numpy.add) if n[0] != "_" and not hasattr(ax.add, n)] == []
 
@@ -43,11 +44,13 @@ def test_every_function_that_dispatches_on_arrays_is_a_row():
                 assert ax.ops[prefix + function.__name__].reference is function
 
 
-@pytest.mark.skipif(not numpy.__version__.startswith("2.4"), reason="rows follow NumPy 2.4")
+@pytest.mark.skipif(NUMPY < "2.4.0", reason="NumPy's compiled functions have no signatures")
 def test_rows_have_numpys_signatures():
     def parameters(function):
         return [
-            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
+            (p.name, p.kind, p.default)
+            for p in inspect.signature(function).parameters.values()
+            if p.name not in ("descending", "check_bounds") or NUMPY >= "2.5.0"
         ]
 
     for name, op in ax.ops.items():

@@ -46,6 +46,7 @@ cdef extern from "capi.h":
     int lend_buffer "ax_lend_buffer" (object owner, object view, Py_buffer*, int flags) except -1
     void present_type "ax_present_type" (object type, const char* name, object metaclass)
     void deny_being_a_sequence "ax_deny_being_a_sequence" (object type)
+    void match_as_numpy_does "ax_match_as_numpy_does" (object type)
     int set_type_entry "ax_set_type_entry" (object type, object name, object value) except -1
 
 

@@ -17,6 +17,7 @@ from ..core.placement import allocate, fits_a_device
 from ..core.rows import ax
 
 axis_of = normalize_axis_index
+BEFORE_NUMPY_2_5 = numpy.lib.NumpyVersion(numpy.__version__) < "2.5.0.dev0"
 
 
 def axes_of(axis: Any, ndim: int) -> tuple[int, ...]:
@@ -35,6 +36,11 @@ def given(argument: Any) -> bool:
 
 def flag(argument: Any) -> bool:
     return argument is not NO_VALUE and bool(argument)
+
+
+def direction(descending: Any) -> dict[str, Any]:
+    """The keyword to pass on to a sort, which must be left out for a NumPy that lacks it."""
+    return {"descending": descending} if given(descending) else {}
 
 
 def operand(value: Any) -> Any:

@@ -13,6 +13,7 @@ import numpy
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Result
 from ..core.rows import Family, Namespace, ax
 from ._common import (
+    BEFORE_NUMPY_2_5,
     adjoint,
     axes_of,
     inexact,
@@ -75,7 +76,7 @@ def eig(a: ArrayLike) -> Result:
     """The eigenvalues and right eigenvectors."""
     a = _square(a)
     values, vectors = ax.eigen(a)
-    if a.dtype.kind != "c" and _EIG_MAY_BE_REAL and ax.all(values.imag == 0):
+    if a.dtype.kind != "c" and BEFORE_NUMPY_2_5 and ax.all(values.imag == 0):
         values, vectors = values.real, vectors.real
     return _RESULTS["eig"](values, vectors)
 
@@ -371,7 +372,6 @@ _RESULTS: dict[str, Any] = {
         "slogdet": "Slogdet",
     }.items()
 }
-_EIG_MAY_BE_REAL = numpy.lib.NumpyVersion(numpy.__version__) < "2.5.0.dev0"
 
 
 def _matrices(a: Any) -> Any:

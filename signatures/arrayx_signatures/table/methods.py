@@ -11,6 +11,7 @@ from ..core import _native
 from ..core.devices import resolve_device
 from ..core.hints import Array, ArrayLike, DTypeLike, File, Result, Shape
 from ..core.rows import Namespace, Reads, ax
+from ._common import direction
 
 rows = Namespace("ndarray.", numpy.ndarray, owner=_native.ndarray)
 
@@ -120,9 +121,10 @@ def sort(
     order: str | Sequence[str] | None = None,
     *,
     stable: bool | None = None,
+    descending: bool | None = None,
 ) -> None:
     """Sort in place."""
-    a[...] = ax.sort(a, axis, kind, order, stable=stable)
+    a[...] = ax.sort(a, axis, kind, order, stable=stable, **direction(descending))
 
 
 @rows.composite(writes="a")
@@ -184,6 +186,11 @@ def tolist(a: Array, /) -> Any:
 @rows.host()
 def tobytes(a: Array, /, order: str = "C") -> bytes:
     """The raw bytes of the elements."""
+
+
+@rows.host()
+def tostring(a: Array, /, order: str = "C") -> bytes:
+    """The deprecated name of `tobytes`, until NumPy 2.3."""
 
 
 @rows.host()

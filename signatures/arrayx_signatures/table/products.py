@@ -18,6 +18,7 @@ from ..core.rows import (
     host,
 )
 from ._common import (
+    BEFORE_NUMPY_2_5,
     axes_of,
     merge_axes,
     operand,
@@ -151,8 +152,10 @@ def cross(
     if axis is not None:
         axisa = axisb = axisc = axis
     u, v = list(ax.moveaxis(a, axisa, 0)), list(ax.moveaxis(b, axisb, 0))
-    if not {len(u), len(v)} <= {2, 3}:
-        raise ValueError("incompatible dimensions for cross product (dimension must be 2 or 3)")
+    lengths = (2, 3) if BEFORE_NUMPY_2_5 else (3,)
+    if len(u) not in lengths or len(v) not in lengths:
+        wanted = " or ".join(map(str, lengths))
+        raise ValueError(f"incompatible dimensions for cross product (dimension must be {wanted})")
     if len(u) == len(v) == 2:
         return ax.asarray(u[0] * v[1] - u[1] * v[0], order="C")
     u, v = [*u, 0], [*v, 0]

@@ -178,5 +178,7 @@ def as_strided(
     strides: Shape | None = None,
     subok: bool = False,
     writeable: bool = True,
+    *,
+    check_bounds: bool | None = None,
 ) -> Array:
-    """A view with any shape and strides, which nothing checks."""
+    """A view with any shape and strides, which nothing checks unless asked."""

@@ -8,11 +8,12 @@ from typing import Any
 import numpy
 
 from ..core.devices import CPU
-from ..core.hints import Array, ArrayLike, Result
+from ..core.hints import NO_VALUE, Array, ArrayLike, Result
 from ..core.rows import ax, composite, routine
 from ._common import (
     cast,
     constant,
+    direction,
     flat_or_axis,
     on_host,
     operand,
@@ -28,10 +29,11 @@ def sort(
     order: str | Sequence[str] | None = None,
     *,
     stable: bool | None = None,
+    descending: bool | None = NO_VALUE,
 ) -> Array:
     """A sorted copy."""
     a, axis = flat_or_axis(a, axis)
-    indices = ax.argsort(a, axis, kind, order, stable=stable)
+    indices = ax.argsort(a, axis, kind, order, stable=stable, **direction(descending))
     return ordered_like(ax.take_along_axis(a, indices, axis), a)
 
 
@@ -43,11 +45,17 @@ def argsort(
     order: str | Sequence[str] | None = None,
     *,
     stable: bool | None = None,
+    descending: bool | None = NO_VALUE,
 ) -> Array:
     """The indices that put `a` in order."""
     if order is not None:
         raise ValueError("Cannot specify order when the array has no fields.")
     a, axis = flat_or_axis(a, axis)
+    if direction(descending):
+        # For NumPy's errors: before 2.5 it has no such keyword.
+        numpy.argsort([], kind=kind, **direction(descending))
+        if descending:  # NaNs stay last, and ties stay in order
+            a = ~a if a.dtype.kind in "biu" else -a
     return ax.sorting_order(a, axis=axis, kind=kind, stable=stable)
 
 

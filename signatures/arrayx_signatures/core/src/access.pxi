@@ -87,17 +87,29 @@ cdef object host_view(ndarray array, str use):
     return export(array, use)
 
 
-cdef int set_host_attribute(ndarray array, str name, value) except -1:
+cdef int set_host_attribute(ndarray array, str name, value, assign=setattr) except -1:
     if name == "shape" and not on_cpu(array) and type(array) is ndarray and level_of(array, None) is None:
         before_write(array)
         view = (<object>array.view).view()  # other arrays may share the present layout
-        view.shape = value
+        assign(view, name, value)
         array.view = view
         return 0
     view = host_view(array, f"setting {name}")
     before_write(array)
-    setattr(view, name, unwrap_plain(value))
+    assign(view, name, unwrap_plain(value))
     return 0
+
+
+def quiet_setter(str name):
+    """NumPy 2.5 deprecates setting `shape` and `dtype`, and has private methods that do not warn."""
+
+    def assign(view, name, value):
+        getattr(view, f"_set_{name}")(value)
+
+    def setter(ndarray self not None, value, /):
+        set_host_attribute(self, name, value, assign)
+
+    return setter
 
 
 cdef object show(ndarray array, as_text):

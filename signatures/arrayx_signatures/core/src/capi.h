@@ -98,6 +98,11 @@ static inline void ax_deny_being_a_sequence(PyObject *type) {
     ((PyTypeObject *)type)->tp_as_sequence->sq_item = NULL;
 }
 
+/* From NumPy 2.5, an array matches the sequence patterns of a `match` statement. */
+static inline void ax_match_as_numpy_does(PyObject *type) {
+    ((PyTypeObject *)type)->tp_flags |= PyArray_Type.tp_flags & Py_TPFLAGS_SEQUENCE;
+}
+
 /* PyArray_SIZE, without a call through NumPy's table. */
 static inline npy_intp ax_count_elements(PyArrayObject *array) {
     npy_intp count = 1;

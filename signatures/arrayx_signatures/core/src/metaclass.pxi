@@ -64,6 +64,9 @@ def construct(cls, /, *args, **kwargs):
 
 
 cdef stand_in_for_numpy():
+    for name in ("shape", "dtype"):
+        if hasattr(numpy_ndarray, f"_set_{name}"):
+            set_type_entry(ndarray, f"_set_{name}", quiet_setter(name))
     for name, ours in list(vars(ndarray).items()):
         # NumPy compares these two hooks by identity, and looks them up on every call.
         if name not in ("__new__", "__array_ufunc__", "__array_function__") and callable(ours):
@@ -77,6 +80,7 @@ cdef stand_in_for_numpy():
     present_type(ufunc, "arrayx.ufunc", StandIn)
     present_type(flatiter, "arrayx.flatiter", StandIn)
     present_type(Scalar, "arrayx.scalar", type)
+    match_as_numpy_does(ndarray)
     # If a sequence fails to convert, NumPy replaces the error with one that hides the reason.
     deny_being_a_sequence(Scalar)
 

@@ -152,9 +152,17 @@ cdef object compare(ndarray array, other, int comparison):
     return result.to_device(placed.device) if is_array(result) else result
 
 
+# In NumPy 2.1 the operator judges a scalar exponent by its value alone, whatever its type.
+cdef bint POWER_IGNORES_TYPE = (numpy.ones(1, "f") ** numpy.float64(2)).dtype == "f"
+cdef dict SPECIAL_EXPONENTS = {value: value for value in (-1, 0, 0.5, 1, 2)}
+
+
 cdef object power(ndarray array, exponent, bint augmented):
     """NumPy's operator takes three exponents to cheaper ufuncs, whose results may differ."""
     cdef bint inexact = cnp.PyArray_ISFLOAT(array.view) or cnp.PyArray_ISCOMPLEX(array.view)
+    if POWER_IGNORES_TYPE and inexact and type(array) is ndarray:
+        if isinstance(exponent, (float, numpy.floating, numpy.integer)):
+            exponent = SPECIAL_EXPONENTS.get(exponent, exponent)
     cheaper = None
     if type(exponent) is int and exponent == 2 and not cnp.PyArray_ISBOOL(array.view):
         cheaper = "square"
