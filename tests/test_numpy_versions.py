@@ -85,3 +85,10 @@ def test_conversion_keeps_the_dtype(dtype):
     for values in (x.__array__(), x.__array__(None), x.flat.__array__()):
         assert values.dtype == dtype
     assert numpy.asarray(x.to_device("pretend:0")).dtype == dtype
+
+
+@pytest.mark.parametrize("dtype", "fdD")
+@pytest.mark.parametrize("shape", [(8193,), (3, 70_001), (9, 20_000), (2_200_000,)])
+def test_long_sums_have_numpys_bits(dtype, shape):
+    values = numpy.random.default_rng(0).random(shape).astype(dtype)
+    same(ax.asarray(values).sum(-1), values.sum(-1))

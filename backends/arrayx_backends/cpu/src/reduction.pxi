@@ -5,6 +5,10 @@ cdef enum:
     PAIRWISE_FROM = 8  # NumPy adds fewer terms than this one after another
     NARROW = 16
     MAX_LEAVES = 256
+    RUN = 8192  # NumPy's buffer size
+
+# Before 2.3, NumPy sums pairwise only within a run, and adds the runs' totals in order.
+cdef bint SUMS_IN_RUNS = numpy.lib.NumpyVersion(numpy.__version__) < "2.3.0.dev0"
 
 
 cdef struct Extent:
@@ -62,6 +66,9 @@ cdef inline npy_intp seed(Reduction* job, char* totals, char* data, npy_intp ste
 
 cdef inline void fold(Reduction* job, char* total, char* data, npy_intp count) noexcept nogil:
     cdef npy_intp step = job.reduced.stride, used = seed(job, total, data, 0, 1)
+    while SUMS_IN_RUNS and job.ordered and count - used > RUN:
+        combine(job, total, 0, data + used * step, step, RUN)
+        used += RUN
     combine(job, total, 0, data + used * step, step, count - used)
 
 
@@ -168,6 +175,26 @@ cdef int reduce_by_tree(Reduction* job, npy_intp size) noexcept:
     return raised | take_float_errors()
 
 
+cdef int sum_by_runs(Reduction* job) noexcept:
+    """Sum one long row, with a task for each run."""
+    cdef npy_intp starts[MAX_LEAVES + 1]
+    cdef Number leaves[MAX_LEAVES]
+    cdef npy_intp leaf, count, done = 0
+    cdef int raised = 0
+    job.leaf_starts, job.leaves = starts, leaves
+    seed(job, job.out, job.data, 0, 1)
+    while done < job.reduced.length:
+        count = min(ceil_div(job.reduced.length - done, RUN), <npy_intp>MAX_LEAVES)
+        for leaf in range(count + 1):
+            starts[leaf] = min(done + leaf * RUN, job.reduced.length)
+        raised |= run_tasks(leaf_task, job, count)
+        for leaf in range(count):
+            combine(job, job.out, 0, <char*>&leaves[leaf], job.itemsize, 1)
+        raised |= take_float_errors()
+        done = starts[count]
+    return raised
+
+
 cdef int run_reduction(Reduction* job) noexcept:
     cdef npy_intp row, groups, row_size = job.reduced.length * job.inner.length * job.itemsize
     cdef int raised = 0
@@ -186,7 +213,7 @@ cdef int run_reduction(Reduction* job) noexcept:
     if job.outer.length >= 8 or row_size < 2 * TASK_BYTES or (job.ordered and not job.adds_floats):
         return pool_run(rows_task, job, groups)
     for row in range(job.outer.length):
-        raised |= reduce_by_tree(job, row_size)
+        raised |= sum_by_runs(job) if SUMS_IN_RUNS and job.ordered else reduce_by_tree(job, row_size)
         job.data += job.outer.stride
         job.out += job.itemsize
     return raised
