@@ -19,6 +19,9 @@ Shortcut = Callable[..., Any]
 PART_BYTES = 1 << 19
 MIN_BYTES = 2 * PART_BYTES
 
+# NumPy 2.1.0 starts every thread but the first on the promotion rules of NumPy 1.
+_set_promotion_state = vars(numpy).get("_set_promotion_state")
+
 
 def _is_large(a: Any) -> bool:
     return _is_numbers(a) and a.nbytes >= MIN_BYTES and a.flags.c_contiguous
@@ -40,9 +43,13 @@ def _in_parts(a: Array, axis: int, work: Callable[[tuple[slice, ...]], object]) 
     """Call `work` with each of the keys that cut `a` along an axis."""
     length, before = a.shape[axis], (slice(None),) * axis
     step = max(1 + 15 * axis, length * PART_BYTES // a.nbytes)  # whole cache lines of columns
-    run_parts(
-        lambda part: work((*before, slice(part * step, (part + 1) * step))), -(-length // step)
-    )
+
+    def run(part: int) -> None:
+        if _set_promotion_state:
+            _set_promotion_state("weak")
+        work((*before, slice(part * step, (part + 1) * step)))
+
+    run_parts(run, -(-length // step))
 
 
 def _output_for(function: Callable[[Array], Array], a: Array, axis: int) -> Array:
