@@ -1,9 +1,11 @@
 PYTHON ?= python3
+PYTHON_OLD ?= python3.11
+PYTHON_NEW ?= python3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find arrayx signatures backends grad -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
-.PHONY: demo test lint benchmark check-all array-api-tests generate clean
+.PHONY: demo test lint benchmark check-all versions sanitize array-api-tests generate clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
@@ -31,6 +33,12 @@ check-all: lint $(VENV)/oracles-tools
 	bash .ci/numpy-suite $(BIN)/python
 	bash .ci/installs $(BIN)/python wheel sdist git
 	$(if $(ARRAY_API_TESTS),$(MAKE) array-api-tests,@echo "Set ARRAY_API_TESTS to run that suite too.")
+
+versions:
+	bash .ci/versions $(PYTHON_OLD) $(PYTHON_NEW)
+
+sanitize: $(VENV)/built $(VENV)/test-tools
+	bash .ci/sanitize $(BIN)/python
 
 # ARRAY_API_TESTS is a checkout of data-apis/array-api-tests, with its array-api submodule.
 # DEVICE is the default device for the run. A CUDA or Ascend one is simulated, unless SIMULATE=no.
