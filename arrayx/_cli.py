@@ -55,7 +55,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words:
         run.error("name a script to run")
     if not Path(words[0]).is_file():
-        run.error(f"cannot open script {words[0]!r}: no such file")
+        reason = "it is not a file" if Path(words[0]).exists() else "no such file"
+        run.error(f"cannot open script {words[0]!r}: {reason}")
     try:
         if options.device is not None:
             devices.set_process_default(devices.resolve_device(options.device))

@@ -58,6 +58,7 @@ def test_bad_arguments(tmp_path):
     for words, complaint in [
         (["run"], "name a script"),
         (["run", tmp_path / "absent.py"], "absent.py"),
+        (["run", tmp_path], "not a file"),
         (["run", "--device", "abacus", DEMO], "abacus"),
     ]:
         done = arrayx(*words)
