@@ -18,7 +18,7 @@ from arrayx_signatures.core._native import ndarray, row_for
 _SAFE = re.compile(
     r"""arrayx\.lib\.scimath\.\w+
     | arrayx\.polynomial\.\w+\.(
-        [a-z]+(val|vander|grid)([23]d)? | [a-z]+(der|weight|valfromroots) | map(domain|parms)
+        [a-z]+(val|vander|grid)([23n]d)? | [a-z]+(der|weight|valfromroots) | map(domain|parms)
     )""",
     re.VERBOSE,
 )

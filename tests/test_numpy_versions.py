@@ -48,6 +48,13 @@ def test_gradient_of_a_descending_sort():
     same(gradient(ax.array([2.0, 3, 1])), numpy.array([10.0, 1, 100]))
 
 
+@pytest.mark.skipif(NUMPY < "2.5.0", reason="NumPy has no polyvalnd")
+def test_gradient_of_a_polynomial_in_several_variables():
+    coefficients = [[0, 0], [0, 1]]  # of x * y
+    gradient = ax.grad(lambda p: ax.polynomial.polynomial.polyvalnd(tuple(p), coefficients))
+    same(gradient(ax.array([2.0, 3])), numpy.array([3.0, 2]))
+
+
 def test_cross_product_in_a_plane(quiet_fallback):
     assert_like_numpy(lambda np, x: np.cross(x, x[::-1]), numpy.array([[1.0, 2], [3, 5]]))
 

@@ -159,7 +159,8 @@ def roots(p: ArrayLike) -> Array:
         return ax.zeros(0)
     companion = ax.eye(len(p) - 1, k=-1, dtype=p.dtype)
     companion[0] = -p[1:] / p[0]
-    return ax.linalg.eigvals(companion)
+    found = ax.linalg.eigvals(companion)  # always complex, from NumPy 2.5
+    return found.real if p.dtype.kind != "c" and ax.all(found.imag == 0) else found
 
 
 @composite()

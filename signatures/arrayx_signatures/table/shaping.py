@@ -34,7 +34,7 @@ def ravel(a: ArrayLike, order: str = "C") -> Array:
     if (order := _meaning_of(order, array)) == "K":
         by_stride = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
         array, order = array.transpose(by_stride), "C"
-    return ax.reshape(ax.asarray(array, order=order), -1, order)
+    return ax.reshape(ax.asarray(array, order=order), -1, order=order)
 
 
 @primitive(Family.VIEW, view_of="a", aliases=("permute_dims",))
