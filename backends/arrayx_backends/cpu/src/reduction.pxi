@@ -1,6 +1,10 @@
 # Reductions. The array is seen as (outer, length, inner) with the middle axis reduced, and
 # floating-point sums add in NumPy's own order, so they have the same bits.
 
+cdef extern from *:
+    const cnp.NPY_TYPES NPY_UINTP  # NumPy 2.1's Cython declarations lack it
+
+
 cdef enum:
     PAIRWISE_FROM = 8  # NumPy adds fewer terms than this one after another
     NARROW = 16
@@ -275,7 +279,7 @@ cdef object reduce_axes(Elementwise op, array, axis, keepdims, int kind):
     if kind < 0:
         kind = x.kind
         if job.has_identity and kind < cnp.NPY_LONG:
-            kind = cnp.NPY_UINTP if cnp.PyTypeNum_ISUNSIGNED(kind) else cnp.NPY_INTP
+            kind = NPY_UINTP if cnp.PyTypeNum_ISUNSIGNED(kind) else cnp.NPY_INTP
     cdef Signature* signature = op.signature_for(kind, kind)
     job.cast = NULL if kind == x.kind else cast_loop(x.kind, kind)
     if signature.loop == NULL or (kind != x.kind and job.cast == NULL):
