@@ -241,6 +241,7 @@ def test_nditer_reads_a_device_array_and_refuses_to_write_it():
         ax.nditer(a, op_flags=["readwrite"])
 
 
+@pytest.mark.filterwarnings("ignore:Setting the shape:DeprecationWarning")  # from NumPy 2.5
 def test_the_shape_can_be_set(no_fallback):
     a = ax.asarray(START, device=DEVICE)
     row = a[0]

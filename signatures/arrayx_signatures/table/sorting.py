@@ -53,7 +53,7 @@ def argsort(
     a, axis = flat_or_axis(a, axis)
     if direction(descending):
         # For NumPy's errors: before 2.5 it has no such keyword.
-        numpy.argsort([], kind=kind, **direction(descending))
+        numpy.argsort([], kind=kind, **direction(descending))  # type: ignore[arg-type]
         if descending:  # NaNs stay last, and ties stay in order
             a = ~a if a.dtype.kind in "biu" else -a
     return ax.sorting_order(a, axis=axis, kind=kind, stable=stable)
