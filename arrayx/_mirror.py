@@ -56,7 +56,7 @@ def mirror(namespace: dict[str, Any], own: Sequence[str] = ()) -> None:
         elif attribute.startswith("__") and attribute not in (*namespace["__all__"], "__config__"):
             raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
         else:
-            value = _translate(getattr(source, attribute), name, attribute)
+            value = _translate(_fetch(source, attribute), name, attribute)
         return namespace.setdefault(attribute, value)
 
     def __dir__() -> list[str]:
@@ -109,6 +109,15 @@ _LAZY: dict[str, Callable[[], Any]] = {
     **{name: functools.partial(_transform, name) for name in TRANSFORMS},
     "bfloat16": lambda: importlib.import_module("ml_dtypes").bfloat16,
 }
+
+
+def _fetch(source: types.ModuleType, attribute: str) -> Any:
+    try:
+        return getattr(source, attribute)
+    except AttributeError as error:
+        # NumPy's text may say what has replaced the name.
+        message = str(error).replace("module 'numpy", "module 'arrayx", 1)
+        raise AttributeError(message) from None
 
 
 def _translate(value: Any, module: str, name: str) -> Any:

@@ -75,3 +75,11 @@ def test_inside_grad(function, complaint):
 def test_calling_a_transform(call, complaint):
     with pytest.raises((TypeError, ValueError), match=complaint):
         call()
+
+
+def test_a_misspelt_name_is_reported_of_arrayx():
+    with pytest.raises(AttributeError, match="module 'arrayx' has no attribute 'gard'") as caught:
+        ax.gard  # noqa: B018
+    assert caught.value.obj is ax  # from which Python suggests `grad`
+    with pytest.raises(AttributeError, match="float64"):
+        ax.float_  # noqa: B018

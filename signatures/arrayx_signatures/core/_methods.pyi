@@ -88,7 +88,7 @@ class NdarrayMethods:
         """The slices along an axis for which `condition` holds."""
     def fill(self, /, value: Any) -> None:
         """Set every element to one value."""
-    def sort(self, /, axis: int=..., kind: str | None=..., order: str | Sequence[str] | None=..., *, stable: bool | None=...) -> None:
+    def sort(self, /, axis: int=..., kind: str | None=..., order: str | Sequence[str] | None=..., *, stable: bool | None=..., descending: bool | None=...) -> None:
         """Sort in place."""
     def partition(self, kth: ArrayLike, /, axis: int=..., kind: str=..., order: str | Sequence[str] | None=...) -> None:
         """Put the `kth` element in its sorted place, with the smaller ones before it."""
@@ -151,7 +151,7 @@ class NdarrayMethods:
         """A view without axes of length 1."""
     def diagonal(self, offset: int=..., axis1: int=..., axis2: int=...) -> Array:
         """A read-only view of a diagonal, which becomes the last axis."""
-    def argsort(self, axis: int | None=..., kind: str | None=..., order: str | Sequence[str] | None=..., *, stable: bool | None=...) -> Array:
+    def argsort(self, axis: int | None=..., kind: str | None=..., order: str | Sequence[str] | None=..., *, stable: bool | None=..., descending: bool | None=...) -> Array:
         """The indices that put `a` in order."""
     def argpartition(self, kth: ArrayLike, axis: int | None=..., kind: str=..., order: str | Sequence[str] | None=...) -> Array:
         """The indices that partition `a`."""
