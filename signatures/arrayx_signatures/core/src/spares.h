@@ -15,6 +15,7 @@
 #define BLOCK_MIN_BYTES ((size_t)1 << 17)
 #define BLOCKS_MAX_BYTES ((size_t)1 << 28)
 #define BLOCKS_MAX 32
+#define BLOCKS_SLACK ((npy_intp)1 << 22)
 
 #ifdef __SANITIZE_ADDRESS__
 #define RECYCLES 0 /* reuse would hide overruns, and uses of dead arrays, from the sanitiser */
@@ -91,6 +92,7 @@ static inline PyObject *ax_view(PyObject *parent, int ndim, npy_intp *shape, npy
 static struct {
     int count;
     size_t bytes;
+    npy_intp growth; /* of the blocks in use and kept together, since none was kept */
     struct { void *address; size_t size; } kept[BLOCKS_MAX];
     PyDataMemAllocator *numpys;
     PyDataMem_Handler handler;
@@ -112,16 +114,21 @@ static void ax_release_oldest_block(void) {
 }
 
 static inline void ax_release_blocks(size_t kept_bytes) {
-    while (ax_blocks.bytes > kept_bytes) ax_release_oldest_block();
+    while (ax_blocks.bytes > kept_bytes) ax_release_oldest_block(), ax_blocks.growth = 0;
 }
 
 static void *ax_block_malloc(void *context, size_t size) {
     for (int index = ax_blocks.count - 1; index >= 0; index--)
         if (size <= ax_blocks.kept[index].size && ax_blocks.kept[index].size - size <= size / 8)
             return ax_take_block(index);
-    /* Releasing as much as is asked for keeps the total from growing. */
-    for (size_t before = ax_blocks.bytes; ax_blocks.count && before - ax_blocks.bytes < size;)
+    /* Releasing as much as is asked for keeps the total from growing. Without some slack, a loop's
+     * small blocks and its large ones would evict each other for ever. */
+    ax_blocks.growth += (npy_intp)Py_MIN(size, 2 * BLOCKS_MAX_BYTES);
+    while (ax_blocks.count && ax_blocks.growth > BLOCKS_SLACK) {
+        ax_blocks.growth -= (npy_intp)ax_blocks.kept[0].size;
         ax_release_oldest_block();
+    }
+    if (ax_blocks.count == 0) ax_blocks.growth = Py_MIN(ax_blocks.growth, 0);
     return ax_blocks.numpys->malloc(context, size);
 }
 
