@@ -152,7 +152,8 @@ def test_matrix_products_at_every_edge(dtype, vector_bytes):
     ):
         a = RNG.integers(-3, 4, (2, 1, rows, depth)).astype(dtype, order[0])
         b = RNG.integers(-3, 4, (2, depth, columns)).astype(dtype, order[1])
-        for left, right in ((a, b), (a[0, 0, ::-1], b[0, :, ::-1])):
+        stacks = (a, b), (a, b[0]), (a[:, 0], b[:1]), (a[::-1, 0], b[0])
+        for left, right in (*stacks, (a[0, 0, ::-1], b[0, :, ::-1]), (a[0, 0].copy("F"), b[0])):
             out = numpy.full_like(want := left @ right, numpy.nan, order="C")
             if multiply_into(left, right, out, vector_bytes) is NotImplemented:
                 pytest.skip("this processor's products are left to BLAS")

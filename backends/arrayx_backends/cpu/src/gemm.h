@@ -1,7 +1,7 @@
 /* Matrix products on one thread, for tasks of the pool to call.
  *
  * BLAS brings threads of its own, which fight the pool's for the cores, and it copies both operands,
- * which costs as much as a thin product does. These read the left operand in place.
+ * which costs as much as a thin product does. These mostly read the left operand in place.
  */
 #ifndef ARRAYX_GEMM_H
 #define ARRAYX_GEMM_H
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef void (*gemm_function)(const gemm_problem *);
 
-#define GEMM_DEPTH 192 /* of the panels that stay in the cache */
+#define GEMM_BAND 6 /* the rows of most tiles */
 #define GEMM_JOIN_(a, b) a##b
 #define GEMM_JOIN(a, b) GEMM_JOIN_(a, b)
 
@@ -51,6 +51,7 @@ GEMM_AVX void gemm_turn_double(const double *from, Py_ssize_t step, double *to, 
 
 #define GEMM_BYTES 32
 #define GEMM_WIDEST 2
+#define GEMM_DEPTH 256 /* of the panels that stay in the cache */
 #define GEMM_TARGET __attribute__((target("avx2,fma")))
 #define GEMM_FLOAT_FMA _mm256_fmadd_ps
 #define GEMM_DOUBLE_FMA _mm256_fmadd_pd
@@ -59,6 +60,7 @@ GEMM_AVX void gemm_turn_double(const double *from, Py_ssize_t step, double *to, 
 
 #define GEMM_BYTES 64
 #define GEMM_WIDEST 4
+#define GEMM_DEPTH 192
 #define GEMM_TARGET __attribute__((target("avx512f")))
 #define GEMM_FLOAT_FMA _mm512_fmadd_ps
 #define GEMM_DOUBLE_FMA _mm512_fmadd_pd

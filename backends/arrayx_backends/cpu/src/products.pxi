@@ -84,13 +84,27 @@ def multiply_into(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray ou
     p.b_depth_step, p.b_column_step = b.strides[b.ndim - 2] // size, b.strides[b.ndim - 1] // size
     p.a, p.b, p.c, p.c_row_step, p.accumulates = a.data, b.data, out.data, p.columns, False
 
+    # A stack that meets one matrix is just more rows, if it is evenly spaced.
+    cdef int stacked = n - 2
+    while stacked and stack_stride(b, n - stacked + 1) == 0 and (
+        stack_stride(a, n - stacked + 1) == p.rows * p.a_row_step * size
+    ):
+        stacked -= 1
+        p.rows *= out.shape[stacked]
     tiling.ndim, tiling.tiles = 0, 1
-    for axis in range(n - 2):
+    for axis in range(stacked):
         add_tile_axis(&tiling, out.shape[axis], stack_stride(a, n - axis), stack_stride(b, n - axis), out.strides[axis])
-    tiling.rows = ceil_div(p.rows, 6 * ceil_div(p.rows, TILE_ROWS)) * 6
+    cdef npy_intp most_rows = TILE_ROWS
+    if p.a_row_step == 1 and p.columns > 64:
+        # Each tile copies its part of a transposed `a`, so short tiles are better than narrow ones.
+        while most_rows > 48 and (
+            tiling.tiles * ceil_div(p.rows, most_rows) * ceil_div(p.columns, TILE_COLUMNS) < WANTED_TASKS
+        ):
+            most_rows //= 2
+    tiling.rows = ceil_div(p.rows, 6 * ceil_div(p.rows, most_rows)) * 6
     cdef npy_intp bands = ceil_div(p.rows, tiling.rows), tiles = tiling.tiles * bands
     tiling.columns = TILE_COLUMNS
-    while tiling.columns > 64 and tiles * ceil_div(p.columns, tiling.columns) < WANTED_TASKS:
+    while tiling.columns > (128 if p.a_row_step == 1 else 64) and tiles * ceil_div(p.columns, tiling.columns) < WANTED_TASKS:
         tiling.columns //= 2
     tiles *= ceil_div(p.columns, tiling.columns)
     # A small result of long sums is shared out along those, and its parts are added afterwards.
