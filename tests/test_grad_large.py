@@ -1,4 +1,4 @@
-"""Cotangents that are large enough to be condensed before a pointwise rule sees them."""
+"""Gradients on arrays that are large enough for the backward pass to take its shortcuts."""
 
 import numpy
 import pytest
@@ -56,3 +56,9 @@ def test_a_repeated_cotangent_is_itself_followed():
 def test_a_scaled_loss_in_half_precision():
     x = ax.asarray([0.25], "e")
     assert ax.grad(lambda x: ax.square(x).sum() * 32768)(x) == 16384
+
+
+def test_gradient_of_many_repeated_rows():
+    rows = numpy.random.default_rng(1).integers(-7, 7, (9, 10))
+    got = ax.grad(lambda table: (table[rows] * X.reshape(9, 10, 60)).sum())(ax.ones((7, 60)))
+    close(got, (rows.reshape(-1, 1) % 7 == numpy.arange(7)).T @ X)

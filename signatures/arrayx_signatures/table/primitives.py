@@ -155,9 +155,27 @@ def apply_at(function: Any, a: Any, indices: Any, /, *values: Any) -> Any:
     return numpy.ufunc.at(function, a, indices, *values)
 
 
+def _has_rows_to_add(target: Any, index: Any, value: Any) -> bool:
+    """Whether many whole rows go to valid rows of a contiguous matrix."""
+    return bool(
+        type(target) is type(index) is type(value) is numpy.ndarray
+        and value.size >= 4096
+        and target.ndim == 2
+        and target.flags.c_contiguous
+        and value.shape == (*index.shape, target.shape[1])
+        and index.dtype == numpy.intp
+        and -len(target) <= index.min() <= index.max() < len(target)
+    )
+
+
 def _store(target: Any, value: Any, *indices: Any, mode: int) -> None:
     if mode != ADD_TO:
         target[indices or ...] = value
+    elif len(indices) == 1 and _has_rows_to_add(target, indices[0], value):
+        # NumPy's `at` is several times faster on a vector.
+        width = target.shape[1]
+        places = indices[0].reshape(-1, 1) * width + numpy.arange(width)
+        numpy.add.at(target.reshape(-1), places.reshape(-1), value.reshape(-1))
     elif indices:
         apply_at(numpy.add, target, indices, value)
     else:

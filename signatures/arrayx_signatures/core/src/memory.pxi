@@ -23,4 +23,4 @@ cdef object new_view(parent, int ndim, npy_intp* shape, npy_intp* strides, char*
 
 cdef inline void release_spare_blocks() noexcept:
     # Under `jit` NumPy mostly gets the small calls, and the next plan wants the blocks back.
-    ax_release_blocks(1 << 26 if recorder_count else 0)
+    ax_release_blocks(1 << 27 if recorder_count else 0)

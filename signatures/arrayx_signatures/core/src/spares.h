@@ -14,7 +14,7 @@
 #define SHELF_DEPTH 8
 #define BLOCK_MIN_BYTES ((size_t)1 << 17)
 #define BLOCKS_MAX_BYTES ((size_t)1 << 28)
-#define BLOCKS_MAX 32
+#define BLOCKS_MAX 128
 #define BLOCKS_SLACK ((npy_intp)1 << 22)
 
 #ifdef __SANITIZE_ADDRESS__
