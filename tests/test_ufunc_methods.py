@@ -56,6 +56,21 @@ def test_at_truncates_after_each_step(quiet_fallback):
     assert target.tolist() == [4]
 
 
+@pytest.mark.parametrize(
+    ("name", "start", "values", "want"),
+    [
+        ("hypot", numpy.int64(10), numpy.full(8, 3), 10),  # each step rounds down to 10
+        ("multiply", numpy.float16(2**-10), numpy.array([512, 512], "float16"), 256),
+        ("multiply", numpy.float32(2**-100), numpy.array([2.0**200]), 2.0**100),
+        ("logical_and", numpy.float32(1), numpy.array([1e-60]), 1),
+    ],
+)
+def test_at_does_not_narrow_its_values(name, start, values, want, quiet_fallback):
+    target = ax.array([start], device="pretend:0")
+    getattr(ax, name).at(target, [0] * len(values), values)
+    assert target.tolist() == [want]
+
+
 def test_a_long_axis_takes_few_calls():
     calls = []
 

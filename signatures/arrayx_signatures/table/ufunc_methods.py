@@ -12,6 +12,7 @@ from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Out, Resul
 from ..core.nested import map_leaves
 from ..core.rows import Namespace, ax
 from ._common import (
+    at_least_single,
     axes_of,
     cast,
     constant,
@@ -160,11 +161,11 @@ def at(op: ufunc, a: Array, indices: Any, b: ArrayLike | None = None, /) -> None
     positions, target = numpy.ravel(positions), ax.atleast_1d(a)
     order = numpy.argsort(positions, stable=True)
     places, starts, counts = numpy.unique(positions[order], return_index=True, return_counts=True)
-    # A cast that loses more than rounding must happen after each step.
-    casting: Any = "same_kind" if a.dtype.kind in "fc" else "safe"
-    if op.__name__ in ASSOCIATIVE and values and numpy.can_cast(values[0].dtype, a.dtype, casting):
+    if op.__name__ in ASSOCIATIVE and values and _only_rounds(op, a.dtype, values[0].dtype):
         key = numpy.unravel_index(places, target.shape)
-        target[key] = op(target[key], fold_runs(op, cast(values[0], a.dtype)[order], counts))
+        # The values alone may be out of the target's range, though no step's result is.
+        terms = at_least_single(cast(values[0], numpy.result_type(a.dtype, values[0].dtype)))
+        target[key] = op(target[key], fold_runs(op, terms[order], counts))
         return None
     for occurrence in range(counts.max(initial=0)):
         is_due = counts > occurrence
@@ -172,3 +173,9 @@ def at(op: ufunc, a: Array, indices: Any, b: ArrayLike | None = None, /) -> None
         chosen = order[starts[is_due] + occurrence]
         target[key] = op(target[key], *[value[chosen] for value in values])
     return None
+
+
+def _only_rounds(op: ufunc, target: Any, value: Any) -> bool:
+    """Whether storing a step's result loses no more than that, so that steps may be regrouped."""
+    result = op.reference.resolve_dtypes((target, value, None))[-1]
+    return numpy.can_cast(result, target, "same_kind" if target.kind in "fc" else "safe")
