@@ -62,3 +62,9 @@ def test_gradient_of_many_repeated_rows():
     rows = numpy.random.default_rng(1).integers(-7, 7, (9, 10))
     got = ax.grad(lambda table: (table[rows] * X.reshape(9, 10, 60)).sum())(ax.ones((7, 60)))
     close(got, (rows.reshape(-1, 1) % 7 == numpy.arange(7)).T @ X)
+
+
+def test_a_bfloat16_convolution_has_a_jacobian_by_columns():
+    kernel = ax.array([1, 2], ax.bfloat16)
+    jacobian = ax.jacfwd(lambda x: ax.convolve(x, kernel))(ax.ones(2, ax.bfloat16))
+    assert jacobian.astype(float).tolist() == [[1, 0], [2, 1], [0, 2]]

@@ -35,6 +35,7 @@ from arrayx_signatures.core.rows import ax
 from ._tape import has_distinct_elements, restride
 from .nans import current_watch
 from .rules import batching
+from .values import is_numeric
 
 
 class NeedsLoop(BaseException):
@@ -173,10 +174,8 @@ class Batching(Level):
     def _stacked(self, results: Sequence[Any], name: str) -> Any:
         if type(results[0]) is tuple:
             return tuple(self._stacked(parts, name) for parts in zip(*results, strict=True))
-        if (
-            len({getattr(result, "shape", None) for result in results} - {None}) != 1
-            or results[0].dtype.kind not in "biufc"
-        ):
+        shapes = {getattr(result, "shape", None) for result in results} - {None}
+        if len(shapes) != 1 or not is_numeric(results[0]):
             self.switch_to_loop(f"run {name} on one")
         return self.example_of(ax.stack(results))
 
