@@ -146,6 +146,17 @@ def test_a_field_is_a_constant_on_the_default_device(expression):
     close(slope, numpy.arange(6) / 2)
 
 
+def test_a_field_can_be_differentiated_on_the_default_device():
+    def doubled_in_place(x):
+        x *= 2
+        return ax.sum(x * x * ax.arange(3))
+
+    with ax.default_device(DEVICE):
+        field = ax.ones(3, "f8,i4")["f0"]
+        close(ax.grad(doubled_in_place)(field), [0, 8, 16])
+    close(field, [2, 2, 2])
+
+
 def test_numbers_that_were_put_on_the_cpu_stay_there():
     field = ax.zeros(6, "f8,f8")["f0"]
     with pytest.raises(ValueError, match="different devices"):

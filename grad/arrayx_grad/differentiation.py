@@ -15,12 +15,15 @@ from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import (
     Op,
     duplicate,
+    exported,
     is_arrayx,
     layout_of,
     ndarray,
     placement_of,
 )
 from arrayx_signatures.core.communication import awaited_in
+from arrayx_signatures.core.devices import CPU, current_device
+from arrayx_signatures.core.mixed import is_field
 from arrayx_signatures.core.nested import map_leaves
 
 from ._tape import Track, alias_of, has_distinct_elements, is_inexact
@@ -81,6 +84,9 @@ def differentiable_leaves(
     """The arrays, their structure, and a context in which to run the function."""
     leaves, structure = trees.flatten(tree)
     beside = [value for value in (*leaves, *others) if is_arrayx(value)]
+    if current_device() != CPU and all(x.device != CPU or is_field(x) for x in beside):
+        # What is computed from a field goes to the default device, so it must start there.
+        leaves = [exported(leaf, transform) if is_field(leaf) else leaf for leaf in leaves]
     arrays = [as_array(leaf, transform, beside=beside) for leaf in leaves]
     for array in arrays:
         if not (allow_int or is_inexact(array.dtype)):

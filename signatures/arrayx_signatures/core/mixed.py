@@ -36,7 +36,7 @@ def to_default_device(result: Any) -> Any:
     return result if device == CPU else map_leaves(moved, result)
 
 
-def _is_field(value: Any) -> bool:
+def is_field(value: Any) -> bool:
     """Whether it is a plain view of numbers, in memory that only the CPU can hold."""
     return (
         is_arrayx(value)
@@ -50,14 +50,13 @@ def _try_with_fields(
     op: Op[..., Any], arrays: list[ndarray], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     """A field cannot follow the default device, so it is uploaded as a NumPy array would be."""
-    if not any(map(_is_field, arrays)) or current_device() not in {x.device for x in arrays} - {
-        CPU
-    }:
+    devices = {x.device for x in arrays} - {CPU}
+    if not any(map(is_field, arrays)) or current_device() not in devices:
         return NotImplemented
     fields: dict[int, ndarray] = {}
 
     def seen(value: Any) -> Any:
-        if not _is_field(value):
+        if not is_field(value):
             return value
         view = exported(value, op.row.name)
         fields[id(view)] = value
