@@ -38,7 +38,7 @@ versions:
 	bash .ci/versions $(PYTHON_OLD) $(PYTHON_NEW)
 
 sanitize: $(VENV)/built $(VENV)/test-tools
-	$(BIN)/pip install -q "Cython>=3.1" && bash .ci/sanitize $(BIN)/python sample
+	$(BIN)/pip install -q "Cython>=3.3" && bash .ci/sanitize $(BIN)/python sample
 
 # ARRAY_API_TESTS is a checkout of data-apis/array-api-tests, with its array-api submodule.
 # DEVICE is the default device for the run. A CUDA or Ascend one is simulated, unless SIMULATE=no.

@@ -199,11 +199,20 @@ def interrupts_everywhere(rounds):
     assert moment > 10
 
 
+def numpy_leaks_dtypes():
+    """2.1.0 does, whenever it promotes a Python integer."""
+    x = numpy.ones(1)
+    before = sys.getrefcount(x.dtype)
+    for _ in range(100):
+        numpy.add(x, 1)
+    return sys.getrefcount(x.dtype) - before >= 100
+
+
 def leaks(rounds):
     """Once the caches are full, more of the same work holds no more of anything."""
     small, large, (long, _) = operands(SMALL), operands(LARGE), operands(2000)
     watched = [*small, *large, long, None, True, False, NotImplemented, Ellipsis, (), ax.ndarray]
-    watched += [numpy.dtype(code) for code in "?lfd"]
+    watched += [] if numpy_leaks_dtypes() else [numpy.dtype(code) for code in "?lfd"]
     lengths = itertools.cycle(range(1000, 2000))
     os.environ["ARRAYX_JIT"] = "compile"
 

@@ -15,7 +15,9 @@ def run_in_step(program, device):
     theirs = {"np": numpy} | {name: array.copy() for name, array in arrays.items()}
     ours = {"np": ax} | {name: ax.array(array, device=device) for name, array in arrays.items()}
     for statement in statements:
-        got, want = outcome(exec, statement, ours)[0], outcome(exec, statement, theirs)[0]
+        got, (want, warned) = outcome(exec, statement, ours)[0], outcome(exec, statement, theirs)
+        if device != "cpu" and got is ValueError and want is None and DeprecationWarning in warned:
+            return  # devices refuse what a later NumPy refuses
         assert got == want, statement
         for name in [name for name in theirs if name.startswith("v")]:
             if isinstance(theirs[name], numpy.generic):

@@ -154,7 +154,7 @@ cpdef Place locate(Frame frame, ndarray array):
     if address == frame.memory.offset and frame.memory.matches(view):
         return None
     if not same_dtype(view.descr, frame.memory.dtype):
-        if frame.memory.dtype.kind not in "fc" or view.descr.char.lower() != frame.memory.dtype.char.lower():
+        if frame.memory.dtype.kind not in b"fc" or view.descr.char.lower() != frame.memory.dtype.char.lower():
             raise TypeError(f"a derivative cannot follow memory of dtype {frame.memory.dtype} viewed as {view.descr}")
     if cnp.PyArray_SIZE(view) == 0:
         return place_like(view, 0)
@@ -217,7 +217,7 @@ cdef bint needs_derivative(cnp.dtype dtype) except -1:
     """Whether values that come from followed ones have a derivative. Refuses to lose one."""
     if is_inexact(dtype):
         return True
-    if dtype.kind in "biu":
+    if dtype.kind in b"biu":
         return False
     raise TypeError(
         f"an array of dtype {dtype} cannot hold a derivative; "
