@@ -33,7 +33,7 @@ def set_the_shape(x):
         (lambda x: ax.place(numpy.zeros(6), X > 0, x), "buffers with arrayx"),
         (lambda x: ax.fill_diagonal(numpy.eye(6), x), "buffers with arrayx"),
         (ax.float32, "use astype"),
-        (lambda x: scipy.signal.lfilter([1], [1, 0.5], x), "in scipy.signal.lfilter .*custom_vjp"),
+        (scipy.signal.detrend, "in scipy.signal.detrend .*custom_vjp"),
         (set_the_shape, "setting shape.*use reshape"),
         (lambda x: x.tolist(), r"tolist.*list\(x\)"),
         (ax.nditer, "nditer would drop the derivative"),

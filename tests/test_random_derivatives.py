@@ -51,7 +51,8 @@ class Program:
         self.point, self.statements = self.draw(), []
         for statement in statements:
             self.statements.append(statement)
-            if isinstance(outcome(self.expected, self.point)[0], type):
+            result, warned = outcome(self.expected, self.point)
+            if isinstance(result, type) or DeprecationWarning in warned:
                 self.statements.pop()
 
     def draw(self):
