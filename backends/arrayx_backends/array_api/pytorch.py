@@ -18,7 +18,8 @@ from .kernels import Functions
 
 STORED_ONLY = ("float16", "bfloat16", "uint16", "uint32", "uint64")
 """PyTorch holds and casts these, but has few functions for them."""
-SPECIAL = """erf erfc erfcx erfinv gammaln psi expit logit entr ndtr log_ndtr ndtri i0 i1 i0e i1e
+# Not ndtr: PyTorch's rounds the lower tail to zero.
+SPECIAL = """erf erfc erfcx erfinv gammaln psi expit logit entr log_ndtr ndtri i0 i1 i0e i1e
 xlogy xlog1py""".split()
 
 
