@@ -5,17 +5,13 @@ python tests/simulate.py ascend python -m pytest --device ascend:0
 """
 
 import argparse
-import importlib
-import os
 import subprocess
 import sys
+from pathlib import Path
 
-KINDS = ("cuda", "ascend")
+sys.path.insert(0, str(Path(__file__).with_name("support")))
 
-
-def environment(kind, **options):
-    added = importlib.import_module(f"simulators.{kind}").environment(**options)
-    return os.environ | added | {f"ARRAYX_SIMULATED_{kind.upper()}": "1"}
+from simulators import KINDS, environment
 
 
 def main():

@@ -20,7 +20,7 @@ from arrayx._mirror import TRANSFORMS
 from arrayx_signatures.table import public_functions
 
 ROOT = Path(__file__).parents[1]
-sys.path.append(str(ROOT / "tests"))
+sys.path.append(str(ROOT / "tests" / "support"))
 catalog = importlib.import_module("catalog")
 NOTICE = "Written by tools/generate.py from the table of operations."
 HEADER = f"# {NOTICE}\n# ruff: noqa\n# fmt: off\n"

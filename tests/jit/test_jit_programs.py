@@ -1,0 +1,135 @@
+"""Random programs and every row's record give NumPy's results under `jit`, in every tier."""
+
+import numpy
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import arrayx as ax
+from arrayx._conformance import cases, values
+from arrayx._conformance.calls import calls_of
+from arrayx._conformance.records import RECORDS
+from arrayx_signatures.core.devices import current_device
+from checks import close, outcome
+from programs import DTYPES, LARGE_SHAPES, SHAPES, TEMPLATES, programs
+from smooth_programs import ALL, drawn_programs, inner, near, slope
+
+FUSING = [
+    *TEMPLATES,
+    "{new} = {a} - np.{reduction}({a}, axis={axis}, keepdims=True)",
+    "{new} = np.sum({a} * {b}, axis={axis})",
+    "{new} = np.abs({a} - {b})[{key}] * 2",
+    "{new} = {a}[..., None] * {b}[..., :3]",
+    "{new} = np.stack([{a}, {a} + {b}], axis=-1)",
+    "{new} = {a} / np.float32(2) / ({b} - 1)",
+    "{new} = ({a} * 1) @ {b}.T",
+    "{a} = {a} + {b}",
+    "{a} *= {b}",
+    "{a}[{key}] = {a}[{other_key}] * 2 + {b}",
+    "{a}[{a} > 1] = 0.5",
+    "{new} = np.asarray(float(np.sum({a} > 1)))",
+]
+ODD_SHAPES = [(5, 3, 37), (3, 37), (5, 1, 37), (37,), (37, 3), (37, 37), (5, 3, 1), (2, 37, 5, 3)]
+QUIET = {"over": "ignore", "divide": "ignore", "invalid": "ignore"}
+
+
+def run(np, arrays, statements, errors):
+    """The type of each statement's error, and some of the variables. The rest are left to die."""
+    scope, raised = dict(arrays), []
+    with np.errstate(**errors):
+        for statement in statements:
+            raised.append(outcome(exec, statement, {"np": np}, scope)[0])
+            for name, value in scope.items():
+                # A 0-d result may be a scalar in one library only, so carry on with arrays.
+                if value.ndim == 0 and statement.startswith(f"{name} = "):
+                    scope[name] = np.array(value)
+    return raised, [*arrays.values(), *list(scope.values())[::-2]]
+
+
+def agrees_under_jit(program, sharing="none", errors=QUIET):
+    arrays, statements = program
+    fused = ax.jit(run)
+    for shift in (0, 1):  # the second call meets the cached plan with other data
+        theirs = {name: numpy.array(numpy.roll(x, shift)) for name, x in arrays.items()}
+        convert = numpy.array if sharing == "numpy" and current_device() == "cpu" else ax.array
+        ours = {name: convert(x) for name, x in theirs.items()}
+        for scope in (ours, theirs) if sharing != "none" else ():
+            scope["v1"] = scope["v0"][::-1] if scope["v0"].ndim else scope["v0"]
+        got, want = fused(ax, ours, statements, errors), run(numpy, theirs, statements, errors)
+        assert got[0] == want[0]
+        for mine, expected in zip(got[1], want[1], strict=True):
+            assert (mine.dtype, mine.shape) == (expected.dtype, expected.shape)
+            size = numpy.abs(expected[numpy.isfinite(expected)].astype(complex)).max(initial=0)
+            assert numpy.allclose(numpy.asarray(mine), expected, 1e-4, 1e-5 * size, equal_nan=True)
+
+
+sharings = st.sampled_from(["none", "view", "numpy"])
+fewer = settings(max_examples=settings.default.max_examples // 3)
+
+
+@pytest.mark.portable
+@fewer
+@given(
+    program=programs(SHAPES, DTYPES, FUSING) | programs(ODD_SHAPES, DTYPES, FUSING), how=sharings
+)
+def test_random_programs(tier, program, how):
+    agrees_under_jit(program, how)
+
+
+@fewer
+@given(program=programs(ODD_SHAPES, DTYPES, FUSING), how=sharings)
+def test_random_programs_that_raise_floating_point_errors(tier, program, how):
+    agrees_under_jit(program, how, {"all": "raise"})
+
+
+@settings(max_examples=settings.default.max_examples // 10)
+@given(
+    program=programs(LARGE_SHAPES[:3], DTYPES, FUSING) | programs(LARGE_SHAPES[3:], DTYPES, FUSING),
+    how=sharings,
+)
+def test_random_programs_on_large_arrays(tier, program, how):
+    arrays, statements = program
+    # Broadcasting a new axis against a large array would not fit in memory.
+    kept = [s for s in statements if "@" not in s and ("None" not in s or "axis=None" in s)]
+    agrees_under_jit((arrays, kept), how)
+
+
+@pytest.mark.portable
+@settings(max_examples=settings.default.max_examples // 10)
+@given(f=drawn_programs)
+def test_random_programs_under_every_nesting(tier, f):
+    u = f.draw()
+    want = slope(f.expected, f.point, u)
+    for gradient in (ax.jit(ax.grad(f.fresh, ALL)), ax.grad(ax.jit(f.fresh), ALL)):
+        near(inner(gradient(*f.point), u), want)
+    near(ax.jit(ax.jvp)(ax.checkpoint(f.fresh), f.point, u)[1], want)
+    near(ax.jvp(ax.jit(f.fresh), f.point, u)[1], want)
+    batches = [numpy.stack(pair) for pair in zip(f.point, u, strict=True)]
+    for mapped in (ax.jit(ax.vmap(f.fresh)), ax.vmap(ax.jit(f.fresh))):
+        near(mapped(*batches), [f.expected(f.point), f.expected(u)])
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_every_row_on_deferred_operands(monkeypatch):
+    monkeypatch.setenv("ARRAYX_JIT", "interpret")
+    for row in RECORDS.keys() & ax.ops.keys():
+        for call in calls_of(row, RECORDS[row]):
+            fused = ax.jit(lambda *arrays, call=call: call(*[x.copy() for x in arrays]))
+            for got, want in zip(fused(*map(ax.array, call.arrays)), call.expected(), strict=True):
+                assert ax.result_type(got) == numpy.result_type(want), call.label
+                close(got, want)
+
+
+FUSED_UFUNCS = """add subtract multiply negative maximum minimum bitwise_and bitwise_or bitwise_xor
+invert divide absolute sqrt floor ceil trunc rint copysign exp expm1 log log1p sin cos tanh equal
+not_equal less less_equal greater greater_equal logical_and logical_or logical_xor logical_not
+positive conjugate fabs square reciprocal sign fmax fmin isnan isinf isfinite signbit power scale
+unscale share special.erf special.expit""".split()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("row", FUSED_UFUNCS)
+def test_each_fused_ufunc_at_special_values(compiling, row):
+    for case in cases.cases_of(row):
+        if case.note == "special values" and case.dtype.char in "?bBilLfd":
+            ax.jit(values.check)(row, case, "cpu")
