@@ -9,6 +9,7 @@ import numpy
 
 from arrayx_signatures.core._native import (
     Scalar,
+    active_levels,
     exported,
     innermost_level,
     is_arrayx,
@@ -16,7 +17,9 @@ from arrayx_signatures.core._native import (
     to_numpy,
 )
 from arrayx_signatures.core.devices import CPU
+from arrayx_signatures.core.duck_arrays import is_duck_type
 from arrayx_signatures.core.foreign import adapt_method
+from arrayx_signatures.core.hints import NO_VALUE
 from arrayx_signatures.core.nested import arrays_in, map_leaves
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.table._common import is_tracked
@@ -102,7 +105,7 @@ class vectorize(numpy.vectorize):
     _in_numpy = adapt_method(numpy.vectorize.__call__, "arrayx", "vectorize.__call__")
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if innermost_level(arrays_in((*args, *kwargs.values()))) is None:
+        if not self._may_give_tracked((*args, *kwargs.values())):
             return self._in_numpy(*args, **kwargs)
         given: dict[Any, Any] = dict(enumerate(args)) | kwargs
 
@@ -130,8 +133,19 @@ class vectorize(numpy.vectorize):
         for number, parts in enumerate(zip(*results, strict=True) if several else [results]):
             first = ax.asarray(parts[0])
             dtype = first.dtype if self.otypes is None else self.otypes[number]
+            if self.otypes is None and first.dtype.kind in "SU":
+                dtype = first.dtype.char  # as long as the longest
             outputs.append(ax.array(parts, dtype).reshape(shape + first.shape))
         return tuple(outputs) if several else outputs[0]
+
+    def _may_give_tracked(self, arguments: tuple[Any, ...]) -> bool:
+        """Whether an argument is tracked, or the function could close over a value that is."""
+        if innermost_level(arrays_in(arguments)) is not None:
+            return True
+        if not (active_levels() and arguments and self.pyfunc is not NO_VALUE):
+            return False
+        gives_numbers = all(numpy.dtype(code).kind in "biufc" for code in self.otypes or ())
+        return gives_numbers and not any(is_duck_type(type(value)) for value in arguments)
 
     def _element(self, array: Any, index: tuple[int, ...]) -> Any:
         """Without a signature NumPy hands out Python's numbers, which promote weakly."""

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import functools
+import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
-from arrayx_signatures.core._native import active_levels, is_arrayx
-from arrayx_signatures.core.foreign import adapt_method
+from arrayx_signatures.core._native import active_levels, is_arrayx, layout_of
+from arrayx_signatures.core.foreign import adapt, adapt_method
+from arrayx_signatures.core.rows import ax
 
 from . import _mirror
 from ._classes import CountsNumpys, constructor, for_numpy
@@ -33,6 +37,52 @@ def _shuffle(shuffle: Callable[..., None], x: Any, *args: Any) -> None:
         order = numpy.arange(x.shape[axis])
         shuffle(order)
         x[...] = x.take(order, axis)
+
+
+# On a tracked or device array, these draw positions. NumPy draws the same ones whatever the values.
+
+
+def _permutation(source: Any, x: Any, axis: int = 0) -> Any:
+    x = ax.asarray(x)
+    if x.ndim == 0:
+        return source.permutation(operator.index(x))
+    return x.take(source.permutation(x.shape[normalize_axis_index(axis, x.ndim)]), axis)
+
+
+def _permuted(source: Any, x: Any, *, axis: int | None = None, out: Any = None) -> Any:
+    x = ax.asarray(x)
+    positions = numpy.empty_like(layout_of(x), numpy.intp)  # the layout decides the order of draws
+    positions[...] = numpy.arange(x.size).reshape(x.shape)
+    result = x.ravel()[source.permuted(positions, axis=axis)]
+    if out is None:
+        return result
+    out[...] = result
+    return out
+
+
+def _choice(
+    source: Any,
+    a: Any,
+    size: Any = None,
+    replace: bool = True,
+    p: Any = None,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    a, p = ax.asarray(a), None if p is None else numpy.asarray(p)  # this refuses a derivative
+    if a.ndim == 0:
+        return source.choice(operator.index(a), size, replace, p, *args, **kwargs)
+    if a.ndim > 1 and not isinstance(source, numpy.random.Generator):
+        raise ValueError("a must be 1-dimensional")
+    axis = args[0] if args else kwargs.pop("axis", 0)
+    return a.take(source.choice(a.shape[axis], size, replace, p, *args, **kwargs), axis)
+
+
+_BODIES: dict[str, Callable[..., Any]] = {
+    "choice": _choice,
+    "permutation": _permutation,
+    "permuted": _permuted,
+}
 
 
 class Generator(numpy.random.Generator, metaclass=CountsNumpys):
@@ -79,7 +129,7 @@ def _forward_draws(ours: CountsNumpys) -> None:
     """Run NumPy's methods on the plain twin: they call each other, and expect NumPy arrays."""
     for name, function in vars(ours._numpys).items():
         if callable(function) and not name.startswith("_") and name not in (*vars(ours), "spawn"):
-            method = adapt_method(function, __name__, f"{ours.__name__}.{name}")
+            method = adapt_method(function, __name__, f"{ours.__name__}.{name}", _BODIES.get(name))
             method.__objclass__, method.receiver, method.draws = ours, "_plain", True
             setattr(ours, name, method)
 
@@ -104,4 +154,12 @@ def shuffle(x: Any) -> None:
     _shuffle(numpy.random.shuffle, x)
 
 
+def _with_global_state(name: str) -> Any:
+    body = functools.partial(_BODIES[name], sys.modules[__name__])
+    op = adapt(getattr(numpy.random, name), __name__, name, body)
+    op.draws = True
+    return op
+
+
+choice, permutation = _with_global_state("choice"), _with_global_state("permutation")
 _mirror.mirror(globals())

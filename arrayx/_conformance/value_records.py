@@ -29,7 +29,7 @@ VALUE_RECORDS = {
     "sorting_order": """C f(t, axis=1, kind=None, stable=True)
         f(np.tile(long, 9), axis=0, kind='stable', stable=None)""",
     "partitioning_order": "long[f(long, axis=0, kth=3)[3]]; f(long, axis=0, kth=7)",
-    "slide": "C f(long, u); f(v, v)",
+    "slide": "C f(long, u, mode='valid'); f(v, v, mode='same'); f(long, v, mode='full')",
     "gather": "C f(a, i); f(t, i[1:2], i); f(a, i + 1); f(a, i - 3); f(a, i[:0])",
     "store": """C f(a, v, mode=0); f(a.T, u, mode=0); f(u, v, i, mode=0); f(a, v, i, mode=1)
         f(u, v, i + 1, mode=0); f(a, u, mode=0); f(a[:, ::2], s, i, mode=1)""",

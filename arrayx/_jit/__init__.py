@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 from arrayx_grad.arguments import PassedOn
+from arrayx_grad.transformed import Transformed
 from arrayx_grad.values import require_callable
 from arrayx_signatures.core._native import holds_plain_numpy
 
@@ -48,13 +49,12 @@ def jit(fun: Callable[P, R] | None = None, /, **jax_options: Any) -> Callable[P,
         return jit  # type: ignore[return-value]
     require_callable(fun, "jit")
 
-    @functools.wraps(fun, updated=())
     def fused(*args: P.args, **kwargs: P.kwargs) -> R:
         if holds_plain_numpy(args) or (kwargs and holds_plain_numpy(kwargs)):
             return run_on_wrapped(_thread.recording, fun, args, kwargs)
         return _thread.recording.run(fun, args, kwargs)
 
-    return fused
+    return Transformed(fused, jit, fun)
 
 
 def run_on_wrapped(

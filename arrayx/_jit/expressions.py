@@ -94,7 +94,8 @@ def _sign(x: Term) -> Term:
 
 
 def _share(x: Term, y: Term) -> Term:
-    return (x.compare("greater", y) | x.is_nan()).cast(x.dtype).where(x.compare("equal", y), 0.5)
+    is_tie = x.compare("equal", y) | x.is_nan().apply("bitwise_and", y.is_nan())
+    return (x.compare("greater", y) | x.is_nan()).cast(x.dtype).where(is_tie, 0.5)
 
 
 def _reciprocal(x: Term) -> Term:
@@ -149,6 +150,8 @@ _POWERS: dict[float, Formula] = {
 def is_fusable(
     name: str, inputs: Sequence[DType], out: DType, exponent: float | None = None
 ) -> bool:
+    if name == "reduce_prod":
+        return out.kind != "f"  # a lane's product can overflow where the whole, in order, does not
     if name in REDUCTIONS or name in POSITIONS:
         return True
     if name == "power":

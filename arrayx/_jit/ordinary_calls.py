@@ -21,7 +21,7 @@ _BOOL = numpy.dtype(bool)
 
 
 def _is_integer(value: Any) -> bool:
-    return type(value) is int or isinstance(value, numpy.integer)
+    return type(value) is int or issubclass(type(value), numpy.integer)
 
 
 def _is_axes(value: Any) -> bool:
@@ -50,7 +50,7 @@ _CHECKS: dict[str, Check] = {
     "dtype": _is_dtype,
     "order": lambda value: type(value) is str and value in ("C", "F", "K"),
     "casting": lambda value: type(value) is str and value in ("safe", "same_kind", "unsafe"),
-    "initial": lambda value: isinstance(value, int | float | numpy.integer | numpy.floating),
+    "initial": lambda value: issubclass(type(value), int | float | numpy.integer | numpy.floating),
     "where": lambda value: value is True or getattr(value, "dtype", None) == _BOOL,
     "mean": lambda value: _is_float_dtype(getattr(value, "dtype", None)),
 }

@@ -73,14 +73,14 @@ class FloatInfo(NamedTuple):
 
 def finfo(type: DType, /) -> FloatInfo:
     """The limits of a floating dtype, or of an array's."""
-    info = numpy.finfo(type.dtype if isinstance(type, ndarray) else type)
+    info = numpy.finfo(type.dtype if isinstance(type, ndarray | numpy.generic) else type)
     limits = map(float, (info.eps, info.max, info.min, info.smallest_normal))
     return FloatInfo._make((info.bits, *limits, info.dtype))
 
 
 def iinfo(type: DType, /) -> Any:
     """The `bits`, `min` and `max` of an integer dtype, or of an array's."""
-    return numpy.iinfo(type.dtype if isinstance(type, ndarray) else type)
+    return numpy.iinfo(type.dtype if isinstance(type, ndarray | numpy.generic) else type)
 
 
 # Shapes and indexing
@@ -119,14 +119,18 @@ def unstack(x: ndarray, /, *, axis: int = 0) -> tuple[ndarray, ...]:
 # Reductions
 
 
-def all(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
-    """Whether every element along `axis` is true."""
-    return as_array(ax.all(x, axis, keepdims=keepdims))
+def all(
+    x: ndarray, /, *, axis: Axes = None, keepdims: bool = False, out: ndarray | None = None
+) -> ndarray:
+    """Whether every element along `axis` is true. xarray passes NumPy's `out` too."""
+    return as_array(ax.all(x, axis, out, keepdims=keepdims))
 
 
-def any(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
-    """Whether some element along `axis` is true."""
-    return as_array(ax.any(x, axis, keepdims=keepdims))
+def any(
+    x: ndarray, /, *, axis: Axes = None, keepdims: bool = False, out: ndarray | None = None
+) -> ndarray:
+    """Whether some element along `axis` is true. xarray passes NumPy's `out` too."""
+    return as_array(ax.any(x, axis, out, keepdims=keepdims))
 
 
 def argmax(x: ndarray, /, *, axis: int | None = None, keepdims: bool = False) -> ndarray:
@@ -174,17 +178,32 @@ def prod(
 
 
 def std(
-    x: ndarray, /, *, axis: Axes = None, correction: float = 0, keepdims: bool = False
+    x: ndarray,
+    /,
+    *,
+    axis: Axes = None,
+    correction: float = 0,
+    keepdims: bool = False,
+    ddof: float = 0,
 ) -> ndarray:
     """The square root of `var`."""
-    return as_array(ax.std(x, axis, ddof=correction, keepdims=keepdims))
+    return as_array(ax.std(x, axis, ddof=correction or ddof, keepdims=keepdims))
 
 
 def var(
-    x: ndarray, /, *, axis: Axes = None, correction: float = 0, keepdims: bool = False
+    x: ndarray,
+    /,
+    *,
+    axis: Axes = None,
+    correction: float = 0,
+    keepdims: bool = False,
+    ddof: float = 0,
 ) -> ndarray:
-    """The sum of the squared deviations along `axis`, over their count less `correction`."""
-    return as_array(ax.var(x, axis, ddof=correction, keepdims=keepdims))
+    """The sum of the squared deviations along `axis`, over their count less `correction`.
+
+    xarray calls that `ddof`.
+    """
+    return as_array(ax.var(x, axis, ddof=correction or ddof, keepdims=keepdims))
 
 
 # Products

@@ -41,7 +41,7 @@ class Optimizer:
     ) -> None:
         if isinstance(lr, list | tuple | dict):
             raise TypeError(f"{name}: the first argument is lr; the parameters go to `init`")
-        if isinstance(lr, int | float | numpy.number):
+        if issubclass(type(lr), int | float | numpy.number):
             check_not_negative(name, lr=lr)
         self._name, self._lr, self._start, self._rule = name, lr, start, rule
         self._maximize = maximize
@@ -135,7 +135,7 @@ class Optimizer:
         taken = operator.index(state["step"])
         lr = self._lr(taken) if callable(self._lr) else self._lr
         # NumPy's float64 scalars would widen float32 parameters.
-        return Step(taken + 1, lr.item() if isinstance(lr, numpy.generic) else lr)
+        return Step(taken + 1, lr.item() if issubclass(type(lr), numpy.generic) else lr)
 
     def _leaves_like(self, structure: Any, tree: Any, argument: str) -> Any:
         try:

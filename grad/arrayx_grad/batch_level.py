@@ -76,6 +76,8 @@ class Batching(Level):
         """Run a step on the whole batch. If it fails, only a loop can tell for which examples."""
         try:
             return function(*args)
+        except (NameError, AttributeError, AssertionError):
+            raise  # these do not depend on values, and a loop would hide a broken rule
         except Exception:
             if not self.may_loop:
                 raise
@@ -95,7 +97,10 @@ class Batching(Level):
             # In a loop each result would be dense, which decides what is a view of it.
             order = [0, *sorted(range(1, batch.ndim), key=lambda axis: -abs(batch.strides[axis]))]
             batch = batch.transpose(order).copy().transpose(numpy.argsort(order).tolist())
-        example = assemble(layout_of(batch)[0, ...], None, placement_of(batch), batch.ndim == 1)
+        layout = (
+            layout_of(batch)[0, ...] if self.size else numpy.empty(batch.shape[1:], batch.dtype)
+        )
+        example = assemble(layout, None, placement_of(batch), batch.ndim == 1)
         if is_argument and is_shared(batch):
             mark_shared(example)
         record = Batch(batch, example)
@@ -112,7 +117,7 @@ class Batching(Level):
         if record is None:
             return ax.broadcast_to(value, (self.size, *value.shape))  # type: ignore[no-any-return]
         view, batch = layout_of(value), record.array
-        offset = address_of(view) - record.address if view.size else 0
+        offset = address_of(view) - record.address if view.size and self.size else 0
         whole = restride(
             batch, offset, (self.size, *view.shape), (batch.strides[0], *view.strides), view.dtype
         )
@@ -172,6 +177,8 @@ class Batching(Level):
         )
 
     def _stacked(self, results: Sequence[Any], name: str) -> Any:
+        if not results:
+            self.switch_to_loop(f"run {name} on one")
         if type(results[0]) is tuple:
             return tuple(self._stacked(parts, name) for parts in zip(*results, strict=True))
         shapes = {getattr(result, "shape", None) for result in results} - {None}

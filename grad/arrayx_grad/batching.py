@@ -11,13 +11,13 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
 from arrayx_signatures.core import trees
-from arrayx_signatures.core._native import duplicate, is_arrayx, ndarray, wrap
+from arrayx_signatures.core._native import Level, duplicate, is_arrayx, ndarray, wrap
 from arrayx_signatures.core.rows import ax
 
 from .arguments import PassedOn, writing_back
 from .batch_level import Batching, NeedsLoop
-from .differentiation import like
 from .nans import current_watch
+from .transformed import Transformed
 from .values import as_array, is_numeric, released, require_callable
 
 _WHOLE = "to pass an argument whole, give it by position with None in in_axes"
@@ -40,14 +40,13 @@ def vmap(
     _require_axes(in_axes, "in_axes")
     _require_axes(out_axes, "out_axes")
 
-    @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
         call = _MappedCall(fun, args, kwargs, in_axes, axis_size)
         passed_on = PassedOn(call.unmapped)
         with writing_back(call.leaves, call.arrays), passed_on as call.unmapped:
             return call.results(out_axes, passed_on.arrays)
 
-    return transformed
+    return Transformed(transformed, vmap, fun, in_axes, out_axes, axis_name, axis_size)
 
 
 def _require_axes(axes: Any, name: str) -> None:
@@ -122,8 +121,6 @@ class _MappedCall:
         self.size = sizes.pop()
 
     def results(self, out_axes: Any, unmapped_arrays: list[ndarray]) -> Any:
-        if self.size == 0:
-            return self.without_examples(out_axes)
         if all(is_numeric(batch) for batch in self.batches):
             level = Batching(self.size)
             level.arguments = [*self.batches, *unmapped_arrays]
@@ -136,7 +133,7 @@ class _MappedCall:
                 # Compiled code may have turned the signal into another error.
                 if not level.needs_loop:
                     raise
-        return self.looped(out_axes)
+        return self.looped(out_axes) if self.size else self.without_examples(out_axes)
 
     def run(self, examples: Sequence[Any]) -> Any:
         rest, unmapped = iter(examples), iter(self.unmapped)
@@ -181,16 +178,47 @@ class _MappedCall:
         return structure.unflatten(map(_gathered, zip(*rows, strict=True), axes))
 
     def without_examples(self, out_axes: Any) -> Any:
-        """Empty results, whose other axes are found from an example of ones."""
-        ones = [
-            ax.ones(batch.shape[1:], batch.dtype, device=batch.device)[()] for batch in self.batches
-        ]
-        with numpy.errstate(all="ignore"):
-            leaves, axes, structure = _outputs(self.run(ones), out_axes)
+        """Empty results, whose other axes are found by running a made-up example."""
+        with numpy.errstate(all="ignore"), _Rehearsal():
+            try:
+                result = self.run([*map(_harmless, self.batches)])
+            except (ArithmeticError, IndexError, ValueError):
+                result = self.run([*map(_ones, self.batches)])
+            leaves, axes, structure = _outputs(result, out_axes)
         return structure.unflatten(
             released(leaf) if axis is None else ax.moveaxis(leaf[None][:0], 0, axis).copy()
             for leaf, axis in zip(leaves, axes, strict=True)
         )
+
+
+class _Rehearsal(Level):
+    """Takes back the writes to outer arrays, which a loop over no examples would not make."""
+
+    def __init__(self) -> None:
+        self._before: list[tuple[ndarray, ndarray]] = []
+
+    def before_old_write(self, array: ndarray) -> bool:
+        if array.flags.writeable:
+            self._before.append((array, duplicate(array)))
+        return False
+
+    def close(self, succeeded: bool) -> None:
+        for array, before in reversed(self._before):
+            array[...] = before
+
+
+def _ones(batch: ndarray) -> Any:
+    return ax.ones(batch.shape[1:], batch.dtype, device=batch.device)[()]
+
+
+def _harmless(batch: ndarray) -> Any:
+    """An example that is a valid index, a vector of distinct fractions, or an invertible matrix."""
+    example = ax.zeros(batch.shape[1:], batch.dtype, device=batch.device)
+    if batch.dtype.kind in "fc" and example.ndim > 1:
+        example[...] = numpy.eye(*example.shape[-2:])
+    elif batch.dtype.kind in "fc":
+        example[...] = numpy.linspace(0, 1, example.size + 1)[1:].reshape(example.shape)
+    return example[()]
 
 
 def _as_mapped(leaf: Any, args: Sequence[Any]) -> Any:

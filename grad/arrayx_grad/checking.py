@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 
@@ -31,7 +31,8 @@ def check_grads(
 
     Every combination of the modes is checked, up to `order`, along seeded random directions.
     Integers and other arguments that cannot vary are held fixed.
-    The step `eps` and the tolerances default to what the least precise argument allows.
+    The step `eps` and the tolerances default to what the least precise argument allows. Without
+    `atol`, the error of the differences is also measured, so that a small slope is checked too.
     """
     if order < 1 or not modes or not set(modes) <= {"fwd", "rev"}:
         raise ValueError(
@@ -58,6 +59,7 @@ def check_grads(
         precision ** (1 / 3) if eps is None else eps,
         tolerance if atol is None else atol,
         tolerance if rtol is None else rtol,
+        precision if atol is None else None,
     )
     checker.check(of_point, point, order, "")
 
@@ -66,9 +68,18 @@ def _precision(dtype: Any) -> float:
     return 2.0**-7 if dtype.name == "bfloat16" else float(numpy.finfo(dtype).eps)
 
 
+class _Differences(NamedTuple):
+    slopes: list[Any]
+    errors: list[float]
+    """For each output, a bound on the error of its slopes."""
+
+
 class _Checker:
-    def __init__(self, modes: Sequence[str], step: float, atol: float, rtol: float) -> None:
+    def __init__(
+        self, modes: Sequence[str], step: float, atol: float, rtol: float, precision: float | None
+    ) -> None:
         self.modes, self.step, self.atol, self.rtol = modes, step, atol, rtol
+        self.precision = precision
         self.rng = numpy.random.default_rng(0)
 
     def direction(self, like: Any) -> Any:
@@ -83,35 +94,72 @@ class _Checker:
             return f(*trees.map(ax.array, args))  # `f` may write to its arguments
 
         along = trees.map(self.direction, point)
-        ahead, behind = (
-            pure(*trees.map(lambda x, v, h=h: x + h * v, point, along))
-            for h in (self.step, -self.step)
+
+        def moved(h: float) -> Any:
+            return pure(*trees.map(lambda x, v: x + h * v, point, along))
+
+        weights = trees.map(self.direction, moved(self.step))
+        slopes, errors = self.differences(
+            moved, max(abs(_values(x)).max(initial=1) for x in trees.leaves(point))
         )
-        slopes = trees.map(
-            lambda a, b: numpy.subtract(_values(a), _values(b)) / (2 * self.step), ahead, behind
-        )
-        weights = trees.map(self.direction, ahead)
         if "fwd" in self.modes:
-            for got, want in zip(
-                *map(trees.leaves, (jvp(pure, point, along)[1], slopes)), strict=True
-            ):
-                self.compare(got, want, f"jvp{outer}")
+            pushed = trees.leaves(jvp(pure, point, along)[1])
+            for got, want, error in zip(pushed, slopes, errors, strict=True):
+                self.compare(got, want, error, f"jvp{outer}")
             if order > 1:
                 self.check(
                     lambda *args: jvp(pure, args, along)[1], point, order - 1, f" of jvp{outer}"
                 )
         if "rev" in self.modes:
-            self.compare(
-                _inner(vjp(pure, *point)[1](weights), along), _inner(weights, slopes), f"vjp{outer}"
-            )
+            sizes = [float(numpy.linalg.norm(_values(leaf))) for leaf in trees.leaves(weights)]
+            error = sum(size * bound for size, bound in zip(sizes, errors, strict=True) if size)
+            pulled = _inner(vjp(pure, *point)[1](weights), along)
+            self.compare(pulled, _inner(weights, slopes), error, f"vjp{outer}")
             if order > 1:
                 self.check(
                     lambda *args: vjp(pure, *args)[1](weights), point, order - 1, f" of vjp{outer}"
                 )
 
-    def compare(self, got: Any, want: Any, name: str) -> None:
+    def differences(self, moved: Callable[[float], Any], size: float) -> _Differences:
+        """Central differences, with a longer step where large arguments make that more exact."""
+        found = self.with_step(moved, self.step)
+        if self.precision is None or size < 10:
+            return found
+        try:
+            with numpy.errstate(all="ignore"):
+                longer = self.with_step(moved, self.step * size)
+        except (ArithmeticError, ValueError):  # the step left the function's domain
+            return found
+        # A step that jumps over the function's features gives slopes that are steady, but wrong.
+        is_better = all(
+            new < old and abs(rough - fine).max(initial=0) <= old
+            for rough, old, fine, new in zip(*found, *longer, strict=True)
+        )
+        return longer if is_better else found
+
+    def with_step(self, moved: Callable[[float], Any], step: float) -> _Differences:
+        """The error is judged by how the slopes vary with the step, and by the outputs' rounding."""
+        steps = [step] if self.precision is None else [step, 0.83 * step, 0.61 * step, 0.37 * step]
+        runs = [[[*map(_values, trees.leaves(moved(h)))] for h in (s, -s)] for s in steps]
+        found = _Differences([], [])
+        for output, value in enumerate(runs[0][0]):
+            slope, *others = (
+                (ahead[output] - behind[output]) / (2 * s)
+                for s, (ahead, behind) in zip(steps, runs, strict=True)
+            )
+            error = numpy.inf
+            if self.precision is not None:
+                rounding = self.precision * abs(value).max(initial=0) / step
+                error = 10 * numpy.abs(others - slope).max(initial=0) + 2 * rounding
+            found.slopes.append(slope)
+            found.errors.append(error)
+        return found
+
+    def compare(self, got: Any, want: Any, error: float, name: str) -> None:
         message = f"the {name} differs from finite differences"
-        numpy.testing.assert_allclose(_values(got), want, self.rtol, self.atol, False, message)
+        # Where every step gives exactly zero, the right slope may still be off by a rounding.
+        atol = min(self.atol, error or self.precision or 0)
+        numpy.testing.assert_allclose(_values(got), want, self.rtol, atol, False, message)
 
 
 def _values(leaf: Any) -> Any:

@@ -16,6 +16,7 @@ from arrayx_signatures.core._native import innermost_level, is_arrayx, layout_of
 from arrayx_signatures.core.rows import ax
 
 from .custom_calls import Call, JvpCall, Leaves, Residuals, VjpCall, copied, is_array, zero_filled
+from .transformed import name_to_store
 from .values import is_numeric, require_callable
 
 
@@ -81,6 +82,10 @@ class _CustomFunction(abc.ABC):
         containers = _Containers(structure, fixed, positions)
         outputs = self._call(containers).apply(leaves)
         return containers.output.unflatten(outputs)
+
+    def __reduce__(self) -> Any:
+        rules = {name: value for name, value in vars(self).items() if name in ("_rule", "_rules")}
+        return name_to_store(self) or (type(self), (self._fun, self._nondiff_argnums), rules)
 
     def _by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         unplaced = list(kwargs)
@@ -157,15 +162,12 @@ class custom_jvp(_CustomFunction):
 
     def defjvps(self, *rules: Callable[..., Any] | None) -> None:
         """Set one `rule(tangent, output, *primals)` for each argument; None means zero."""
+        self.defjvp(functools.partial(self._sum_of_rules, rules))
 
-        def rule(primals: Any, tangents: Any) -> tuple[Any, Any]:
-            out = self(*primals)
-            terms = [
-                each(t, out, *primals) for each, t in zip(rules, tangents, strict=True) if each
-            ]
-            return out, trees.map(lambda y, *parts: sum(parts, ax.zeros_like(y)), out, *terms)
-
-        self.defjvp(rule)
+    def _sum_of_rules(self, rules: Sequence[Any], primals: Any, tangents: Any) -> tuple[Any, Any]:
+        out = self(*primals)
+        terms = [each(t, out, *primals) for each, t in zip(rules, tangents, strict=True) if each]
+        return out, trees.map(lambda y, *parts: sum(parts, ax.zeros_like(y)), out, *terms)
 
     def _call(self, containers: _Containers) -> Call:
         def rule(leaves: Leaves, tangents: Leaves) -> tuple[Leaves, Leaves]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 import reprlib
 from collections.abc import Callable, Sequence
@@ -143,8 +142,3 @@ def partial_call(
             return run(wrapped)
 
     return call, tuple(args[number] for number in chosen) if several else args[chosen[0]]
-
-
-def like(fun: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Give a transformed function the name and help of the original, but not its attributes."""
-    return functools.wraps(fun, updated=())

@@ -110,8 +110,8 @@ class Forward(Differentiation, Level):
         ):
             if formula is None or (tangent := self.tangent_of(operand)) is None:
                 continue
-            terms = formula.function(
-                tangent, *formula.arguments(position, operands, result, parameters)
+            terms = formula.apply(
+                tangent, formula.arguments(position, operands, result, parameters)
             )
             for index, term in enumerate(terms if type(result) is tuple else (terms,)):
                 if term is None:

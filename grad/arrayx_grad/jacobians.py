@@ -11,9 +11,10 @@ from arrayx_signatures.core.rows import ax
 
 from .batch_level import Batching
 from .batching import vmap
-from .differentiation import ArgNums, differentiable_leaves, like, partial_call, require_argnums
+from .differentiation import ArgNums, differentiable_leaves, partial_call, require_argnums
 from .forward import push_forward
 from .reverse import Recording, check_complex_use
+from .transformed import Transformed
 from .values import require_callable
 
 
@@ -35,7 +36,8 @@ def jacrev(
     The result is a tree like the output, of trees like the argument. Each block has the axes of
     its output, then those of its input.
     """
-    return _by_rows(fun, argnums, has_aux, holomorphic, allow_int, "jacrev")
+    options = argnums, has_aux, holomorphic, allow_int
+    return Transformed(_by_rows(fun, *options, "jacrev"), jacrev, fun, *options)
 
 
 def _by_rows(
@@ -49,7 +51,6 @@ def _by_rows(
     require_callable(fun, name)
     require_argnums(argnums, name)
 
-    @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
         run = Recording(
             *partial_call(fun, argnums, args, kwargs, name), name, has_aux, allow_int, args
@@ -78,7 +79,8 @@ def jacfwd(
     fun: Callable[..., Any], argnums: ArgNums = 0, has_aux: bool = False, holomorphic: bool = False
 ) -> Callable[..., Any]:
     """Like `jacrev`, but column by column, which suits few inputs."""
-    return _by_columns(fun, argnums, has_aux, holomorphic, "jacfwd")
+    options = argnums, has_aux, holomorphic
+    return Transformed(_by_columns(fun, *options, "jacfwd"), jacfwd, fun, *options)
 
 
 def _by_columns(
@@ -87,7 +89,6 @@ def _by_columns(
     require_callable(fun, name)
     require_argnums(argnums, name)
 
-    @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
         call, tree = partial_call(fun, argnums, args, kwargs, name)
         inputs, structure, context = differentiable_leaves(tree, name, others=args)
@@ -124,5 +125,6 @@ def hessian(
     fun: Callable[..., Any], argnums: ArgNums = 0, has_aux: bool = False, holomorphic: bool = False
 ) -> Callable[..., Any]:
     """The function that gives the second derivatives of `fun`, forward over reverse."""
-    first = _by_rows(fun, argnums, has_aux, holomorphic, False, "hessian")
-    return _by_columns(first, argnums, has_aux, holomorphic, "hessian")
+    options = argnums, has_aux, holomorphic
+    first = _by_rows(fun, *options, False, "hessian")
+    return Transformed(_by_columns(first, *options, "hessian"), hessian, fun, *options)

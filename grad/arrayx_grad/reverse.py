@@ -15,11 +15,11 @@ from .differentiation import (
     ArgNums,
     Differentiation,
     differentiable_leaves,
-    like,
     partial_call,
     require_argnums,
 )
 from .nans import context_for_rules, current_watch
+from .transformed import Transformed
 from .values import (
     as_array,
     is_numeric,
@@ -122,7 +122,6 @@ def value_and_grad(
     require_callable(fun, "grad")
     require_argnums(argnums, "grad")
 
-    @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         run = Recording(
             *partial_call(fun, argnums, args, kwargs, "grad"), "grad", has_aux, allow_int, args
@@ -145,7 +144,7 @@ def value_and_grad(
         )
         return ((run.value, run.aux) if has_aux else run.value), gradient
 
-    return transformed
+    return Transformed(transformed, value_and_grad, fun, argnums, has_aux, holomorphic, allow_int)
 
 
 def _instead(output: Any) -> str:
@@ -174,12 +173,11 @@ def grad(
     """
     both = value_and_grad(fun, argnums, has_aux, holomorphic, allow_int)
 
-    @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
         value, gradient = both(*args, **kwargs)
         return (gradient, value[1]) if has_aux else gradient
 
-    return transformed
+    return Transformed(transformed, grad, fun, argnums, has_aux, holomorphic, allow_int)
 
 
 def check_complex_use(
@@ -207,7 +205,6 @@ def checkpoint(
     """
     require_callable(fun, "checkpoint")
 
-    @like(fun)
     def transformed(*args: Any, **kwargs: Any) -> Any:
         opened = [
             (tape, tape.begin_checkpoint()) for tape in active_levels() if isinstance(tape, Tape)
@@ -219,4 +216,4 @@ def checkpoint(
                 if start is not None:
                     tape.end_checkpoint(start)
 
-    return transformed
+    return Transformed(transformed, checkpoint, fun)

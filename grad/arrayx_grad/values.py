@@ -18,6 +18,7 @@ from arrayx_signatures.core._native import (
     wrap,
 )
 from arrayx_signatures.core.devices import CPU, current_device
+from arrayx_signatures.core.duck_arrays import by_position
 from arrayx_signatures.core.rows import ax
 
 from ._tape import is_inexact
@@ -43,6 +44,8 @@ def as_array(
     """An array that shares the leaf's memory if it can. A number becomes an immutable scalar."""
     if isinstance(leaf, numpy.memmap):
         leaf = numpy.asarray(leaf)
+    if role != "arguments" and not is_numeric(leaf):
+        leaf = by_position(leaf)
     if not is_numeric(leaf):
         found = (
             f"dtype {leaf.dtype}" if type(leaf) in (ndarray, numpy.ndarray) else type(leaf).__name__

@@ -158,3 +158,16 @@ def test_matrix_products_at_every_edge(dtype, vector_bytes):
             if multiply_into(left, right, out, vector_bytes) is NotImplemented:
                 pytest.skip("this processor's products are left to BLAS")
             assert numpy.array_equal(out, want)
+
+
+@pytest.mark.parametrize(
+    "factors",
+    [
+        numpy.arange(0.0, 1 << 17),
+        numpy.resize(numpy.float32([2, 0.5]), 1 << 17),
+        numpy.resize([1e200, 1e-200], (2, 1 << 16)),
+    ],
+    ids=["leading zero", "gains and losses", "rows"],
+)
+def test_a_product_overflows_only_where_numpys_does(factors, tier):
+    close(ax.jit(lambda a: (a + 0).prod(-1))(factors), factors.prod(-1))

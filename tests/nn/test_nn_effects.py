@@ -336,3 +336,13 @@ def test_batch_norm_backward_reduce_gives_what_is_asked_for():
     *others, of_weight, of_bias = nn.batch_norm_backward_reduce(x, x, *known, False, True, False)
     assert others == [None, None] and of_bias is None
     close(of_weight, 2 * (X * X).sum((0, 2)))
+
+
+@pytest.mark.parametrize("value", [0.1, 12345.6, 3e30])
+def test_norms_of_a_constant_are_zero(value):
+    x = numpy.full((2, 4, 100), value, "float32")
+    for y in (
+        *(nn.layer_norm(x, 100), nn.group_norm(x, 2), nn.instance_norm(x)),
+        nn.batch_norm(x, None, None, training=True),
+    ):
+        close(y, numpy.zeros(x.shape), atol=1e-6)

@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path
 
 import numpy
+import pytest
 
 import arrayx as ax
 import simulators
@@ -121,3 +122,10 @@ def run_simulated(kind, code, variables=None, status=0, **options):
     assert done.returncode == status, done.stderr
     assert status or not done.stderr
     return (done.stderr if status else done.stdout).strip()
+
+
+def each_function(name, *functions):
+    """Parametrises a test over lambdas, each known by its line."""
+    return pytest.mark.parametrize(
+        name, functions, ids=lambda function: f"line{function.__code__.co_firstlineno}"
+    )

@@ -1,7 +1,9 @@
 """Every numeric row, by its record: values, derivatives to second order, batches and devices."""
 
 import functools
+import re
 import warnings
+from unittest import mock
 
 import numpy
 import pytest
@@ -44,12 +46,31 @@ def test_results_have_numpys_layout(call, order):
     assert layouts(ax.vjp(call, *copies())[0]) == layouts(call(*copies(), np=numpy))
 
 
+# The rows that check values, or whose shape depends on them, and the like among other calls.
+READING_ROWS = """allclose arange array_equal array_equiv asarray_chkfinite geomspace histogram
+histogram2d histogram_bin_edges histogramdd intersect1d linalg.eig linalg.eigvals linalg.lstsq
+nn.binary_cross_entropy nn.gaussian_nll_loss nn.moe_route poly polydiv polyfit polymul real_if_close
+roots setdiff1d setxor1d special.multigammaln trim_zeros union1d""".split()
+READING_CALLS = re.compile(
+    r"^distributed|^unique|rng=|weights=|^average: .* q|(quantile|percentile): .* q|^nan.*method="
+)
+
+
 @each_call
 def test_batches_match_a_loop(call):
     examples = [[array * factor for array in call.arrays] for factor in (1.0, 1.01)]
     batches = [numpy.stack(parts, -1) for parts in zip(*examples, strict=True)]
     want = [numpy.stack(parts) for parts in zip(*map(call.expected, examples), strict=True)]
-    same_results(ax.vmap(call, in_axes=-1)(*map(ax.array, batches)), want)
+    counted = mock.Mock(side_effect=call)
+    same_results(ax.vmap(counted, in_axes=-1)(*map(ax.array, batches)), want)
+    # A loop gives the same answer, and would hide a broken batching rule.
+    reads_values = call.row in READING_ROWS or READING_CALLS.search(call.label)
+    assert counted.call_count == 1 or reads_values
+
+    got = ax.vmap(call, in_axes=-1)(*[ax.array(batch[..., :0]) for batch in batches])
+    assert all(len(part) == 0 for part in got)
+    if not reads_values:
+        same_results(got, [part[:0] for part in want])
 
     for mapped in range(len(batches)) if len(batches) > 1 else ():
 

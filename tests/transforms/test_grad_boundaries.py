@@ -2,13 +2,14 @@
 
 import copy
 import math
+import numbers
 import pickle
 
 import numpy
 import pytest
 
 import arrayx as ax
-from checks import check_gradient, close, differences, right_or_refused
+from checks import check_gradient, close, differences, each_function, right_or_refused
 
 pytestmark = [pytest.mark.portable, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
@@ -254,3 +255,90 @@ def test_the_first_nan_is_named():
         close(ax.jacfwd(ax.sin)(ax.zeros(2)), numpy.eye(2))
         with pytest.raises(FloatingPointError, match=r"(?s)derivative of subtract.*ax.sqrt\(x - x"):
             ax.grad(backward)(1.0)
+
+
+@pytest.mark.parametrize("x", [numpy.float64(2), numpy.float32(2), numpy.complex128(2)], ids=repr)
+def test_isinstance_answers_as_for_the_scalar(x, quiet_fallback):
+    kinds = [float, complex, int, numbers.Real, numbers.Complex, numpy.floating, numpy.float32]
+    kinds += [numpy.generic, numpy.ndarray, ax.ndarray]
+    seen = []
+
+    def f(x):
+        seen.append([isinstance(x, kind) for kind in kinds] + [numpy.isscalar(x)])
+        return abs(x)
+
+    f(x), ax.grad(f)(x), ax.jvp(f, (x,), (x,)), ax.vmap(f)(ax.full(2, x))
+    ax.jit(lambda big: f(big.max()))(ax.full(1 << 17, x))
+    f(ax.full(2, x, device="pretend:0")[0])
+    assert seen[1:] == seen[:1] * 5
+
+
+TABLE = numpy.arange(12.0).reshape(3, 4) / 7 - 0.8
+
+
+@each_function(
+    "model",
+    lambda np, w: np.apply_along_axis(lambda row: row @ w, 1, TABLE).sum(),
+    lambda np, w: np.apply_along_axis(lambda c: np.outer(c, w) ** 2, 0, np.array(TABLE)).sum(),
+    lambda np, w: numpy.apply_along_axis(lambda row: row @ w, 1, np.array(TABLE)).std(),
+    lambda np, w: np.apply_over_axes(lambda a, axis: (a * w[0]).sum(axis), TABLE, [0, 1]).sum(),
+    lambda np, w: np.piecewise(TABLE, [TABLE < 0], [lambda x: w[0] * x, lambda x: w[1] ** 2]).sum(),
+    lambda np, w: np.vectorize(lambda x: w[0] * x if x > 0 else w[1] * w[2])(TABLE).sum(),
+    lambda np, w: np.vectorize(lambda row: row @ w, signature="(n)->()")(TABLE).std(),
+    lambda np, w: np.fromfunction(lambda i, j: w[0] * i + w[1] ** j, (2, 3)).sum(),
+)
+def test_a_callback_may_close_over_a_tracked_value(model):
+    w = numpy.array([0.5, 1.5, -2.0, 3.0])
+    check_gradient(model, w)
+    close(
+        ax.vmap(lambda w: model(ax, w))(ax.array([w, 2 * w])), [model(numpy, k * w) for k in (1, 2)]
+    )
+
+
+@each_function(
+    "f",
+    lambda np: np.vectorize(lambda n: "x" * n)([1, 3]),
+    lambda np: np.vectorize(lambda n: [n] * n, otypes=[object])([1, 3]),
+    lambda np: np.vectorize(lambda n: {"n": n})([1, 3]),
+    lambda np: np.vectorize(len)(["a", "bcd"]),
+    lambda np: np.vectorize(divmod)([5, 7], 2),
+    lambda np: np.vectorize(abs, otypes="f")([]),
+    lambda np: np.vectorize(abs)(-2),
+    lambda np: np.vectorize(otypes=[float])(abs)([-2]),
+    lambda np: np.apply_along_axis(lambda row: type(row).__module__, 1, TABLE),
+    lambda np: np.apply_along_axis(lambda row: {"sum": row.sum()}, 1, TABLE),
+    lambda np: np.apply_along_axis(lambda row: numpy.ma.masked_less(row, 0), 1, TABLE).sum(),
+    lambda np: np.apply_along_axis("".join, 0, [["a", "b"], ["c", "d"]]),
+    lambda np: np.piecewise(2.0, [False, True], [1, lambda x: x + 1]),
+    lambda np: np.piecewise([1, 2], [[True, False]], [0.5, abs]),
+)
+def test_other_callbacks_act_as_they_do_outside_a_transform(f):
+    found = []
+    ax.grad(lambda x: found.append(f(ax)) or x)(1.0)
+    numpy.testing.assert_array_equal(numpy.asarray(found[0]), f(numpy), strict=True)
+
+
+def seeded(np):
+    np.random.seed(0)
+    return np.random
+
+
+@each_function(
+    "draw",
+    lambda np, x: np.random.default_rng(0).permutation(x),
+    lambda np, x: np.random.default_rng(0).permutation(x[0]),
+    lambda np, x: np.random.default_rng(0).permutation(x, axis=-1),
+    lambda np, x: np.random.default_rng(0).permuted(x, axis=1),
+    lambda np, x: np.random.default_rng(0).permuted(x.T),
+    lambda np, x: np.random.default_rng(0).choice(x, 2, False, axis=1),
+    lambda np, x: np.random.default_rng(0).choice(x[0], (2, 3), p=[0.1, 0.2, 0.3, 0.4]),
+    lambda np, x: np.random.RandomState(0).permutation(x),
+    lambda np, x: np.random.RandomState(0).choice(x[0]),
+    lambda np, x: seeded(np).permutation(x) + seeded(np).choice(x[0], 4),
+)
+def test_random_rearrangements_follow_numpys_stream(draw):
+    def model(np, x):
+        drawn = np.ravel(draw(np, x))
+        return drawn @ np.arange(1.0, drawn.size + 1)
+
+    check_gradient(model, TABLE)

@@ -1,9 +1,13 @@
 """`vmap` gives what a loop gives."""
 
+from unittest import mock
+
 import numpy
 import pytest
 
 import arrayx as ax
+from arrayx_grad.rules import batching
+from arrayx_signatures.core.rows import Family
 from checks import close
 
 pytestmark = [pytest.mark.portable, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
@@ -221,3 +225,31 @@ def test_text_and_fields_hold_each_example():
 
     close(ax.vmap(through_a_field)(BATCH), BATCH)
     close(ax.vmap(lambda x: x.astype(str).astype(float))(BATCH / 3), BATCH / 3)
+
+
+def test_no_examples():
+    none = ax.zeros((0, 2, 2))
+    assert ax.vmap(ax.linalg.inv)(none).shape == (0, 2, 2)
+    assert ax.vmap(lambda m: ax.linalg.cholesky(-m))(none).shape == (0, 2, 2)
+    assert ax.vmap(lambda m: ax.linalg.inv(m) if m[0, 0] > 0 else m, 0, -1)(none).shape == (2, 2, 0)
+    assert ax.vmap(lambda k: ax.ones(1)[int(k)])(ax.zeros(0, int)).shape == (0,)
+    assert ax.vmap(ax.grad(ax.linalg.det))(none).shape == (0, 2, 2)
+    assert ax.grad(lambda x: ax.vmap(ax.linalg.inv)(x).sum())(none).shape == (0, 2, 2)
+    assert ax.vmap(ax.vmap(ax.linalg.inv))(ax.zeros((3, 0, 2, 2))).shape == (3, 0, 2, 2)
+    assert ax.vmap(ax.linalg.inv)(ax.zeros((0, 2, 2), device="pretend:0")).device == "pretend:0"
+
+
+def test_no_examples_write_nothing():
+    total = ax.zeros(2)
+
+    def accumulate(row):
+        total[...] += row
+        return total
+
+    assert ax.vmap(accumulate)(ax.zeros((0, 2))).shape == (0, 2) and not total.any()
+
+
+def test_a_broken_rule_is_not_hidden_by_the_loop(monkeypatch):
+    monkeypatch.setitem(batching._BY_FAMILY, Family.REDUCTION, mock.Mock(side_effect=NameError))
+    with pytest.raises(NameError):
+        ax.vmap(ax.sum)(ax.ones((2, 3)))

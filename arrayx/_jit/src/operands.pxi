@@ -186,7 +186,7 @@ cdef object as_scalar(value, cnp.dtype dtype):
 
 cdef object as_assigned(value, dtype):
     """A number as assignment to an array of `dtype` would convert it."""
-    if not isinstance(value, (int, float, numpy.integer, numpy.floating, numpy.bool)):
+    if not issubclass(type(value), (int, float, numpy.integer, numpy.floating, numpy.bool)):
         raise Declined
     element = numpy.empty((), dtype)
     try:

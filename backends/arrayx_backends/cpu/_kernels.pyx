@@ -17,6 +17,7 @@ from numpy cimport npy_intp
 
 from arrayx_signatures.core._native cimport (
     UfuncShortcut,
+    count_numpy_call,
     holds_numbers,
     is_double,
     is_exact_numpy,

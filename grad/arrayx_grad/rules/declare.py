@@ -29,26 +29,30 @@ def _parameters(function: Function) -> tuple[str, ...]:
     return function.__code__.co_varnames[1 : function.__code__.co_argcount]
 
 
-def _formula(op: Any, function: Function, names: tuple[str, ...]) -> Formula:
+def _formula(op: Any, function: Function, names: tuple[str, ...], widens: bool = False) -> Formula:
     codes = {"out": OUT, "shape": SHAPE, "strides": STRIDES, "indices": REST} | {
         name: index for index, name in enumerate(_operands(op))
     }
-    return Formula(function, [codes.get(name, name) for name in names])
+    return Formula(function, [codes.get(name, name) for name in names], widens and bool(names))
 
 
-def _each(op: Any, functions: Formulas) -> list[Formula | None]:
+def _each(op: Any, functions: Formulas, widens: bool = False) -> list[Formula | None]:
     assert set(functions) <= set(_operands(op)), op
     chosen = [functions.get(name) for name in _operands(op)]
     return [
-        None if function is None else _formula(op, function, _parameters(function))
+        None if function is None else _formula(op, function, _parameters(function), widens)
         for function in chosen
     ]
 
 
-def pointwise(op: Any, **slopes: Function) -> None:
-    """One formula for each operand serves both modes. An operand with none has derivative zero."""
+def pointwise(op: Any, *, one_step: bool = False, **slopes: Function) -> None:
+    """One formula for each operand serves both modes. An operand with none has derivative zero.
+
+    Half precision is worked in single, unless the formulas round only once, in `one_step`.
+    """
     if op is not None:
-        RULES[op.row.name] = Rule(_each(op, slopes), _each(op, slopes), is_pointwise=True)
+        formulas = _each(op, slopes, widens=not one_step)
+        RULES[op.row.name] = Rule(formulas, formulas, is_pointwise=True)
 
 
 def step(*ops: Any) -> None:

@@ -48,19 +48,16 @@ pointwise(ax.subtract, x1=same, x2=lambda g: ax.negative(g))
 pointwise(ax.positive, x=same)
 pointwise(ax.negative, x=lambda g: ax.negative(g))
 for product in (ax.multiply, scale):
-    pointwise(product, x1=lambda g, x2: scale(g, x2), x2=lambda g, x1: scale(g, x1))
+    pointwise(product, one_step=True, x1=lambda g, x2: scale(g, x2), x2=lambda g, x1: scale(g, x1))
 for quotient in (ax.divide, unscale):
     pointwise(
         quotient,
         x1=lambda g, x2: unscale(g, x2),
         x2=lambda g, x2, out: unscale(scale(g, out), -1.0 * x2),
     )
-pointwise(ax.reciprocal, x=lambda g, out: scale(g, -ax.square(out)))
-# In half precision, `g` may have no room for the factor.
-pointwise(ax.square, x=lambda g, x: scale(g + g, x) if g.itemsize > 2 else scale(g, x + x))
-pointwise(
-    ax.sqrt, x=lambda g, out: unscale(0.5 * g, out) if g.itemsize > 2 else unscale(g, out + out)
-)
+pointwise(ax.reciprocal, x=lambda g, out: scale(scale(-g, out), out))
+pointwise(ax.square, x=lambda g, x: scale(g + g, x))
+pointwise(ax.sqrt, x=lambda g, out: unscale(0.5 * g, out))
 pointwise(ax.cbrt, x=lambda g, out: unscale(g, 3 * ax.square(out)))
 pointwise(
     ax.hypot,
@@ -118,18 +115,22 @@ pointwise(ax.copysign, x1=lambda g, x1, out: scale(g, ax.sign(x1) * ax.sign(out)
 pointwise(ax.heaviside, x2=lambda g, x1: ax.choose_by(ax.equal(x1, 0), g, 0))
 pointwise(
     ax.choose_by,
+    one_step=True,
     x=lambda g, condition: ax.choose_by(condition, g, 0),
     y=lambda g, condition: ax.choose_by(condition, 0, g),
 )
 pointwise(
     ax.maximum,
+    one_step=True,
     x1=lambda g, x1, x2: scale(g, share(x1, x2)),
     x2=lambda g, x1, x2: scale(g, share(x2, x1)),
 )
+# A NaN wins both a maximum and a minimum, so swapping the operands would not do.
 pointwise(
     ax.minimum,
-    x1=lambda g, x1, x2: scale(g, share(x2, x1)),
-    x2=lambda g, x1, x2: scale(g, share(x1, x2)),
+    one_step=True,
+    x1=lambda g, x1, x2: scale(g, share(-1.0 * x1, -1.0 * x2)),
+    x2=lambda g, x1, x2: scale(g, share(-1.0 * x2, -1.0 * x1)),
 )
 
 
@@ -152,12 +153,12 @@ rule(
 
 # Exponentials and logarithms
 
-pointwise(ax.exp, x=lambda g, out: scale(g, out))
+pointwise(ax.exp, one_step=True, x=lambda g, out: scale(g, out))
 pointwise(ax.exp2, x=lambda g, out: scale(g, out * LN2))
 pointwise(ax.expm1, x=lambda g, x: scale(g, ax.exp(x)))
-pointwise(ax.log, x=lambda g, x: unscale(g, x))
+pointwise(ax.log, one_step=True, x=lambda g, x: unscale(g, x))
 pointwise(ax.log2, x=lambda g, x: unscale(g, x * LN2))
-pointwise(ax.log10, x=lambda g, x: unscale(g, x * LN10))
+pointwise(ax.log10, x=lambda g, x: unscale(g * (1 / LN10), x))
 pointwise(ax.log1p, x=lambda g, x: unscale(g, x + 1))
 
 
@@ -205,8 +206,22 @@ pointwise(
 )
 pointwise(ax.sinh, x=lambda g, x: scale(g, ax.cosh(x)))
 pointwise(ax.cosh, x=lambda g, x: scale(g, ax.sinh(x)))
-pointwise(ax.tanh, x=lambda g, out: scale(g, 1 - ax.square(out)))
-pointwise(ax.arcsinh, x=lambda g, out: unscale(g, ax.cosh(out)))
+
+
+def _over_cosh_squared(g: Any, x: Any) -> Any:
+    """The slope of tanh. As 1 - tanh(x)**2 it would cancel to nothing in the tails."""
+    if x.dtype.kind == "c":
+        decay = ax.exp(-2 * ax.where(x.real < 0, -x, x))
+        return scale(4 * g, decay / ax.square(1 + decay))
+    growth = ax.exp(x)  # unlike cosh, it has vector loops, and fuses
+    return unscale(g, ax.square(0.5 * growth + 0.5 / growth))
+
+
+pointwise(ax.tanh, x=_over_cosh_squared)
+pointwise(
+    ax.arcsinh,
+    x=lambda g, x, out: unscale(g, ax.cosh(out) if x.dtype.kind == "c" else ax.hypot(1, x)),
+)
 pointwise(ax.arccosh, x=lambda g, x: unscale(g, ax.sqrt(x - 1) * ax.sqrt(x - -1)))
 pointwise(ax.arctanh, x=lambda g, x: unscale(g, (1 - x) * (1 + x)))
 for to_radians in (ax.deg2rad, ax.radians):

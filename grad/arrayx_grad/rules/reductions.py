@@ -7,6 +7,7 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.core.rows import ax
+from arrayx_signatures.table._common import at_least_single, cast, is_narrow
 from arrayx_signatures.table.primitives import scale
 
 from .declare import forward_only, linear, rule
@@ -30,17 +31,21 @@ linear(ax.scan_sum, a=lambda g, axis: ax.flip(ax.scan_sum(ax.flip(g, axis), axis
 def _winners(a: Any, out: Any, axes: Axes, keepdims: bool) -> tuple[Any, Any]:
     """Where the extreme is, and among how many elements it is shared."""
     mask = ax.equal(a, _kept(out, axes, keepdims)) | ax.isnan(a)
-    return mask, ax.reduce_sum(mask, axes=axes, keepdims=keepdims).astype(out.dtype)
+    count = ax.reduce_sum(mask, axes=axes, keepdims=keepdims)
+    return mask, count.astype(numpy.float32 if is_narrow(out.dtype) else out.dtype)
 
 
 def _push_extreme(t: Any, a: Any, out: Any, axes: Axes, keepdims: bool) -> Any:
     mask, count = _winners(a, out, axes, keepdims)
-    return ax.reduce_sum(ax.choose_by(mask, t, 0), axes=axes, keepdims=keepdims) / count
+    return (
+        ax.reduce_sum(ax.choose_by(mask, at_least_single(t), 0), axes=axes, keepdims=keepdims)
+        / count
+    )
 
 
 def _pull_extreme(g: Any, a: Any, out: Any, axes: Axes, keepdims: bool) -> Any:
     mask, count = _winners(a, out, axes, keepdims)
-    return ax.choose_by(mask, _kept(g / count, axes, keepdims), 0)
+    return ax.choose_by(mask, _kept(cast(g / count, g.dtype), axes, keepdims), 0)
 
 
 for extreme in (ax.reduce_max, ax.reduce_min):

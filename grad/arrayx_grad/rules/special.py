@@ -11,8 +11,8 @@ from arrayx_signatures.table.primitives import scale, unscale
 
 from .declare import pointwise, step
 from .pointwise import widened
+from .tails import TWO_OVER_ROOT_PI, erfcx_slope, gamma_density, psi_difference, scaled_bessel_slope
 
-TWO_OVER_ROOT_PI = 2 / math.sqrt(math.pi)
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
@@ -25,7 +25,7 @@ def _refuse(name: str) -> Any:
 
 pointwise(sp.erf, x=lambda g, x: scale(g, TWO_OVER_ROOT_PI * ax.exp(-x * x)))
 pointwise(sp.erfc, x=lambda g, x: scale(g, -TWO_OVER_ROOT_PI * ax.exp(-x * x)))
-pointwise(sp.erfcx, x=lambda g, x, out: scale(g, 2 * x * out - TWO_OVER_ROOT_PI))
+pointwise(sp.erfcx, x=lambda g, x, out: scale(g, erfcx_slope(x, out)))
 pointwise(sp.erfinv, x=lambda g, out: scale(g, ax.exp(out * out) / TWO_OVER_ROOT_PI))
 pointwise(sp.erfcinv, x=lambda g, out: scale(g, ax.exp(out * out) / -TWO_OVER_ROOT_PI))
 
@@ -59,29 +59,25 @@ def _rgamma_slope(x: Any) -> Any:
 pointwise(sp.rgamma, x=lambda g, x: scale(g, _rgamma_slope(x)))
 pointwise(
     sp.betaln,
-    x1=lambda g, x1, x2: scale(g, sp.psi(x1) - sp.psi(x1 + x2)),
-    x2=lambda g, x1, x2: scale(g, sp.psi(x2) - sp.psi(x1 + x2)),
+    x1=lambda g, x1, x2: scale(-g, psi_difference(x1, widened(x2, g))),
+    x2=lambda g, x1, x2: scale(-g, psi_difference(x2, widened(x1, g))),
 )
 pointwise(
     sp.beta,
-    x1=lambda g, x1, x2, out: scale(g, out * (sp.psi(x1) - sp.psi(x1 + x2))),
-    x2=lambda g, x1, x2, out: scale(g, out * (sp.psi(x2) - sp.psi(x1 + x2))),
+    x1=lambda g, x1, x2, out: scale(-g, out * psi_difference(x1, widened(x2, g))),
+    x2=lambda g, x1, x2, out: scale(-g, out * psi_difference(x2, widened(x1, g))),
 )
-
-
-def _gamma_density(order: Any, x: Any) -> Any:
-    return ax.exp(sp.xlogy(order - 1, x) - x - sp.gammaln(order))
 
 
 pointwise(
     sp.gammainc,
     x1=_refuse("gammainc"),
-    x2=lambda g, x1, x2: scale(g, _gamma_density(widened(x1, g), x2)),
+    x2=lambda g, x1, x2: scale(g, gamma_density(widened(x1, g), x2)),
 )
 pointwise(
     sp.gammaincc,
     x1=_refuse("gammaincc"),
-    x2=lambda g, x1, x2: scale(g, -_gamma_density(widened(x1, g), x2)),
+    x2=lambda g, x1, x2: scale(g, -gamma_density(widened(x1, g), x2)),
 )
 
 pointwise(sp.expit, x=lambda g, x, out: scale(g, out * sp.expit(-x)))
@@ -99,27 +95,41 @@ pointwise(
     x1=lambda g, x2: scale(g, ax.log1p(widened(x2, g))),
     x2=lambda g, x1, x2: scale(g, unscale(x1, 1 + x2)),
 )
+
+
+def _log_ratio(x1: Any, x2: Any) -> Any:
+    """log(x1 / x2), though that quotient may be out of range."""
+    direct = ax.log(unscale(x1, x2))
+    return ax.where(
+        (abs(direct) > 80) & (x1 > 0),
+        ax.log(ax.asarray(x1, direct.dtype)) - ax.log(ax.asarray(x2, direct.dtype)),
+        direct,
+    )
+
+
 pointwise(
     sp.rel_entr,
-    x1=lambda g, x1, x2: scale(g, ax.log(unscale(x1, x2)) + 1),
+    x1=lambda g, x1, x2: scale(g, _log_ratio(x1, x2) + 1),
     x2=lambda g, x1, x2: scale(g, -unscale(x1, x2)),
 )
 pointwise(
     sp.kl_div,
-    x1=lambda g, x1, x2: scale(g, ax.log(unscale(x1, x2))),
+    x1=lambda g, x1, x2: scale(g, _log_ratio(x1, x2)),
     x2=lambda g, x1, x2: scale(g, 1 - unscale(x1, x2)),
 )
 
 
 def _neighbours(bessel: Any, order: Any, x: Any) -> Any:
     """The recurrence in this form has no division, so it is smooth at zero."""
-    return (bessel(order - 1.0, x) + bessel(order + 1.0, x)) / 2
+    return bessel(order - 1.0, x) / 2 + bessel(order + 1.0, x) / 2
 
 
 pointwise(sp.i0, x=lambda g, x: scale(g, sp.i1(x)))
 pointwise(sp.i1, x=lambda g, x: scale(g, _neighbours(sp.iv, 1, x)))
-pointwise(sp.i0e, x=lambda g, x, out: scale(g, sp.i1e(x) - ax.sign(x) * out))
-pointwise(sp.i1e, x=lambda g, x, out: scale(g, _neighbours(sp.ive, 1, x) - ax.sign(x) * out))
+pointwise(sp.i0e, x=lambda g, x, out: scale(g, scaled_bessel_slope(0, x, out, sp.i1e(x))))
+pointwise(
+    sp.i1e, x=lambda g, x, out: scale(g, scaled_bessel_slope(1, x, out, _neighbours(sp.ive, 1, x)))
+)
 pointwise(
     sp.iv, x1=_refuse("iv"), x2=lambda g, x1, x2: scale(g, _neighbours(sp.iv, widened(x1, g), x2))
 )
@@ -128,7 +138,8 @@ pointwise(
 def _ive_slope(g: Any, x1: Any, x2: Any, out: Any) -> Any:
     if out.dtype.kind == "c":
         raise TypeError("ive has no derivative for complex arguments")
-    return scale(g, _neighbours(sp.ive, widened(x1, g), x2) - ax.sign(x2) * out)
+    order = widened(x1, g)
+    return scale(g, scaled_bessel_slope(order, x2, out, _neighbours(sp.ive, order, x2)))
 
 
 pointwise(sp.ive, x1=_refuse("ive"), x2=_ive_slope)

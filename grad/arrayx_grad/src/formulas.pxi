@@ -14,9 +14,16 @@ cdef class Formula:
 
     cdef readonly object function
     cdef readonly tuple needs
+    # Whether half precision is worked in single, as a step on the way could overflow it.
+    cdef bint widens
 
-    def __init__(self, function, needs):
-        self.function, self.needs = function, tuple(needs)
+    def __init__(self, function, needs, widens=False):
+        self.function, self.needs, self.widens = function, tuple(needs), widens
+
+    cpdef apply(self, g, list needed):
+        if not (self.widens and is_half(g)):
+            return self.function(g, *needed)
+        return self.function(in_single(g), *[in_single(value) for value in needed])
 
     cpdef list arguments(self, Py_ssize_t position, operands, out, dict parameters):
         cdef list values = []
@@ -55,6 +62,11 @@ cdef class Scattered:
 
     def __init__(self, tuple indices, values):
         self.indices, self.values = indices, values
+
+
+cdef object in_single(value):
+    dtype = getattr(value, "dtype", None)
+    return value.astype(numpy.float32) if dtype is not None and dtype.itemsize == 2 else value
 
 
 RULES = {}

@@ -138,7 +138,7 @@ cdef class Reversal:
                 term = joint.pop(edge.position)
             else:
                 given = condensed(<ndarray>g, edge) if node.is_pointwise and is_large(g) else g
-                term = edge.formula.function(given, *[restored(value) for value in <list>kept])
+                term = edge.formula.apply(given, [restored(value) for value in <list>kept])
                 if type(term) is dict:
                     joint = <dict>term
                     term = joint.pop(edge.position)

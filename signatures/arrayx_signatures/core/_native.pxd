@@ -108,6 +108,7 @@ cdef class Saved:
     cdef PyObject** link  # what points here; NULL once the array is a private copy
 
 
+cdef void count_numpy_call() noexcept
 cdef bint is_array(value) noexcept
 cdef ndarray wrap_view(view, ndarray root)
 cdef ndarray wrap_scalar(view)

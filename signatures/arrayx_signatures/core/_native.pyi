@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
-from typing import Any, ClassVar, Generic, ParamSpec, Self, SupportsIndex, TypeGuard, TypeVar
+from typing import Any, Generic, ParamSpec, Self, SupportsIndex, TypeGuard, TypeVar
 
 import numpy
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -19,7 +19,7 @@ class ndarray(NdarrayMethods):
     real: ndarray
     imag: ndarray
     flat: flatiter
-    __array_priority__: ClassVar[float]
+    __array_priority__: float
     def __init__(
         self,
         shape: SupportsIndex | tuple[SupportsIndex, ...],
@@ -221,3 +221,10 @@ def set_ufunc_factory(function: Callable[[numpy.ufunc], ufunc]) -> None: ...
 def set_dispatcher(
     function: Callable[[Op[..., Any], tuple[Any, ...], dict[str, Any]], Any],
 ) -> None: ...
+
+TRACKED_PRIORITY: int
+
+def calls_to_numpy() -> int: ...
+def carries_derivative(value: object) -> bool: ...
+def is_cheap_to_read(value: object) -> bool: ...
+def is_numpy_scalar(value: object) -> TypeGuard[numpy.generic]: ...

@@ -17,7 +17,6 @@ import abc
 import copy
 import importlib
 import inspect
-import numbers
 import operator
 import sys
 from types import MethodType

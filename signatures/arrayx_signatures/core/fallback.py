@@ -19,6 +19,7 @@ from ._native import (
     assemble,
     exported,
     is_arrayx,
+    is_numpy_scalar,
     layout_of,
     ndarray,
     placement_of,
@@ -106,11 +107,11 @@ class _Mirror:
     def to_device(self, value: Any) -> Any:
         if id(value) in self.originals:
             return self.originals[id(value)][1]
-        if type(value) is not numpy.ndarray and not isinstance(value, numpy.generic):
+        if type(value) is not numpy.ndarray and not is_numpy_scalar(value):
             return value
         if not fits_a_device(value.dtype):
-            return value if isinstance(value, numpy.generic) else assemble(value)
-        if isinstance(value, numpy.generic):
+            return value if is_numpy_scalar(value) else assemble(value)
+        if is_numpy_scalar(value):
             return upload(numpy.asarray(value), self.device, scalar=True)
         for placement, (array, data, _) in self.copies.items():
             offset = address_of(value) - address_of(data)

@@ -54,7 +54,7 @@ def run_body(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     return target
 
 
-def as_operand(value: Any, name: str) -> Any:
+def as_operand(value: Any) -> Any:
     """An array or a scalar. Python's numbers stay as they are, as they promote weakly."""
     if (
         is_arrayx(value)
@@ -62,19 +62,11 @@ def as_operand(value: Any, name: str) -> Any:
         or isinstance(value, numpy.number | numpy.bool)
     ):
         return value
-    if isinstance(value, numpy.ndarray) and value.__array_priority__ > 0:
-        raise TypeError(
-            f"{name} cannot combine a {type(value).__name__} with a tracked or device array"
-        )
     return value if type(value) is numpy.ndarray else ax.asarray(value)
 
 
 def is_bare_call(op: ufunc, args: Arguments, kwargs: Keywords) -> bool:
-    return (
-        not kwargs
-        and len(args) == op.nin
-        and all(as_operand(arg, op.row.name) is arg for arg in args)
-    )
+    return not kwargs and len(args) == op.nin and all(as_operand(arg) is arg for arg in args)
 
 
 def on_core_axes(op: Any, inputs: Arguments, options: Keywords) -> Any:
@@ -96,7 +88,7 @@ def run_ufunc(op: ufunc, args: Arguments, options: Keywords) -> Any:
     name = op.row.name
     if not op.nin <= len(args) <= op.nargs:
         raise TypeError(f"{name}() takes from {op.nin} to {op.nargs} positional arguments")
-    inputs = [as_operand(value, name) for value in args[: op.nin]]
+    inputs = [as_operand(value) for value in args[: op.nin]]
     out = options.pop("out", args[op.nin :])
     given = out if type(out) is tuple else (None if out is Ellipsis else out,)
     targets = (*given, *[None] * (op.nout - len(given)))

@@ -10,14 +10,19 @@ from ._native import is_arrayx, ndarray
 MAX_NESTING = 66  # NumPy's limit on dimensions, and the argument list around them
 
 
-def arrays_in(values: Iterable[Any], depth: int = 0) -> Iterator[ndarray]:
+def leaves_in(values: Iterable[Any], depth: int = 0) -> Iterator[Any]:
+    """Whatever is not a list or a tuple."""
     if depth > MAX_NESTING:
         raise ValueError("a list is nested more deeply than an array can be, or contains itself")
     for value in values:
-        if is_arrayx(value):
+        if not is_arrayx(value) and isinstance(value, list | tuple):
+            yield from leaves_in(value, depth + 1)
+        else:
             yield value
-        elif isinstance(value, list | tuple):
-            yield from arrays_in(value, depth + 1)
+
+
+def arrays_in(values: Iterable[Any]) -> Iterator[ndarray]:
+    return filter(is_arrayx, leaves_in(values))
 
 
 def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:

@@ -59,6 +59,7 @@ class Reads(enum.Enum):
 
 class Labels(TypedDict, total=False):
     aliases: tuple[str, ...]
+    calls_back: bool
     fuses: bool
     masks_out: bool
     method: bool
@@ -83,6 +84,8 @@ class Row:
     """The declared function, which for a composite is also its body."""
     family: Family = Family.OTHER
     aliases: tuple[str, ...] = ()
+    calls_back: bool = False
+    """Whether it returns what a function of the user's gives."""
     fuses: bool = False
     """Whether `jit` runs the body, or records the primitive, which its family does not imply."""
     masks_out: bool = False
@@ -129,7 +132,7 @@ class Row:
         """Whether NumPy may keep an operand, or hand it to the user's code."""
         if self.kind is Kind.HOST:
             return self.reads is Reads.NUMBERS and self.returns_arrays
-        return self.name in ("ndarray.view", "apply_along_axis", "apply_over_axes", "piecewise")
+        return self.calls_back or self.name == "ndarray.view"
 
     def written(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """The arguments that a call changes."""

@@ -189,3 +189,9 @@ _FORMULAS: dict[str, Any] = {
     "nn.window_max_to_input": window_max_to_input,
 }
 PRIMITIVES = tuple(_FORMULAS)
+
+
+def overhang(length: int, mode: str) -> tuple[int, int]:
+    """How far a kernel of this length passes each end, in a mode of `numpy.correlate`."""
+    same = length // 2, (length - 1) // 2
+    return {"valid": (0, 0), "same": same, "full": (length - 1, length - 1)}[mode]

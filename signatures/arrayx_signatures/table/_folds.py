@@ -38,6 +38,8 @@ def ranks(lengths: NDArray[Any]) -> Any:
 
 def fold_runs(op: Any, terms: Any, lengths: NDArray[Any]) -> Any:
     """One term in place of each run of neighbours. No run is empty."""
+    if op is ax.multiply and terms.dtype.kind in "fc":
+        return _fold_runs_in_order(op, terms, lengths)
     while len(terms) > len(lengths):
         rank = ranks(lengths)
         firsts = numpy.flatnonzero(rank % 2 == 0)
@@ -46,3 +48,13 @@ def fold_runs(op: Any, terms: Any, lengths: NDArray[Any]) -> Any:
         merged[paired] = op(terms[firsts[paired]], terms[firsts[paired] + 1])
         terms, lengths = merged, (lengths + 1) // 2
     return terms
+
+
+def _fold_runs_in_order(op: Any, terms: Any, lengths: NDArray[Any]) -> Any:
+    """For products, where part of a run can overflow though the whole does not."""
+    starts = lengths.cumsum() - lengths
+    totals = terms[starts]
+    for length in numpy.unique(lengths[lengths > 1]):
+        chosen = numpy.flatnonzero(lengths == length)
+        totals[chosen] = op.reduce(terms[starts[chosen, None] + numpy.arange(length)], 1)
+    return totals

@@ -145,7 +145,7 @@ def read(a: Any, key: Any) -> Any:
 def write(a: Array, key: Any, value: Any, mode: int = ASSIGN) -> None:
     if isinstance(value, list | tuple):
         value = ax.asarray(value, a.dtype)
-    value = as_operand(value, "assignment")
+    value = as_operand(value)
     if mode == ASSIGN and _is_whole_mask(a, key) and numpy.ndim(value) <= a.ndim - key.ndim:
         # The count of true values is not needed, so this batches and stays on the device.
         mask = key.reshape(*key.shape, *[1] * (a.ndim - key.ndim))

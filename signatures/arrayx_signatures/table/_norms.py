@@ -8,20 +8,25 @@ import numpy
 
 from ..core.rows import ax
 from ._common import squared_magnitude
+from ._scaling import with_rescaled_slope
 
 
 def vector_norms(x: Any, axes: tuple[int, ...], order: Any, keepdims: bool) -> Any:
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order '{order}' for vectors")
     if order is None or order == 2:
-        return ax.sqrt(ax.sum(squared_magnitude(x), axes, keepdims=keepdims))
+        return with_rescaled_slope(
+            lambda x, _: ax.sqrt(ax.sum(squared_magnitude(x), axes, keepdims=keepdims)), x, axes
+        )
     if order == 0:
         return ax.sum(x != 0, axes, x.real.dtype, keepdims=keepdims)
     if order == numpy.inf:
         return ax.max(abs(x), axes, keepdims=keepdims, **({} if x.size else {"initial": 0}))
     if order == -numpy.inf:
         return ax.min(abs(x), axes, keepdims=keepdims)
-    return ax.sum(abs(x) ** order, axes, keepdims=keepdims) ** (1 / order)
+    return with_rescaled_slope(
+        lambda x, _: ax.sum(abs(x) ** order, axes, keepdims=keepdims) ** (1 / order), x, axes, order
+    )
 
 
 def matrix_norms(x: Any, order: Any) -> Any:
@@ -35,4 +40,8 @@ def matrix_norms(x: Any, order: Any) -> Any:
         candidates = abs(x).sum(-2 if abs(order) == 1 else -1)
     else:
         raise ValueError("Invalid norm order for matrices.")
-    return candidates.max(-1) if order > 0 else candidates.min(-1)
+    return (
+        candidates.max(-1, **({} if x.size else {"initial": 0}))
+        if order > 0
+        else candidates.min(-1)
+    )

@@ -23,6 +23,9 @@ from ._common import (
 )
 from ._layouts import ordered_as_by
 
+# These give one of the values, so its neighbour does not matter.
+_PICKING_METHODS = ("closest_observation", "higher", "inverted_cdf", "lower", "nearest")
+
 
 def may_overwrite(given: dict[str, Any]) -> object:
     return given.get("overwrite_input")
@@ -43,7 +46,8 @@ def quantiles(
     dtype = numpy.quantile(numpy.zeros(1, a.dtype), fractions, method=method).dtype  # type: ignore[call-overload]
     if is_special(q) and not ax.all((q >= 0) & (q <= 1)):
         raise ValueError("Quantiles must be in the range [0, 1]")
-    blend = _nearer if dtype.kind in "biu" else _interpolated
+    picks = method in _PICKING_METHODS or numpy.asarray(fractions).dtype.kind in "biu"
+    blend = _nearer if dtype.kind in "biu" else _weighted if picks else _interpolated
     result = _quantiles(a, q, axis, method, keepdims, weights, skip_nan, dtype, blend)
     function = numpy.nanquantile if skip_nan else numpy.quantile
     return _ordered(function, [a, numpy.asarray(fractions)], axis, keepdims, result)
@@ -126,5 +130,6 @@ def _interpolated(low: Any, high: Any, fraction: Any) -> Any:
     """A step from the nearer value, so that ties are exact and quantiles never decrease."""
     with numpy.errstate(invalid="ignore", over="ignore"):
         gap = inexact(high) - low
-        stepped = _nearer(low + gap * fraction, high - gap * (1 - fraction), fraction)
-        return ax.where(ax.isfinite(gap), stepped, _weighted(low, high, fraction))
+        # At the top NumPy takes the largest value for both neighbours.
+        gap = ax.where((fraction == 1) & ~ax.isfinite(gap), inexact(high) - high, gap)
+        return _nearer(low + gap * fraction, high - gap * (1 - fraction), fraction)

@@ -128,12 +128,10 @@ def interp(
         fp = ax.concatenate([fp[-1:], fp, fp[:1]])
     above = ax.asarray(ax.clip(ax.searchsorted(xp, x, "right"), 1, len(xp) - 1))
     below = ax.asarray(ax.maximum(above - 1, 0))
-    fraction = ax.unscale(x - xp[below], xp[above] - xp[below])
-    inside = ax.where(
-        x == xp[-1],
-        fp[-1] + ax.scale(x - xp[-1], ax.unscale(fp[above] - fp[below], xp[above] - xp[below])),
-        fp[below] + ax.scale(fraction, fp[above] - fp[below]),
-    )
+    with numpy.errstate(all="ignore"):
+        inside = _on_the_line(x, xp[below], xp[above], fp[below], fp[above])
+    if len(xp) == 1:
+        inside = fp[0]
     result = ax.where(x < xp[0], fp[0] if left is None else left, inside)
     return scalar_if_0d(ax.where(x > xp[-1], fp[-1] if right is None else right, result))
 
@@ -143,7 +141,7 @@ def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
     """The discrete convolution of two vectors."""
     a, v, mode = _checked("convolve", a, v, mode)
     a, v = (a, v) if len(a) >= len(v) else (v, a)
-    return _sliding_sums(a, v[::-1], mode)
+    return ax.slide(a, v[::-1], mode=mode)
 
 
 @composite()
@@ -151,8 +149,17 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Array:
     """The cross-correlation of two vectors."""
     a, v, mode = _checked("correlate", a, v, mode)
     if len(a) >= len(v):
-        return _sliding_sums(a, v.conj(), mode)
-    return _sliding_sums(v.conj(), a, mode)[::-1].copy()
+        return ax.slide(a, v.conj(), mode=mode)
+    return ax.slide(v.conj(), a, mode=mode)[::-1].copy()
+
+
+def _on_the_line(x: Any, x0: Any, x1: Any, y0: Any, y1: Any) -> Any:
+    """The value at `x` of the line through two points, either of which may be infinite or NaN."""
+    slope = (y1 - y0) / (x1 - x0)
+    from_first, from_second = y0 + slope * (x - x0), y1 + slope * (x - x1)
+    y = ax.where((x == x1) | (ax.isnan(from_first) & (x != x0)), from_second, from_first)
+    is_known = (x == x0) | (x == x1) | ((y0 == y1) & ~ax.isnan(x))
+    return ax.where(ax.isnan(y) & is_known, ax.where(x == x1, y1, y0), y)
 
 
 def _slopes(f: Any, spacing: Any, edge_order: int) -> Any:
@@ -160,16 +167,28 @@ def _slopes(f: Any, spacing: Any, edge_order: int) -> Any:
     if numpy.ndim(spacing) and numpy.shape(spacing) != f.shape[-1:]:
         raise ValueError("distances must be scalars, or vectors as long as their axis")
     steps = ax.diff(inexact(spacing)) if numpy.ndim(spacing) else ax.full(f.shape[-1] - 1, spacing)
-    chords = ax.diff(f) / steps
-    bends = ax.diff(chords) / (steps[:-1] + steps[1:])
-    first, last = chords[..., :1], chords[..., -1:]
-    if edge_order == 2:
-        first, last = first - bends[..., :1] * steps[0], last + bends[..., -1:] * steps[-1]
+    left, right = steps[:-1], steps[1:]
+    both = left + right
     if numpy.ndim(spacing):
-        inner = chords[..., :-1] + bends * steps[:-1]
+        weight, middle = (right - left) / (left * right), f[..., 1:-1]
+        # With even steps NumPy does not read the point itself, which may be NaN.
+        own = ax.where(ax.all(left == right), ax.scale(weight, middle), weight * middle)
+        inner = -right / (left * both) * f[..., :-2] + own + left / (right * both) * f[..., 2:]
     else:
-        inner = (f[..., 2:] - f[..., :-2]) / (2 * spacing)  # a NaN at the point itself is not read
-    return ax.concatenate([first, inner, last], -1)
+        inner = (f[..., 2:] - f[..., :-2]) / (2 * spacing)
+    first = _slope_at_start(f, steps, edge_order)
+    return ax.concatenate(
+        [first, inner, _slope_at_start(f[..., ::-1], -steps[::-1], edge_order)], -1
+    )
+
+
+def _slope_at_start(f: Any, steps: Any, order: int) -> Any:
+    if order == 1:
+        return (f[..., 1:2] - f[..., :1]) / steps[0]
+    near, far = steps[0], steps[1]
+    both = near + far
+    weights = -(near + both) / (near * both), both / (near * far), -near / (far * both)
+    return weights[0] * f[..., :1] + weights[1] * f[..., 1:2] + weights[2] * f[..., 2:3]
 
 
 def _checked(name: str, a: Any, v: Any, mode: Any) -> tuple[Any, Any, str]:
@@ -182,8 +201,3 @@ def _checked(name: str, a: Any, v: Any, mode: Any) -> tuple[Any, Any, str]:
     if mode not in ("valid", "same", "full"):
         raise ValueError(f"{name}: mode must be 'valid', 'same' or 'full', not {mode!r}")
     return a, v, mode
-
-
-def _sliding_sums(a: Any, v: Any, mode: str) -> Any:
-    margins = {"valid": (0, 0), "same": (len(v) // 2, (len(v) - 1) // 2), "full": (len(v) - 1,) * 2}
-    return ax.slide(a if mode == "valid" else ax.pad(a, margins[mode]), v)

@@ -245,7 +245,8 @@ def arange(
     start, end = (0, start_or_stop) if stop is None else (start_or_stop, stop)
     limits: list[Any] = [numpy.asarray(constant(x))[()] for x in (start, end, step)]
     sample = numpy.arange(*limits, dtype=dtype)
-    return cast(start + step * ax.arange(len(sample)), sample.dtype)
+    counts = ax.arange(len(sample))
+    return cast(start + ax.where(counts == 0, 0, step) * counts, sample.dtype)  # a step may be inf
 
 
 @composite()
@@ -307,8 +308,13 @@ def geomspace(
     if ((first == 0) | (last == 0)).any():
         raise ValueError("Geometric sequence cannot include zero")
     exponents = numpy.linspace(0, 1, num, endpoint).reshape(-1, *[1] * first.ndim)
-    values = first * (last / first) ** exponents
-    return cast(ax.moveaxis(values, 0, axis), dtype)
+    sign = ax.sign(first)
+    low, high = ax.log10(first / sign), ax.log10(last / sign)
+    values = 10.0 ** (low + exponents * (high - low))
+    values[:1] = first / sign
+    if endpoint and num > 1:
+        values[-1] = last / sign
+    return cast(ax.moveaxis(values * sign, 0, axis), dtype)
 
 
 @routine()

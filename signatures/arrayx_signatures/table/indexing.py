@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy
 
+from ..core._native import ndarray, to_numpy, wrap
 from ..core.hints import Array, ArrayLike, Axes, Result, Shape
 from ..core.lowering import as_operand
 from ..core.rows import ax, composite, routine
@@ -106,11 +107,11 @@ def where(
         return ax.nonzero(condition)
     if x is None or y is None:
         raise ValueError("either both or neither of x and y should be given")
-    chosen = ax.choose_by(operand(condition), as_operand(x, "where"), as_operand(y, "where"))
+    chosen = ax.choose_by(operand(condition), as_operand(x), as_operand(y))
     return chosen if chosen.ndim else ax.asarray(chosen)
 
 
-@composite(passes_on=3)
+@composite(calls_back=True, passes_on=3)
 def piecewise(
     x: ArrayLike, condlist: Sequence[ArrayLike], funclist: Any, *args: Any, **kw: Any
 ) -> Array:
@@ -127,7 +128,7 @@ def piecewise(
         if not callable(function):
             result[condition] = function
         elif (values := x[condition]).size:
-            result[condition] = function(values, *args, **kw)
+            result[condition] = function(to_numpy(values), *args, **kw)
     return result
 
 
@@ -288,7 +289,7 @@ def unravel_index(indices: ArrayLike, shape: Shape, order: str = "C") -> tuple[A
     """Coordinates from flat indices."""
 
 
-@composite(passes_on=3)
+@composite(calls_back=True, passes_on=3)
 def apply_along_axis(
     func1d: Callable[..., Any], axis: int, arr: ArrayLike, *args: Any, **kwargs: Any
 ) -> Array:
@@ -299,26 +300,30 @@ def apply_along_axis(
     if 0 in rows.shape[:-1]:
         raise ValueError("Cannot apply_along_axis when any iteration dimensions are 0")
     results = [
-        ax.array(func1d(rows[index], *args, **kwargs)) for index in numpy.ndindex(rows.shape[:-1])
+        ax.array(func1d(to_numpy(rows[index]), *args, **kwargs), subok=True)
+        for index in numpy.ndindex(rows.shape[:-1])
     ]
     first = results[0]
-    result = ax.stack(results, dtype=first.dtype, casting="unsafe").reshape(
-        rows.shape[:-1] + first.shape
-    )
+    if type(first) is not ndarray:  # a subclass, which NumPy's function keeps
+        replay = iter(results)
+        return numpy.apply_along_axis(lambda _: next(replay), axis, numpy.empty(arr.shape))
+    result = ax.stack(
+        [ax.broadcast_to(x, first.shape) for x in results], dtype=first.dtype, casting="unsafe"
+    ).reshape(rows.shape[:-1] + first.shape)
     return ax.moveaxis(result, range(arr.ndim - 1, result.ndim), range(axis, axis + first.ndim))
 
 
-@composite()
+@composite(calls_back=True)
 def apply_over_axes(func: Callable[..., Any], a: ArrayLike, axes: Axes) -> Array:
     """The result of reducing over each of several axes in turn."""
     result = ax.asarray(a)
     for named in numpy.asarray(axes).ravel().tolist():
         axis = axis_of(named, result.ndim)
-        reduced = func(result, axis)
+        reduced = func(to_numpy(result), axis)
         if reduced.ndim not in (result.ndim, result.ndim - 1):
             raise ValueError("function is not returning an array of the correct shape")
         result = reduced if reduced.ndim == result.ndim else ax.expand_dims(reduced, axis)
-    return result
+    return wrap(result)
 
 
 def _lower_triangle(m: Any, k: int) -> Any:

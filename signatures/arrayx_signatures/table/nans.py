@@ -16,6 +16,7 @@ from ._common import (
     weak,
 )
 from ._quantiles import may_overwrite, medians, quantiles
+from .statistics import deviation
 
 
 @composite()
@@ -113,7 +114,8 @@ def nanmean(
     where: ArrayLike = NO_VALUE,
 ) -> Result:
     """`mean`, ignoring NaN."""
-    return ax.mean(a, axis, dtype, None, keepdims, where=_present(a, where))
+    with numpy.errstate(invalid="ignore"):  # where all are NaN, so is the mean
+        return ax.mean(a, axis, dtype, None, keepdims, where=_present(a, where))
 
 
 @composite()
@@ -152,11 +154,7 @@ def nanstd(
     correction: float = NO_VALUE,
 ) -> Result:
     """`std`, ignoring NaN."""
-    return ax.sqrt(
-        ax.nanvar(
-            a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction
-        )
-    )
+    return deviation(ax.nanvar, a, axis, dtype, ddof, keepdims, where, mean, correction)
 
 
 @composite(writes="a", writes_if=may_overwrite)

@@ -129,6 +129,8 @@ def polyfit(
 def poly(seq_of_zeros: ArrayLike) -> Result:
     """The polynomial with the given roots, or a matrix's characteristic polynomial."""
     zeros = inexact(ax.atleast_1d(seq_of_zeros))
+    if zeros.shape == (0,):
+        return numpy.float64(1)
     if zeros.ndim == 2:
         # The Faddeev-LeVerrier recurrence, which is smooth where eigenvalues meet.
         if zeros.shape[0] != zeros.shape[1]:
@@ -155,7 +157,7 @@ def roots(p: ArrayLike) -> Array:
     while len(p) > 1 and p[0] == 0:
         # A root comes in from infinity if this zero moves, so its derivative is NaN.
         p = p[1:] + ax.scale(p[0], numpy.nan)
-    if len(p) == 1:
+    if len(p) <= 1:
         return ax.zeros(0)
     companion = ax.eye(len(p) - 1, k=-1, dtype=p.dtype)
     companion[0] = -p[1:] / p[0]
@@ -176,6 +178,7 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Arra
 def _without_leading_zeros(p: Any) -> Any:
     """A zero that carries a derivative stays, or a fit that starts there could never leave."""
     p = ax.atleast_1d(p)
+    p = p if p.size else ax.zeros(1, p.dtype)
     while len(p) > 1 and p[0] == 0 and not is_tracked(p):
         p = p[1:]
     return p

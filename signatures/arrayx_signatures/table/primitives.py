@@ -133,9 +133,12 @@ def partitioning_order(a: ArrayLike, /, *, axis: int, kth: Any) -> Array:
     """The indices that arrange the elements as `partition` does."""
 
 
-@_private(Family.OTHER, lambda a, v: numpy.convolve(a, v[::-1], "valid"))
-def slide(a: ArrayLike, v: ArrayLike, /) -> Array:
-    """The sum of the products of the vector `v` with each stretch of the longer vector `a`."""
+@_private(Family.OTHER, lambda a, v, *, mode: numpy.convolve(a, v[::-1], mode))
+def slide(a: ArrayLike, v: ArrayLike, /, *, mode: str) -> Array:
+    """The sum of the products of the vector `v` with each stretch of the longer vector `a`.
+
+    Where `mode` lets `v` hang over an end, those terms are left out. Zeros would spread a NaN.
+    """
 
 
 # Indexing

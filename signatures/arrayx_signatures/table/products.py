@@ -158,6 +158,9 @@ def cross(
         raise ValueError(f"incompatible dimensions for cross product (dimension must be {wanted})")
     if len(u) == len(v) == 2:
         return ax.asarray(u[0] * v[1] - u[1] * v[0], order="C")
-    u, v = [*u, 0], [*v, 0]
-    parts = [u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))]
+
+    def term(i: int, j: int) -> Any:
+        return u[i] * v[j] if i < len(u) and j < len(v) else 0
+
+    parts = [term(i, j) - term(j, i) for i, j in ((1, 2), (2, 0), (0, 1))]
     return ax.moveaxis(in_order(ax.stack(ax.broadcast_arrays(*parts), -1), "C"), -1, axisc)

@@ -204,10 +204,15 @@ def multigammaln(a: ArrayLike, d: int) -> Result:
     return in_order(d * (d - 1) / 4 * numpy.log(numpy.pi) + total, "C")
 
 
+def _peak(x: Any, axis: Any) -> Any:
+    """A constant near the largest element: `floor` has derivative zero."""
+    return ax.floor(ax.max(x.real, axis, keepdims=True, initial=-numpy.inf))
+
+
 def _shifted(x: Any, axis: Any) -> tuple[Any, Any]:
     """`x` less a constant that keeps `exp` from overflowing, and that constant."""
-    peak = ax.max(x.real, axis, keepdims=True, initial=-numpy.inf)
-    shift = ax.where(ax.isfinite(peak), ax.floor(peak), 0)  # floor has derivative zero
+    peak = _peak(x, axis)
+    shift = ax.where(ax.isfinite(peak), peak, 0)
     return x - shift, shift
 
 
@@ -236,7 +241,8 @@ def logsumexp(
 @rows.composite(fuses=True)
 def softmax(x: ArrayLike, axis: Axes | None = None) -> Array:
     """exp(x), scaled to sum to 1."""
-    weights = ax.exp(_shifted(inexact(x), axis)[0])
+    x = inexact(x)
+    weights = ax.exp(x - _peak(x, axis))
     return weights / weights.sum(axis, keepdims=True)
 
 

@@ -11,11 +11,13 @@ from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Result
 from ..core.rows import ax, composite, routine
 from ._common import (
     adjoint,
+    at_least_single,
     axes_of,
     cast,
     constant,
     given,
     inexact,
+    is_narrow,
     on_host,
     operand,
     scalar_if_0d,
@@ -23,6 +25,7 @@ from ._common import (
     weak,
 )
 from ._quantiles import may_overwrite, medians, quantiles
+from ._scaling import with_rescaled_slope
 
 
 @composite(fuses=True, method=True)
@@ -94,16 +97,20 @@ def var(
 ) -> Result:
     """The variance, with divisor N - `ddof`."""
     a = inexact(a)
+    if dtype is None and is_narrow(a.dtype):  # it cannot count far, nor hold the slope of a mean
+        options = {"where": where, "mean": mean, "correction": correction}
+        return ax.var(at_least_single(a), axis, None, None, ddof, keepdims, **options).astype(
+            a.dtype
+        )
     if given(correction):
         if ddof != 0:
             raise ValueError("ddof and correction can't be provided simultaneously.")
         ddof = correction
     deviations = a - (mean if given(mean) else ax.mean(a, axis, dtype, keepdims=True, where=where))
     total = ax.sum(squared_magnitude(deviations), axis, dtype, keepdims=keepdims, where=where)
-    return cast(
-        total / cast(ax.maximum(_count(a, axis, keepdims, where) - ddof, 0), total.dtype),
-        total.dtype,
-    )
+    wide = at_least_single(total)
+    count = ax.maximum(_count(a, axis, keepdims, where) - ddof, 0)
+    return cast(wide / cast(count, wide.dtype), total.dtype)
 
 
 @composite(fuses=True, method=True)
@@ -120,8 +127,34 @@ def std(
     correction: float = NO_VALUE,
 ) -> Result:
     """The standard deviation, with divisor N - `ddof`."""
-    return ax.sqrt(
-        ax.var(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction)
+    return deviation(ax.var, a, axis, dtype, ddof, keepdims, where, mean, correction)
+
+
+def deviation(
+    variance: Any,
+    a: Any,
+    axis: Any,
+    dtype: Any,
+    ddof: Any,
+    keepdims: Any,
+    where: Any,
+    mean: Any,
+    correction: Any,
+) -> Any:
+    """The square root of `var` or `nanvar`."""
+
+    def root(x: Any, unit: Any) -> Any:
+        options = {
+            "where": where,
+            "mean": ax.divide(mean, unit) if given(mean) and unit is not None else mean,
+        }
+        return ax.sqrt(
+            variance(x, axis, dtype, None, ddof, keepdims, correction=correction, **options)
+        )
+
+    a = inexact(a)
+    return with_rescaled_slope(
+        root, a, axes_of(axis, a.ndim), where=True if where is NO_VALUE else where
     )
 
 
@@ -295,7 +328,8 @@ def histogramdd(
     ]
     cells = []
     for values, edge in zip(columns, edges, strict=True):
-        cells.append(ax.searchsorted(edge, values, "right") - (values == edge[-1]))
+        is_last = values == edge[-1] if len(edge) else 0
+        cells.append(ax.searchsorted(edge, values, "right") - is_last)
     counts = ax.zeros(
         [len(edge) + 1 for edge in edges],
         float if weights is None else ax.result_type(operand(weights), float),

@@ -165,7 +165,9 @@ def at(op: ufunc, a: Array, indices: Any, b: ArrayLike | None = None, /) -> None
         key = numpy.unravel_index(places, target.shape)
         # The values alone may be out of the target's range, though no step's result is.
         terms = at_least_single(cast(values[0], numpy.result_type(a.dtype, values[0].dtype)))
-        target[key] = op(target[key], fold_runs(op, terms[order], counts))
+        # Each run starts with the target's own value, as NumPy's does.
+        runs = ax.insert(terms[order], starts, target[key])
+        target[key] = fold_runs(op, runs, counts + 1)
         return None
     for occurrence in range(counts.max(initial=0)):
         is_due = counts > occurrence

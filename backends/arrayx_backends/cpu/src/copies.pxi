@@ -27,6 +27,7 @@ cdef bint assign(out, value) except -1:
 
 cdef int store(out, value) except -1:
     if not assign(out, value):
+        count_numpy_call()
         out[...] = value
     return 0
 

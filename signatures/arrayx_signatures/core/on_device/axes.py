@@ -10,6 +10,7 @@ import numpy
 from .._native import Op, ndarray
 from ..placement import allocate
 from ..rows import Family, ax
+from ..windows import overhang
 from .launch import (
     DType,
     as_result,
@@ -133,15 +134,21 @@ def _fourier(op: Op[..., Any], device: str, array: ndarray, *, axis: int, **how:
 
 
 @plans("slide")
-def _slide(op: Op[..., Any], device: str, a: Any, v: Any) -> ndarray:
+def _slide(op: Any, device: str, a: Any, v: Any, *, mode: str) -> ndarray:
     dtype = ax.result_type(a, v)
     a, v = array_of(a, device, dtype), array_of(v, device, dtype)
     if not 0 < len(v) <= len(a):
         raise NeedsHost(is_rare=True)
-    out = allocate(device, (len(a) - len(v) + 1,), dtype)
-    if not launch("slide", dtype, [a, v], [out]):
-        windows = ax.lib.stride_tricks.sliding_window_view(a.copy(), len(v))
-        step = max(WINDOW_ELEMENTS // len(v), 1)
-        for start in range(0, len(out), step):
-            out[start : start + step] = (windows[start : start + step] * v).sum(-1)
+    margins = overhang(len(v), mode)
+    out = allocate(device, (len(a) - len(v) + 1 + sum(margins),), dtype)
+    if mode == "valid" and launch("slide", dtype, [a, v], [out]):
+        return out
+    windows, is_inside = (
+        ax.lib.stride_tricks.sliding_window_view(ax.pad(x, margins), len(v))
+        for x in (a, ax.ones(len(a), bool, device=device))
+    )
+    step = max(WINDOW_ELEMENTS // len(v), 1)
+    for start in range(0, len(out), step):
+        part = slice(start, start + step)
+        out[part] = (windows[part] * v).sum(-1, where=mode == "valid" or is_inside[part])
     return out

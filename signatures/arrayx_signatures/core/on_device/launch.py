@@ -10,7 +10,7 @@ from typing import Any
 import numpy
 
 from .. import journal
-from .._native import Op, assemble, layout_of, ndarray, placement_of
+from .._native import Op, assemble, is_numpy_scalar, layout_of, ndarray, placement_of
 from ..backend import Backend, Buffer, Kernel, Memory
 from ..devices import backend_of
 from ..placement import Placement, allocate, is_aligned, upload
@@ -108,7 +108,7 @@ def expressible(array: ndarray) -> ndarray:
 
 def on_device(operand: Operand, device: str) -> ndarray:
     """A scalar as a 0-d array, which must not be written."""
-    if not isinstance(operand, numpy.generic):
+    if not is_numpy_scalar(operand):
         return operand  # type: ignore[no-any-return]
     return _constant(backend_of(device), device, operand.dtype, operand.tobytes())
 
@@ -186,7 +186,7 @@ def launch_elementwise(
         return False
     if not backend.takes_scalars:
         inputs = [on_device(operand, device) for operand in inputs]
-    arrays = [expressible(x) for x in (*inputs, *outs) if not isinstance(x, numpy.generic)]
+    arrays = [expressible(x) for x in (*inputs, *outs) if not is_numpy_scalar(x)]
     shape, strides = _merged_axes(arrays)
     views = [
         numpy.ndarray(shape, x.dtype, place.phantom, place.offset_of(layout_of(x)), steps)
@@ -195,7 +195,7 @@ def launch_elementwise(
     for index in itertools.product(*map(range, shape[: -backend.max_dims])):
         parts = [assemble(view[index], x) for view, x in zip(views, arrays, strict=True)]
         described = iter([placement_of(part).buffer(layout_of(part)) for part in parts])
-        buffers = [x if isinstance(x, numpy.generic) else next(described) for x in (*inputs, *outs)]
+        buffers = [x if is_numpy_scalar(x) else next(described) for x in (*inputs, *outs)]
         if not _call(name, kernel, buffers, parts[-len(outs) :], parameters, are_new):
             return False
     return True

@@ -25,7 +25,7 @@ def _empty(op: Any, device: str, shape: Any, dtype: Any = None, order: Any = "C"
     sample = numpy.empty((), dtype)
     require(sample.ndim == 0 and fits_a_device(sample.dtype) and order in ("C", "F"))
     lengths = shape if isinstance(shape, tuple | list) else [shape]
-    require(all(isinstance(n, int | numpy.integer) and type(n) is not bool for n in lengths))
+    require(all(issubclass(type(n), int | numpy.integer) and type(n) is not bool for n in lengths))
     shape = numpy.broadcast_to(sample, lengths).shape  # refuses what NumPy would
     if order == "C":
         return allocate(device, shape, sample.dtype)
@@ -41,7 +41,7 @@ def _constant(op: Any, device: str, shape: Any, dtype: Any = None, order: Any = 
 def _full(
     op: Any, device: str, shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C"
 ) -> ndarray:
-    require(isinstance(fill_value, int | float | complex | numpy.generic))
+    require(issubclass(type(fill_value), int | float | complex | numpy.generic))
     value = numpy.full((), fill_value, dtype)
     return copy_into(_empty(op, device, shape, value.dtype, order), value[()])
 

@@ -142,6 +142,18 @@ def is_special(value):
     return is_array(value) and (is_deferred(value) or not is_plain(<ndarray>value))
 
 
+def is_numpy_scalar(value):
+    """Whether `value` really is one; isinstance also accepts ours."""
+    return isinstance(value, cnp.generic)
+
+
+def is_cheap_to_read(value):
+    """Whether its values can be looked at with no flush, transfer or switch to a loop."""
+    if not is_array(value):
+        return True
+    return on_cpu(<ndarray>value) and not is_deferred(value) and batch_level_of(<ndarray>value) is None
+
+
 def is_shared(ndarray array not None):
     """Whether code outside arrayx can change the array's memory."""
     return owner(array).birth < 0

@@ -1,5 +1,7 @@
 # The array type. Its named methods are table rows, which `add_method` attaches.
 
+TRACKED_PRIORITY = 10_000  # above a masked array's 15, and a DataFrame's 4,000
+
 
 @cython.no_gc
 @cython.freelist(64)
@@ -21,10 +23,12 @@ cdef class ndarray:
 
     @property
     def __class__(self):
-        # pandas and others accept masks and keys only if isinstance says numpy.ndarray.
+        # isinstance must send a program down the branch that it takes with NumPy's values.
+        if caller_needs_true_type():
+            return type(self)
         if type(self) is Scalar:
-            return NUMBER_CLASSES.get(self.dtype.kind, Scalar)
-        return numpy_ndarray if on_cpu(self) and not caller_must_convert() else type(self)
+            return self.dtype.type
+        return numpy_ndarray if on_cpu(self) else ndarray
 
     @classmethod
     def __class_getitem__(cls, parameters):
@@ -294,9 +298,17 @@ cdef class ndarray:
 
     def __richcmp__(self, other, int comparison): return compare(self, other, comparison)
 
-    # The protocols by which other libraries read an array.
+    # A library that cannot hold a tracked array is asked to leave mixed operations to us.
 
-    __array_priority__ = 0.0
+    @property
+    def __array_priority__(self):
+        return 0.0 if level_of(self, None) is None else TRACKED_PRIORITY
+
+    @property
+    def __pandas_priority__(self):
+        return 0 if level_of(self, None) is None else TRACKED_PRIORITY
+
+    # The protocols by which other libraries read an array.
 
     def __getbuffer__(self, Py_buffer* buffer, int flags):
         view = host_view(self, "the buffer protocol")
@@ -438,13 +450,6 @@ cdef class Scalar(ndarray):
 
     def __trunc__(self):
         return int(self)
-
-
-# What a scalar answers for `__class__`, so that `numbers` sorts it as it does NumPy's.
-cdef dict NUMBER_CLASSES = {
-    kind: tower.register(type("scalar", (), {"__module__": "arrayx"}))
-    for kind, tower in zip("iufc", (numbers.Integral, numbers.Integral, numbers.Real, numbers.Complex))
-}
 
 
 cdef inline bint repeats(ndarray count, other) except -1:

@@ -8,6 +8,7 @@ cdef struct Survey:
     bint arrayx    # some argument is an arrayx array
     bint special   # one is tracked or on a device, so its view must not be used
     bint foreign   # one may override NumPy's functions
+    bint duck      # one is a duck array; only noted while there can be special arrays
     bint too_deep
     bint device    # one is on a device
     bint placed    # one decides the result's device; only noted while a default device is set
@@ -15,7 +16,7 @@ cdef struct Survey:
 
 
 cdef inline Survey new_survey(bint lends=False) noexcept:
-    return Survey(False, False, False, False, False, False, lends)
+    return Survey(False, False, False, False, False, False, False, lends)
 
 
 cdef inline int note(ndarray array, Survey* survey) except -1:
@@ -65,7 +66,19 @@ cdef object unwrap_other(value, Survey* survey, int depth):
         unwrap_sequence(list(value), survey, depth)
     elif not (cnp.PyArray_CheckAnyScalar(value) or isinstance(value, (type, cnp.dtype))):
         survey.foreign = True
+        if live_levels or devices_are_used:
+            survey.duck |= <bint>duck_arrays().is_duck_type(type(value))
     return value
+
+
+cdef object duck_module = None
+
+
+cdef object duck_arrays():
+    global duck_module
+    if duck_module is None:
+        duck_module = importlib.import_module("arrayx_signatures.core.duck_arrays")
+    return duck_module
 
 
 cdef object unwrap_sequence(sequence, Survey* survey, int depth):

@@ -2,7 +2,7 @@
  *
  *   scale(a, b)    a * b, but zero if either is, even against an infinity or a NaN
  *   unscale(a, b)  a / b, but zero if a is
- *   share(a, b)    a's part in maximum(a, b): 1, 0, or a half at a tie
+ *   share(a, b)    a's part in maximum(a, b): 1, 0, or a half at a tie, which two NaNs are too
  */
 #ifndef ARRAYX_FACTORS_H
 #define ARRAYX_FACTORS_H
@@ -39,7 +39,7 @@
     static inline T share_##name(T a, T b) {                                               \
         T wins = a > b ? 1 : 0;                                                            \
         wins = a != a ? 1 : wins;                                                          \
-        return a == b ? (T)0.5 : wins;                                                     \
+        return (a == b) | ((a != a) & (b != b)) ? (T)0.5 : wins;                           \
     }                                                                                      \
     AX_BINARY_LOOP(T, scale_##name)                                                        \
     AX_BINARY_LOOP(T, unscale_##name)                                                      \

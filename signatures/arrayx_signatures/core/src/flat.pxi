@@ -67,6 +67,6 @@ cdef class flatiter:
         return compare(self.base.flatten(), other, comparison)
 
     cdef object flat_indices(self, key):
-        if isinstance(key, (int, numpy.integer)):
+        if isinstance(key, (int, cnp.integer)):
             return key
         return numpy.arange(len(self.position)).flat[peek(key) if is_array(key) else key]

@@ -23,7 +23,7 @@ class StandIn(abc.ABCMeta):
         return type(name, bases, namespace, **options)
 
     def __instancecheck__(cls, value):
-        return cls.__subclasscheck__(type(value))
+        return type(value) is not Scalar and cls.__subclasscheck__(type(value))
 
     def __subclasscheck__(cls, kind):
         return type.__subclasscheck__(cls, kind) or issubclass(kind, NUMPY_CLASS[cls])
@@ -57,6 +57,24 @@ cdef class EitherSlot:
         return (self.ours if is_array(array) else self.numpys)(array, *args, **kwargs)
 
 
+@cython.final
+cdef class UfuncHook:
+    """`__array_ufunc__`, which reads as None on a tracked array.
+
+    Only that makes a masked array leave `masked - tracked` to us. NumPy reads it from the class.
+    """
+
+    cdef object method
+
+    def __init__(self, method):
+        self.method = method
+
+    def __get__(self, instance, owner):
+        if instance is None:
+            return self.method
+        return self.method.__get__(instance, owner) if level_of(instance, None) is None else None
+
+
 def construct(cls, /, *args, **kwargs):
     if cls is ndarray:
         return ndarray(*args, **kwargs)
@@ -74,6 +92,7 @@ cdef stand_in_for_numpy():
                 set_type_entry(ndarray, name, EitherSlot(name, ours, getattr(numpy_ndarray, name)))
     set_type_entry(ndarray, "__new__", staticmethod(construct))
     set_type_entry(ndarray, "__hash__", None)
+    set_type_entry(ndarray, "__array_ufunc__", UfuncHook(ndarray.__array_ufunc__))
     for kind in NUMPY_CLASS:
         set_type_entry(kind, "__module__", "arrayx")
     present_type(ndarray, "arrayx.ndarray", StandIn)

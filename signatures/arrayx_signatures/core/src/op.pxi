@@ -18,6 +18,19 @@ cdef class UfuncShortcut:
         return NotImplemented
 
 
+cdef Py_ssize_t numpy_calls = 0
+
+
+cdef void count_numpy_call() noexcept:
+    global numpy_calls
+    numpy_calls += 1
+
+
+def calls_to_numpy():
+    """How many calls no shortcut has taken. The results are the same, so tests need this to tell."""
+    return numpy_calls
+
+
 @cython.auto_pickle(False)
 cdef class Op:
     """A function that takes and returns arrayx arrays."""
@@ -34,6 +47,7 @@ cdef class Op:
     cdef tuple shortcut_keywords
     cdef Py_ssize_t first_out, passes_on
     cdef bint takes_device, wraps_result, allocates, writes, lends, is_canonical, fuses, is_only_a_body
+    cdef bint calls_back
     cdef object body
     cdef public bint draws
     cdef public bint always_dispatch
@@ -51,7 +65,7 @@ cdef class Op:
         self.takes_device = row.takes_device
         self.allocates = not (row.view_of or row.writes)
         self.writes, self.lends, self.is_canonical = bool(row.writes), row.lends, row.is_canonical
-        self.body, self.fuses = row.body, row.is_offered_to_jit
+        self.body, self.fuses, self.calls_back = row.body, row.is_offered_to_jit, row.calls_back
         self.is_only_a_body = reference is None and self.body is not None and row.first_out < 0
         self.wraps_result = row.returns_arrays
 
@@ -85,10 +99,10 @@ cdef class Op:
 
     def __eq__(self, other):
         # Overrides are handed NumPy's function, and look it up in tables keyed by ours.
-        return self is other or self.reference is other
+        return self is other or (other is not None and self.reference is other)
 
     def __hash__(self):
-        return hash(self.reference)
+        return object.__hash__(self) if self.reference is None else hash(self.reference)
 
     def __dir__(self):
         return {*object.__dir__(self), "row"} - OP_INTERNALS
@@ -294,6 +308,12 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
     )
     if op.draws and live_levels:
         announce_draw()
+    if survey.duck and may_detour:
+        result = duck_arrays().call(op, *as_arguments(args, count, keywords))
+        if result is not NotImplemented:
+            return result
+    elif may_call_tracked_code(op, &survey):
+        return PyObject_Vectorcall(op.body, args, count, NULL if keywords is None else <PyObject*>keywords)
     if survey.special and not (survey.device or has_out or default_device_users):
         if op.body is not None and type(op) is not ufunc and (keywords is None or "device" not in keywords):
             return PyObject_Vectorcall(op.body, args, count, NULL if keywords is None else <PyObject*>keywords)
@@ -314,6 +334,7 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
     if result is NotImplemented:
         if op.allocates:
             release_spare_blocks()
+        count_numpy_call()
         function = op.reference if survey.foreign else op.implementation
         if type(op) is Method and count and type(<object>args[0]) is Scalar:
             function = getattr(type(<object>bare[0]), op.__name__)  # it is NumPy's scalar by now
@@ -330,6 +351,11 @@ cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bin
         return adopt_outputs(op, result, args, count, keywords)
     result = adopt(result, args, total)
     return at_default_device(result, &survey) if may_detour else result
+
+
+cdef inline bint may_call_tracked_code(Op op, Survey* survey) noexcept:
+    """Whether NumPy's own function would not do, as a callback may close over a tracked value."""
+    return op.calls_back and this_thread.innermost != NULL and not (survey.device or survey.duck)
 
 
 cdef bint is_on_another_device(Op op, value) except -1:
@@ -392,7 +418,9 @@ def announce_writes(Op op, args, kwargs):
 def register(Op op):
     """Make `op` the row that its name, and NumPy's function, stand for."""
     ROWS[op.row.name] = op
-    ROW_FOR_NUMPY.setdefault(op.reference, op)
+    # A private primitive may run on a public function of NumPy's, but does not take its arguments.
+    if op.reference is not None and (op.row.public or type(op) is ufunc):
+        ROW_FOR_NUMPY.setdefault(op.reference, op)
 
 
 def registered_ops():

@@ -62,6 +62,7 @@ cdef bint defers_to(other) except -1:
 
 cdef object by_numpy(function, view, other):
     release_spare_blocks()
+    count_numpy_call()
     try:
         return function(view, other)
     except ValueError as error:
@@ -75,13 +76,25 @@ cdef inline object try_fast(ufunc op, first, second):
     return try_level(op, first, second) if result is NotImplemented else result
 
 
+cdef object with_special(Operator symbol, left, right, Survey* survey):
+    if not survey.duck:
+        return symbol.op(left, right)
+    # A masked array's operators mask more than its ufuncs do.
+    result = duck_arrays().call(symbol.op, (left, right), {}, symbol.forward)
+    return symbol.op(left, right) if result is NotImplemented else result
+
+
 cdef object unary(Operator symbol, ndarray array):
     cdef Survey survey
     result = try_fast(symbol.op, array, None)
     if result is NotImplemented:
         survey = new_survey()
         note(array, &survey)
-        result = symbol.op(array) if survey.special else at_default_device(wrap(symbol.forward(array.view)), &survey)
+        if survey.special:
+            result = symbol.op(array)
+        else:
+            count_numpy_call()
+            result = at_default_device(wrap(symbol.forward(array.view)), &survey)
     return keep_zero_d(result, array)
 
 
@@ -94,7 +107,7 @@ cdef object binary(Operator symbol, ndarray array, other):
         if not survey.special:
             result = at_default_device(wrap(by_numpy(symbol.forward, left, right)), &survey)
         elif not defers_to(other):
-            result = symbol.op(array, other)
+            result = with_special(symbol, array, other, &survey)
     return keep_zero_d(result, <ndarray>other if type(array) is Scalar and type(other) is ndarray else array)
 
 
@@ -106,7 +119,7 @@ cdef object reflected(Operator symbol, other, ndarray array):
         left = unwrap(other, &survey, 0)
         note(array, &survey)
         if survey.special:
-            result = symbol.op(other, array)
+            result = with_special(symbol, other, array, &survey)
         else:
             result = at_default_device(wrap(by_numpy(symbol.backward, array.view, left)), &survey)
     return keep_zero_d(result, array)
@@ -161,7 +174,7 @@ cdef object power(ndarray array, exponent, bint augmented):
     """NumPy's operator takes three exponents to cheaper ufuncs, whose results may differ."""
     cdef bint inexact = cnp.PyArray_ISFLOAT(array.view) or cnp.PyArray_ISCOMPLEX(array.view)
     if POWER_IGNORES_TYPE and inexact and type(array) is ndarray:
-        if isinstance(exponent, (float, numpy.floating, numpy.integer)):
+        if not is_array(exponent) and isinstance(exponent, (float, numpy.floating, numpy.integer)):
             exponent = SPECIAL_EXPONENTS.get(exponent, exponent)
     cheaper = None
     if type(exponent) is int and exponent == 2 and not cnp.PyArray_ISBOOL(array.view):

@@ -45,6 +45,8 @@ cdef object run_numpy_function(ndarray array, function, types, args, kwargs):
         return op(*args, **kwargs)
     if live_levels:
         unwrap_sequence((*args, *kwargs.values()), &survey, 0)
+    if op is not None and not survey.special and may_call_tracked_code(<Op>op, &survey):
+        return unwrap_plain(op(*args, **kwargs))
     if not survey.special:
         survey.lends = op is None or op.row.lends or bool(op.row.view_of)
         bare_args = unwrap_sequence(tuple(args), &survey, 0)
@@ -126,21 +128,23 @@ cdef extern from "Python.h":
     PyObject* PyEval_GetGlobals()
 
 
-# The functions through which pandas takes an array in, to keep it or to hand it to compiled
-# code that needs NumPy's own type. Told that ours is not NumPy's, they convert it properly.
-PANDAS_ENTRANCES = {
+# The functions through which a library takes an array in, which must be told that ours is not
+# NumPy's. pandas then converts it for its compiled code, and xarray keeps a scalar unconverted.
+ENTRANCES = {
     "pandas.core.algorithms": {"isin"},
     "pandas.core.arrays.datetimelike": {"ensure_arraylike_for_datetimelike"},
     "pandas.core.construction": {"sanitize_array"},
     "pandas.core.tools.timedeltas": {"_convert_listlike"},
+    "xarray.core.variable": {"as_compatible_data"},
+    "xarray.namedarray.core": {"from_array"},
 }
 
 
-cdef bint caller_must_convert() except -1:
+cdef bint caller_needs_true_type() except -1:
     cdef PyObject* namespace = PyEval_GetGlobals()
     if namespace == NULL:
         return False
-    functions = PANDAS_ENTRANCES.get((<dict>namespace).get("__name__"))
+    functions = ENTRANCES.get((<dict>namespace).get("__name__"))
     return functions is not None and sys._getframe().f_code.co_name in functions
 
 

@@ -198,6 +198,17 @@ def innermost_level(values):
     return level_among(values, None)
 
 
+def carries_derivative(value):
+    """Whether a level that differentiates follows `value`, and not only ones that batch."""
+    cdef Level level = level_of(value, None)
+    cdef Py_ssize_t before
+    while level is not None and level.batches:
+        before = hide(level.depth)
+        level = level_of(value, None)
+        hide(before)
+    return level is not None
+
+
 def active_levels():
     """The levels that this thread is inside, innermost first."""
     cdef Level level = None if this_thread.innermost == NULL else <Level>this_thread.innermost

@@ -45,14 +45,17 @@ def per_channel(name: str, x: Any, **vectors: Any) -> list[Any]:
 
 def averaged(x: Any, axes: tuple[int, ...]) -> Any:
     """The mean, with its axes kept; zero if there is nothing to average."""
-    return ax.sum(x, axes, keepdims=True) * (1 / max(math.prod(x.shape[k] for k in axes), 1))
+    return ax.sum(x, axes, keepdims=True) / max(math.prod(x.shape[k] for k in axes), 1)
 
 
 def moments(x: Any, axes: tuple[int, ...]) -> tuple[Any, Any, Any]:
     """`x` less its mean, that mean, and the variance."""
-    mean = averaged(x, axes)
-    centred = x - mean
-    return centred, mean, averaged(ax.square(centred), axes)
+    # The second mean is the first one's rounding error, which a small variance would magnify.
+    rough = ax.snapshot(averaged(x, axes))
+    shifted = x - rough
+    rest = averaged(shifted, axes)
+    centred = shifted - rest
+    return centred, rough + rest, averaged(ax.square(centred), axes)
 
 
 def inverse_deviation(variance: Any, eps: float) -> Any:

@@ -39,9 +39,12 @@ formula("fmod")(lambda x, y: ax.copysign(ax.remainder(abs(x), abs(y)), x))
 
 formula("scale", "fc")(lambda x, y: where((x == 0) | (y == 0), 0, x * y))
 formula("unscale", "fc")(lambda x, y: where(x == 0, 0, x / y))
-formula("share", "fc")(
-    lambda x, y: where(x == y, 0.5, ((x > y) | ax.isnan(x)).astype(x.real.dtype))
-)
+
+
+@formula("share", "fc")
+def _share(x: Any, y: Any) -> Any:
+    is_tie = (x == y) | (ax.isnan(x) & ax.isnan(y))
+    return where(is_tie, 0.5, ((x > y) | ax.isnan(x)).astype(x.real.dtype))
 
 
 @formula("remainder")

@@ -1,0 +1,208 @@
+"""Calls that mix a tracked or device array with a duck array.
+
+A duck array adds a meaning to its numbers: an index, named axes, a mask or a unit. A call must
+keep that meaning wherever NumPy would, or be refused.
+
+pandas     A result is a Series or a DataFrame whose columns hold tracked arrays.
+masked     A result is a tracked array beside its mask.
+any other  Its own `__array_ufunc__` runs. That of xarray keeps a tracked array as it is.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy
+
+from .._native import Op, is_special, registered_ops, row_for, ufunc
+from ..nested import leaves_in, map_leaves
+from ..rows import Kind, ax
+from . import masked
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+# NumPy leaves these functions to a method of their first argument.
+_BY_METHOD = frozenset(
+    """all amax amin any argmax argmin argsort around cumprod cumsum fix isneginf isposinf max mean
+    min prod repeat round squeeze std sum take transpose var""".split()
+)
+# These put xarray's names on their result.
+_NAMED_BY_XARRAY = frozenset(
+    """array_split compress delete diagflat dsplit flip hsplit imag insert isreal linalg.cholesky
+    linalg.eig linalg.eigh linalg.inv linalg.lstsq linalg.pinv linalg.qr linalg.solve linalg.svd
+    nonzero ones_like real reshape split swapaxes vsplit zeros_like""".split()
+)
+# These read the numbers of any array, and nothing else.
+_READ_NUMBERS = frozenset(
+    """array asarray ascontiguousarray asfortranarray bincount convolve copyto einsum full getitem
+    interp ndarray.fill outer place put put_along_axis putmask select setitem tensordot ufunc.at
+    vdot where""".split()
+)
+# A subclass of NumPy's array that overrides none of these only carries attributes along.
+_ARITHMETIC = "__array_ufunc__ __array_function__ __add__ __mul__ __rmul__ __pow__ sum mean".split()
+
+
+@functools.lru_cache(maxsize=512)
+def is_duck_type(kind: type[Any]) -> bool:
+    if issubclass(kind, numpy.ndarray):
+        return any(getattr(kind, name) is not getattr(numpy.ndarray, name) for name in _ARITHMETIC)
+    # The arrays of dask and CuPy only hold their numbers elsewhere.
+    is_plain = _library(kind) in ("arrayx", "cupy", "dask")
+    return getattr(kind, "__array_ufunc__", None) is not None and not is_plain
+
+
+def call(
+    op: Op[..., Any], args: Arguments, kwargs: Keywords, spelling: Callable[..., Any] | None = None
+) -> Any:
+    """The result, or NotImplemented if no operand is special. `spelling` is the operator used."""
+    leaves = list(leaves_in((*args, *kwargs.values())))
+    is_numpys = op.reference is not None and (type(op) is ufunc or op.row.name in registered_ops())
+    if not is_numpys or not any(map(_holds_special, leaves)):
+        return NotImplemented
+    name, ducks = op.row.name, list(filter(_is_duck, leaves))
+    if type(op) is ufunc and any(map(_is_duck, args[: op.nin])):
+        return _call_ufunc(op, args, kwargs, spelling or op.reference)
+    if name == "linalg.matmul":
+        return ax.matmul(*args)
+    if name in ("clip", "ndarray.clip"):
+        return _clip(ducks[0], *args, **kwargs)
+    if (result := masked.call(name, args, kwargs)) is not NotImplemented:
+        return result
+    first = args[0] if args else kwargs.get(op.row.positional[0])
+    has_names = any(_library(type(duck)) == "xarray" for duck in ducks)
+    if (name in _BY_METHOD and _has_labels(first)) or (name in _NAMED_BY_XARRAY and has_names):
+        numpys = getattr(op.reference, "_implementation", op.reference)
+        return _naming(name, ducks[0], numpys, args, kwargs)
+    if op.row.kind is not Kind.HOST and any(map(_is_duck, op.row.written(args, kwargs))):
+        raise TypeError(f"{name} cannot write a tracked or device array to a {_name(ducks[0])}")
+    numbers = functools.partial(_numbers, name)
+    named = {key: map_leaves(numbers, value) for key, value in kwargs.items()}
+    return op(*map_leaves(numbers, args), **named)
+
+
+def array_function(self: Any, function: Any, types: Any, args: Arguments, kwargs: Keywords) -> Any:
+    """`__array_function__` for the duck arrays that we make."""
+    op = row_for(function)
+    result = NotImplemented if op is None else call(op, args, kwargs)
+    return function._implementation(*args, **kwargs) if result is NotImplemented else result
+
+
+def by_position(value: Any) -> Any:
+    """The numbers of a pandas or xarray object, without its labels; anything else as it is."""
+    if not _has_labels(value):
+        return value
+    if _library(type(value)) == "xarray":
+        return value.data if is_special(value.data) else numpy.asarray(value)
+    return _pandas().values_of(value)
+
+
+def _call_ufunc(op: ufunc, args: Arguments, kwargs: Keywords, spelling: Any) -> Any:
+    name, inputs, options = op.row.name, args[: op.nin], dict(kwargs)
+    ducks = list(filter(_is_duck, inputs))
+    out = options.pop("out", args[op.nin :])
+    targets = [target for target in (out if type(out) is tuple else (out,)) if target is not None]
+    if targets:
+        if "where" in options or op.nout > 1 or _is_duck(targets[0]):
+            raise TypeError(f"{name} cannot take this out or where beside a {_name(ducks[0])}")
+        result = _numbers(name, _call_ufunc(op, inputs, options, spelling))
+        ax.copyto(targets[0], result)
+        return targets[0]
+    if all(map(masked.is_masked_array, ducks)):
+        return masked.elementwise(op, inputs, options, spelling)
+    if all(map(_is_from_pandas, ducks)):
+        return _pandas().elementwise(op, inputs, options)
+    for duck in ducks:
+        hook = type(duck).__array_ufunc__
+        if hook is not numpy.ndarray.__array_ufunc__ and not masked.is_masked_array(duck):
+            result = _naming(name, duck, hook, (duck, op.reference, "__call__", *inputs), options)
+            if result is not NotImplemented:
+                return result
+    raise _refusal(name, ducks[0])
+
+
+def _clip(duck: Any, a: Any, a_min: Any = None, a_max: Any = None, *rest: Any, **named: Any) -> Any:
+    lower, upper = named.pop("min", a_min), named.pop("max", a_max)
+    if any(option is not None for option in (*rest, *named.values())):
+        raise TypeError(f"clip takes only bounds beside a {_name(duck)}")
+    if _is_from_pandas(a):  # there a missing bound is no bound
+        lower, upper = (
+            None if x is None else ax.fmax(x, -numpy.inf) if x is lower else ax.fmin(x, numpy.inf)
+            for x in (lower, upper)
+        )
+    raised = a if lower is None else ax.maximum(a, lower)
+    return raised if upper is None else ax.minimum(raised, upper)
+
+
+def _numbers(name: str, value: Any) -> Any:
+    """An argument as the row of this name reads it."""
+    if not _is_duck(value):
+        return value
+    if _has_labels(value):
+        return by_position(value)
+    if masked.is_masked_array(value):
+        return masked.numbers(name, value, ignores_mask=name in _READ_NUMBERS)
+    if name in _READ_NUMBERS:
+        return numpy.asarray(value)
+    raise _refusal(name, value)
+
+
+def _naming(name: str, duck: Any, function: Any, args: Arguments, kwargs: Keywords) -> Any:
+    """Run another library's code, which may be refused when it converts a tracked array."""
+    try:
+        return function(*args, **kwargs)
+    except TypeError as error:
+        raise TypeError(f"{name} of a {_name(duck)}: {error}") from error
+
+
+def _refusal(name: str, duck: Any) -> TypeError:
+    return TypeError(
+        f"{name} cannot combine a {_name(duck)} with a tracked or device array; "
+        "if only its numbers are meant, convert it with asarray"
+    )
+
+
+def _holds_special(value: Any) -> bool:
+    return any(map(is_special, _contents(value)))
+
+
+def _contents(value: Any) -> Iterator[Any]:
+    if type(value) is masked.TrackedMaskedArray:
+        yield value._values
+    elif _is_from_pandas(value):
+        yield from _pandas().tracked_columns(value)
+    elif _has_labels(value):
+        yield getattr(value, "variable", value)._data  # `data` would load a file
+    else:
+        yield value
+
+
+def _is_duck(value: Any) -> bool:
+    return is_duck_type(type(value))  # type: ignore[arg-type]
+
+
+def _has_labels(value: Any) -> bool:
+    is_named = _library(type(value)) == "xarray" and hasattr(type(value), "data")
+    return is_named or _is_from_pandas(value)
+
+
+def _is_from_pandas(value: Any) -> bool:
+    return _library(type(value)) == "pandas" and _is_duck(value)
+
+
+@functools.lru_cache(maxsize=512)
+def _library(kind: type[Any]) -> str:
+    """The package that a type comes from, or that its bases do if that is pandas or xarray."""
+    packages = [str(base.__module__).partition(".")[0] for base in kind.__mro__]
+    return next((name for name in ("pandas", "xarray") if name in packages), packages[0])
+
+
+def _name(duck: Any) -> str:
+    return type(duck).__name__.removeprefix("Tracked")
+
+
+def _pandas() -> Any:
+    return importlib.import_module(f"{__name__}.tables")
