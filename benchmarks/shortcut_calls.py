@@ -42,6 +42,9 @@ OPERATORS: dict[str, Call] = {
     "a ** 2": lambda np, x: x.a**2,
     "a < b": lambda np, x: x.a < x.b,
     "a * mask": lambda np, x: x.a * x.half,
+    "a * single": lambda np, x: x.a * x.single,
+    "a.real": lambda np, x: x.a.real,
+    "ndarray.conj": lambda np, x: x.a.conj(),
     "a + row": lambda np, x: x.a + x.row,
     "add, out": lambda np, x: np.add(x.a, x.b, out=x.out),
     "exp, out": lambda np, x: np.exp(x.a, out=x.out),
@@ -49,6 +52,7 @@ OPERATORS: dict[str, Call] = {
 
 WRITES: dict[str, Call] = {
     "out[...] = 1": lambda np, x: setitem(x.out, ..., 1),
+    "out[first] = 1": lambda np, x: setitem(x.out, x.first, 1),
     "out[...] = 0": lambda np, x: setitem(x.out, ..., 0),
     "out[...] = a": lambda np, x: setitem(x.out, ..., x.a),
     "out[...] = row": lambda np, x: setitem(x.out, ..., x.row),
@@ -84,6 +88,7 @@ CREATION: dict[str, Call] = {
     "astype": lambda np, x: np.astype(x.a, numpy.float64),
     "ndarray.astype": lambda np, x: x.a.astype(numpy.float32),
     "ndarray.astype, int": lambda np, x: x.a.astype(int),
+    "ndarray.astype, complex": lambda np, x: x.a.astype(complex),
     "ndarray.copy": lambda np, x: x.a.copy(),
     "ndarray.flatten": lambda np, x: x.a.flatten(),
     "ndarray.reshape": lambda np, x: x.a.reshape(2, -1),

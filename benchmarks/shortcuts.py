@@ -32,6 +32,7 @@ LAYOUTS: dict[str, Callable[[Any, int], Any]] = {
     "every other": lambda memory, n: memory[::2],
     "matrix": lambda memory, n: memory[: n * n].reshape(n, n),
     "transposed": lambda memory, n: memory[: n * n].reshape(n, n).T,
+    "mirrored": lambda memory, n: memory[: n * n].reshape(n, n)[:, ::-1],
     "4 of 8 columns": lambda memory, n: memory.reshape(-1, 8)[:, :4],
 }
 
@@ -65,6 +66,8 @@ def operands(dtype: str, side: int, layout: str) -> dict[str, Any]:
         "edge": sample(side),
         "triple": sample(3),
         "square": (order * numpy.eye(order) + 1).astype(dtype),
+        "single": a.astype("complex64" if a.dtype.kind == "c" else "float32"),
+        "first": (0,) * a.ndim,
         "knots": numpy.sort(sample(16)),
         "numbers": a.ravel()[:1024].tolist(),
     }
