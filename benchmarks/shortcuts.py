@@ -121,7 +121,7 @@ def main() -> int:
     ratios = sweep({name: call for name, call in CALLS.items() if pattern.search(name)})
     slow = {case: value for case, value in ratios.items() if value > limit_for(case[2])}
     for (name, dtype, size, layout), value in sorted(slow.items()):
-        print(f"{name:22}{dtype:12}{size:>7}  {layout:16}{value:6.2f}")
+        print(f"{name:26}{dtype:12}{size:>7}  {layout:16}{value:6.2f}")
     for side in SIDES:
         found = [value for case, value in ratios.items() if case[2] == side**2]
         mean, limit = statistics.geometric_mean(found), limit_for(side**2)

@@ -6,6 +6,7 @@ nothing, for a call that it does not cover or that is an error. NumPy then runs 
 
 cimport cython
 cimport numpy as cnp
+from cpython.complex cimport PyComplex_ImagAsDouble, PyComplex_RealAsDouble
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject
@@ -18,10 +19,8 @@ from numpy cimport npy_intp
 from arrayx_signatures.core._native cimport (
     UfuncShortcut,
     count_numpy_call,
-    holds_numbers,
     is_double,
     is_exact_numpy,
-    is_number_array,
     is_writable,
     memory_bounds,
     new_array,
@@ -42,6 +41,13 @@ ctypedef void (*Task)(void* context, Py_ssize_t index) noexcept nogil
 
 
 cdef extern from "loops.h" nogil:
+    const int NPY_HALF
+
+    ctypedef union Number:
+        npy_intp integer
+        double parts[2]
+        float single[2]
+
     Loop cast_loop(int source, int target)
     Loop copy_loop(npy_intp itemsize)
     Loop where_loop(npy_intp itemsize)
@@ -50,8 +56,8 @@ cdef extern from "loops.h" nogil:
     bint gather_rows(char* out, char* rows, npy_intp row_count, npy_intp row_step,
                      npy_intp row_bytes, npy_intp* indices, npy_intp n)
     npy_intp count_true(char* mask, npy_intp n)
-    void compress_rows(char* out, char* rows, npy_intp row_bytes, char* mask, npy_intp n,
-                       npy_intp wanted)
+    void compress_rows(char* out, char* rows, npy_intp step, npy_intp row_bytes, char* mask,
+                       npy_intp n, npy_intp wanted)
     void add_float_rows(char* totals, char* rows, npy_intp n, npy_intp step, npy_intp width)
     void add_double_rows(char* totals, char* rows, npy_intp n, npy_intp step, npy_intp width)
     void sum_each_float_row(char* totals, const char* rows, npy_intp n, npy_intp width)

@@ -18,6 +18,7 @@ Shortcut = Callable[..., Any]
 
 PART_BYTES = 1 << 19
 MIN_BYTES = 2 * PART_BYTES
+SHORT_KERNEL = 3  # up to this length, copying the parts costs as much as a second thread saves
 
 # NumPy 2.1.0 starts every thread but the first on the promotion rules of NumPy 1.
 _set_promotion_state = vars(numpy).get("_set_promotion_state")
@@ -110,6 +111,8 @@ def interp(x: Any, xp: Any, fp: Any) -> Any:
 def round(a: Any, decimals: Any = 0) -> Any:
     if not (_is_large(a) and a.dtype.kind == "f"):
         return NotImplemented
+    if type(decimals) is int and decimals == 0:
+        return NotImplemented  # one pass, which copying the parts would double
     return _map_elements(lambda part: part.round(decimals), a)
 
 
@@ -129,7 +132,7 @@ def _sliding(function: Callable[..., Array], default_mode: str) -> Shortcut:
             "same": (overlap // 2, overlap - overlap // 2),
             "valid": (overlap, overlap),
         }
-        if mode not in margins or not 0 < len(v) * a.itemsize <= PART_BYTES // 4:
+        if mode not in margins or not SHORT_KERNEL < len(v) <= PART_BYTES // 4 // a.itemsize:
             return NotImplemented
         head = function(a[: 2 * len(v)], v, "full")[margins[mode][0] : overlap]
         tail = function(a[-2 * len(v) :], v, "full")[

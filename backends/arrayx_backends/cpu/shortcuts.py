@@ -70,6 +70,8 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "min": _kernels.smallest,
     "ndarray.astype": _kernels.astype,
     "ndarray.clip": _kernels.clip,
+    "ndarray.conj": _kernels.conj,
+    "ndarray.conjugate": _kernels.conj,
     "ndarray.copy": _kernels.copy_in_c_order,
     "ndarray.fill": _kernels.fill,
     "ndarray.flatten": _kernels.flatten,

@@ -40,6 +40,7 @@ cdef extern from "Python.h":
 
 cdef extern from "capi.h":
     object new_like "PyArray_NewLikeArray" (cnp.ndarray, cnp.NPY_ORDER, cnp.PyArray_Descr*, int subok)
+    int pack "PyArray_Pack" (cnp.dtype dtype, void* address, object value) except -1
     object tuple_of_lengths "PyArray_IntTupleFromIntp" (int count, npy_intp* lengths)
     void enable_vectorcall "ax_enable_vectorcall" (object instance, void* field, unsigned long flags)
     int lend_buffer "ax_lend_buffer" (object owner, object view, Py_buffer*, int flags) except -1

@@ -61,6 +61,7 @@ class Labels(TypedDict, total=False):
     aliases: tuple[str, ...]
     calls_back: bool
     fuses: bool
+    keeps_arrays: bool
     masks_out: bool
     method: bool
     operator: str
@@ -88,6 +89,8 @@ class Row:
     """Whether it returns what a function of the user's gives."""
     fuses: bool = False
     """Whether `jit` runs the body, or records the primitive, which its family does not imply."""
+    keeps_arrays: bool = False
+    """Whether an array that is the only argument is also the result."""
     masks_out: bool = False
     """Whether `where` picks the elements of `out` to write, as it does for a ufunc."""
     method: bool = False

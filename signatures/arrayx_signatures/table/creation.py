@@ -45,7 +45,7 @@ def array(
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
-@composite(fuses=True, view_of="a")
+@composite(fuses=True, keeps_arrays=True, view_of="a")
 def asarray(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -59,7 +59,7 @@ def asarray(
     return convert(a, dtype, order, copy)
 
 
-@composite(fuses=True, view_of="a")
+@composite(fuses=True, keeps_arrays=True, view_of="a")
 def asanyarray(
     a: ArrayLike,
     dtype: DTypeLike | None = None,

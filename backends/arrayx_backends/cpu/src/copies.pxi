@@ -86,16 +86,30 @@ def astype(x, dtype, /):
 
 
 def ascontiguousarray(a, /):
-    if not is_number_array(a) or cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
+    if not is_number_array(a) or (<cnp.ndarray>a).ndim == 0:
         return NotImplemented
-    return copy_as(a, -1, False)
+    return a if cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a) else copy_as(a, -1, False)
+
+
+cdef Elementwise CONJUGATE = Elementwise(numpy.conjugate)
 
 
 def flatten(a, /):
-    dense = copy_as(a, -1, False) if is_large(a) else NotImplemented
-    if dense is not NotImplemented:
-        dense.resize(dense.size, refcheck=False)
-    return dense
+    cdef Operand source
+    cdef Plan plan
+    if not (read_array(a, &source) and plan_copy(&plan, &source, source.kind)):
+        return NotImplemented
+    cdef npy_intp size = cnp.PyArray_SIZE(<cnp.ndarray>a)
+    out = new_array(source.kind, 1, &size, NULL)
+    add_dense_output(&plan, out)
+    run_plan(&plan, 1)
+    return out
+
+
+def conj(a, /):
+    if is_number_array(a) and not cnp.PyArray_ISCOMPLEX(<cnp.ndarray>a):
+        return a
+    return CONJUGATE.apply(a, None, None) if is_number_array(a) else NotImplemented
 
 
 def fill(a, value, /):

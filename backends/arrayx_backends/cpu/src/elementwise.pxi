@@ -68,7 +68,7 @@ cdef class Elementwise(UfuncShortcut):
         if cnp.NPY_OBJECT in kinds and max(codes) == WEAK_INT and min(codes) < WEAK_INT:
             # Comparisons take any Python integer. Ours fits the other type, or is declined.
             return self.resolve([min(codes)] * 2, signature)
-        if max(kinds) >= WEAK_INT or cnp.NPY_LONGDOUBLE in kinds:
+        if not set(kinds) <= set(SCALAR_KINDS.values()):
             return 0
         if self.function is numpy.power and not is_inexact(kinds[0]):
             return 0  # its loop raises on a negative exponent, which a worker cannot
@@ -94,6 +94,7 @@ cdef class Elementwise(UfuncShortcut):
             return NotImplemented
         start_plan(&plan, signature.loop, signature.data)
         plan.needs_dense_output, plan.may_hoist = self.needs_dense_output, self.may_hoist
+        plan.repeats_constants = signature.kinds[0] == cnp.NPY_BOOL
         if not add_operand(&plan, &a, signature.kinds[0]):
             return NotImplemented
         if binary and not add_operand(&plan, &b, signature.kinds[1]):

@@ -4,6 +4,7 @@
 cdef enum:
     SHORT_AXIS = 8
     MAX_HOISTED = 64
+    BUFFERED_FROM = 32
     BLOCK = 512  # elements cast, or revisited for a hoisted axis, at a time
 
 
@@ -31,7 +32,8 @@ cdef struct Plan:
     # Several of NumPy's loops go wrong on a strided output, which NumPy seldom gives them.
     # For those that are not known to cope, this copies it out from a contiguous block.
     Loop scatter
-    bint needs_dense_output, may_hoist
+    bint needs_dense_output, may_hoist, may_reverse
+    bint repeats_constants  # whether the loop is quicker on copies of a value than on a stride of 0
     int hoisted   # how many positions the hoisted axes have; 1 if there are none
     npy_intp hoisted_offsets[MAX_OPERANDS][MAX_HOISTED]
     # Whether inputs are packed like the output, so that one call covers all those positions.
@@ -42,7 +44,8 @@ cdef struct Plan:
 cdef inline void start_plan(Plan* plan, Loop loop, void* loop_data) noexcept:
     plan.loop, plan.loop_data = loop, loop_data
     plan.operands = plan.ndim = 0
-    plan.casting = plan.needs_dense_output = plan.packs = False
+    plan.casting = plan.needs_dense_output = plan.packs = plan.may_reverse = False
+    plan.repeats_constants = False
     plan.may_hoist, plan.scatter = True, NULL
     plan.hoisted = 1
 
@@ -142,6 +145,17 @@ cdef cnp.ndarray add_new_output(Plan* plan, int kind, bint like_inputs):
     return out
 
 
+cdef void add_dense_output(Plan* plan, cnp.ndarray out) noexcept:
+    """Add an output of any shape, which takes the results in C order."""
+    cdef int axis, slot = plan.operands
+    cdef npy_intp stride = cnp.PyArray_ITEMSIZE(out)
+    plan.data[slot], plan.casts[slot], plan.itemsizes[slot] = out.data, NULL, stride
+    for axis in range(plan.ndim):
+        plan.strides[axis][slot] = stride
+        stride *= plan.shape[axis]
+    plan.operands += 1
+
+
 cdef bint add_output(Plan* plan, out, int kind) noexcept:
     """Add an existing output. False unless it has the plan's shape and distinct elements."""
     cdef Operand target
@@ -157,6 +171,7 @@ cdef bint add_output(Plan* plan, out, int kind) noexcept:
             return False
     if plan.ndim > 1:
         sort_axes(plan, order)
+    plan.may_reverse = True
     if cnp.PyArray_ISONESEGMENT(<cnp.ndarray>out):
         return True
     for axis in range(plan.ndim):
@@ -165,6 +180,25 @@ cdef bint add_output(Plan* plan, out, int kind) noexcept:
                 return False
             reach += (plan.shape[axis] - 1) * magnitude(plan.strides[axis][slot])
     return True
+
+
+cdef inline void reverse_descending_axes(Plan* plan) noexcept:
+    """Walk forwards where the output runs backwards and no input runs forwards, as NumPy does."""
+    cdef int axis, slot
+    cdef bint descends
+    for axis in range(plan.ndim):
+        descends = plan.strides[axis][plan.operands - 1] < 0
+        for slot in range(plan.operands if descends else 0):
+            descends &= plan.strides[axis][slot] <= 0
+        for slot in range(plan.operands if descends else 0):
+            plan.data[slot] += (plan.shape[axis] - 1) * plan.strides[axis][slot]
+            plan.strides[axis][slot] = -plan.strides[axis][slot]
+
+
+cdef inline void buffer_input(Plan* plan, int slot) noexcept:
+    """Have the loop read contiguous copies of an input, for which it can use vectors."""
+    if plan.casts[slot] == NULL:
+        plan.casts[slot], plan.casting = copy_loop(plan.itemsizes[slot]), True
 
 
 cdef inline void merge_axes(Plan* plan) noexcept:
@@ -272,6 +306,7 @@ cdef void run_in_blocks(Plan* plan, char** origin, npy_intp length) noexcept nog
     cdef npy_intp cast_steps[2]
     cdef npy_intp count, cast_count, start = 0, block = min(<npy_intp>BLOCK, 4 * BLOCK // plan.hoisted)
     cdef int slot, position, last = plan.operands - 1
+    cdef bint is_constant
     while start < length:
         count = min(block, length - start)
         for position in range(plan.hoisted):
@@ -283,10 +318,11 @@ cdef void run_in_blocks(Plan* plan, char** origin, npy_intp length) noexcept nog
                 if plan.casts[slot] != NULL:
                     cast_args[0], cast_args[1] = args[slot], <char*>buffers[slot]
                     cast_steps[0], cast_steps[1] = steps[slot], plan.itemsizes[slot]
-                    cast_count = count if steps[slot] != 0 else 1
+                    is_constant = steps[slot] == 0 and not plan.repeats_constants
+                    cast_count = 1 if is_constant else count
                     plan.casts[slot](cast_args, &cast_count, cast_steps, NULL)
                     args[slot] = cast_args[1]
-                    steps[slot] = cast_steps[1] if steps[slot] != 0 else 0
+                    steps[slot] = 0 if is_constant else cast_steps[1]
             if plan.scatter == NULL:
                 plan.loop(args, &count, steps, plan.loop_data)
                 continue
@@ -332,13 +368,21 @@ cdef void run_plan_task(void* context, Py_ssize_t task) noexcept nogil:
 
 cdef int run_plan(Plan* plan, npy_intp cost) noexcept:
     """Run the loop and return its floating-point errors. `cost` is 1 for an addition."""
-    cdef int last = plan.operands - 1
+    cdef int slot, last = plan.operands - 1
     cdef npy_intp weight = max(plan.itemsizes[0], plan.itemsizes[last]) * cost
+    if plan.may_reverse:
+        reverse_descending_axes(plan)
     merge_axes(plan)
     if plan.size == 0:
         return 0
     if plan.ndim > 1 and plan.may_hoist:
         hoist_short_axes(plan)
+    for slot in range(last if plan.hoisted == 1 and plan.shape[0] >= BUFFERED_FROM else 0):
+        # NumPy buffers these too. Its loops are scalar for them.
+        if plan.strides[0][slot] == 0 and plan.repeats_constants and plan.ndim > 1:
+            buffer_input(plan, slot)
+        elif plan.strides[0][slot] < 0 and cost > 1 and plan.ndim > 1:
+            buffer_input(plan, slot)
     if plan.needs_dense_output and plan.strides[0][last] != plan.itemsizes[last]:
         plan.scatter = copy_loop(plan.itemsizes[last])
     weight *= plan.hoisted

@@ -14,6 +14,19 @@ typedef void (*strided_loop)(char **args, const npy_intp *lengths, const npy_int
 #define LOOP(name) \
     static void name(char **args, const npy_intp *lengths, const npy_intp *steps, void *unused)
 
+/* Room for any element. Loops that accumulate in it are slow if it lies across cache lines. */
+typedef union {
+    _Alignas(16) npy_intp integer;
+    double parts[2];
+    float single[2];
+} Number;
+
+#if defined(__GNUC__) && !defined(__clang__)
+#define BY_EIGHTS _Pragma("GCC unroll 8")
+#else
+#define BY_EIGHTS
+#endif
+
 typedef struct { float real, imag; } pair32;
 typedef struct { double real, imag; } pair64;
 
@@ -29,7 +42,7 @@ typedef struct { double real, imag; } pair64;
                 ((To *)out)[i] = convert;                                          \
             }                                                                      \
         } else {                                                                   \
-            for (npy_intp i = 0; i < n; i++) {                                     \
+            BY_EIGHTS for (npy_intp i = 0; i < n; i++) {                           \
                 const From x = *(From *)(in + i * in_step);                        \
                 *(To *)(out + i * out_step) = convert;                             \
             }                                                                      \
@@ -65,9 +78,13 @@ typedef struct { double real, imag; } pair64;
     DO(FLOAT, float, x) DO(DOUBLE, double, x)
 
 EACH_REAL_TYPE(CASTS_FROM)
+MAP_LOOP(widen_pairs, pair32, pair64, ((pair64){x.real, x.imag}))
+MAP_LOOP(narrow_pairs, pair64, pair32, ((pair32){(float)x.real, (float)x.imag}))
 
 /* The loop that casts between two type numbers, or NULL if there is none here. */
 static strided_loop cast_loop(int from, int to) {
+    if (from == NPY_CFLOAT && to == NPY_CDOUBLE) return widen_pairs;
+    if (from == NPY_CDOUBLE && to == NPY_CFLOAT) return narrow_pairs;
     switch (from) { EACH_REAL_TYPE(CAST_CASE) }
     return NULL;
 }
@@ -83,19 +100,47 @@ typedef struct { uint64_t bits[1]; } item8;
 typedef struct { uint64_t bits[2]; } item16;
 #pragma pack(pop)
 
+/* A mask is looked at in runs, since most masks are all false or all true for long stretches. */
+#define MASK_RUN 64
+
+static inline int count_run(const char *mask) {
+    uint8_t count = 0;
+    for (int i = 0; i < MASK_RUN; i++) count += mask[i] != 0;
+    return count;
+}
+
+static inline int has_eight_false(const char *mask) {
+    uint64_t bytes;
+    memcpy(&bytes, mask, 8);
+    return bytes == 0;
+}
+
 #define MOVES(size, Word)                                                                    \
-    LOOP(copy##size) {                                                                       \
+    static inline void fill##size(char *out, const char *value, npy_intp n) {                \
+        Word words[size / sizeof(Word)];                                                     \
+        memcpy(words, value, size);                                                          \
+        if (size == 1 || !memcmp(words, (char[size]){0}, size)) {                            \
+            memset(out, value[0], n * size);                                                 \
+            return;                                                                          \
+        }                                                                                    \
+        for (npy_intp i = 0; i < n; i++) memcpy(out + i * size, words, size);                \
+    }                                                                                        \
+    static inline void move##size(char *out, npy_intp out_step, const char *in,              \
+                                  npy_intp in_step, npy_intp n) {                            \
+        BY_EIGHTS for (npy_intp i = 0; i < n; i++) {                                         \
+            Word words[size / sizeof(Word)];                                                 \
+            memcpy(words, in + i * in_step, size);                                           \
+            memcpy(out + i * out_step, words, size);                                         \
+        }                                                                                    \
+    }                                                                                        \
+    AX_CLONED LOOP(copy##size) {                                                             \
         const npy_intp n = lengths[0], in_step = steps[0], out_step = steps[1];              \
         char *in = args[0], *out = args[1];                                                  \
-        if (in_step == size && out_step == size) {                                           \
-            memmove(out, in, n * size);                                                      \
-        } else if (in_step == 0 && out_step == size) {                                       \
-            const item##size x = *(item##size *)in;                                          \
-            for (npy_intp i = 0; i < n; i++) ((item##size *)out)[i] = x;                     \
-        } else {                                                                             \
-            for (npy_intp i = 0; i < n; i++)                                                 \
-                *(item##size *)(out + i * out_step) = *(item##size *)(in + i * in_step);     \
-        }                                                                                    \
+        if (out_step != size) move##size(out, out_step, in, in_step, n);                     \
+        else if (in_step == size) memmove(out, in, n * size);                                \
+        else if (in_step == 0) fill##size(out, in, n);                                       \
+        else if (in_step == -size) move##size(out, size, in, -size, n);                      \
+        else move##size(out, size, in, in_step, n);                                          \
     }                                                                                        \
     /* Blends by a bit mask: a branch on random data is mispredicted half of the time. */    \
     static inline void blend##size(char **args, npy_intp n, npy_intp mask_step,              \
@@ -123,15 +168,36 @@ typedef struct { uint64_t bits[2]; } item16;
         else blend##size(args, n, steps[0], x, y, steps[3]);                                 \
     }                                                                                        \
     /* Unselected elements may be another thread's, so their stores go to a decoy. */        \
-    LOOP(masked_store##size) {                                                               \
-        const npy_intp n = lengths[0], mask_step = steps[0], out_step = steps[2];            \
-        const item##size x = *(item##size *)args[1];                                         \
-        char decoy[size], *mask = args[0], *out = args[2];                                   \
+    static inline void store_some##size(char *out, npy_intp out_step, const char *mask,      \
+                                        npy_intp mask_step, item##size x, npy_intp n) {      \
+        char decoy[size];                                                                    \
         for (npy_intp i = 0; i < n; i++) {                                                   \
             const uintptr_t keep = (uintptr_t)0 - (mask[i * mask_step] != 0);                \
             const uintptr_t target = (uintptr_t)(out + i * out_step);                        \
             *(item##size *)((target & keep) | ((uintptr_t)decoy & ~keep)) = x;               \
         }                                                                                    \
+    }                                                                                        \
+    AX_CLONED LOOP(masked_store##size) {                                                     \
+        const npy_intp n = lengths[0], mask_step = steps[0], step = steps[2];                \
+        const item##size x = *(item##size *)args[1];                                         \
+        char *mask = args[0], *out = args[2];                                                \
+        npy_intp i = 0;                                                                      \
+        for (; mask_step == 1 && i + MASK_RUN <= n; i += MASK_RUN) {                         \
+            const int count = count_run(mask + i);                                           \
+            if (count == MASK_RUN && step == size) {                                         \
+                for (int j = 0; j < MASK_RUN; j++) memcpy(out + (i + j) * size, &x, size);   \
+            } else if (count == MASK_RUN) {                                                  \
+                move##size(out + i * step, step, (const char *)&x, 0, MASK_RUN);             \
+            } else if (count) {                                                              \
+                for (npy_intp j = i; j < i + MASK_RUN; j += 8)                               \
+                    if (!has_eight_false(mask + j))                                          \
+                        store_some##size(out + j * step, step, mask + j, 1, x, 8);           \
+            }                                                                                \
+        }                                                                                    \
+        for (; mask_step == 1 && i + 8 <= n; i += 8)                                         \
+            if (!has_eight_false(mask + i))                                                  \
+                store_some##size(out + i * step, step, mask + i, 1, x, 8);                   \
+        store_some##size(out + i * step, step, mask + i * mask_step, mask_step, x, n - i);   \
     }
 
 MOVES(1, uint8_t)
@@ -151,6 +217,7 @@ static strided_loop masked_store_loop(npy_intp size) { return BY_SIZE(masked_sto
 #define WITH_CONSTANT_SIZE(bytes, body)                         \
     switch (bytes) {                                            \
     case 1: { const npy_intp size = 1; body } break;            \
+    case 2: { const npy_intp size = 2; body } break;            \
     case 4: { const npy_intp size = 4; body } break;            \
     case 8: { const npy_intp size = 8; body } break;            \
     case 16: { const npy_intp size = 16; body } break;          \
@@ -193,24 +260,45 @@ static void repeat_elements(char *out, const char *items, npy_intp n, npy_intp s
     else REPEAT(16)
 }
 
-static npy_intp count_true(const char *mask, npy_intp n) {
-    npy_intp total = 0;
-    for (npy_intp start = 0; start < n; start += 240) {
+AX_CLONED static npy_intp count_true(const char *mask, npy_intp n) {
+    npy_intp total = 0, i = 0;
+    for (; i + 224 <= n; i += 224) {
         uint8_t count = 0; /* a narrow counter vectorises well */
-        for (npy_intp i = start; i < Py_MIN(n, start + 240); i++) count += mask[i] != 0;
+        for (int j = 0; j < 224; j++) count += mask[i + j] != 0;
         total += count;
     }
+    for (; i < n; i++) total += mask[i] != 0;
     return total;
 }
 
-/* Copy the first `wanted` rows whose mask is set. Every row is stored, and the next one
- * overwrites it if it was not wanted, which avoids a branch. */
-static void compress_rows(char *out, const char *rows, npy_intp row_bytes, const char *mask,
-                          npy_intp n, npy_intp wanted) {
-    WITH_CONSTANT_SIZE(row_bytes, for (npy_intp i = 0, kept = 0; i < n && kept < wanted; i++) {
-        memcpy(out + kept * size, rows + i * size, size);
-        kept += mask[i] != 0;
-    })
+/* Copy the first `wanted` rows whose mask is set. In a mixed run every row is stored, and the
+ * next one overwrites it if it was not wanted, which avoids a branch. */
+static inline void compress_rows_of(char *out, const char *rows, npy_intp step, const npy_intp size,
+                                    const char *mask, npy_intp n, npy_intp wanted) {
+    for (npy_intp start = 0, kept = 0; start < n && kept < wanted; start += MASK_RUN) {
+        const npy_intp stop = Py_MIN(n, start + MASK_RUN);
+        const int count = stop - start == MASK_RUN ? count_run(mask + start) : -1;
+        if (count == MASK_RUN && step == size) {
+            memcpy(out + kept * size, rows + start * size, MASK_RUN * size);
+            kept += MASK_RUN;
+        } else if (count == MASK_RUN) {
+            BY_EIGHTS for (npy_intp i = start; i < stop; i++)
+                memcpy(out + kept++ * size, rows + i * step, size);
+        } else if (count) {
+            for (npy_intp first = start; first < stop; first += 8) {
+                if (first + 8 <= stop && has_eight_false(mask + first)) continue;
+                for (npy_intp i = first; i < Py_MIN(stop, first + 8) && kept < wanted; i++) {
+                    memcpy(out + kept * size, rows + i * step, size);
+                    kept += mask[i] != 0;
+                }
+            }
+        }
+    }
+}
+
+AX_CLONED static void compress_rows(char *out, const char *rows, npy_intp step, npy_intp row_bytes,
+                                    const char *mask, npy_intp n, npy_intp wanted) {
+    WITH_CONSTANT_SIZE(row_bytes, compress_rows_of(out, rows, step, size, mask, n, wanted);)
 }
 
 /* Add rows of `width` numbers to `totals` one after another, which is NumPy's order. */

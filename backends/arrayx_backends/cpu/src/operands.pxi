@@ -4,16 +4,10 @@ cdef enum:
     MAX_DIMS = 12
     MAX_OPERANDS = 4
     # Type codes are NumPy's type numbers, then the Python scalars that NumPy types weakly.
-    WEAK_INT = 16
-    WEAK_FLOAT = 17
-    WEAK_COMPLEX = 18
-    TYPE_CODES = 19
-
-
-cdef union Number:
-    npy_intp integer
-    double parts[2]
-    float single[2]
+    WEAK_INT = 24
+    WEAK_FLOAT = 25
+    WEAK_COMPLEX = 26
+    TYPE_CODES = 27
 
 
 cdef struct Operand:
@@ -31,9 +25,14 @@ cdef list TYPE_FOR_CODE = [cnp.PyArray_DescrFromType(code) for code in range(WEA
 
 for code, described in enumerate(TYPE_FOR_CODE):
     ITEMSIZE[code] = described.itemsize
-    if code != cnp.NPY_LONGDOUBLE:
+    if code == NPY_HALF or (code <= cnp.NPY_CDOUBLE and code != cnp.NPY_LONGDOUBLE):
         SCALAR_KINDS[described.type] = code
 TYPE_FOR_CODE += [int, float, complex]
+
+
+cdef extern from "capi.h":
+    bint is_number_array "ax_is_loop_operand" (object)
+    int pack "PyArray_Pack" (cnp.dtype dtype, void* address, object value)
 
 
 cdef inline bint is_inexact(int kind) noexcept nogil:
@@ -75,7 +74,7 @@ cdef inline bint read_operand(value, Operand* operand) except -1:
         operand.data[0] = value is True
     elif type(value) is complex:
         operand.kind = WEAK_COMPLEX
-        operand.value.parts[0], operand.value.parts[1] = value.real, value.imag
+        operand.value.parts[0], operand.value.parts[1] = PyComplex_RealAsDouble(value), PyComplex_ImagAsDouble(value)
     elif isinstance(value, cnp.generic) and type(value) in SCALAR_KINDS:
         operand.kind = SCALAR_KINDS[type(value)]
         cnp.PyArray_ScalarAsCtype(value, operand.data)
@@ -94,12 +93,20 @@ cdef inline bint settle(Operand* operand, int kind) noexcept:
         operand.value.parts[0] = <double>operand.value.integer
     if operand.kind != WEAK_COMPLEX:
         operand.value.parts[1] = 0
-    elif kind < cnp.NPY_CFLOAT:
+    elif kind < cnp.NPY_CFLOAT or kind == NPY_HALF:
         return False
     operand.kind = kind
     if kind == cnp.NPY_FLOAT or kind == cnp.NPY_CFLOAT:
         return narrow_to_single(&operand.value)
+    if kind == NPY_HALF:
+        return narrow_to_half(&operand.value)
     return kind == cnp.NPY_DOUBLE or kind == cnp.NPY_CDOUBLE
+
+
+cdef bint narrow_to_half(Number* number) noexcept:
+    cdef double value = number.parts[0]
+    is_normal = value == 0 or 1e-4 < fabs(value) <= 65504
+    return is_normal and pack(TYPE_FOR_CODE[NPY_HALF], number, value) == 0
 
 
 cdef bint narrow_to_single(Number* number) noexcept:

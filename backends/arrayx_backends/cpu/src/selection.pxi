@@ -1,5 +1,9 @@
 # Indexing with an array of integers or a mask.
 
+cdef enum:
+    MASK_TASKS_MERGED = 8
+
+
 cdef struct Gather:
     char* out
     char* rows
@@ -65,8 +69,8 @@ cdef void compress_task(void* context, Py_ssize_t task) noexcept nogil:
     cdef Gather* job = <Gather*>context
     cdef npy_intp start = task * job.task_size
     compress_rows(
-        job.out + job.starts[task] * job.row_bytes, job.rows + start * job.row_bytes,
-        job.row_bytes, job.keys + start, min(job.task_size, job.key_count - start),
+        job.out + job.starts[task] * job.row_bytes, job.rows + start * job.row_step,
+        job.row_step, job.row_bytes, job.keys + start, min(job.task_size, job.key_count - start),
         job.starts[task + 1] - job.starts[task],
     )
 
@@ -80,10 +84,15 @@ cdef object take_masked(cnp.ndarray array, cnp.ndarray mask):
     cdef npy_intp shape[MAX_DIMS]
     cdef npy_intp few_starts[8]
     cdef Py_ssize_t task, tasks = 0
-    if masks_leading_axes(mask, array) and cnp.PyArray_IS_C_CONTIGUOUS(array):
+    if masks_leading_axes(mask, array) and (mask.ndim == 1 or cnp.PyArray_IS_C_CONTIGUOUS(array)):
         tasks = start_gather(&job, array, mask, mask.ndim)
     if tasks == 0:
         return NotImplemented
+    if mask.ndim > 1:
+        job.row_step = job.row_bytes
+    # Counting a mask, or skipping through a sparse one, is quick for its number of rows.
+    job.task_size *= MASK_TASKS_MERGED
+    tasks = ceil_div(job.key_count, job.task_size)
     starts = None if tasks < 8 else numpy.empty(tasks + 1, numpy.intp)
     job.starts = &few_starts[0] if starts is None else <npy_intp*>(<cnp.ndarray>starts).data
     job.starts[0] = 0
@@ -138,5 +147,6 @@ def setitem(a, key, value, /):
             and add_operand(&plan, &fill, kind) and add_output(&plan, a, kind)
             and may_write(a, key)):
         return NotImplemented
+    plan.may_hoist = plan.may_reverse = False  # the loop is quick only along the mask
     run_plan(&plan, 1)
     return None

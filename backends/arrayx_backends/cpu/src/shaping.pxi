@@ -115,11 +115,12 @@ def diff(a, *, axis=-1):
 
 
 cdef object reshaped(a, shape):
-    """A view of a contiguous array."""
+    """A view where there can be one, and otherwise a copy."""
     cdef npy_intp lengths[MAX_DIMS]
     cdef npy_intp strides[MAX_DIMS]
     cdef int axis, unknown = -1
-    if not is_number_array(a) or not cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
+    cdef cnp.PyArray_Dims wanted
+    if not is_number_array(a):
         return NotImplemented
     if type(shape) is not tuple:
         shape = (shape,)
@@ -140,6 +141,9 @@ cdef object reshaped(a, shape):
         lengths[unknown] = rest
     elif rest != 1:
         return NotImplemented
+    if not cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
+        wanted.ptr, wanted.len = lengths, ndim
+        return cnp.PyArray_Newshape(<cnp.ndarray>a, &wanted, cnp.NPY_CORDER)
     rest = cnp.PyArray_ITEMSIZE(<cnp.ndarray>a)
     for axis in range(ndim - 1, -1, -1):
         strides[axis] = rest
@@ -158,4 +162,5 @@ def reshape_method(a, first, second=..., third=..., /):
 
 
 def ravel(a):
-    return reshaped(a, (-1,))
+    is_dense = is_exact_numpy(a) and cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a)
+    return reshaped(a, (-1,)) if is_dense else flatten(a)

@@ -478,4 +478,8 @@ cdef object part_of(ndarray array, str name):
     cdef PyObject* argument = <PyObject*>array
     if type(array) is Scalar or not is_plain(array):
         return ROWS[name](array)
+    if holds_numbers(array.view) and cnp.PyArray_ISCOMPLEX(array.view):
+        return wrap_view(new_part(array.view, name == "imag"), root_of(array))
+    if name == "real" and holds_numbers(array.view):
+        return array
     return adopt(getattr(array.view, name), &argument, 1)

@@ -11,13 +11,23 @@
 
 static inline int ax_is_exact_numpy(PyObject *object) { return Py_IS_TYPE(object, &PyArray_Type); }
 
-/* Aligned, native-endian numbers: what a raw inner loop may read. */
-static inline int ax_holds_numbers(PyObject *array) {
+static inline int ax_has_native_elements(PyObject *array) {
     PyArray_Descr *dtype = PyArray_DESCR(AX_ARRAY(array));
-    return 0 <= dtype->type_num && dtype->type_num <= NPY_CDOUBLE &&
-           dtype->type_num != NPY_LONGDOUBLE &&
-           PyArray_ISNBO(dtype->byteorder) && PyArray_ISALIGNED(AX_ARRAY(array)) &&
+    return PyArray_ISNBO(dtype->byteorder) && PyArray_ISALIGNED(AX_ARRAY(array)) &&
            PyDataType_METADATA(dtype) == NULL && !PyDataType_HASFIELDS(dtype);
+}
+
+/* Aligned, native-endian numbers of a type that C has. */
+static inline int ax_holds_numbers(PyObject *array) {
+    const int type = PyArray_TYPE(AX_ARRAY(array));
+    return 0 <= type && type <= NPY_CDOUBLE && type != NPY_LONGDOUBLE && ax_has_native_elements(array);
+}
+
+/* What a raw inner loop may read: those, or half precision. */
+static inline int ax_is_loop_operand(PyObject *object) {
+    if (!ax_is_exact_numpy(object)) return 0;
+    return PyArray_TYPE(AX_ARRAY(object)) == NPY_HALF ? ax_has_native_elements(object)
+                                                      : ax_holds_numbers(object);
 }
 
 static inline int ax_is_number_array(PyObject *object) {

@@ -108,12 +108,14 @@ cdef int set_item(ndarray array, key, value) except -1:
                 (<object>array.view)[key] = value
                 return 0
         elif not chosen.is_element:
-            if holds_numbers(array.view) and is_writable(array.view):
+            if cnp.PyArray_ISNUMBER(array.view) and is_writable(array.view):
                 target = selected_view(array.view, &chosen)
                 if assignment.apply(bare_operand(value), None, target) is not NotImplemented:
                     return 0
         elif store_number(array.view, chosen.data, value):
             return 0
+        elif cnp.PyArray_ISNUMBER(array.view) and is_writable(array.view) and cnp.PyArray_IsAnyScalar(value):
+            return pack(array.view.descr, chosen.data, value)
         elif cnp.PyArray_ISOBJECT(array.view) or cnp.PyArray_CheckAnyScalar(value):
             (<object>array.view)[key] = value
             return 0

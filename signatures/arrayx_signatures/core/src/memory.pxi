@@ -1,14 +1,15 @@
 # Allocation of NumPy arrays, for the core and for the CPU backend.
 
 cdef extern from "spares.h":
-    int ax_start_recycling() except -1
+    int ax_start_recycling(unsigned int trace_domain) except -1
     object ax_new_array(int kind, int ndim, npy_intp* shape, npy_intp* strides)
     object ax_view(object parent, int ndim, npy_intp* shape, npy_intp* strides, char* data)
+    object new_part "ax_part" (object parent, bint imaginary)
     void shelve "ax_shelve" (PyObject* array)
     void ax_release_blocks(size_t kept_bytes)
 
 
-ax_start_recycling()
+ax_start_recycling(numpy.lib.tracemalloc_domain)
 
 
 cdef cnp.ndarray new_array(int kind, int ndim, npy_intp* shape, npy_intp* strides):

@@ -47,7 +47,7 @@ cdef class Op:
     cdef tuple shortcut_keywords
     cdef Py_ssize_t first_out, passes_on
     cdef bint takes_device, wraps_result, allocates, writes, lends, is_canonical, fuses, is_only_a_body
-    cdef bint calls_back
+    cdef bint calls_back, keeps_arrays
     cdef object body
     cdef public bint draws
     cdef public bint always_dispatch
@@ -67,6 +67,7 @@ cdef class Op:
         self.writes, self.lends, self.is_canonical = bool(row.writes), row.lends, row.is_canonical
         self.body, self.fuses, self.calls_back = row.body, row.is_offered_to_jit, row.calls_back
         self.is_only_a_body = reference is None and self.body is not None and row.first_out < 0
+        self.keeps_arrays = row.keeps_arrays
         self.wraps_result = row.returns_arrays
 
     def set_shortcut(self, function, Py_ssize_t min_bytes=0):
@@ -203,6 +204,8 @@ cdef class ufunc(Op):
 
 cdef object call_op(Op op, PyObject** args, size_t flagged_count, PyObject* keywords):
     cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
+    if op.keeps_arrays and count == 1 and keywords == NULL and type(<object>args[0]) is ndarray:
+        return <object>args[0]
     return run_op(op, args, count, None if keywords == NULL else <tuple>keywords, True)
 
 

@@ -44,7 +44,7 @@ static inline void ax_set_dtype(PyArrayObject_fields *array, PyArray_Descr *dtyp
 /* Keep the array of a dying wrapper, if nothing else knows of it. */
 static inline void ax_shelve(PyObject *object) {
     PyArrayObject_fields *array = (PyArrayObject_fields *)object;
-    if (Py_REFCNT(object) != 1 || !ax_is_number_array(object)) return;
+    if (Py_REFCNT(object) != 1 || !ax_is_loop_operand(object)) return;
     if (array->weakreflist || array->_buffer_info || array->flags & NPY_ARRAY_WRITEBACKIFCOPY) return;
     npy_intp owned_bytes = 0;
     if (array->flags & NPY_ARRAY_OWNDATA) {
@@ -67,7 +67,7 @@ static inline PyObject *ax_view(PyObject *parent, int ndim, npy_intp *shape, npy
     int flags = PyArray_FLAGS(AX_ARRAY(parent)) & (NPY_ARRAY_WRITEABLE | AX_WARN_ON_WRITE);
     ax_shelf *shelf = ax_shelf_for(ndim, 0);
     PyObject *view;
-    if (shelf && shelf->count && ax_holds_numbers(parent)) {
+    if (shelf && shelf->count && ax_is_loop_operand(parent)) {
         PyArrayObject_fields *array = shelf->arrays[--shelf->count];
         view = (PyObject *)array;
         for (int axis = 0; axis < ndim; axis++) {
@@ -97,6 +97,7 @@ static struct {
     PyDataMemAllocator *numpys;
     PyDataMem_Handler handler;
     PyObject *capsule;
+    unsigned int trace_domain; /* NumPy's, in tracemalloc */
 } ax_blocks;
 
 static void *ax_take_block(int index) {
@@ -144,10 +145,23 @@ static void ax_block_free(void *context, void *address, size_t size) {
     ax_blocks.bytes += size;
 }
 
-static PyArray_Descr *ax_number_dtypes[NPY_CDOUBLE + 1];
+static PyArray_Descr *ax_number_dtypes[NPY_HALF + 1];
 
-static int ax_start_recycling(void) {
-    for (int type = 0; type <= NPY_CDOUBLE; type++) ax_number_dtypes[type] = PyArray_DescrFromType(type);
+/* A view of the real or imaginary parts of an array of complex numbers. */
+static inline PyObject *ax_part(PyObject *parent, int imaginary) {
+    PyArrayObject *array = AX_ARRAY(parent);
+    PyArray_Descr *dtype = ax_number_dtypes[PyArray_TYPE(array) == NPY_CFLOAT ? NPY_FLOAT : NPY_DOUBLE];
+    char *data = PyArray_BYTES(array) + (imaginary ? PyDataType_ELSIZE(dtype) : 0);
+    PyObject *view = ax_view(parent, PyArray_NDIM(array), PyArray_DIMS(array), PyArray_STRIDES(array), data);
+    if (view == NULL) return NULL;
+    ax_set_dtype((PyArrayObject_fields *)view, dtype);
+    PyArray_UpdateFlags(AX_ARRAY(view), NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_F_CONTIGUOUS);
+    return view;
+}
+
+static int ax_start_recycling(unsigned int trace_domain) {
+    ax_blocks.trace_domain = trace_domain;
+    for (int type = 0; type <= NPY_HALF; type++) ax_number_dtypes[type] = PyArray_DescrFromType(type);
     PyDataMem_Handler *numpys = PyCapsule_GetPointer(PyDataMem_DefaultHandler, "mem_handler");
     if (numpys == NULL) return -1;
     ax_blocks.numpys = &numpys->allocator;
@@ -159,16 +173,20 @@ static int ax_start_recycling(void) {
     return ax_blocks.capsule == NULL ? -1 : 0;
 }
 
-static PyObject *ax_new_large_array(PyArray_Descr *dtype, int ndim, npy_intp *shape, npy_intp *strides) {
-    PyObject *before = PyDataMem_SetHandler(ax_blocks.capsule), *type, *error, *traceback;
-    if (before == NULL) return NULL;
+/* The array is given our handler directly. Switching NumPy's would cost more than the rest. */
+static PyObject *ax_new_large_array(PyArray_Descr *dtype, int ndim, npy_intp *shape,
+                                    npy_intp *strides, double bytes) {
+    void *data = bytes < 0x1p53 ? ax_block_malloc(ax_blocks.numpys->ctx, (size_t)bytes) : NULL;
     Py_INCREF(dtype);
-    PyObject *array = PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, NULL, 0, NULL);
-    PyErr_Fetch(&type, &error, &traceback);
-    Py_XDECREF(PyDataMem_SetHandler(before));
-    Py_DECREF(before);
-    PyErr_Restore(type, error, traceback);
-    return array;
+    /* Without memory, NumPy tries for itself, and raises its own error. */
+    PyObject *object = PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, data,
+                                            data ? NPY_ARRAY_WRITEABLE : 0, NULL);
+    if (data == NULL) return object;
+    if (object == NULL) return ax_block_free(ax_blocks.numpys->ctx, data, (size_t)bytes), NULL;
+    ((PyArrayObject_fields *)object)->mem_handler = Py_NewRef(ax_blocks.capsule);
+    PyArray_ENABLEFLAGS(AX_ARRAY(object), NPY_ARRAY_OWNDATA);
+    PyTraceMalloc_Track(ax_blocks.trace_domain, (uintptr_t)data, (size_t)bytes);
+    return object;
 }
 
 /* An uninitialised array of numbers; in C order if `strides` is NULL. */
@@ -181,7 +199,7 @@ static inline PyObject *ax_new_array(int type, int ndim, npy_intp *shape, npy_in
         bytes *= shape[axis];
         long_axes += shape[axis] > 1;
     }
-    if (bytes >= BLOCK_MIN_BYTES) return ax_new_large_array(dtype, ndim, shape, strides);
+    if (bytes >= BLOCK_MIN_BYTES) return ax_new_large_array(dtype, ndim, shape, strides, bytes);
     ax_shelf *shelf = strides || bytes == 0 ? NULL : ax_shelf_for(ndim, (npy_intp)bytes);
     if (shelf == NULL || shelf->count == 0) {
         Py_INCREF(dtype);
