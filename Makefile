@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find arrayx signatures backends grad -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
-.PHONY: demo test lint benchmark check-all versions sanitize array-api-tests generate clean
+.PHONY: demo test lint benchmark check-all versions sanitize numpy-suite array-api-tests generate clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
@@ -25,12 +25,11 @@ lint: $(VENV)/built $(VENV)/lint-tools
 benchmark: $(VENV)/built $(VENV)/peers-tools
 	$(BIN)/python benchmarks/run.py $(WORKLOADS)
 
-check-all: lint $(VENV)/oracles-tools
+check-all: lint numpy-suite $(VENV)/oracles-tools
 	$(BIN)/python .ci/catalog
 	ARRAYX_TEST_HUGE=1 $(MAKE) test PYTEST_ARGS=--hypothesis-profile=thorough
 	bash .ci/devices $(BIN)/python quick
 	$(BIN)/pip install -q transformers && $(BIN)/python .ci/gpt2
-	bash .ci/numpy-suite $(BIN)/python
 	bash .ci/installs $(BIN)/python wheel sdist git
 	$(if $(ARRAY_API_TESTS),$(MAKE) array-api-tests,@echo "Set ARRAY_API_TESTS to run that suite too.")
 
@@ -39,6 +38,9 @@ versions:
 
 sanitize: $(VENV)/built $(VENV)/test-tools
 	$(BIN)/pip install -q "Cython>=3.3" && bash .ci/sanitize $(BIN)/python sample
+
+numpy-suite: $(VENV)/built $(VENV)/test-tools
+	bash .ci/numpy-suite $(BIN)/python
 
 # ARRAY_API_TESTS is a checkout of data-apis/array-api-tests, with its array-api submodule.
 # DEVICE is the default device for the run. A CUDA or Ascend one is simulated, unless SIMULATE=no.

@@ -119,8 +119,8 @@ PRODUCTS: dict[str, Call] = {
     "searchsorted": lambda np, x: np.searchsorted(x.knots, x.a),
 }
 
-_WHOLE = """array asarray ascontiguousarray copy diff empty_like ones_like ravel round zeros_like sort
-argsort fft.fft fft.ifft fft.rfft fft.irfft fft.fft2 fft.ifft2 fft.rfft2 fft.irfft2""".split()
+_WHOLE = """array asarray ascontiguousarray copy diff empty_like ones_like ravel round zeros_like
+sort argsort fft.fft fft.ifft fft.rfft fft.irfft fft.fft2 fft.ifft2 fft.rfft2 fft.irfft2""".split()
 _ALONG_AXES = """sum prod max min amax amin any all mean var std argmax argmin cumsum median
 linalg.norm""".split()
 

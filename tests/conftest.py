@@ -1,7 +1,10 @@
+from unittest import mock
+
 import hypothesis
 import pytest
 
 from arrayx_backends import cpu
+from arrayx_backends.cpu import fused
 from arrayx_signatures.core import devices
 from pretend_device import PretendBackend
 
@@ -88,3 +91,11 @@ def tier(request, monkeypatch):
 @pytest.fixture
 def compiling(monkeypatch):
     monkeypatch.setenv("ARRAYX_JIT", "compile")
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    """Counts the compiled kernels that the CPU runs. The eager loops give the same results."""
+    counted = mock.Mock(side_effect=fused.run_machine_code)
+    monkeypatch.setattr(fused, "run_machine_code", counted)
+    return counted

@@ -8,7 +8,6 @@ execution      carries out a plan
 
 from __future__ import annotations
 
-import functools
 import threading
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar

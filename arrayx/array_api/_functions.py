@@ -71,16 +71,20 @@ class FloatInfo(NamedTuple):
     dtype: DType
 
 
+def _dtype_of(value: Any) -> Any:
+    return value.dtype if isinstance(value, ndarray | numpy.generic) else value
+
+
 def finfo(type: DType, /) -> FloatInfo:
     """The limits of a floating dtype, or of an array's."""
-    info = numpy.finfo(type.dtype if isinstance(type, ndarray | numpy.generic) else type)
+    info = numpy.finfo(_dtype_of(type))
     limits = map(float, (info.eps, info.max, info.min, info.smallest_normal))
     return FloatInfo._make((info.bits, *limits, info.dtype))
 
 
 def iinfo(type: DType, /) -> Any:
     """The `bits`, `min` and `max` of an integer dtype, or of an array's."""
-    return numpy.iinfo(type.dtype if isinstance(type, ndarray | numpy.generic) else type)
+    return numpy.iinfo(_dtype_of(type))
 
 
 # Shapes and indexing

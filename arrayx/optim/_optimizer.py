@@ -10,7 +10,7 @@ import numpy
 
 import arrayx as ax
 from arrayx_signatures.core import trees
-from arrayx_signatures.core._native import is_arrayx
+from arrayx_signatures.core._native import is_arrayx, is_numpy_scalar
 from arrayx_signatures.table._common import at_least_single, cast, operand
 
 State = dict[str, Any]
@@ -133,9 +133,9 @@ class Optimizer:
         if not isinstance(state, dict) or state.keys() != set(names):
             raise ValueError(f"{self._name}: state must be as `init` gives it, with keys {names}")
         taken = operator.index(state["step"])
-        lr = self._lr(taken) if callable(self._lr) else self._lr
+        lr: Any = self._lr(taken) if callable(self._lr) else self._lr
         # NumPy's float64 scalars would widen float32 parameters.
-        return Step(taken + 1, lr.item() if issubclass(type(lr), numpy.generic) else lr)
+        return Step(taken + 1, lr.item() if is_numpy_scalar(lr) else lr)
 
     def _leaves_like(self, structure: Any, tree: Any, argument: str) -> Any:
         try:

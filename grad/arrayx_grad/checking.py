@@ -138,7 +138,7 @@ class _Checker:
         return longer if is_better else found
 
     def with_step(self, moved: Callable[[float], Any], step: float) -> _Differences:
-        """The error is judged by how the slopes vary with the step, and by the outputs' rounding."""
+        """The error is judged by how the slopes vary with the step, and by rounding."""
         steps = [step] if self.precision is None else [step, 0.83 * step, 0.61 * step, 0.37 * step]
         runs = [[[*map(_values, trees.leaves(moved(h)))] for h in (s, -s)] for s in steps]
         found = _Differences([], [])

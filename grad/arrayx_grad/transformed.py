@@ -51,7 +51,8 @@ def name_to_store(wrapper: Any) -> str | None:
 
     A script's names mean nothing to cloudpickle's other processes, so its functions go in parts.
     """
-    found, name = sys.modules.get(wrapper.__module__), getattr(wrapper, "__qualname__", "")
+    found: Any = sys.modules.get(wrapper.__module__)
+    name = getattr(wrapper, "__qualname__", "")
     for attribute in name.split("."):
         found = getattr(found, attribute, None)
     if found is not wrapper:

@@ -22,6 +22,7 @@ from public_interface import (
     found,
     imported,
     interface,
+    is_extended_by,
     is_ours,
     own_members,
     own_names,
@@ -31,7 +32,8 @@ from public_interface import (
 
 def test_the_interface_is_the_pinned_one():
     now, pinned = set(interface()), set(PINNED.read_text().splitlines())
-    assert {"lost": sorted(pinned - now), "new": sorted(now - pinned)} == {"lost": [], "new": []}
+    lost = [old for old in pinned - now if not any(is_extended_by(old, new) for new in now)]
+    assert {"lost": lost, "new": sorted(now - pinned)} == {"lost": [], "new": []}
 
 
 @pytest.mark.parametrize("suffix", [*EXTENDED_MODULES, *MIRRORED_MODULES])

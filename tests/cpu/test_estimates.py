@@ -1,10 +1,14 @@
 """The vector loops of some transcendental functions give the scalar ones' bits and warnings."""
 
+import platform
+
 import numpy
 import pytest
 import scipy.special
 
 import arrayx as ax
+from arrayx_backends.cpu._kernels import Elementwise
+from arrayx_signatures.core._native import calls_to_numpy
 from checks import agrees
 
 FUNCTIONS = {
@@ -14,6 +18,18 @@ FUNCTIONS = {
     "erf": (ax.special.erf, scipy.special.erf, "f"),
     "expit": (ax.special.expit, scipy.special.expit, "f"),
 }
+
+
+def test_the_estimates_are_in_use():
+    """Where the processor has AVX2 and FMA, and NumPy's own loop is scalar."""
+    features = numpy._core._multiarray_umath.__cpu_features__
+    if not (features.get("AVX2") and features.get("FMA3") and platform.libc_ver()[0] == "glibc"):
+        pytest.skip("the vector loops need glibc, AVX2 and FMA")
+    for name in FUNCTIONS.keys() - ({"sin", "cos", "exp"} if features["AVX512F"] else set()):
+        ours, theirs, dtype = FUNCTIONS[name]
+        x, before = ax.ones(100_000, dtype), calls_to_numpy()
+        ours(x)
+        assert calls_to_numpy() == before and Elementwise(theirs).estimates(dtype), name
 
 
 def hard_values(dtype):

@@ -1,12 +1,15 @@
 """Every CPU shortcut gives NumPy's bits, layout, warnings and errors, at every size."""
 
 import itertools
+import operator
 
 import numpy
 import pytest
 
 import arrayx as ax
-from checks import agrees, outcome
+from arrayx_backends.cpu.shortcuts import FOR_LARGE_ARRAYS, SHORTCUTS
+from arrayx_signatures.core._native import calls_to_numpy
+from checks import agrees, outcome, same
 
 UFUNCS = [
     name
@@ -64,7 +67,7 @@ def test_ufunc_on_a_few_columns(name):
 
 
 @pytest.mark.parametrize("width", [2, 3, 4, 5, 7, 8])
-@pytest.mark.parametrize("dtype", "?hfdD")
+@pytest.mark.parametrize("dtype", "?hefdD")
 def test_short_rows_are_packed(width, dtype):
     """Whichever way an operand lies across them, and for a length that ends in part of a block."""
     a, b = sample(dtype, 701, width), sample(dtype, 701, 2 * width, seed=1)
@@ -124,13 +127,17 @@ np.fft.rfft(a, axis=0); np.fft.fft2(a); np.fft.irfft2(a); np.fft.rfft2(a); np.ff
 np.convolve(a.ravel(), b[0, :4]); np.convolve(a.ravel(), b.ravel()[:20], 'same')
 np.polyval(b[0, :3], a); np.correlate(a.ravel(), b[0, :4])
 np.correlate(a.ravel(), b.ravel()[:4], 'same'); np.interp(a, np.arange(3.0), b[0, :3])
+a[::-1, ::-1] - b[:, ::-1]; np.add(a[::-1], 1, out=b[::-1]); a[::-1, ::-1].fill(1); a.real; a.T.imag
+a.conj(); a.T.conjugate(); a[:, 0].reshape(2, -1); a.T.reshape(2, -1); a[:, ::-1].flatten()
+a.astype('F'); a.astype('e'); a * b.astype('F'); a[:, :2] * (b[:, :2] != 0).copy(); a[a != a] + 1
+a.__setitem__((0, 0), 1j); a.__setitem__((0, 0), np.float32(2.5)); a.__setitem__((0, 0), '3')
 a.reshape(-1, 2, 3) @ b.reshape(-1, 3, 2)
 """
 
 
 @pytest.mark.parametrize("expression", EXPRESSIONS.replace("\n", ";").strip(";").split(";"))
 def test_expression(expression):
-    cases = [(dtype, (6, 3)) for dtype in "?BilfdD"] + [("d", (10, 33)), ("f", (40, 8))]
+    cases = [(dtype, (6, 3)) for dtype in "?BilefdD"] + [("d", (10, 33)), ("f", (40, 8))]
     cases += [("d", (600, 303)), ("f", (100_002, 3)), ("l", (18, 9000)), ("?", (3000, 402))]
     for dtype, shape in cases:
         if shape[1] > 1000 and "outer" in expression:
@@ -187,3 +194,96 @@ def test_memory_in_use_is_never_recycled(size):
     clutter = [ax.zeros(size) + 5 for _ in range(20)]
     assert all(numpy.all(numpy.asarray(survivor) == 2) for survivor in survivors)
     assert all((array == 5).all() for array in clutter)
+
+
+def masks(shape):
+    rng, count = numpy.random.default_rng(0), numpy.prod(shape)
+    yield from (rng.random(shape) < share for share in (0, 0.002, 0.05, 0.5, 0.998, 1))
+    yield (numpy.arange(count) % 500 < 200).reshape(shape)
+    yield (rng.integers(0, 256, shape, "B") * (rng.random(shape) < 0.9)).astype("B").view(bool)
+
+
+@pytest.mark.parametrize("dtype", "?hefdD")
+@pytest.mark.parametrize("view", ["a.ravel()", "a.ravel()[::-2]", "a", "a.T", "a[::-1, :4]"])
+def test_masks_of_every_density(dtype, view):
+    for shape in [(5, 13), (70, 131), *[(900, 700)] * (dtype in "?d")]:
+        a = sample(dtype, *shape)
+        for mask in masks(eval(view).shape):
+            agrees(f"{view}[m], {view}.__setitem__(m, 1), np.where(m, 0, {view})", a=a, m=mask)
+
+
+def test_every_ufunc_has_a_shortcut_that_runs():
+    for name in UFUNCS:
+        op = getattr(ax, name)
+        codes = [code for code in "dl" if any(loop.startswith(code) for loop in op.types)]
+        if op.nout == 1 and codes:
+            operands = [ax.ones(9, loop) for loop in {"ldexp": "dl"}.get(name, codes[0] * op.nin)]
+            before = calls_to_numpy()
+            with numpy.errstate(all="ignore"):
+                op(*operands)
+            assert calls_to_numpy() == before, name
+
+
+A, V, M = sample("d", 6, 4), sample("d", 3), sample("d", 3, 3) + 9 * numpy.eye(3)
+LARGE, ROWS = sample("d", 400, 400), numpy.array([2, 0])
+BY_AXES = {"axes": (0,), "keepdims": False}
+# For each row with a shortcut, the arguments of a call that it must take; a dict holds keywords.
+TAKEN = {
+    **dict.fromkeys(
+        """amax amin argmax argmin array copy cumsum diff linalg.norm max mean min
+        ndarray.copy ndarray.flatten ones_like prod ravel std sum var zeros_like""".split(),
+        (A,),
+    ),
+    **dict.fromkeys("column_stack concatenate hstack stack vstack".split(), ([A, A],)),
+    **dict.fromkeys(("all", "any"), (A > 0,)),
+    **dict.fromkeys(("astype", "ndarray.astype"), (A, numpy.float32)),
+    **dict.fromkeys(("choose_by", "where"), (A > 0, A, 2)),
+    **dict.fromkeys(("clip", "ndarray.clip"), (A, 0, 1)),
+    **dict.fromkeys(("ndarray.conj", "ndarray.conjugate"), (A * 1j,)),
+    **dict.fromkeys(("gather", "getitem"), (A, ROWS)),
+    **dict.fromkeys(("linalg.cholesky", "linalg.inv"), (M @ M.T,)),
+    **dict.fromkeys(("reshape", "ndarray.reshape"), (A, (4, 6))),
+    **dict.fromkeys(("reduce_max", "reduce_min", "reduce_sum"), (A, BY_AXES)),
+    **dict.fromkeys(("arange", "empty", "eye", "ones", "zeros"), (3,)),
+    **dict.fromkeys(("cross", "outer"), (V, V + 1)),
+    **dict.fromkeys(("dot", "matmul", "linalg.solve"), (M, V)),
+    "asarray": ([1.0, 2.0],),
+    "ascontiguousarray": (A.T,),
+    "copyto": (A, 2 * A),
+    "empty_like": (A,),
+    "full": (3, 2.5),
+    "ndarray.fill": (A, 2),
+    "roll": (V, 1),
+    "scan_sum": (A, {"axis": 1}),
+    "setitem": (A, A > 0, 1.0),
+    "take": (A, ROWS, 0),
+    **dict.fromkeys(FOR_LARGE_ARRAYS, (LARGE,)),
+    **dict.fromkeys(("convolve", "correlate"), (LARGE.ravel(), A.ravel())),
+    **dict.fromkeys(("median", "round"), (LARGE, 1)),
+    "interp": (LARGE, numpy.sort(V), V),
+    "polyval": (V, LARGE),
+    "searchsorted": (numpy.sort(V), LARGE),
+}
+
+
+@pytest.mark.parametrize("name", [*SHORTCUTS, *FOR_LARGE_ARRAYS, "matmul"])
+def test_the_shortcut_runs(name):
+    *args, options = TAKEN[name] if type(TAKEN[name][-1]) is dict else (*TAKEN[name], {})
+    theirs = [x.copy("K") if type(x) is numpy.ndarray else x for x in args]
+    ours = [ax.array(x) if type(x) is numpy.ndarray else x for x in args]
+    before = calls_to_numpy()
+    got = ax.ops[name](*ours, **options)
+    assert calls_to_numpy() == before
+    want = ax.ops[name].reference(*theirs, **options)
+    if "empty" in name:
+        assert got.shape == want.shape
+    else:
+        same(*((ours[0], theirs[0]) if want is None else (got, want)))
+
+
+def test_assignments_take_a_shortcut_and_other_calls_are_counted():
+    a, before = ax.zeros((3, 4), "e"), calls_to_numpy()
+    operator.setitem(a, ..., 1), operator.setitem(a, 0, a[1]), a + a, -a
+    assert calls_to_numpy() == before
+    ax.zeros(3, "g") + 1
+    assert calls_to_numpy() == before + 2

@@ -217,13 +217,13 @@ def test_every_row_keeps_the_meaning_or_refuses(wrap):
         if call.is_complex or ax.ops[call.row].reference is None or len(call.arrays) < 2:
             continue
         for place in (k for k, x in enumerate(call.arrays) if x.ndim):
+            found = []
 
-            def run(*arrays, np, call=call, place=place):
+            def run(*arrays, np, call=call, place=place, found=found):
                 given = [*arrays[:place], wrap(call.arrays[place].copy()), *arrays[place + 1 :]]
                 found.append(summary(call(*given, np=np)))
                 return 0.0
 
-            found = []
             try:
                 run(*map(numpy.array, call.arrays), np=numpy)
                 ax.vjp(lambda *x, run=run: run(*x, np=ax), *map(ax.array, call.arrays))

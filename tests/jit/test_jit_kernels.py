@@ -17,6 +17,12 @@ pytestmark = [
 RNG = numpy.random.default_rng(0)
 
 
+@pytest.fixture(autouse=True)
+def a_kernel_runs(request, launches, chosen_device):
+    yield
+    assert launches.called or chosen_device != "cpu" or "product" in request.node.name
+
+
 def reductions(np, x, axis):
     centred = x - np.mean(x, axis, keepdims=True)
     return centred, np.max(centred * x, axis), np.min(x, axis), np.sum(x > 0, axis)

@@ -4,7 +4,6 @@ import gc
 import os
 import subprocess
 import sys
-import tracemalloc
 
 import numpy
 import pytest
@@ -93,29 +92,36 @@ def test_small_arrays_are_never_compiled(compiled):
     assert not compiled
 
 
-def peak_bytes(f, *args):
-    tracemalloc.start()
-    try:
-        f(*args)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_peak_memory():
+    """In arrays of 16 MB, as the system counts them: tracemalloc cannot see jit's temporaries."""
+    code = """
+        import os, pathlib, re
+        import arrayx as ax
 
+        def peak():
+            status = pathlib.Path("/proc/self/status").read_text()
+            return int(re.search(r"VmHWM:\\s*(\\d+)", status)[1]) * 1024
 
-def test_a_fused_chain_needs_memory_only_for_its_result(compiling):
-    f, x = ax.jit(lambda x: ax.tanh(x * 2) * ax.exp(-x) + ax.sqrt(x + 1)), ax.ones(1_000_000)
-    f(x)
-    assert peak_bytes(f, x) < 1.1 * x.nbytes
+        def chain(x):
+            return ax.tanh(x * 2) * ax.exp(-x) + ax.sqrt(x + 1)
 
+        def long_loop(x):
+            for _ in range(100):
+                x = x + ax.ones(len(x))
+            assert x[0] == 101
 
-def test_a_long_loop_does_not_keep_every_input():
-    def f():
-        total = ax.zeros(1_000_000)
-        for _ in range(100):
-            total = total + ax.ones(1_000_000)
-        assert total[0] == 100
-
-    assert peak_bytes(ax.jit(f)) < 20 * 8_000_000
+        x = ax.ones(2_000_000)
+        os.environ["ARRAYX_JIT"] = "compile"
+        ax.jit(chain)(x[:100_000])  # LLVM's own memory is not to count
+        before = peak()
+        for mode, f in (("compile", chain), ("interpret", chain), ("auto", long_loop)):
+            os.environ["ARRAYX_JIT"] = mode
+            ax.jit(f)(x)
+            print((peak() - before) / x.nbytes)
+    """
+    fused_chain, unfused_chain, long_loop = map(float, run_python(code).split())
+    assert fused_chain < 1.3 and unfused_chain > 1.7 and long_loop < 20
 
 
 PROGRAM = "import arrayx as ax; print(ax.jit(lambda x: (x * 2 + 1).sum())(ax.ones(9)))"

@@ -9,7 +9,10 @@ import arrayx as ax
 from arrayx._conformance import cases, values
 from arrayx._conformance.calls import calls_of
 from arrayx._conformance.records import RECORDS
+from arrayx._jit import execution
+from arrayx._jit.instructions import POSITIONS
 from arrayx_signatures.core.devices import current_device
+from arrayx_signatures.core.fused import REDUCTIONS
 from checks import close, outcome
 from programs import DTYPES, LARGE_SHAPES, SHAPES, TEMPLATES, programs
 from smooth_programs import ALL, drawn_programs, inner, near, slope
@@ -133,3 +136,17 @@ def test_each_fused_ufunc_at_special_values(compiling, row):
     for case in cases.cases_of(row):
         if case.note == "special values" and case.dtype.char in "?bBilLfd":
             ax.jit(values.check)(row, case, "cpu")
+
+
+@pytest.mark.parametrize("row", [*FUSED_UFUNCS, *REDUCTIONS, *POSITIONS, "choose_by"])
+def test_each_fusable_row_runs_in_a_kernel(compiling, launches, monkeypatch, row):
+    monkeypatch.setattr(execution, "_run", None)  # it runs what no kernel has
+    op, is_whole = ax.ops[row], "bitwise" in row or row in ("invert", "reduce_prod")
+    x, y = numpy.random.default_rng(0).uniform(0.5, 3, (2, 5, 4)).astype("l" if is_whole else "d")
+    operands = {"power": [x, 3], "choose_by": [x > y, x, y]}.get(
+        row, [x, y][: getattr(op, "nin", 1)]
+    )
+    options = {"axis": 1} if row in POSITIONS else {"axes": (1,)} if row in REDUCTIONS else {}
+    options |= {"keepdims": False} if options else {}
+    close(ax.jit(lambda *x: op(*x, **options))(*operands), op.reference(*operands, **options))
+    assert launches.called

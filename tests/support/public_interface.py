@@ -1,7 +1,6 @@
-"""Lists what is public and arrayx's own. Run it to rewrite tests/public_interface.txt.
+"""Lists what is public and arrayx's own. Run it to add to tests/public_interface.txt.
 
-That file may gain lines, and a signature may gain optional parameters. Anything else breaks
-programs.
+That file only gains lines. A signature that gains optional parameters gets a second one.
 """
 
 import argparse
@@ -143,5 +142,12 @@ def interface():
     return sorted([*python_lines(), *command_lines(), *(f"variable {v}" for v in variables())])
 
 
+def is_extended_by(old, new):
+    """Whether a signature has only gained parameters with defaults, at its end."""
+    added = new.removeprefix(old.removesuffix(")"))
+    return old.endswith(")") and re.fullmatch(r"(, \w+=[^,]+)+\)", added) is not None
+
+
 if __name__ == "__main__":
-    PINNED.write_text("\n".join(interface()) + "\n")
+    lines = {*PINNED.read_text().splitlines(), *interface()}
+    PINNED.write_text("\n".join(sorted(lines)) + "\n")

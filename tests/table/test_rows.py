@@ -50,7 +50,8 @@ def test_results_have_numpys_layout(call, order):
 READING_ROWS = """allclose arange array_equal array_equiv asarray_chkfinite geomspace histogram
 histogram2d histogram_bin_edges histogramdd intersect1d linalg.eig linalg.eigvals linalg.lstsq
 nn.binary_cross_entropy nn.gaussian_nll_loss nn.moe_route poly polydiv polyfit polymul real_if_close
-roots setdiff1d setxor1d special.multigammaln trim_zeros union1d""".split()
+roots setdiff1d setxor1d special.multigammaln trim_zeros union1d
+argwhere flatnonzero nonzero""".split()
 READING_CALLS = re.compile(
     r"^distributed|^unique|rng=|weights=|^average: .* q|(quantile|percentile): .* q|^nan.*method="
 )

@@ -56,6 +56,7 @@ cdef extern from "loops.h" nogil:
     bint gather_rows(char* out, char* rows, npy_intp row_count, npy_intp row_step,
                      npy_intp row_bytes, npy_intp* indices, npy_intp n)
     npy_intp count_true(char* mask, npy_intp n)
+    npy_intp next_true(char* mask, npy_intp start, npy_intp n)
     void compress_rows(char* out, char* rows, npy_intp step, npy_intp row_bytes, char* mask,
                        npy_intp n, npy_intp wanted)
     void add_float_rows(char* totals, char* rows, npy_intp n, npy_intp step, npy_intp width)

@@ -114,6 +114,12 @@ class NdarrayMethods:
         """Pickle the elements to a file, as a NumPy array."""
     def dumps(self, /) -> bytes:
         """The pickle of the elements, as a NumPy array."""
+    def mean(self, axis: Axes | None=..., dtype: DTypeLike | None=..., out: Array | None=..., keepdims: bool=..., *, where: ArrayLike=...) -> Result:
+        """The arithmetic mean."""
+    def var(self, axis: Axes | None=..., dtype: DTypeLike | None=..., out: Array | None=..., ddof: float=..., keepdims: bool=..., *, where: ArrayLike=..., mean: ArrayLike=..., correction: float=...) -> Result:
+        """The variance, with divisor N - `ddof`."""
+    def std(self, axis: Axes | None=..., dtype: DTypeLike | None=..., out: Array | None=..., ddof: float=..., keepdims: bool=..., *, where: ArrayLike=..., mean: ArrayLike=..., correction: float=...) -> Result:
+        """The standard deviation, with divisor N - `ddof`."""
     def round(self, decimals: int=..., out: Array | None=...) -> Result:
         """The values rounded to some decimals, halves to even."""
     def __matmul__(self, other: ArrayLike, /) -> Array: ...
@@ -157,12 +163,6 @@ class NdarrayMethods:
         """The indices that partition `a`."""
     def searchsorted(self, v: ArrayLike, side: str=..., sorter: ArrayLike | None=...) -> Result:
         """Where values would go to keep a sorted vector in order."""
-    def mean(self, axis: Axes | None=..., dtype: DTypeLike | None=..., out: Array | None=..., keepdims: bool=..., *, where: ArrayLike=...) -> Result:
-        """The arithmetic mean."""
-    def var(self, axis: Axes | None=..., dtype: DTypeLike | None=..., out: Array | None=..., ddof: float=..., keepdims: bool=..., *, where: ArrayLike=..., mean: ArrayLike=..., correction: float=...) -> Result:
-        """The variance, with divisor N - `ddof`."""
-    def std(self, axis: Axes | None=..., dtype: DTypeLike | None=..., out: Array | None=..., ddof: float=..., keepdims: bool=..., *, where: ArrayLike=..., mean: ArrayLike=..., correction: float=...) -> Result:
-        """The standard deviation, with divisor N - `ddof`."""
 
 class UfuncMethods:
     def reduce(self, array: ArrayLike, /, axis: Axes | None=..., dtype: DTypeLike | None=..., out: Out=..., **options: Any) -> Result:

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, ParamSpec, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, Unpack
 
 import numpy
 
@@ -57,11 +57,14 @@ class Reads(enum.Enum):
     """Those, and where the memory is."""
 
 
+Keeps = Literal["", "any", "contiguous", "real"]
+
+
 class Labels(TypedDict, total=False):
     aliases: tuple[str, ...]
     calls_back: bool
     fuses: bool
-    keeps_arrays: bool
+    keeps: Keeps
     masks_out: bool
     method: bool
     operator: str
@@ -89,8 +92,8 @@ class Row:
     """Whether it returns what a function of the user's gives."""
     fuses: bool = False
     """Whether `jit` runs the body, or records the primitive, which its family does not imply."""
-    keeps_arrays: bool = False
-    """Whether an array that is the only argument is also the result."""
+    keeps: Keeps = ""
+    """Which arrays, given as the only argument, are themselves the result."""
     masks_out: bool = False
     """Whether `where` picks the elements of `out` to write, as it does for a ufunc."""
     method: bool = False

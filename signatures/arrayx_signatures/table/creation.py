@@ -45,7 +45,7 @@ def array(
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
-@composite(fuses=True, keeps_arrays=True, view_of="a")
+@composite(fuses=True, keeps="any", view_of="a")
 def asarray(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -59,7 +59,7 @@ def asarray(
     return convert(a, dtype, order, copy)
 
 
-@composite(fuses=True, keeps_arrays=True, view_of="a")
+@composite(fuses=True, keeps="any", view_of="a")
 def asanyarray(
     a: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -73,7 +73,7 @@ def asanyarray(
     return convert(a, dtype, order, copy)
 
 
-@composite(fuses=True, view_of="a")
+@composite(fuses=True, keeps="contiguous", view_of="a")
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, *, like: Any = None) -> Array:
     """`a` in C order, with at least one dimension."""
     return ax.atleast_1d(convert(a, dtype, "C", None))

@@ -306,7 +306,7 @@ def apply_along_axis(
     first = results[0]
     if type(first) is not ndarray:  # a subclass, which NumPy's function keeps
         replay = iter(results)
-        return numpy.apply_along_axis(lambda _: next(replay), axis, numpy.empty(arr.shape))
+        return ax.apply_along_axis.reference(lambda _: next(replay), axis, numpy.empty(arr.shape))
     result = ax.stack(
         [ax.broadcast_to(x, first.shape) for x in results], dtype=first.dtype, casting="unsafe"
     ).reshape(rows.shape[:-1] + first.shape)

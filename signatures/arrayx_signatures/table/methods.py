@@ -71,13 +71,13 @@ def to_device(a: Array, device: str, /, *, stream: None = None) -> Array:
     return ax.asarray(ax.transfer(a, device_name=device))
 
 
-@rows.composite(fuses=True, view_of="a")
+@rows.composite(keeps="real", fuses=True, view_of="a")
 def conjugate(a: Array, /) -> Array:
     """The complex conjugate; a real array itself."""
     return ax.conjugate(a) if a.dtype.kind == "c" else a
 
 
-@rows.composite(fuses=True, view_of="a")
+@rows.composite(keeps="real", fuses=True, view_of="a")
 def conj(a: Array, /) -> Array:
     """The same as `conjugate`."""
     return conjugate(a)

@@ -1,5 +1,14 @@
 # Copies, casts and assignment.
 
+cdef extern from *:
+    """
+    #define ax_new_like(array, dtype) \\
+        PyArray_NewLikeArray(array, NPY_KEEPORDER, (PyArray_Descr *)Py_NewRef(dtype), 0)
+    """
+    object new_like "ax_new_like" (cnp.ndarray array, object dtype)
+    int copy_into "PyArray_CopyInto" (cnp.ndarray out, cnp.ndarray source) except -1
+
+
 cdef bint plan_copy(Plan* plan, Operand* source, int kind) noexcept:
     if not settle(source, kind):
         return False
@@ -55,6 +64,15 @@ cdef object copy_as(array, int kind, bint keep_layout):
     return out
 
 
+cdef list PLAIN_DTYPES = [dtype if dtype.type in SCALAR_KINDS else None for dtype in TYPE_FOR_CODE[:WEAK_INT]]
+
+cdef dict NAMED_KINDS = {
+    name: numpy.dtype(name).num
+    for dtype in PLAIN_DTYPES if dtype is not None
+    for name in (dtype.name, dtype.char, dtype.str[1:])
+}
+
+
 cdef int kind_of(dtype) except -2:
     """The type number that a dtype argument names, or -1 if it is not one of the usual."""
     if dtype is float:
@@ -65,7 +83,11 @@ cdef int kind_of(dtype) except -2:
         return cnp.NPY_BOOL
     if dtype is complex:
         return cnp.NPY_CDOUBLE
+    if type(dtype) is str:
+        return NAMED_KINDS.get(dtype, -1)
     if isinstance(dtype, cnp.dtype):
+        if 0 <= (<cnp.dtype>dtype).type_num < WEAK_INT and dtype is PLAIN_DTYPES[(<cnp.dtype>dtype).type_num]:
+            return (<cnp.dtype>dtype).type_num
         if dtype.metadata is not None or dtype.names is not None or not dtype.isnative:
             return -1
         dtype = dtype.type
@@ -82,13 +104,19 @@ def copy_in_c_order(a, /):
 
 def astype(x, dtype, /):
     cdef int kind = kind_of(dtype)
-    return NotImplemented if kind < 0 else copy_as(x, kind, True)
+    if kind < 0 or not is_number_array(x):
+        return NotImplemented
+    if (out := copy_as(x, kind, True)) is NotImplemented:
+        count_numpy_call()
+        out = new_like(<cnp.ndarray>x, TYPE_FOR_CODE[kind])
+        copy_into(<cnp.ndarray>out, <cnp.ndarray>x)
+    return out
 
 
 def ascontiguousarray(a, /):
-    if not is_number_array(a) or (<cnp.ndarray>a).ndim == 0:
+    if not is_number_array(a) or cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
         return NotImplemented
-    return a if cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a) else copy_as(a, -1, False)
+    return copy_as(a, -1, False)
 
 
 cdef Elementwise CONJUGATE = Elementwise(numpy.conjugate)
@@ -107,9 +135,8 @@ def flatten(a, /):
 
 
 def conj(a, /):
-    if is_number_array(a) and not cnp.PyArray_ISCOMPLEX(<cnp.ndarray>a):
-        return a
-    return CONJUGATE.apply(a, None, None) if is_number_array(a) else NotImplemented
+    is_complex = is_number_array(a) and cnp.PyArray_ISCOMPLEX(<cnp.ndarray>a)
+    return CONJUGATE.apply(a, None, None) if is_complex else NotImplemented
 
 
 def fill(a, value, /):

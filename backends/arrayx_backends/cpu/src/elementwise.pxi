@@ -27,6 +27,15 @@ cdef int find_loop(cnp.ufunc function, kinds, Signature* signature) except -1:
     return 0
 
 
+cdef bint has_unlike_inputs(Plan* plan) noexcept:
+    """Whether two inputs with long rows are laid out differently."""
+    cdef int axis
+    for axis in range(plan.ndim if plan.ndim > 1 and plan.shape[0] > SHORT_AXIS else 0):
+        if plan.strides[axis][0] != plan.strides[axis][1]:
+            return True
+    return False
+
+
 TAKES_ANY_STRIDES = ("add", "subtract", "multiply", "divide", "scale", "unscale", "share")
 
 
@@ -83,6 +92,11 @@ cdef class Elementwise(UfuncShortcut):
         if loop != NULL:
             signature.loop, signature.data = loop, estimated
 
+    def estimates(self, dtype):
+        """Whether a loop of estimates.h serves this dtype. Tests cannot tell from its results."""
+        cdef int kind = numpy.dtype(dtype).num
+        return self.signature_for(kind, 0).data == &self.estimated[kind == cnp.NPY_DOUBLE]
+
     cdef object apply(self, first, second, out):
         cdef Operand a, b
         cdef Plan plan
@@ -94,11 +108,13 @@ cdef class Elementwise(UfuncShortcut):
             return NotImplemented
         start_plan(&plan, signature.loop, signature.data)
         plan.needs_dense_output, plan.may_hoist = self.needs_dense_output, self.may_hoist
-        plan.repeats_constants = signature.kinds[0] == cnp.NPY_BOOL
+        plan.uses_vectors = True
         if not add_operand(&plan, &a, signature.kinds[0]):
             return NotImplemented
         if binary and not add_operand(&plan, &b, signature.kinds[1]):
             return NotImplemented
+        if binary and signature.kinds[0] == cnp.NPY_BOOL and has_unlike_inputs(&plan):
+            return NotImplemented  # these loops are so quick that NumPy's long buffers pay
         cdef int kind = signature.kinds[plan.operands]
         if out is None:
             return run_into_new(&plan, kind, self.cost, self.function.name)
@@ -207,6 +223,7 @@ def clip(a, lower, upper, /):
     if not x.kind == common_kind(&x, &low) == common_kind(&x, &high) or CLIPS[x.kind].loop == NULL:
         return NotImplemented
     start_plan(&plan, CLIPS[x.kind].loop, CLIPS[x.kind].data)
+    plan.uses_vectors = True
     if not (add_operand(&plan, &x, x.kind)
             and add_operand(&plan, &low, x.kind) and add_operand(&plan, &high, x.kind)):
         return NotImplemented

@@ -4,7 +4,6 @@
 cdef enum:
     SHORT_AXIS = 8
     MAX_HOISTED = 64
-    BUFFERED_FROM = 32
     BLOCK = 512  # elements cast, or revisited for a hoisted axis, at a time
 
 
@@ -27,13 +26,14 @@ cdef struct Plan:
     npy_intp strides[MAX_DIMS][MAX_OPERANDS]
     char* data[MAX_OPERANDS]
     Loop casts[MAX_OPERANDS]
-    npy_intp itemsizes[MAX_OPERANDS]
+    npy_intp itemsizes[MAX_OPERANDS]     # as the loop reads them
+    npy_intp stored_sizes[MAX_OPERANDS]  # before any cast
     bint casting
     # Several of NumPy's loops go wrong on a strided output, which NumPy seldom gives them.
     # For those that are not known to cope, this copies it out from a contiguous block.
     Loop scatter
     bint needs_dense_output, may_hoist, may_reverse
-    bint repeats_constants  # whether the loop is quicker on copies of a value than on a stride of 0
+    bint uses_vectors  # whether the loop is much quicker on contiguous inputs
     int hoisted   # how many positions the hoisted axes have; 1 if there are none
     npy_intp hoisted_offsets[MAX_OPERANDS][MAX_HOISTED]
     # Whether inputs are packed like the output, so that one call covers all those positions.
@@ -45,7 +45,7 @@ cdef inline void start_plan(Plan* plan, Loop loop, void* loop_data) noexcept:
     plan.loop, plan.loop_data = loop, loop_data
     plan.operands = plan.ndim = 0
     plan.casting = plan.needs_dense_output = plan.packs = plan.may_reverse = False
-    plan.repeats_constants = False
+    plan.uses_vectors = False
     plan.may_hoist, plan.scatter = True, NULL
     plan.hoisted = 1
 
@@ -77,7 +77,7 @@ cdef inline bint add_operand(Plan* plan, Operand* operand, int kind) noexcept:
         else:
             return False
     plan.data[slot] = operand.data
-    plan.itemsizes[slot] = ITEMSIZE[kind]
+    plan.itemsizes[slot], plan.stored_sizes[slot] = ITEMSIZE[kind], ITEMSIZE[operand.kind]
     plan.operands += 1
     return True
 
@@ -195,10 +195,12 @@ cdef inline void reverse_descending_axes(Plan* plan) noexcept:
             plan.strides[axis][slot] = -plan.strides[axis][slot]
 
 
-cdef inline void buffer_input(Plan* plan, int slot) noexcept:
-    """Have the loop read contiguous copies of an input, for which it can use vectors."""
-    if plan.casts[slot] == NULL:
-        plan.casts[slot], plan.casting = copy_loop(plan.itemsizes[slot]), True
+cdef void buffer_reversed_rows(Plan* plan) noexcept:
+    """Copy them into a buffer first, as NumPy does, since its loops are scalar on them."""
+    cdef int slot
+    for slot in range(plan.operands - 1):
+        if plan.casts[slot] == NULL and plan.strides[0][slot] < 0:
+            plan.casts[slot], plan.casting = copy_loop(plan.itemsizes[slot]), True
 
 
 cdef inline void merge_axes(Plan* plan) noexcept:
@@ -249,14 +251,15 @@ cdef void hoist_short_axes(Plan* plan) noexcept:
         swap_axes(plan, axis - short, axis)
     plan.ndim -= short
     plan.size //= plan.hoisted
-    plan.packs = not plan.casting and is_worth_packing(plan)
+    plan.stored_sizes[plan.operands - 1] = plan.itemsizes[plan.operands - 1]
+    plan.packs = is_worth_packing(plan)
 
 
 cdef Spread spread_of(Plan* plan, int slot) noexcept:
-    cdef bint is_packed = plan.strides[0][slot] == plan.hoisted * plan.itemsizes[slot], is_single = True
+    cdef bint is_packed = plan.strides[0][slot] == plan.hoisted * plan.stored_sizes[slot], is_single = True
     cdef int position
     for position in range(plan.hoisted):
-        is_packed &= plan.hoisted_offsets[slot][position] == position * plan.itemsizes[slot]
+        is_packed &= plan.hoisted_offsets[slot][position] == position * plan.stored_sizes[slot]
         is_single &= plan.hoisted_offsets[slot][position] == 0
     if plan.strides[0][slot] == 0:
         return CONSTANT if is_single else SAME_ROWS
@@ -272,8 +275,21 @@ cdef bint is_worth_packing(Plan* plan) noexcept:
     return plan.spreads[plan.operands - 1] == PACKED and scattered < min(plan.operands - 1, 2)
 
 
+cdef inline void cast_input(Plan* plan, int slot, char** arg, npy_intp* step, npy_intp count,
+                            Number* buffer) noexcept nogil:
+    """Cast `count` elements into `buffer`, and point the loop's argument at that."""
+    cdef bint is_constant = step[0] == 0
+    cdef char* args[2]
+    cdef npy_intp steps[2]
+    args[0], args[1], steps[0], steps[1] = arg[0], <char*>buffer, step[0], plan.itemsizes[slot]
+    count = 1 if is_constant else count
+    plan.casts[slot](args, &count, steps, NULL)
+    arg[0], step[0] = args[1], 0 if is_constant else steps[1]
+
+
 cdef void run_packed(Plan* plan, char** origin, npy_intp length) noexcept nogil:
     cdef Number buffers[MAX_OPERANDS - 1][BLOCK + 3]
+    cdef Number cast[MAX_OPERANDS - 1][BLOCK]
     cdef char* args[MAX_OPERANDS]
     cdef char* buffer
     cdef npy_intp steps[MAX_OPERANDS]
@@ -281,19 +297,20 @@ cdef void run_packed(Plan* plan, char** origin, npy_intp length) noexcept nogil:
     cdef int slot
     while start < length:
         rows = min(<npy_intp>BLOCK // plan.hoisted, length - start)
+        count = rows * plan.hoisted
         for slot in range(plan.operands):
-            step, size = plan.strides[0][slot], plan.itemsizes[slot]
+            step, size = plan.strides[0][slot], plan.stored_sizes[slot]
             args[slot] = origin[slot] + start * step
             steps[slot] = 0 if plan.spreads[slot] == CONSTANT else size
-            if plan.spreads[slot] == PACKED or plan.spreads[slot] == CONSTANT:
-                continue
-            buffer = <char*>buffers[slot]
-            if plan.spreads[slot] == ONE_PER_ROW:
-                repeat_elements(buffer, args[slot], rows, step, plan.hoisted, size)
-            elif plan.spreads[slot] == SCATTERED or start == 0:
-                pack_rows(buffer, args[slot], rows, step, plan.hoisted_offsets[slot], plan.hoisted, size)
-            args[slot] = buffer
-        count = rows * plan.hoisted
+            if plan.spreads[slot] != PACKED and plan.spreads[slot] != CONSTANT:
+                buffer = <char*>buffers[slot]
+                if plan.spreads[slot] == ONE_PER_ROW:
+                    repeat_elements(buffer, args[slot], rows, step, plan.hoisted, size)
+                elif plan.spreads[slot] == SCATTERED or start == 0:
+                    pack_rows(buffer, args[slot], rows, step, plan.hoisted_offsets[slot], plan.hoisted, size)
+                args[slot] = buffer
+            if plan.casts[slot] != NULL:
+                cast_input(plan, slot, &args[slot], &steps[slot], count, cast[slot])
         plan.loop(args, &count, steps, plan.loop_data)
         start += rows
 
@@ -304,9 +321,8 @@ cdef void run_in_blocks(Plan* plan, char** origin, npy_intp length) noexcept nog
     cdef npy_intp steps[MAX_OPERANDS]
     cdef char* cast_args[2]
     cdef npy_intp cast_steps[2]
-    cdef npy_intp count, cast_count, start = 0, block = min(<npy_intp>BLOCK, 4 * BLOCK // plan.hoisted)
+    cdef npy_intp count, start = 0, block = min(<npy_intp>BLOCK, 4 * BLOCK // plan.hoisted)
     cdef int slot, position, last = plan.operands - 1
-    cdef bint is_constant
     while start < length:
         count = min(block, length - start)
         for position in range(plan.hoisted):
@@ -316,13 +332,7 @@ cdef void run_in_blocks(Plan* plan, char** origin, npy_intp length) noexcept nog
                 if plan.hoisted > 1:
                     args[slot] += plan.hoisted_offsets[slot][position]
                 if plan.casts[slot] != NULL:
-                    cast_args[0], cast_args[1] = args[slot], <char*>buffers[slot]
-                    cast_steps[0], cast_steps[1] = steps[slot], plan.itemsizes[slot]
-                    is_constant = steps[slot] == 0 and not plan.repeats_constants
-                    cast_count = 1 if is_constant else count
-                    plan.casts[slot](cast_args, &cast_count, cast_steps, NULL)
-                    args[slot] = cast_args[1]
-                    steps[slot] = 0 if is_constant else cast_steps[1]
+                    cast_input(plan, slot, &args[slot], &steps[slot], count, buffers[slot])
             if plan.scatter == NULL:
                 plan.loop(args, &count, steps, plan.loop_data)
                 continue
@@ -357,6 +367,12 @@ cdef void run_plan_task(void* context, Py_ssize_t task) noexcept nogil:
             run_in_blocks(plan, args, length)
         else:
             plan.loop(args, &length, plan.strides[0], plan.loop_data)
+            # The whole rows that follow need no new sums of strides.
+            while length == plan.shape[0] and remaining >= 2 * length and index[1] + 1 < plan.shape[1]:
+                for slot in range(plan.operands):
+                    args[slot] += plan.strides[1][slot]
+                plan.loop(args, &length, plan.strides[0], plan.loop_data)
+                index[1], remaining = index[1] + 1, remaining - length
         remaining -= length
         index[0] = 0
         for axis in range(1, plan.ndim):
@@ -368,7 +384,7 @@ cdef void run_plan_task(void* context, Py_ssize_t task) noexcept nogil:
 
 cdef int run_plan(Plan* plan, npy_intp cost) noexcept:
     """Run the loop and return its floating-point errors. `cost` is 1 for an addition."""
-    cdef int slot, last = plan.operands - 1
+    cdef int last = plan.operands - 1
     cdef npy_intp weight = max(plan.itemsizes[0], plan.itemsizes[last]) * cost
     if plan.may_reverse:
         reverse_descending_axes(plan)
@@ -377,12 +393,8 @@ cdef int run_plan(Plan* plan, npy_intp cost) noexcept:
         return 0
     if plan.ndim > 1 and plan.may_hoist:
         hoist_short_axes(plan)
-    for slot in range(last if plan.hoisted == 1 and plan.shape[0] >= BUFFERED_FROM else 0):
-        # NumPy buffers these too. Its loops are scalar for them.
-        if plan.strides[0][slot] == 0 and plan.repeats_constants and plan.ndim > 1:
-            buffer_input(plan, slot)
-        elif plan.strides[0][slot] < 0 and cost > 1 and plan.ndim > 1:
-            buffer_input(plan, slot)
+    if plan.ndim > 1 and plan.hoisted == 1 and plan.uses_vectors:
+        buffer_reversed_rows(plan)
     if plan.needs_dense_output and plan.strides[0][last] != plan.itemsizes[last]:
         plan.scatter = copy_loop(plan.itemsizes[last])
     weight *= plan.hoisted

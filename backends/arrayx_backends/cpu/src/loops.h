@@ -37,7 +37,7 @@ typedef struct { double real, imag; } pair64;
         const npy_intp n = lengths[0], in_step = steps[0], out_step = steps[1];    \
         char *in = args[0], *out = args[1];                                        \
         if (in_step == sizeof(From) && out_step == sizeof(To)) {                   \
-            for (npy_intp i = 0; i < n; i++) {                                     \
+            BY_EIGHTS for (npy_intp i = 0; i < n; i++) {                           \
                 const From x = ((From *)in)[i];                                    \
                 ((To *)out)[i] = convert;                                          \
             }                                                                      \
@@ -78,11 +78,13 @@ typedef struct { double real, imag; } pair64;
     DO(FLOAT, float, x) DO(DOUBLE, double, x)
 
 EACH_REAL_TYPE(CASTS_FROM)
+MAP_LOOP(truth_to_byte, npy_bool, npy_byte, x != 0)
 MAP_LOOP(widen_pairs, pair32, pair64, ((pair64){x.real, x.imag}))
 MAP_LOOP(narrow_pairs, pair64, pair32, ((pair32){(float)x.real, (float)x.imag}))
 
 /* The loop that casts between two type numbers, or NULL if there is none here. */
 static strided_loop cast_loop(int from, int to) {
+    if (from == NPY_BOOL && to == NPY_BYTE) return truth_to_byte;
     if (from == NPY_CFLOAT && to == NPY_CDOUBLE) return widen_pairs;
     if (from == NPY_CDOUBLE && to == NPY_CFLOAT) return narrow_pairs;
     switch (from) { EACH_REAL_TYPE(CAST_CASE) }
@@ -102,6 +104,7 @@ typedef struct { uint64_t bits[2]; } item16;
 
 /* A mask is looked at in runs, since most masks are all false or all true for long stretches. */
 #define MASK_RUN 64
+#define CACHE_LINE 64
 
 static inline int count_run(const char *mask) {
     uint8_t count = 0;
@@ -116,14 +119,16 @@ static inline int has_eight_false(const char *mask) {
 }
 
 #define MOVES(size, Word)                                                                    \
-    static inline void fill##size(char *out, const char *value, npy_intp n) {                \
-        Word words[size / sizeof(Word)];                                                     \
-        memcpy(words, value, size);                                                          \
-        if (size == 1 || !memcmp(words, (char[size]){0}, size)) {                            \
-            memset(out, value[0], n * size);                                                 \
-            return;                                                                          \
+    static inline void fill##size(char *out, npy_intp step, item##size x, npy_intp n) {      \
+        if (step > CACHE_LINE || step < -CACHE_LINE) { /* unrolling would defeat prefetching */\
+            for (npy_intp i = 0; i < n; i++) *(item##size *)(out + i * step) = x;            \
+        } else if (step != size) {                                                           \
+            BY_EIGHTS for (npy_intp i = 0; i < n; i++) *(item##size *)(out + i * step) = x;  \
+        } else if (size == 1) {                                                              \
+            memset(out, (int)x.bits[0], n);                                                  \
+        } else {                                                                             \
+            BY_EIGHTS for (npy_intp i = 0; i < n; i++) ((item##size *)out)[i] = x;           \
         }                                                                                    \
-        for (npy_intp i = 0; i < n; i++) memcpy(out + i * size, words, size);                \
     }                                                                                        \
     static inline void move##size(char *out, npy_intp out_step, const char *in,              \
                                   npy_intp in_step, npy_intp n) {                            \
@@ -136,9 +141,10 @@ static inline int has_eight_false(const char *mask) {
     AX_CLONED LOOP(copy##size) {                                                             \
         const npy_intp n = lengths[0], in_step = steps[0], out_step = steps[1];              \
         char *in = args[0], *out = args[1];                                                  \
-        if (out_step != size) move##size(out, out_step, in, in_step, n);                     \
+        if (in_step == 0) fill##size(out, out_step, *(item##size *)in, n);                   \
+        else if (out_step != size && in_step == size) move##size(out, out_step, in, size, n);\
+        else if (out_step != size) move##size(out, out_step, in, in_step, n);                \
         else if (in_step == size) memmove(out, in, n * size);                                \
-        else if (in_step == 0) fill##size(out, in, n);                                       \
         else if (in_step == -size) move##size(out, size, in, -size, n);                      \
         else move##size(out, size, in, in_step, n);                                          \
     }                                                                                        \
@@ -158,14 +164,26 @@ static inline int has_eight_false(const char *mask) {
             }                                                                                \
         }                                                                                    \
     }                                                                                        \
+    static inline void blend_by_runs##size(char **args, npy_intp n, const npy_intp *steps) { \
+        for (npy_intp i = 0, length; i < n; i += length) {                                   \
+            length = steps[0] == 1 ? Py_MIN(n - i, MASK_RUN) : n;                            \
+            char *at[4];                                                                     \
+            for (int k = 0; k < 4; k++) at[k] = args[k] + i * steps[k];                      \
+            const int count = steps[0] == 1 && length == MASK_RUN ? count_run(at[0]) : -1;   \
+            const int from = count == MASK_RUN ? 1 : count == 0 ? 2 : 0;                     \
+            const npy_intp both[] = {steps[from], steps[3]};                                 \
+            if (from) copy##size((char *[]){at[from], at[3]}, &length, both, NULL);          \
+            else blend##size(at, length, steps[0], steps[1], steps[2], steps[3]);            \
+        }                                                                                    \
+    }                                                                                        \
     AX_CLONED LOOP(where##size) {                                                            \
         const npy_intp n = lengths[0], x = steps[1], y = steps[2];                           \
-        const int dense = steps[0] == 1 && steps[3] == size;                                 \
+        const int dense = steps[0] == 1 && steps[3] == size && size < 16;                    \
         if (dense && x == size && y == size) blend##size(args, n, 1, size, size, size);      \
         else if (dense && x == size && y == 0) blend##size(args, n, 1, size, 0, size);       \
         else if (dense && x == 0 && y == size) blend##size(args, n, 1, 0, size, size);       \
         else if (dense && x == 0 && y == 0) blend##size(args, n, 1, 0, 0, size);             \
-        else blend##size(args, n, steps[0], x, y, steps[3]);                                 \
+        else blend_by_runs##size(args, n, steps);                                            \
     }                                                                                        \
     /* Unselected elements may be another thread's, so their stores go to a decoy. */        \
     static inline void store_some##size(char *out, npy_intp out_step, const char *mask,      \
@@ -184,10 +202,8 @@ static inline int has_eight_false(const char *mask) {
         npy_intp i = 0;                                                                      \
         for (; mask_step == 1 && i + MASK_RUN <= n; i += MASK_RUN) {                         \
             const int count = count_run(mask + i);                                           \
-            if (count == MASK_RUN && step == size) {                                         \
-                for (int j = 0; j < MASK_RUN; j++) memcpy(out + (i + j) * size, &x, size);   \
-            } else if (count == MASK_RUN) {                                                  \
-                move##size(out + i * step, step, (const char *)&x, 0, MASK_RUN);             \
+            if (count == MASK_RUN) {                                                         \
+                fill##size(out + i * step, step, x, MASK_RUN);                               \
             } else if (count) {                                                              \
                 for (npy_intp j = i; j < i + MASK_RUN; j += 8)                               \
                     if (!has_eight_false(mask + j))                                          \
@@ -267,8 +283,17 @@ AX_CLONED static npy_intp count_true(const char *mask, npy_intp n) {
         for (int j = 0; j < 224; j++) count += mask[i + j] != 0;
         total += count;
     }
-    for (; i < n; i++) total += mask[i] != 0;
-    return total;
+    uint8_t rest = 0;
+    for (; i < n; i++) rest += mask[i] != 0;
+    return total + rest;
+}
+
+/* The position of the first true element from `start` on, or `n`. */
+AX_CLONED static npy_intp next_true(const char *mask, npy_intp start, npy_intp n) {
+    while (start + MASK_RUN <= n && count_run(mask + start) == 0) start += MASK_RUN;
+    while (start + 8 <= n && has_eight_false(mask + start)) start += 8;
+    while (start < n && !mask[start]) start++;
+    return start;
 }
 
 /* Copy the first `wanted` rows whose mask is set. In a mixed run every row is stored, and the
@@ -278,10 +303,12 @@ static inline void compress_rows_of(char *out, const char *rows, npy_intp step, 
     for (npy_intp start = 0, kept = 0; start < n && kept < wanted; start += MASK_RUN) {
         const npy_intp stop = Py_MIN(n, start + MASK_RUN);
         const int count = stop - start == MASK_RUN ? count_run(mask + start) : -1;
-        if (count == MASK_RUN && step == size) {
-            memcpy(out + kept * size, rows + start * size, MASK_RUN * size);
-            kept += MASK_RUN;
-        } else if (count == MASK_RUN) {
+        /* Another thread may have changed the mask since it was counted. */
+        const int takes_all = wanted == n || (count == MASK_RUN && kept + count <= wanted);
+        if (takes_all && step == size) {
+            memcpy(out + kept * size, rows + start * size, (stop - start) * size);
+            kept += stop - start;
+        } else if (takes_all) {
             BY_EIGHTS for (npy_intp i = start; i < stop; i++)
                 memcpy(out + kept++ * size, rows + i * step, size);
         } else if (count) {

@@ -32,6 +32,7 @@ TYPE_FOR_CODE += [int, float, complex]
 
 cdef extern from "capi.h":
     bint is_number_array "ax_is_loop_operand" (object)
+    npy_intp count_elements "ax_count_elements" (cnp.ndarray)
     int pack "PyArray_Pack" (cnp.dtype dtype, void* address, object value)
 
 

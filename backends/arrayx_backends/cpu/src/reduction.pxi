@@ -286,8 +286,8 @@ cdef object reduce_axes(Elementwise op, array, axis, keepdims, int kind):
     job.cast = NULL if kind == x.kind else cast_loop(x.kind, kind)
     if signature.loop == NULL or (kind != x.kind and job.cast == NULL):
         return NotImplemented
-    if op is MULTIPLY and kind >= cnp.NPY_CFLOAT:
-        return NotImplemented  # its vector and scalar loops round differently
+    if op is not ADD and kind >= cnp.NPY_CFLOAT:
+        return NotImplemented  # a product's vector and scalar loops round differently; the rest gain nothing
     read_operand(0 if op is ADD or op is OR else 1, &identity)
     settle(&identity, kind)
     job.loop, job.loop_data, job.copy = signature.loop, signature.data, copy_loop(ITEMSIZE[kind])

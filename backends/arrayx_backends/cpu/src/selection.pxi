@@ -2,6 +2,7 @@
 
 cdef enum:
     MASK_TASKS_MERGED = 8
+    SPARSE = 32  # a mask is sparse if fewer than one element in this many is true
 
 
 cdef struct Gather:
@@ -79,12 +80,65 @@ cdef bint masks_leading_axes(cnp.ndarray mask, cnp.ndarray array) noexcept:
     return mask.ndim <= array.ndim and cnp.PyArray_CompareLists(mask.shape, array.shape, mask.ndim)
 
 
+cdef npy_intp count_if_sparse(cnp.ndarray mask) noexcept:
+    """The number of true elements, or -1 if the mask is not sparse."""
+    cdef npy_intp start = 0, count = 0, size = count_elements(mask), block = 4096
+    while start < size and count <= size // SPARSE:
+        count += count_true(mask.data + start, min(block, size - start))
+        start += block
+    return count if count <= size // SPARSE else -1
+
+
+cdef void move_sparse(cnp.ndarray array, cnp.ndarray mask, npy_intp count, char* values,
+                      bint writes) noexcept:
+    """Read the chosen elements, of an array with any strides, into `values`; or write one value."""
+    cdef npy_intp rest, position = -1, size = count_elements(mask), itemsize = ITEMSIZE[cnp.PyArray_TYPE(array)]
+    cdef char* element
+    cdef int axis
+    for _ in range(count):
+        rest = position = next_true(mask.data, position + 1, size)
+        if position == size:  # another thread has changed the mask
+            return
+        element = array.data
+        for axis in range(array.ndim - 1, -1, -1):
+            element += rest % array.shape[axis] * array.strides[axis]
+            rest //= array.shape[axis]
+        if writes:
+            memcpy(element, values, itemsize)
+        else:
+            memcpy(values, element, itemsize)
+            values += itemsize
+
+
+cdef object take_masked_by_rows(cnp.ndarray matrix, cnp.ndarray mask):
+    cdef npy_intp row, count, width = matrix.shape[1], size = cnp.PyArray_ITEMSIZE(matrix)
+    cdef npy_intp done = 0, total = count_true(mask.data, count_elements(mask))
+    out = new_array(cnp.PyArray_TYPE(matrix), 1, &total, NULL)
+    for row in range(matrix.shape[0]):
+        count = min(count_true(mask.data + row * width, width), total - done)
+        compress_rows(
+            out.data + done * size, matrix.data + row * matrix.strides[0], matrix.strides[1], size,
+            mask.data + row * width, width, count,
+        )
+        done += count
+    return out
+
+
 cdef object take_masked(cnp.ndarray array, cnp.ndarray mask):
     cdef Gather job
     cdef npy_intp shape[MAX_DIMS]
     cdef npy_intp few_starts[8]
+    cdef npy_intp count
     cdef Py_ssize_t task, tasks = 0
-    if masks_leading_axes(mask, array) and (mask.ndim == 1 or cnp.PyArray_IS_C_CONTIGUOUS(array)):
+    if not masks_leading_axes(mask, array):
+        return NotImplemented
+    if mask.ndim == array.ndim and (count := count_if_sparse(mask)) >= 0:
+        out = new_array(cnp.PyArray_TYPE(array), 1, &count, NULL)
+        move_sparse(array, mask, count, out.data, False)
+        return out
+    if mask.ndim == array.ndim == 2 and not cnp.PyArray_IS_C_CONTIGUOUS(array):
+        return take_masked_by_rows(array, mask) if array.shape[1] > SHORT_AXIS else NotImplemented
+    if mask.ndim == 1 or cnp.PyArray_IS_C_CONTIGUOUS(array):
         tasks = start_gather(&job, array, mask, mask.ndim)
     if tasks == 0:
         return NotImplemented
@@ -147,6 +201,10 @@ def setitem(a, key, value, /):
             and add_operand(&plan, &fill, kind) and add_output(&plan, a, kind)
             and may_write(a, key)):
         return NotImplemented
-    plan.may_hoist = plan.may_reverse = False  # the loop is quick only along the mask
-    run_plan(&plan, 1)
+    cdef npy_intp count = count_if_sparse(<cnp.ndarray>key)
+    if count >= 0:
+        move_sparse(<cnp.ndarray>a, <cnp.ndarray>key, count, fill.data, True)
+    else:
+        plan.may_reverse = False  # the loop is quick only along the mask
+        run_plan(&plan, 1)
     return None

@@ -141,10 +141,13 @@ cdef object reshaped(a, shape):
         lengths[unknown] = rest
     elif rest != 1:
         return NotImplemented
-    if not cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
+    if cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
+        rest = cnp.PyArray_ITEMSIZE(<cnp.ndarray>a)
+    elif (<cnp.ndarray>a).ndim == 1:
+        rest = (<cnp.ndarray>a).strides[0]
+    else:
         wanted.ptr, wanted.len = lengths, ndim
         return cnp.PyArray_Newshape(<cnp.ndarray>a, &wanted, cnp.NPY_CORDER)
-    rest = cnp.PyArray_ITEMSIZE(<cnp.ndarray>a)
     for axis in range(ndim - 1, -1, -1):
         strides[axis] = rest
         rest *= lengths[axis]

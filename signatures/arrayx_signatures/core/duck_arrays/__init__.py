@@ -13,7 +13,7 @@ from __future__ import annotations
 import functools
 import importlib
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy
 
@@ -22,6 +22,7 @@ from ..nested import leaves_in, map_leaves
 from ..rows import Kind, ax
 from . import masked
 
+T = TypeVar("T")
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
@@ -46,8 +47,12 @@ _READ_NUMBERS = frozenset(
 _ARITHMETIC = "__array_ufunc__ __array_function__ __add__ __mul__ __rmul__ __pow__ sum mean".split()
 
 
-@functools.lru_cache(maxsize=512)
-def is_duck_type(kind: type[Any]) -> bool:
+def _cached(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    return functools.lru_cache(maxsize=512)(function)
+
+
+@_cached
+def is_duck_type(kind: Any) -> bool:
     if issubclass(kind, numpy.ndarray):
         return any(getattr(kind, name) is not getattr(numpy.ndarray, name) for name in _ARITHMETIC)
     # The arrays of dask and CuPy only hold their numbers elsewhere.
@@ -181,7 +186,7 @@ def _contents(value: Any) -> Iterator[Any]:
 
 
 def _is_duck(value: Any) -> bool:
-    return is_duck_type(type(value))  # type: ignore[arg-type]
+    return is_duck_type(type(value))
 
 
 def _has_labels(value: Any) -> bool:
@@ -193,8 +198,8 @@ def _is_from_pandas(value: Any) -> bool:
     return _library(type(value)) == "pandas" and _is_duck(value)
 
 
-@functools.lru_cache(maxsize=512)
-def _library(kind: type[Any]) -> str:
+@_cached
+def _library(kind: Any) -> str:
     """The package that a type comes from, or that its bases do if that is pandas or xarray."""
     packages = [str(base.__module__).partition(".")[0] for base in kind.__mro__]
     return next((name for name in ("pandas", "xarray") if name in packages), packages[0])

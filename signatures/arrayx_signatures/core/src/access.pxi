@@ -37,6 +37,10 @@ cdef inline bint is_bound_to_cpu(value) noexcept:
     return is_array(value) and not has_chosen_place(value)
 
 
+cdef inline bint is_real(cnp.ndarray view) noexcept:
+    return cnp.PyArray_ISNUMBER(view) and not cnp.PyArray_ISCOMPLEX(view)
+
+
 cdef ndarray wrap_view(view, ndarray root):
     cdef ndarray array = ndarray.__new__(ndarray)
     array.view, array.root, array.birth = <cnp.ndarray>view, root, clock

@@ -480,6 +480,6 @@ cdef object part_of(ndarray array, str name):
         return ROWS[name](array)
     if holds_numbers(array.view) and cnp.PyArray_ISCOMPLEX(array.view):
         return wrap_view(new_part(array.view, name == "imag"), root_of(array))
-    if name == "real" and holds_numbers(array.view):
+    if name == "real" and is_real(array.view):
         return array
     return adopt(getattr(array.view, name), &argument, 1)

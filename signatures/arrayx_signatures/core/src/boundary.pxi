@@ -48,7 +48,9 @@ cdef inline object unwrap(value, Survey* survey, int depth):
 cdef object unwrap_other(value, Survey* survey, int depth):
     if type(value) is list or type(value) is tuple:
         return unwrap_sequence(value, survey, depth)
-    if is_double(value) or type(value) is str or type(value) is slice or is_exact_numpy(value):
+    if isinstance(value, cnp.dtype) or type(value) is type:
+        return value
+    if is_double(value) or type(value) is complex or type(value) is str or type(value) is slice or is_exact_numpy(value):
         return value
     if type(value) is Scalar:
         note(<ndarray>value, survey)

@@ -4,6 +4,14 @@
 cdef enum:
     FEW_ARGUMENTS = 8
 
+
+cdef enum Keeps:
+    KEEPS_NONE
+    KEEPS_ANY
+    KEEPS_CONTIGUOUS
+    KEEPS_REAL
+
+
 cdef dict ROWS = {}
 cdef dict ROW_FOR_NUMPY = {}
 # What arrayx's packages use of an op. None of it is public, so `dir` leaves it out.
@@ -47,7 +55,8 @@ cdef class Op:
     cdef tuple shortcut_keywords
     cdef Py_ssize_t first_out, passes_on
     cdef bint takes_device, wraps_result, allocates, writes, lends, is_canonical, fuses, is_only_a_body
-    cdef bint calls_back, keeps_arrays
+    cdef bint calls_back
+    cdef Keeps keeps
     cdef object body
     cdef public bint draws
     cdef public bint always_dispatch
@@ -67,7 +76,7 @@ cdef class Op:
         self.writes, self.lends, self.is_canonical = bool(row.writes), row.lends, row.is_canonical
         self.body, self.fuses, self.calls_back = row.body, row.is_offered_to_jit, row.calls_back
         self.is_only_a_body = reference is None and self.body is not None and row.first_out < 0
-        self.keeps_arrays = row.keeps_arrays
+        self.keeps = <Keeps><int>("", "any", "contiguous", "real").index(row.keeps)
         self.wraps_result = row.returns_arrays
 
     def set_shortcut(self, function, Py_ssize_t min_bytes=0):
@@ -202,9 +211,18 @@ cdef class ufunc(Op):
         return repr(self.reference)
 
 
+cdef inline bint is_kept(Keeps keeps, value) noexcept:
+    if type(value) is not ndarray:
+        return False
+    cdef cnp.ndarray view = (<ndarray>value).view
+    if keeps == KEEPS_CONTIGUOUS:
+        return view.ndim > 0 and cnp.PyArray_IS_C_CONTIGUOUS(view)
+    return keeps == KEEPS_ANY or is_real(view)
+
+
 cdef object call_op(Op op, PyObject** args, size_t flagged_count, PyObject* keywords):
     cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
-    if op.keeps_arrays and count == 1 and keywords == NULL and type(<object>args[0]) is ndarray:
+    if op.keeps and count == 1 and keywords == NULL and is_kept(op.keeps, <object>args[0]):
         return <object>args[0]
     return run_op(op, args, count, None if keywords == NULL else <tuple>keywords, True)
 

@@ -12,6 +12,7 @@
 #define SPARE_DIMS 4
 #define SPARE_BYTES 1024
 #define SHELF_DEPTH 8
+#define SPARE_SLOTS 16
 #define BLOCK_MIN_BYTES ((size_t)1 << 17)
 #define BLOCKS_MAX_BYTES ((size_t)1 << 28)
 #define BLOCKS_MAX 128
@@ -37,6 +38,18 @@ static inline ax_shelf *ax_shelf_for(int ndim, npy_intp owned_bytes) {
     return &ax_shelves[ndim][owned_bytes / 4];
 }
 
+/* Sizes below a block's that have no shelf share a few slots, in which the latest array stays. */
+static PyArrayObject_fields *ax_slots[SPARE_SLOTS];
+
+static inline PyArrayObject_fields **ax_slot_for(int ndim, npy_intp owned_bytes) {
+    if (!RECYCLES || (size_t)owned_bytes >= BLOCK_MIN_BYTES) return NULL;
+    return &ax_slots[((uint32_t)(owned_bytes + ndim) * 2654435761u >> 16) % SPARE_SLOTS];
+}
+
+static inline npy_intp ax_count_bytes(PyArrayObject_fields *array) {
+    return PyArray_ITEMSIZE(AX_ARRAY(array)) * ax_count_elements(AX_ARRAY(array));
+}
+
 static inline void ax_set_dtype(PyArrayObject_fields *array, PyArray_Descr *dtype) {
     if (array->descr != dtype) Py_SETREF(array->descr, (PyArray_Descr *)Py_NewRef(dtype));
 }
@@ -49,9 +62,12 @@ static inline void ax_shelve(PyObject *object) {
     npy_intp owned_bytes = 0;
     if (array->flags & NPY_ARRAY_OWNDATA) {
         if (array->base || array->mem_handler != PyDataMem_DefaultHandler) return;
-        owned_bytes = PyArray_ITEMSIZE(AX_ARRAY(object));
-        for (int axis = 0; axis < array->nd; axis++) owned_bytes *= array->dimensions[axis];
-        if (owned_bytes == 0) return;
+        owned_bytes = ax_count_bytes(array);
+        if (owned_bytes == 0 || ax_shelf_for(array->nd, owned_bytes) == NULL) {
+            PyArrayObject_fields **slot = ax_slot_for(array->nd, owned_bytes);
+            if (slot) Py_XSETREF(*slot, (PyArrayObject_fields *)Py_NewRef(object));
+            return;
+        }
     }
     ax_shelf *shelf = ax_shelf_for(array->nd, owned_bytes);
     if (shelf == NULL || shelf->count == SHELF_DEPTH) return;
@@ -189,6 +205,15 @@ static PyObject *ax_new_large_array(PyArray_Descr *dtype, int ndim, npy_intp *sh
     return object;
 }
 
+static inline PyArrayObject_fields *ax_take_spare(int ndim, npy_intp bytes) {
+    ax_shelf *shelf = bytes ? ax_shelf_for(ndim, bytes) : NULL;
+    if (shelf) return shelf->count ? shelf->arrays[--shelf->count] : NULL;
+    PyArrayObject_fields **slot = ax_slot_for(ndim, bytes), *array = slot ? *slot : NULL;
+    if (array == NULL || array->nd != ndim || ax_count_bytes(array) != bytes) return NULL;
+    *slot = NULL;
+    return array;
+}
+
 /* An uninitialised array of numbers; in C order if `strides` is NULL. */
 static inline PyObject *ax_new_array(int type, int ndim, npy_intp *shape, npy_intp *strides) {
     PyArray_Descr *dtype = ax_number_dtypes[type];
@@ -200,12 +225,12 @@ static inline PyObject *ax_new_array(int type, int ndim, npy_intp *shape, npy_in
         long_axes += shape[axis] > 1;
     }
     if (bytes >= BLOCK_MIN_BYTES) return ax_new_large_array(dtype, ndim, shape, strides, bytes);
-    ax_shelf *shelf = strides || bytes == 0 ? NULL : ax_shelf_for(ndim, (npy_intp)bytes);
-    if (shelf == NULL || shelf->count == 0) {
+    PyArrayObject_fields *array = strides || (bytes == 0 && ndim > 1) ? NULL : ax_take_spare(ndim, (npy_intp)bytes);
+    if (array == NULL) {
         Py_INCREF(dtype);
         return PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, NULL, 0, NULL);
     }
-    PyArrayObject_fields *array = shelf->arrays[--shelf->count];
+    if (bytes == 0) stride = 0; /* as in NumPy */
     for (int axis = ndim - 1; axis >= 0; axis--) {
         array->dimensions[axis] = shape[axis];
         array->strides[axis] = stride;
