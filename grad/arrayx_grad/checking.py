@@ -151,14 +151,15 @@ class _Checker:
             if self.precision is not None:
                 rounding = self.precision * abs(value).max(initial=0) / step
                 error = 10 * numpy.abs(others - slope).max(initial=0) + 2 * rounding
+                if not numpy.all([slope, *others]):  # rounding inside `f` may have hidden a slope
+                    error += 100 * self.precision / step
             found.slopes.append(slope)
             found.errors.append(error)
         return found
 
     def compare(self, got: Any, want: Any, error: float, name: str) -> None:
         message = f"the {name} differs from finite differences"
-        # Where every step gives exactly zero, the right slope may still be off by a rounding.
-        atol = min(self.atol, error or self.precision or 0)
+        atol = min(self.atol, error)
         numpy.testing.assert_allclose(_values(got), want, self.rtol, atol, False, message)
 
 

@@ -6,17 +6,25 @@ import abc
 import functools
 import inspect
 import itertools
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy
 
 from arrayx_signatures.core import trees
-from arrayx_signatures.core._native import innermost_level, is_arrayx, layout_of
+from arrayx_signatures.core._native import carries_derivative, innermost_level, is_arrayx, layout_of
+from arrayx_signatures.core.duck_arrays import (
+    holds_special,
+    is_duck,
+    map_held,
+    numbers_of,
+    with_numbers,
+)
 from arrayx_signatures.core.rows import ax
 
 from .custom_calls import Call, JvpCall, Leaves, Residuals, VjpCall, copied, is_array, zero_filled
-from .transformed import name_to_store
+from .transformed import Transformed, name_to_store
 from .values import is_numeric, require_callable
 
 
@@ -24,7 +32,8 @@ def stop_gradient(x: Any) -> Any:
     """A snapshot of an array, or of a tree of them, that no derivative flows through."""
 
     def snapshot(leaf: Any) -> Any:
-        return ax.snapshot(leaf) if is_arrayx(leaf) or type(leaf) is numpy.ndarray else leaf
+        is_array = is_arrayx(leaf) or type(leaf) is numpy.ndarray
+        return ax.snapshot(leaf) if is_array else map_held(ax.snapshot, leaf)
 
     return trees.map(snapshot, x)
 
@@ -68,20 +77,19 @@ class _CustomFunction(abc.ABC):
         args = self._by_position(args, kwargs)
         positions = self._fixed_positions(len(args))
         fixed = [args[index] for index in positions]
-        if any(
-            not level.batches for leaf in trees.leaves(fixed) if (level := innermost_level([leaf]))
-        ):
+        if any(map(carries_derivative, _Ducks(trees.leaves(fixed), holds_special).arrays)):
             raise TypeError(
                 f"{type(self).__name__}: an argument in nondiff_argnums is being differentiated"
             )
         leaves, structure = trees.flatten(
             tuple(arg for index, arg in enumerate(args) if index not in positions)
         )
-        if innermost_level(leaves) is None:
+        ducks = _Ducks(leaves, holds_special)
+        if innermost_level(ducks.arrays) is None:
             return _unshared(self._fun(*args), args)
-        containers = _Containers(structure, fixed, positions)
-        outputs = self._call(containers).apply(leaves)
-        return containers.output.unflatten(outputs)
+        containers = _Containers(structure, ducks, fixed, positions)
+        outputs = self._call(containers).apply(ducks.arrays)
+        return containers.output.unflatten(containers.output_ducks.around(outputs))
 
     def __reduce__(self) -> Any:
         rules = {name: value for name, value in vars(self).items() if name in ("_rule", "_rules")}
@@ -93,7 +101,8 @@ class _CustomFunction(abc.ABC):
             bound = self._signature.bind(*args, **kwargs)
             bound.apply_defaults()
             unplaced = [name for name in kwargs if name in bound.kwargs]
-            args = bound.args if kwargs or inspect.isfunction(self._fun) else args
+            is_python = isinstance(self._fun, types.FunctionType | Transformed)
+            args = bound.args if kwargs or is_python else args
         if unplaced:
             raise TypeError(
                 f"{type(self).__name__} cannot pass keyword-only arguments to its rules, "
@@ -117,22 +126,40 @@ class _CustomFunction(abc.ABC):
     def _call(self, containers: _Containers) -> Call: ...
 
 
+class _Ducks:
+    """Leaves with bare arrays in place of some duck arrays, such as a Series, and the way back."""
+
+    def __init__(self, leaves: Leaves, is_chosen: Callable[[Any], bool] = is_duck) -> None:
+        self._models = [leaf if is_duck(leaf) and is_chosen(leaf) else None for leaf in leaves]
+        pairs = zip(leaves, self._models, strict=True)
+        self.arrays = [leaf if model is None else numbers_of(leaf) for leaf, model in pairs]
+        for leaf in filter(is_duck, self.arrays):
+            if is_chosen(leaf):
+                raise TypeError(f"a custom function cannot follow a {type(leaf).__name__}")
+
+    def around(self, arrays: Leaves) -> Leaves:
+        return list(map(with_numbers, self._models, arrays))
+
+
 class _Containers:
     """The containers around the leaves of one call."""
 
-    def __init__(self, inputs: Any, fixed: Leaves, positions: Sequence[int]) -> None:
-        self.inputs, self.fixed, self.positions = inputs, fixed, positions
-        self.output: Any = None
+    output: Any
+    output_ducks: _Ducks
+
+    def __init__(self, inputs: Any, ducks: _Ducks, fixed: Leaves, positions: Sequence[int]) -> None:
+        self.inputs, self.ducks, self.fixed, self.positions = inputs, ducks, fixed, positions
 
     def arguments(self, leaves: Leaves) -> Leaves:
-        merged = list(self.inputs.unflatten(leaves))
+        merged = list(self.inputs.unflatten(self.ducks.around(leaves)))
         for position, value in zip(self.positions, self.fixed, strict=True):
             merged.insert(position, value)
         return merged
 
     def flat_output(self, tree: Any) -> Leaves:
         leaves, self.output = trees.flatten(tree)
-        return leaves
+        self.output_ducks = _Ducks(leaves)
+        return self.output_ducks.arrays
 
 
 def _checked_pair(result: Any, rule: str, contents: str) -> Any:
@@ -147,7 +174,7 @@ def _require_shapes(derivatives: Leaves, shapes: Sequence[Any], rule: str) -> Le
             raise ValueError(
                 f"{rule} returned shape {numpy.shape(derivative)} for a value of shape {shape}"
             )
-    return derivatives
+    return list(map(numbers_of, derivatives))
 
 
 class custom_jvp(_CustomFunction):
@@ -175,7 +202,7 @@ class custom_jvp(_CustomFunction):
                 raise TypeError("a custom_jvp function has no rule; give it one with defjvp")
             result = self._rule(
                 *containers.fixed,
-                containers.inputs.unflatten(leaves),
+                containers.inputs.unflatten(containers.ducks.around(leaves)),
                 containers.inputs.unflatten(tangents),
             )
             output, tangent = _checked_pair(result, "a custom_jvp rule", "output, tangent")

@@ -18,7 +18,7 @@ from arrayx_signatures.core._native import (
     wrap,
 )
 from arrayx_signatures.core.devices import CPU, current_device
-from arrayx_signatures.core.duck_arrays import by_position
+from arrayx_signatures.core.duck_arrays import by_position, holds_special, is_duck, map_held
 from arrayx_signatures.core.rows import ax
 
 from ._tape import is_inexact
@@ -44,7 +44,7 @@ def as_array(
     """An array that shares the leaf's memory if it can. A number becomes an immutable scalar."""
     if isinstance(leaf, numpy.memmap):
         leaf = numpy.asarray(leaf)
-    if role != "arguments" and not is_numeric(leaf):
+    if not is_numeric(leaf) and (role != "arguments" or holds_special(leaf)):
         leaf = by_position(leaf)
     if not is_numeric(leaf):
         found = (
@@ -79,13 +79,15 @@ def wrapped(argument: Any) -> Any:
 
 def released(leaf: Any) -> Any:
     """A result as the caller gets it: a scalar that nothing follows any more is NumPy's."""
-    return numpy.asarray(leaf)[()] if type(leaf) is Scalar and not is_special(leaf) else leaf
+    if type(leaf) is Scalar and not is_special(leaf):
+        return numpy.asarray(leaf)[()]
+    return leaf if is_arrayx(leaf) else map_held(lambda array: array, leaf)
 
 
 def released_tree(tree: Any) -> Any:
     leaves, structure = trees.flatten(tree)
-    has_scalars = any(type(leaf) is Scalar for leaf in leaves)
-    return structure.unflatten(map(released, leaves)) if has_scalars else tree
+    may_change = any(type(leaf) is Scalar or is_duck(leaf) for leaf in leaves)
+    return structure.unflatten(map(released, leaves)) if may_change else tree
 
 
 def own_copy(value: Any, like: ndarray) -> ndarray:

@@ -46,9 +46,10 @@ def updated_in_place(np, k):
     total += k[1] * Y
     total[total > 0] = k[1] * k[1]
     buffer = np.ones(5) * k[0]
-    buffer += X
     buffer[:2] = (k[1] * X).iloc[3:]
-    return total.sum() + (buffer**2).sum()
+    buffer += X.iloc[::-1]
+    total += k[0]
+    return total.sum() + (buffer * X).sum()
 
 
 @each_function(
@@ -84,6 +85,11 @@ def updated_in_place(np, k):
     lambda np, k: np.concatenate([k[0] * X, X]).std() + np.nanmean(k[1] * Y),
     lambda np, k: np.where(Y > 1, k[0] * X, k[1]).sum() + k[DATA["count"] % 2].sum(),
     lambda np, k: np.std(k[0] * DATA.index),
+    lambda np, k: (k[0] * Y + X).groupby(DATA.site).std().sum() + (k * BOTH).sem(axis=1).sum(),
+    lambda np, k: (
+        np.clip(X.iloc[::-1], k[0] * Y, None).iloc[1] + (k[1] * Y).to_numpy(na_value=0).sum()
+    ),
+    lambda np, k: np.clip(k[0] * X, SHUFFLED, None).sum() * k[1],
     updated_in_place,
 )
 def test_pandas(model):
@@ -110,6 +116,8 @@ def masked_in_place(np, k):
     lambda np, k: np.polyval(k, MASKED).sum() + np.clip(MASKED, k[1], 2.5).mean(),
     lambda np, k: np.where(MASKED.mask, k[0], MASKED).sum() * k[1],
     lambda np, k: np.kron(k, MASKED[1]).sum(),
+    lambda np, k: np.log(np.sort(k[0] * MASKED[1]) - 0.5).mean(),
+    lambda np, k: (k[0] * numpy.ma.masked_values(MASKED.data, -999)).filled().sum(),
     masked_in_place,
 )
 @pytest.mark.filterwarnings("ignore:invalid value", "ignore:divide by zero")
@@ -128,6 +136,8 @@ def test_masked(model):
     lambda np, k: xarray.dot(k[0] * GRID, k[1] + COLUMNS).cumsum("t").diff("t").sum(),
     lambda np, k: (k[0] * GRID).weighted(COLUMNS).mean() * xarray.DataArray(k[1]),
     lambda np, k: (xarray.DataArray(k, dims="p") * COLUMNS).T.isel(p=1).sum() * k[0],
+    lambda np, k: np.linalg.norm(np.exp(k[0] * COLUMNS)) + np.nanmean(k[1] * ROWS),
+    lambda np, k: np.where(COLUMNS > 2, k[0] * COLUMNS, 0).sum() + np.median(k[1] * GRID),
     lambda np, k: (k[0] * xarray.Dataset({"a": ROWS, "b": GRID})).sum().a * k[1],
 )
 def test_xarray(model):
@@ -178,6 +188,8 @@ class Tagged(numpy.ndarray):
         ("MaskedArray", lambda k: ax.asarray(k[0] * MASKED)),
         ("MaskedArray", lambda k: numpy.ma.sum(k[0] * MASKED)),
         ("MaskedArray", lambda k: k @ MASKED),
+        ("MaskedArray", lambda k: k[0] * MASKED[0] - X[:3]),
+        ("MaskedArray", lambda k: numpy.multiply(k[0] * MASKED[0], COLUMNS)),
         ("matrix", lambda k: k * numpy.matrix([[1.0, 2.0], [3.0, 4.0]])),
         ("Metres", lambda k: k * numpy.ones(2).view(Metres)),
         ("Series", lambda k: k[0] * Y.astype("Float64")),
@@ -235,3 +247,56 @@ def test_every_row_keeps_the_meaning_or_refuses(wrap):
                 if lost_labels or not numpy.allclose(numpy.asarray(got), want, equal_nan=True):
                     wrong.append((call.label, place))
     assert wrong == [] and compared > 100
+
+
+def test_the_masked_constant_stays_masked():
+    def f(k):
+        assert k * MASKED[0, 1] + k is sum((k * MASKED)[0]) is numpy.ma.masked
+        return k
+
+    ax.grad(f)(1.0)
+
+
+HOLDERS = pytest.mark.parametrize(
+    "data", [Y, BOTH, ROWS, MASKED], ids=lambda data: type(data).__name__
+)
+
+
+def total(data):
+    return data.sum().sum()
+
+
+@HOLDERS
+def test_stop_gradient_and_aux_give_plain_objects(data):
+    def f(k):
+        stopped = ax.stop_gradient(k * data)
+        assert type(stopped) is type(data)
+        return total(stopped) * k, k * data
+
+    slope, aux = ax.grad(f, has_aux=True)(2.0)
+    close(slope, total(2 * data))
+    assert type(aux) is type(data) and total(aux) == total(2 * data)
+
+
+@HOLDERS
+def test_custom_rules_apply_and_see_the_duck_array(data):
+    def rounded(x):
+        assert type(x) is type(data)
+        return numpy.round(x)
+
+    forward, backward = ax.custom_jvp(rounded), ax.custom_vjp(rounded)
+    forward.defjvps(lambda t, out, x: 3 * t)
+    backward.defvjp(lambda x: (rounded(x), None), lambda _, g: (3 * g,))
+    for custom in (forward, backward):
+        value, slope = ax.value_and_grad(lambda k, custom=custom: total(custom(k * data)))(1.3)
+        close(value, total(numpy.round(1.3 * data)))
+        close(slope, 3 * total(data))
+
+
+def test_a_tracked_series_may_be_mapped():
+    close(ax.grad(lambda k: ax.vmap(ax.square)(k * X).sum())(1.0), 2 * (X**2).sum())
+
+
+def test_a_plain_series_cannot_take_a_tracked_value_in_place():
+    with pytest.raises(TypeError, match=r"pandas.*would drop the derivative"):
+        ax.grad(lambda k: X.copy().__iadd__(k).sum())(1.0)

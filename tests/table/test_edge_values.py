@@ -102,6 +102,7 @@ weibull linear median_unbiased normal_unbiased lower higher midpoint nearest""".
     lambda np, x: [np.correlate(x[:3], KNOTS, mode) for mode in ("full", "same", "valid")],
     lambda np, x: [np.gradient(x, np.arange(6.0), edge_order=order) for order in (1, 2)],
     lambda np, x: [np.gradient(x, 0.5, edge_order=2), np.cumsum(x), np.sinc(x), np.unwrap(x)],
+    lambda np, x: [np.gradient(x, h, edge_order=2) for h in (np.uint8(2), 10**10, 1e-170)],
     lambda np, x: [np.quantile(x, [0.2, 0.45, 0.6, 1], method=method) for method in METHODS],
     lambda np, x: [np.median(x), np.median(x[:5]), np.nanmedian(x), np.quantile(x, 1)],
     lambda np, x: [np.polyval(x, [0.0, 2.0]), np.polyder(x), np.vander(x, 3), np.ptp(x)],

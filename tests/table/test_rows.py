@@ -80,7 +80,9 @@ def test_batches_match_a_loop(call):
                 *[example if k == mapped else ax.array(x) for k, x in enumerate(call.arrays)]
             )
 
-        got = ax.vmap(one_mapped)(numpy.stack([call.arrays[mapped]] * 2))
+        counted = mock.Mock(side_effect=one_mapped)
+        got = ax.vmap(counted)(numpy.stack([call.arrays[mapped]] * 2))
+        assert counted.call_count == 1 or reads_values
         same_results(got, [numpy.stack([part] * 2) for part in call.expected()])
 
 

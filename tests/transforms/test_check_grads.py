@@ -44,6 +44,9 @@ def test_one_part_in_ten_thousand(f, slope, x, mode):
     lambda x: (x - x.mean()).sum(),
     lambda x: ax.special.softmax(x).sum(),
     lambda x: ax.tanh(30 * x),
+    lambda x: (1 - ax.tanh(x + 15), ax.log(1 + ax.exp(x - 30))),
+    lambda x: ax.special.log_softmax(x + numpy.float32([30, 0, 0]))[0],
+    lambda x: x[:1] / 100 / ax.linalg.norm(x[:1] / 100),
     lambda x: (ax.linalg.norm(x / ax.linalg.norm(x)), x > 0, x[:0]),
 )
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -309,6 +309,8 @@ def test_a_callback_may_close_over_a_tracked_value(model):
     lambda np: np.apply_along_axis(lambda row: {"sum": row.sum()}, 1, TABLE),
     lambda np: np.apply_along_axis(lambda row: numpy.ma.masked_less(row, 0), 1, TABLE).sum(),
     lambda np: np.apply_along_axis("".join, 0, [["a", "b"], ["c", "d"]]),
+    lambda np: np.piecewise(TABLE, [TABLE[:, 0] > 0], [abs]),
+    lambda np: np.piecewise(TABLE[0], TABLE[0] < -0.5, [abs, 2]),
     lambda np: np.piecewise(2.0, [False, True], [1, lambda x: x + 1]),
     lambda np: np.piecewise([1, 2], [[True, False]], [0.5, abs]),
 )

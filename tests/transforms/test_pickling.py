@@ -1,5 +1,6 @@
 """What a transform returns can be pickled, and sent to another process."""
 
+import inspect
 import pickle
 
 import cloudpickle
@@ -84,3 +85,7 @@ def test_a_scripts_functions_reach_another_process():
     """)
     slope, straight = pickle.loads(bytes.fromhex(stored))
     assert slope(2.0, 3) == 12 and ax.value_and_grad(straight)(1.2) == (1, 1)
+
+
+def test_a_transformed_function_shows_its_parameters():
+    assert inspect.getfullargspec(ax.jit(ax.grad(cubes))).args == ["x", "y"]

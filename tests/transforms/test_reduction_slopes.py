@@ -4,7 +4,7 @@ import numpy
 import pytest
 
 import arrayx as ax
-from checks import close, differences, each_function
+from checks import check_gradient, close, differences, each_function
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -77,3 +77,7 @@ def test_half_precision_ties_and_variance_by_formula():
     assert ax.jvp(ax.max, (ax.ones(70_000, "f2"),), (ax.ones(70_000, "f2"),))[1] == 1
     x = numpy.resize(numpy.float16([0, 0.0625]), (256, 256))
     close(ax.grad(lambda x: x.var() * 1024)(x), 2048 * (x.astype(float) - 1 / 32) / x.size, 5e-3)
+
+
+def test_a_norms_order_has_a_slope_too():
+    check_gradient(lambda np, x: np.linalg.norm(x[1:], x[0]), [1.5, 2.0, 5.0])

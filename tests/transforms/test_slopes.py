@@ -229,6 +229,7 @@ def test_every_pointwise_rule_is_swept():
         (special.i0e, 1e8, 0.75e-20 / math.sqrt(2 * math.pi)),
         (ax.tanh, 30.0, -8 * math.exp(-60)),
         (ax.tanh, -800.0, 0),
+        (ax.tanh, numpy.float32(1e-8), -2e-8),
     ],
 )
 def test_curvature_at_the_ends(f, x, want):

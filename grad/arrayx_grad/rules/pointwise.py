@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from arrayx_signatures.core._native import carries_derivative
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.table.primitives import scale, share, unscale
 
@@ -213,7 +214,9 @@ def _over_cosh_squared(g: Any, x: Any) -> Any:
     if x.dtype.kind == "c":
         decay = ax.exp(-2 * ax.where(x.real < 0, -x, x))
         return scale(4 * g, decay / ax.square(1 + decay))
-    growth = ax.exp(x)  # unlike cosh, it has vector loops, and fuses
+    if carries_derivative(x):  # the faster form below has a slope that cancels near zero
+        return unscale(g, 1 + ax.square(ax.sinh(x)))
+    growth = ax.exp(x)  # unlike sinh, it has vector loops, and fuses
     return unscale(g, ax.square(0.5 * growth + 0.5 / growth))
 
 

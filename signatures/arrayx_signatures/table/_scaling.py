@@ -9,7 +9,7 @@ import numpy
 
 from ..core._native import carries_derivative, is_cheap_to_read, values_of
 from ..core.rows import ax
-from ._common import at_least_single, cast, is_narrow, scalar_if_0d
+from ._common import at_least_single, cast, constant, is_narrow, scalar_if_0d
 
 
 def with_rescaled_slope(
@@ -25,8 +25,9 @@ def with_rescaled_slope(
     but the slope comes from a copy of `x` that is scaled into range, and is still [0.6, 0.8].
     """
     value = root(x, None)
-    if not (x.size and carries_derivative(x)):
+    if not (x.size and carries_derivative(x) and carries_derivative(value)):
         return value
+    power = float(constant(power))
     limits = numpy.finfo(numpy.float32 if value.dtype.kind == "V" else value.dtype)
     ends = float(limits.tiny) / float(limits.eps), float(limits.max) * float(limits.eps)
     with numpy.errstate(all="ignore"):

@@ -166,20 +166,27 @@ def _slopes(f: Any, spacing: Any, edge_order: int) -> Any:
     """Derivatives along the last axis, from parabolas through each three points."""
     if numpy.ndim(spacing) and numpy.shape(spacing) != f.shape[-1:]:
         raise ValueError("distances must be scalars, or vectors as long as their axis")
-    steps = ax.diff(inexact(spacing)) if numpy.ndim(spacing) else ax.full(f.shape[-1] - 1, spacing)
+    if numpy.ndim(spacing) == 0:
+        return _slopes_at_even_steps(f, spacing, edge_order)
+    steps = ax.diff(inexact(spacing))
     left, right = steps[:-1], steps[1:]
-    both = left + right
-    if numpy.ndim(spacing):
-        weight, middle = (right - left) / (left * right), f[..., 1:-1]
-        # With even steps NumPy does not read the point itself, which may be NaN.
-        own = ax.where(ax.all(left == right), ax.scale(weight, middle), weight * middle)
-        inner = -right / (left * both) * f[..., :-2] + own + left / (right * both) * f[..., 2:]
-    else:
-        inner = (f[..., 2:] - f[..., :-2]) / (2 * spacing)
+    both, weight, middle = left + right, (right - left) / (left * right), f[..., 1:-1]
+    # With even steps NumPy does not read the point itself, which may be NaN.
+    own = ax.where(ax.all(left == right), ax.scale(weight, middle), weight * middle)
+    inner = -right / (left * both) * f[..., :-2] + own + left / (right * both) * f[..., 2:]
     first = _slope_at_start(f, steps, edge_order)
     return ax.concatenate(
         [first, inner, _slope_at_start(f[..., ::-1], -steps[::-1], edge_order)], -1
     )
+
+
+def _slopes_at_even_steps(f: Any, step: Any, edge_order: int) -> Any:
+    first, last = (f[..., 1:2] - f[..., :1]) / step, (f[..., -1:] - f[..., -2:-1]) / step
+    if edge_order == 2:
+        near, middle, far = 1.5 / step, 2.0 / step, 0.5 / step
+        first = middle * f[..., 1:2] - near * f[..., :1] - far * f[..., 2:3]
+        last = far * f[..., -3:-2] - middle * f[..., -2:-1] + near * f[..., -1:]
+    return ax.concatenate([first, (f[..., 2:] - f[..., :-2]) / (2.0 * step), last], -1)
 
 
 def _slope_at_start(f: Any, steps: Any, order: int) -> Any:

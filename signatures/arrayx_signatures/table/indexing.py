@@ -117,7 +117,7 @@ def piecewise(
 ) -> Array:
     """`x` with a different function applied where each condition holds."""
     x, conditions = ax.asarray(x), ax.asarray(condlist, bool)
-    if conditions.ndim <= x.ndim:
+    if conditions.ndim == 0 or (x.ndim and not isinstance(condlist[0], list | ndarray)):
         conditions = conditions[None]
     if len(funclist) == len(conditions) + 1:
         conditions = ax.concatenate([conditions, ~conditions.any(0, keepdims=True)])

@@ -5,7 +5,8 @@ keep that meaning wherever NumPy would, or be refused.
 
 pandas     A result is a Series or a DataFrame whose columns hold tracked arrays.
 masked     A result is a tracked array beside its mask.
-any other  Its own `__array_ufunc__` runs. That of xarray keeps a tracked array as it is.
+xarray     Its own `__array_ufunc__` runs, and keeps a tracked array as it is.
+any other  Its own `__array_ufunc__` runs, and is refused if it converts a tracked array.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from typing import Any, TypeVar
 
 import numpy
 
-from .._native import Op, is_special, registered_ops, row_for, ufunc
+from .._native import Op, is_arrayx, is_special, registered_ops, row_for, ufunc
 from ..nested import leaves_in, map_leaves
 from ..rows import Kind, ax
 from . import masked
@@ -66,10 +67,10 @@ def call(
     """The result, or NotImplemented if no operand is special. `spelling` is the operator used."""
     leaves = list(leaves_in((*args, *kwargs.values())))
     is_numpys = op.reference is not None and (type(op) is ufunc or op.row.name in registered_ops())
-    if not is_numpys or not any(map(_holds_special, leaves)):
+    if not is_numpys or not any(map(holds_special, leaves)):
         return NotImplemented
-    name, ducks = op.row.name, list(filter(_is_duck, leaves))
-    if type(op) is ufunc and any(map(_is_duck, args[: op.nin])):
+    name, ducks = op.row.name, list(filter(is_duck, leaves))
+    if type(op) is ufunc and any(map(is_duck, args[: op.nin])):
         return _call_ufunc(op, args, kwargs, spelling or op.reference)
     if name == "linalg.matmul":
         return ax.matmul(*args)
@@ -82,11 +83,15 @@ def call(
     if (name in _BY_METHOD and _has_labels(first)) or (name in _NAMED_BY_XARRAY and has_names):
         numpys = getattr(op.reference, "_implementation", op.reference)
         return _naming(name, ducks[0], numpys, args, kwargs)
-    if op.row.kind is not Kind.HOST and any(map(_is_duck, op.row.written(args, kwargs))):
+    if op.row.kind is not Kind.HOST and any(map(is_duck, op.row.written(args, kwargs))):
         raise TypeError(f"{name} cannot write a tracked or device array to a {_name(ducks[0])}")
     numbers = functools.partial(_numbers, name)
     named = {key: map_leaves(numbers, value) for key, value in kwargs.items()}
-    return op(*map_leaves(numbers, args), **named)
+    result = op(*map_leaves(numbers, args), **named)
+    may_keep_type = name not in _READ_NUMBERS and not (op.row.writes or op.row.calls_back)
+    if may_keep_type and any(map(masked.is_masked_array, ducks)):
+        return masked.typed_as_by(op.reference, args, kwargs, result)
+    return result
 
 
 def array_function(self: Any, function: Any, types: Any, args: Arguments, kwargs: Keywords) -> Any:
@@ -105,17 +110,46 @@ def by_position(value: Any) -> Any:
     return _pandas().values_of(value)
 
 
+def numbers_of(value: Any) -> Any:
+    """Like `by_position`, but a masked array gives its numbers too, with zeros if masked."""
+    return value.filled(0) if masked.is_masked_array(value) else by_position(value)
+
+
+def with_numbers(model: Any, array: Any) -> Any:
+    """The inverse of `numbers_of`: `array` with the labels or the mask of `model`."""
+    if masked.is_masked_array(model):
+        return masked.with_values(model, array)
+    if not _has_labels(model):
+        return array
+    if _is_from_pandas(model):
+        return _pandas().labelled_like(model, array, "a transform")
+    return _xarray().marked(model.copy(deep=False, data=array))
+
+
+def map_held(function: Callable[[Any], Any], value: Any) -> Any:
+    """A duck array with `function` applied to the arrayx arrays in it; anything else as it is."""
+    if not (is_duck(value) and any(map(is_arrayx, _contents(value)))):
+        return value
+    if type(value) is masked.TrackedMaskedArray:
+        return with_numbers(value, function(value._values))
+    if _is_from_pandas(value):
+        return _pandas().map_tracked(function, value)
+    if _has_labels(value):
+        return with_numbers(value, function(value.data))
+    return value.map(functools.partial(map_held, function), keep_attrs=True)  # a Dataset
+
+
 def _call_ufunc(op: ufunc, args: Arguments, kwargs: Keywords, spelling: Any) -> Any:
     name, inputs, options = op.row.name, args[: op.nin], dict(kwargs)
-    ducks = list(filter(_is_duck, inputs))
+    ducks = list(filter(is_duck, inputs))
     out = options.pop("out", args[op.nin :])
     targets = [target for target in (out if type(out) is tuple else (out,)) if target is not None]
     if targets:
-        if "where" in options or op.nout > 1 or _is_duck(targets[0]):
+        if "where" in options or op.nout > 1 or is_duck(targets[0]):
             raise TypeError(f"{name} cannot take this out or where beside a {_name(ducks[0])}")
-        result = _numbers(name, _call_ufunc(op, inputs, options, spelling))
-        ax.copyto(targets[0], result)
-        return targets[0]
+        result = _call_ufunc(op, inputs, options, spelling)
+        ax.copyto(targets[0], _numbers(name, result))
+        return with_numbers(result, targets[0])  # so in NumPy too, `x += series` gives a Series
     if all(map(masked.is_masked_array, ducks)):
         return masked.elementwise(op, inputs, options, spelling)
     if all(map(_is_from_pandas, ducks)):
@@ -125,7 +159,7 @@ def _call_ufunc(op: ufunc, args: Arguments, kwargs: Keywords, spelling: Any) -> 
         if hook is not numpy.ndarray.__array_ufunc__ and not masked.is_masked_array(duck):
             result = _naming(name, duck, hook, (duck, op.reference, "__call__", *inputs), options)
             if result is not NotImplemented:
-                return result
+                return _xarray().marked(result) if _library(type(result)) == "xarray" else result
     raise _refusal(name, ducks[0])
 
 
@@ -133,18 +167,15 @@ def _clip(duck: Any, a: Any, a_min: Any = None, a_max: Any = None, *rest: Any, *
     lower, upper = named.pop("min", a_min), named.pop("max", a_max)
     if any(option is not None for option in (*rest, *named.values())):
         raise TypeError(f"clip takes only bounds beside a {_name(duck)}")
-    if _is_from_pandas(a):  # there a missing bound is no bound
-        lower, upper = (
-            None if x is None else ax.fmax(x, -numpy.inf) if x is lower else ax.fmin(x, numpy.inf)
-            for x in (lower, upper)
-        )
+    if _is_from_pandas(a):
+        lower, upper = _pandas().bound(a, lower, -numpy.inf), _pandas().bound(a, upper, numpy.inf)
     raised = a if lower is None else ax.maximum(a, lower)
     return raised if upper is None else ax.minimum(raised, upper)
 
 
 def _numbers(name: str, value: Any) -> Any:
     """An argument as the row of this name reads it."""
-    if not _is_duck(value):
+    if not is_duck(value):
         return value
     if _has_labels(value):
         return by_position(value)
@@ -170,7 +201,8 @@ def _refusal(name: str, duck: Any) -> TypeError:
     )
 
 
-def _holds_special(value: Any) -> bool:
+def holds_special(value: Any) -> bool:
+    """Whether it is a tracked, deferred or device array, or a duck array with one in it."""
     return any(map(is_special, _contents(value)))
 
 
@@ -181,11 +213,13 @@ def _contents(value: Any) -> Iterator[Any]:
         yield from _pandas().tracked_columns(value)
     elif _has_labels(value):
         yield getattr(value, "variable", value)._data  # `data` would load a file
+    elif _library(type(value)) == "xarray" and hasattr(value, "data_vars"):
+        yield from (part.variable._data for part in value.data_vars.values())
     else:
         yield value
 
 
-def _is_duck(value: Any) -> bool:
+def is_duck(value: Any) -> bool:
     return is_duck_type(type(value))
 
 
@@ -195,7 +229,7 @@ def _has_labels(value: Any) -> bool:
 
 
 def _is_from_pandas(value: Any) -> bool:
-    return _library(type(value)) == "pandas" and _is_duck(value)
+    return _library(type(value)) == "pandas" and is_duck(value)
 
 
 @_cached
@@ -207,6 +241,10 @@ def _library(kind: Any) -> str:
 
 def _name(duck: Any) -> str:
     return type(duck).__name__.removeprefix("Tracked")
+
+
+def _xarray() -> Any:
+    return importlib.import_module(f"{__name__}.named")
 
 
 def _pandas() -> Any:

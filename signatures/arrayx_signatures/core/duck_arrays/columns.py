@@ -15,6 +15,7 @@ from .._native import innermost_level, is_arrayx, ufunc_for, values_of
 from ..rows import ax
 
 _NEUTRAL = {"cumsum": 0, "cumprod": 1, "cummax": -numpy.inf, "cummin": numpy.inf}
+_BY_SUMS = ("sum", "mean", "var", "std", "sem")
 _SCANS = {"cumsum": "add", "cumprod": "multiply", "cummax": "maximum", "cummin": "minimum"}
 
 
@@ -156,16 +157,28 @@ class TrackedColumn(NDArrayOperatorsMixin, ExtensionArray):  # type: ignore[misc
     def _groupby_op(
         self, *, how: str, min_count: int, ngroups: int, ids: Any, **options: Any
     ) -> Any:
-        """Sums and means of all groups at once. pandas takes the others one group at a time."""
-        if how not in ("sum", "mean") or not options.get("skipna", True):
+        """Reduce all groups at once. For other reductions pandas takes one group at a time."""
+        if how not in _BY_SUMS or not options.get("skipna", True):
             raise NotImplementedError(f"a tracked Series has no grouped {how}")
         is_counted = (ids >= 0) & ~self.isna()
-        counts = numpy.bincount(ids[is_counted], minlength=ngroups).astype(self.values.real.dtype)
-        totals = ax.zeros(ngroups, self.values.dtype, device=self.values.device)
-        ax.add.at(totals, ids[is_counted], self.values[is_counted])
-        if how == "mean":
-            totals, min_count = totals / numpy.maximum(counts, 1), 1
-        return TrackedColumn(ax.where(counts < min_count, numpy.nan, totals))
+        groups, values = ids[is_counted], self.values[is_counted]
+        counts = numpy.bincount(groups, minlength=ngroups).astype(values.real.dtype)
+
+        def sums(terms: Any) -> Any:
+            totals = ax.zeros(ngroups, terms.dtype, device=terms.device)
+            ax.add.at(totals, groups, terms)
+            return totals
+
+        result = sums(values)
+        if how != "sum":
+            result, min_count = result / numpy.maximum(counts, 1), 1
+        if how not in ("sum", "mean"):
+            ddof = options.get("ddof", 1)
+            min_count, squares = ddof + 1, sums(ax.square(values - result[groups]))
+            result = squares / numpy.maximum(counts - ddof, 1)
+            result = result / numpy.maximum(counts, 1) if how == "sem" else result
+            result = result if how == "var" else ax.sqrt(result)
+        return TrackedColumn(ax.where(counts < min_count, numpy.nan, result))
 
 
 def _reduced(name: str, values: Any, ddof: int = 1, min_count: int = 0) -> Any:

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import numpy
 
 from .._native import TRACKED_PRIORITY, innermost_level, is_arrayx, ufunc, ufunc_for, values_of
+from ..nested import leaves_in, map_leaves
 from ..rows import ax
 
 _ADVICE = "use its filled() or compressed(), which give an ordinary array"
@@ -30,8 +31,9 @@ class TrackedMaskedArray:
     __array_priority__ = TRACKED_PRIORITY + 1
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, values: Any, mask: Any) -> None:
+    def __init__(self, values: Any, mask: Any, fill_value: Any) -> None:
         self._values, self._mask = values, mask  # numpy.ma looks for `_mask`
+        self.fill_value = fill_value
         vars(self)["__array_ufunc__"] = None  # NumPy's masked arrays then leave operators to us
 
     mask = property(lambda self: self._mask)
@@ -42,7 +44,7 @@ class TrackedMaskedArray:
     T = property(lambda self: self.transpose())
 
     def filled(self, fill_value: Any = None) -> Any:
-        fill = numpy.ma.default_fill_value(self.dtype) if fill_value is None else fill_value
+        fill = self.fill_value if fill_value is None else fill_value
         return ax.where(self._mask, ax.asarray(fill, self.dtype), self._values)
 
     def compressed(self) -> Any:
@@ -116,6 +118,12 @@ def numbers(name: str, value: Any, ignores_mask: bool) -> Any:
 
 
 def elementwise(op: ufunc, inputs: Any, options: Any, spelling: Callable[..., Any]) -> Any:
+    from . import is_duck
+
+    if other := next((type(x) for x in inputs if is_duck(x) and not is_masked_array(x)), None):
+        raise TypeError(
+            f"{op.__name__} cannot combine a tracked MaskedArray with a {other.__name__}"
+        )
     if op.signature or op.nout > 1:
         return op(*[numbers(op.__name__, x, False) for x in inputs], **options)
     model = spelling(*map(_plain, inputs), **options)
@@ -137,6 +145,25 @@ def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return NotImplemented
 
 
+def typed_as_by(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], results: Any) -> Any:
+    """`results`, masked wherever NumPy's function gives masked arrays, as `log` then masks more."""
+    named = {key: map_leaves(_plain, value) for key, value in kwargs.items()}
+    models = leaves_in([function(*map_leaves(_plain, args), **named)])
+
+    def typed(result: Any) -> Any:
+        model = next(models)
+        return _masked_like(model, result) if is_masked_array(model) else result
+
+    return map_leaves(typed, results)
+
+
+def with_values(model: Any, values: Any) -> Any:
+    mask = numpy.broadcast_to(model.mask, model.shape).copy()
+    if innermost_level([values]):
+        return TrackedMaskedArray(values, mask, model.fill_value)
+    return numpy.ma.MaskedArray(numpy.asarray(values), mask, fill_value=model.fill_value)
+
+
 def _values(operand: Any) -> Any:
     if type(operand) is TrackedMaskedArray:
         return operand._values
@@ -146,7 +173,9 @@ def _values(operand: Any) -> Any:
 def _plain(operand: Any) -> Any:
     """What the operand would be with no transform."""
     if type(operand) is TrackedMaskedArray:
-        return numpy.ma.MaskedArray(values_of(operand._values), operand._mask)
+        return numpy.ma.MaskedArray(
+            values_of(operand._values), operand._mask, fill_value=operand.fill_value
+        )
     return values_of(operand)[()] if is_arrayx(operand) else operand
 
 
@@ -156,8 +185,8 @@ def _masked_like(model: Any, values: Any) -> Any:
         return model
     values = values if values.dtype == model.dtype else values.astype(model.dtype)
     if values.ndim == 0:
-        return values[()]
-    return TrackedMaskedArray(values, numpy.ma.getmaskarray(model))
+        return numpy.ma.masked if numpy.ma.is_masked(model) else values[()]
+    return TrackedMaskedArray(values, numpy.ma.getmaskarray(model), model.fill_value)
 
 
 def _reduction(name: str) -> Callable[..., Any]:

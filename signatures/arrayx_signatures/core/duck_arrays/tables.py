@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy
@@ -22,8 +23,8 @@ class _Tracked:
     def values(self) -> Any:
         return values_of(self)
 
-    def to_numpy(self, dtype: Any = None, copy: bool = False) -> Any:
-        return ax.array(values_of(self), dtype, copy=copy or None)
+    def to_numpy(self, *args: Any, **kwargs: Any) -> Any:
+        return TrackedColumn(ax.asarray(values_of(self))).to_numpy(*args, **kwargs)
 
     def dot(self, other: Any) -> Any:
         return _product(self, other)
@@ -54,10 +55,34 @@ def values_of(table: Any) -> Any:
     return parts[0] if table.ndim == 1 else ax.stack(parts, 1)
 
 
+def map_tracked(function: Callable[[Any], Any], table: Any) -> Any:
+    """A Series or DataFrame with `function` applied to each tracked column."""
+    columns = [
+        as_column(function(x.values)) if type(x) is TrackedColumn else x for x in _columns(table)
+    ]
+    is_tracked = TrackedColumn in map(type, columns)
+    if isinstance(table, pandas.DataFrame):
+        return _frame(TrackedDataFrame if is_tracked else pandas.DataFrame, columns, table.axes)
+    series = TrackedSeries if is_tracked else pandas.Series
+    return series(columns[0], table.index, name=table.name) if _has_index(table) else columns[0]
+
+
+def bound(table: Any, limit: Any, neutral: float) -> Any:
+    """A bound of `clip` as pandas takes it: in the table's order, and no bound where it is NaN."""
+    if limit is None or type(limit) in (int, float):
+        return limit if limit == limit else None
+    if _has_index(limit):
+        return values_of(limit.fillna(neutral).reindex_like(table))
+    return ax.where(ax.isnan(limit), neutral, limit)[()]
+
+
 def elementwise(op: ufunc, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """A ufunc of pandas objects and arrays, at least one of which is or holds a special array."""
     if op is ax.matmul:
         return _product(*inputs)
+    if TrackedColumn in map(type, inputs) and not any(map(_has_index, inputs)):
+        column = next(value for value in inputs if type(value) is TrackedColumn)
+        return column.__array_ufunc__(op.reference, "__call__", *inputs, **options)
     tables = list(filter(_has_index, inputs))
     if len(tables) > 1:
         return op.reference(*inputs, **options)  # pandas aligns them, then calls their columns
@@ -65,8 +90,8 @@ def elementwise(op: ufunc, inputs: tuple[Any, ...], options: dict[str, Any]) -> 
     if not tables or op.signature:
         return results
     if op.nout > 1:
-        return tuple(_labelled_like(tables[0], part, op.__name__) for part in results)
-    return _labelled_like(tables[0], results, op.__name__)
+        return tuple(labelled_like(tables[0], part, op.__name__) for part in results)
+    return labelled_like(tables[0], results, op.__name__)
 
 
 def _operand(name: str, value: Any) -> Any:
@@ -82,7 +107,7 @@ def _operand(name: str, value: Any) -> Any:
     return values_of(value) if columns else value
 
 
-def _labelled_like(model: Any, values: Any, name: str) -> Any:
+def labelled_like(model: Any, values: Any, name: str) -> Any:
     if values.shape != model.shape:
         raise ValueError(
             f"{name} cannot broadcast a {type(model).__name__} of shape {model.shape} "
@@ -98,7 +123,11 @@ def _table(values: Any, axes: list[Any], name: Any = None) -> Any:
         return series(as_column(values), axes[0], name=name, copy=False)
     if not is_tracked:
         return pandas.DataFrame(numpy.asarray(values), *axes)
-    table = TrackedDataFrame(dict(enumerate(map(TrackedColumn, values.T))), axes[0], copy=False)
+    return _frame(TrackedDataFrame, [*map(TrackedColumn, values.T)], axes)
+
+
+def _frame(kind: Any, columns: list[Any], axes: list[Any]) -> Any:
+    table = kind(dict(enumerate(columns)), axes[0], copy=False)
     table.columns = axes[1]
     return table
 

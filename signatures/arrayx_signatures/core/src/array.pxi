@@ -306,7 +306,7 @@ cdef class ndarray:
 
     @property
     def __pandas_priority__(self):
-        return 0 if level_of(self, None) is None else TRACKED_PRIORITY
+        return 0 if level_of(self, None) is None or pandas_works_in_place() else TRACKED_PRIORITY
 
     # The protocols by which other libraries read an array.
 

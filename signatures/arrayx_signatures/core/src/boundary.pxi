@@ -66,7 +66,7 @@ cdef object unwrap_other(value, Survey* survey, int depth):
         # NumPy converts these itself, but it must never meet a special array that way.
         survey.foreign = True
         unwrap_sequence(list(value), survey, depth)
-    elif not (cnp.PyArray_CheckAnyScalar(value) or isinstance(value, (type, cnp.dtype))):
+    elif not (cnp.PyArray_IsAnyScalar(value) or isinstance(value, (type, cnp.dtype))):
         survey.foreign = True
         if live_levels or devices_are_used:
             survey.duck |= <bint>duck_arrays().is_duck_type(type(value))
