@@ -231,7 +231,7 @@ BY_AXES = {"axes": (0,), "keepdims": False}
 TAKEN = {
     **dict.fromkeys(
         """amax amin argmax argmin array copy cumsum diff linalg.norm max mean min
-        ndarray.copy ndarray.flatten ones_like prod ravel std sum var zeros_like""".split(),
+        ndarray.copy ndarray.flatten ones_like prod ravel snapshot std sum var zeros_like""".split(),
         (A,),
     ),
     **dict.fromkeys("column_stack concatenate hstack stack vstack".split(), ([A, A],)),

@@ -88,6 +88,7 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "roll": _kernels.roll,
     "scan_sum": _kernels.cumsum,
     "setitem": _kernels.setitem,
+    "snapshot": _kernels.copy,
     "stack": _kernels.stack,
     "std": _kernels.std,
     "sum": _kernels.total,

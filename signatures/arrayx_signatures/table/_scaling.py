@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -28,16 +29,16 @@ def with_rescaled_slope(
     if not (x.size and carries_derivative(x) and carries_derivative(value)):
         return value
     power = float(constant(power))
-    limits = numpy.finfo(numpy.float32 if value.dtype.kind == "V" else value.dtype)
-    ends = float(limits.tiny) / float(limits.eps), float(limits.max) * float(limits.eps)
+    low, high = _safe_range(value.dtype, power)
+    if is_cheap_to_read(value):
+        seen = values_of(value)
+        if (
+            (low < seen[()] < high)
+            if seen.ndim == 0
+            else not ((seen <= low) | (seen >= high)).any()
+        ):
+            return value
     with numpy.errstate(all="ignore"):
-        low, high = sorted(numpy.power(ends, 1 / power).tolist())
-        if is_narrow(value.dtype):
-            low, high = 1, 0
-        if is_cheap_to_read(value):
-            seen = values_of(value)
-            if not ((seen <= low) | (seen >= high)).any():
-                return value
         wide = at_least_single(x)
         sizes = ax.fmax(abs(ax.snapshot(wide)), 0)  # `nanstd` leaves NaN out
         extreme, start = (ax.max, 0) if power > 0 else (ax.min, numpy.inf)
@@ -49,3 +50,16 @@ def with_rescaled_slope(
         rescued = ax.snapshot(value) + cast(twin - ax.snapshot(twin), value.dtype)
         is_lost = ((value <= low) | (value >= high)) & ax.isfinite(twin)
         return scalar_if_0d(ax.where(is_lost, rescued, value))
+
+
+@functools.lru_cache(maxsize=64)
+def _safe_range(dtype: Any, power: float) -> tuple[Any, Any]:
+    """The roots whose sums of powers are far from both ends of the dtype's range."""
+    if is_narrow(dtype):
+        return 1, 0  # none
+    limits = numpy.finfo(dtype)
+    with numpy.errstate(all="ignore"):
+        low, high = sorted(
+            end ** (1 / power) for end in (limits.tiny / limits.eps, limits.max * limits.eps)
+        )
+    return low, high

@@ -113,7 +113,8 @@ cdef class Elementwise(UfuncShortcut):
             return NotImplemented
         if binary and not add_operand(&plan, &b, signature.kinds[1]):
             return NotImplemented
-        if binary and signature.kinds[0] == cnp.NPY_BOOL and has_unlike_inputs(&plan):
+        cdef bint is_tiny = ITEMSIZE[signature.kinds[0]] <= 2 and plan.casting
+        if binary and (is_tiny or signature.kinds[0] == cnp.NPY_BOOL) and has_unlike_inputs(&plan):
             return NotImplemented  # these loops are so quick that NumPy's long buffers pay
         cdef int kind = signature.kinds[plan.operands]
         if out is None:

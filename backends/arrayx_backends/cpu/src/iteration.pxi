@@ -383,7 +383,10 @@ cdef void run_plan_task(void* context, Py_ssize_t task) noexcept nogil:
 
 
 cdef int run_plan(Plan* plan, npy_intp cost) noexcept:
-    """Run the loop and return its floating-point errors. `cost` is 1 for an addition."""
+    """Run the loop and return its floating-point errors. `cost` is 1 for an addition.
+
+    With a cost of 0, it is all one task.
+    """
     cdef int last = plan.operands - 1
     cdef npy_intp weight = max(plan.itemsizes[0], plan.itemsizes[last]) * cost
     if plan.may_reverse:

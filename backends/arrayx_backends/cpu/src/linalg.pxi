@@ -8,6 +8,7 @@ cdef extern from *:
 
 
 cdef enum:
+    CACHED_BYTES = 1 << 22
     BRIEF_FLOPS = 1 << 16  # less work than this is not worth releasing the GIL for
 
 
@@ -110,6 +111,8 @@ def norm(x, *, axis=None, keepdims=False):
         flat = cnp.PyArray_Ravel(<cnp.ndarray>x, cnp.NPY_KEEPORDER)
         squared = dot(flat, flat)
     elif read_axis(axis, (<cnp.ndarray>x).ndim, &chosen):
+        if is_large(x) and x.nbytes < CACHED_BYTES and x.strides[chosen] > min(x.strides):
+            return NotImplemented  # squared by rows and summed by columns, it would cross caches
         squared = reduce(ADD, compute(MULTIPLY, x, x), axis, keepdims)
     else:
         return NotImplemented

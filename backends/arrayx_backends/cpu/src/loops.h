@@ -79,12 +79,14 @@ typedef struct { double real, imag; } pair64;
 
 EACH_REAL_TYPE(CASTS_FROM)
 MAP_LOOP(truth_to_byte, npy_bool, npy_byte, x != 0)
+MAP_LOOP(truth_to_short, npy_bool, short, x != 0)
 MAP_LOOP(widen_pairs, pair32, pair64, ((pair64){x.real, x.imag}))
 MAP_LOOP(narrow_pairs, pair64, pair32, ((pair32){(float)x.real, (float)x.imag}))
 
 /* The loop that casts between two type numbers, or NULL if there is none here. */
 static strided_loop cast_loop(int from, int to) {
-    if (from == NPY_BOOL && to == NPY_BYTE) return truth_to_byte;
+    if (from == NPY_BOOL && (to == NPY_BYTE || to == NPY_UBYTE)) return truth_to_byte;
+    if (from == NPY_BOOL && (to == NPY_SHORT || to == NPY_USHORT)) return truth_to_short;
     if (from == NPY_CFLOAT && to == NPY_CDOUBLE) return widen_pairs;
     if (from == NPY_CDOUBLE && to == NPY_CFLOAT) return narrow_pairs;
     switch (from) { EACH_REAL_TYPE(CAST_CASE) }
@@ -119,9 +121,10 @@ static inline int has_eight_false(const char *mask) {
 }
 
 #define MOVES(size, Word)                                                                    \
-    static inline void fill##size(char *out, npy_intp step, item##size x, npy_intp n) {      \
+    static inline void fill##size(char *out, npy_intp step, const char *value, npy_intp n) { \
+        const item##size x = *(const item##size *)value;                                     \
         if (step > CACHE_LINE || step < -CACHE_LINE) { /* unrolling would defeat prefetching */\
-            for (npy_intp i = 0; i < n; i++) *(item##size *)(out + i * step) = x;            \
+            for (npy_intp i = 0; i < n; i++) memcpy(out + i * step, value, size);            \
         } else if (step != size) {                                                           \
             BY_EIGHTS for (npy_intp i = 0; i < n; i++) *(item##size *)(out + i * step) = x;  \
         } else if (size == 1) {                                                              \
@@ -141,7 +144,7 @@ static inline int has_eight_false(const char *mask) {
     AX_CLONED LOOP(copy##size) {                                                             \
         const npy_intp n = lengths[0], in_step = steps[0], out_step = steps[1];              \
         char *in = args[0], *out = args[1];                                                  \
-        if (in_step == 0) fill##size(out, out_step, *(item##size *)in, n);                   \
+        if (in_step == 0) fill##size(out, out_step, in, n);                                  \
         else if (out_step != size && in_step == size) move##size(out, out_step, in, size, n);\
         else if (out_step != size) move##size(out, out_step, in, in_step, n);                \
         else if (in_step == size) memmove(out, in, n * size);                                \
@@ -203,7 +206,7 @@ static inline int has_eight_false(const char *mask) {
         for (; mask_step == 1 && i + MASK_RUN <= n; i += MASK_RUN) {                         \
             const int count = count_run(mask + i);                                           \
             if (count == MASK_RUN) {                                                         \
-                fill##size(out + i * step, step, x, MASK_RUN);                               \
+                fill##size(out + i * step, step, args[1], MASK_RUN);                         \
             } else if (count) {                                                              \
                 for (npy_intp j = i; j < i + MASK_RUN; j += 8)                               \
                     if (!has_eight_false(mask + j))                                          \

@@ -206,5 +206,6 @@ def setitem(a, key, value, /):
         move_sparse(<cnp.ndarray>a, <cnp.ndarray>key, count, fill.data, True)
     else:
         plan.may_reverse = False  # the loop is quick only along the mask
-        run_plan(&plan, 1)
+        # Threads that follow the mask would share the cache lines of a transposed array.
+        run_plan(&plan, cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a) or a.nbytes >= 8 * TASK_BYTES)
     return None

@@ -54,13 +54,15 @@ static inline void ax_set_dtype(PyArrayObject_fields *array, PyArray_Descr *dtyp
     if (array->descr != dtype) Py_SETREF(array->descr, (PyArray_Descr *)Py_NewRef(dtype));
 }
 
+static int ax_give_up_block(PyArrayObject_fields *array);
+
 /* Keep the array of a dying wrapper, if nothing else knows of it. */
 static inline void ax_shelve(PyObject *object) {
     PyArrayObject_fields *array = (PyArrayObject_fields *)object;
     if (Py_REFCNT(object) != 1 || !ax_is_loop_operand(object)) return;
     if (array->weakreflist || array->_buffer_info || array->flags & NPY_ARRAY_WRITEBACKIFCOPY) return;
     npy_intp owned_bytes = 0;
-    if (array->flags & NPY_ARRAY_OWNDATA) {
+    if (array->flags & NPY_ARRAY_OWNDATA && !(RECYCLES && ax_give_up_block(array))) {
         if (array->base || array->mem_handler != PyDataMem_DefaultHandler) return;
         owned_bytes = ax_count_bytes(array);
         if (owned_bytes == 0 || ax_shelf_for(array->nd, owned_bytes) == NULL) {
@@ -161,6 +163,16 @@ static void ax_block_free(void *context, void *address, size_t size) {
     ax_blocks.bytes += size;
 }
 
+/* Take back the block of a dying array, which then owns nothing. False if it has none of ours. */
+static int ax_give_up_block(PyArrayObject_fields *array) {
+    if (array->mem_handler != ax_blocks.capsule || array->base) return 0;
+    PyTraceMalloc_Untrack(ax_blocks.trace_domain, (uintptr_t)array->data);
+    ax_block_free(ax_blocks.numpys->ctx, array->data, Py_MAX(ax_count_bytes(array), 1));
+    array->flags &= ~NPY_ARRAY_OWNDATA;
+    Py_CLEAR(array->mem_handler);
+    return 1;
+}
+
 static PyArray_Descr *ax_number_dtypes[NPY_HALF + 1];
 
 /* A view of the real or imaginary parts of an array of complex numbers. */
@@ -189,25 +201,25 @@ static int ax_start_recycling(unsigned int trace_domain) {
     return ax_blocks.capsule == NULL ? -1 : 0;
 }
 
-/* The array is given our handler directly. Switching NumPy's would cost more than the rest. */
-static PyObject *ax_new_large_array(PyArray_Descr *dtype, int ndim, npy_intp *shape,
-                                    npy_intp *strides, double bytes) {
-    void *data = bytes < 0x1p53 ? ax_block_malloc(ax_blocks.numpys->ctx, (size_t)bytes) : NULL;
-    Py_INCREF(dtype);
-    /* Without memory, NumPy tries for itself, and raises its own error. */
-    PyObject *object = PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, data,
-                                            data ? NPY_ARRAY_WRITEABLE : 0, NULL);
-    if (data == NULL) return object;
-    if (object == NULL) return ax_block_free(ax_blocks.numpys->ctx, data, (size_t)bytes), NULL;
-    ((PyArrayObject_fields *)object)->mem_handler = Py_NewRef(ax_blocks.capsule);
-    PyArray_ENABLEFLAGS(AX_ARRAY(object), NPY_ARRAY_OWNDATA);
-    PyTraceMalloc_Track(ax_blocks.trace_domain, (uintptr_t)data, (size_t)bytes);
+/* Give an array a block, and our handler to free it. Switching NumPy's handler is slow. */
+static PyObject *ax_owning(PyObject *object, void *block, size_t bytes) {
+    PyArrayObject_fields *array = (PyArrayObject_fields *)object;
+    if (array == NULL) return ax_block_free(ax_blocks.numpys->ctx, block, bytes), NULL;
+    array->data = block;
+    array->mem_handler = Py_NewRef(ax_blocks.capsule);
+    array->flags |= NPY_ARRAY_OWNDATA;
+    PyTraceMalloc_Track(ax_blocks.trace_domain, (uintptr_t)block, bytes);
     return object;
 }
 
+static inline PyArrayObject_fields *ax_take_shelved(ax_shelf *shelf) {
+    return shelf && shelf->count ? shelf->arrays[--shelf->count] : NULL;
+}
+
 static inline PyArrayObject_fields *ax_take_spare(int ndim, npy_intp bytes) {
+    if (bytes == 0 && ndim > 1) return NULL; /* its flags and strides follow other rules */
     ax_shelf *shelf = bytes ? ax_shelf_for(ndim, bytes) : NULL;
-    if (shelf) return shelf->count ? shelf->arrays[--shelf->count] : NULL;
+    if (shelf) return ax_take_shelved(shelf);
     PyArrayObject_fields **slot = ax_slot_for(ndim, bytes), *array = slot ? *slot : NULL;
     if (array == NULL || array->nd != ndim || ax_count_bytes(array) != bytes) return NULL;
     *slot = NULL;
@@ -224,11 +236,17 @@ static inline PyObject *ax_new_array(int type, int ndim, npy_intp *shape, npy_in
         bytes *= shape[axis];
         long_axes += shape[axis] > 1;
     }
-    if (bytes >= BLOCK_MIN_BYTES) return ax_new_large_array(dtype, ndim, shape, strides, bytes);
-    PyArrayObject_fields *array = strides || (bytes == 0 && ndim > 1) ? NULL : ax_take_spare(ndim, (npy_intp)bytes);
+    const int is_large = bytes >= BLOCK_MIN_BYTES && bytes < 0x1p53;
+    /* If there is no memory, NumPy tries for itself, and raises its own error. */
+    void *block = is_large ? ax_block_malloc(ax_blocks.numpys->ctx, (size_t)bytes) : NULL;
+    PyArrayObject_fields *array = NULL;
+    if (strides == NULL && block) array = ax_take_shelved(ax_shelf_for(ndim, 0));
+    if (strides == NULL && bytes < BLOCK_MIN_BYTES) array = ax_take_spare(ndim, (npy_intp)bytes);
     if (array == NULL) {
         Py_INCREF(dtype);
-        return PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, NULL, 0, NULL);
+        PyObject *made = PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, block,
+                                              block ? NPY_ARRAY_WRITEABLE : 0, NULL);
+        return block ? ax_owning(made, block, (size_t)bytes) : made;
     }
     if (bytes == 0) stride = 0; /* as in NumPy */
     for (int axis = ndim - 1; axis >= 0; axis--) {
@@ -238,7 +256,7 @@ static inline PyObject *ax_new_array(int type, int ndim, npy_intp *shape, npy_in
     }
     ax_set_dtype(array, dtype);
     array->flags = NPY_ARRAY_CARRAY | NPY_ARRAY_OWNDATA | (long_axes > 1 ? 0 : NPY_ARRAY_F_CONTIGUOUS);
-    return (PyObject *)array;
+    return block ? ax_owning((PyObject *)array, block, (size_t)bytes) : (PyObject *)array;
 }
 
 #endif
