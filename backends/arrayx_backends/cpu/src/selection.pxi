@@ -2,6 +2,7 @@
 
 cdef enum:
     MASK_TASKS_MERGED = 8
+    CACHE_SET_STRIDE = 2048
     SPARSE = 32  # a mask is sparse if fewer than one element in this many is true
 
 
@@ -206,6 +207,8 @@ def setitem(a, key, value, /):
         move_sparse(<cnp.ndarray>a, <cnp.ndarray>key, count, fill.data, True)
     else:
         plan.may_reverse = False  # the loop is quick only along the mask
+        if plan.ndim == 2 and plan.strides[0][2] % CACHE_SET_STRIDE == 0:
+            swap_axes(&plan, 0, 1)  # along the mask, each store would evict the last few
         # Threads that follow the mask would share the cache lines of a transposed array.
         run_plan(&plan, cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a) or a.nbytes >= 8 * TASK_BYTES)
     return None
