@@ -230,8 +230,8 @@ BY_AXES = {"axes": (0,), "keepdims": False}
 # For each row with a shortcut, the arguments of a call that it must take; a dict holds keywords.
 TAKEN = {
     **dict.fromkeys(
-        """amax amin argmax argmin array copy cumsum diff linalg.norm max mean min
-        ndarray.copy ndarray.flatten ones_like prod ravel snapshot std sum var zeros_like""".split(),
+        """amax amin argmax argmin array copy cumsum diff linalg.norm max mean min snapshot
+        ndarray.copy ndarray.flatten ones_like prod ravel std sum var zeros_like""".split(),
         (A,),
     ),
     **dict.fromkeys("column_stack concatenate hstack stack vstack".split(), ([A, A],)),
