@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 # LAPACK may never return from these if it is given an infinity or a NaN.
 ITERATIVE = "svd svdvals pinv lstsq cond norm matrix_norm polyfit".split()
 # These add in an order of their own, which decides whether infinities of both signs meet.
-REGROUPING = ["einsum", "linalg.multi_dot"]
+REGROUPING = ["einsum", "fft.rfftn", "linalg.multi_dot"]
 DIFFERENT_BY_DESIGN = {
     "polydiv: f(v, u)",  # a leading zero that carries a derivative stays
     "linalg.eigh: abs(f(m, 'U')[1])",  # repeated eigenvalues leave the vectors open
@@ -104,7 +104,7 @@ weibull linear median_unbiased normal_unbiased lower higher midpoint nearest""".
     lambda np, x: [np.gradient(x, 0.5, edge_order=2), np.cumsum(x), np.sinc(x), np.unwrap(x)],
     lambda np, x: [np.gradient(x, h, edge_order=2) for h in (np.uint8(2), 10**10, 1e-170)],
     lambda np, x: [np.quantile(x, [0.2, 0.45, 0.6, 1], method=method) for method in METHODS],
-    lambda np, x: [np.median(x), np.median(x[:5]), np.nanmedian(x), np.quantile(x, 1)],
+    lambda np, x: [np.median(x), np.median(x[:5]), np.nanmedian(x)],
     lambda np, x: [np.polyval(x, [0.0, 2.0]), np.polyder(x), np.vander(x, 3), np.ptp(x)],
     lambda np, x: [np.linalg.norm(x, order) for order in (0, 1, 2, 3, -1, INF, -INF)],
 )

@@ -8,11 +8,12 @@ import pytest
 import arrayx as ax
 from arrayx._conformance.calls import HELPERS
 from arrayx_signatures.core._native import row_for
-from checks import close
+from checks import NUMPY, close
 from row_calls import CALLS, same_results
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
+HAS_DEPRECATED_PARAMETERS = NUMPY < "2.4.0"  # such as `interpolation`, which the rows leave out
 PUBLIC = {name: op for name, op in ax.ops.items() if op.row.public and op.reference is not None}
 DISPATCHED = {
     name: op.reference
@@ -56,6 +57,7 @@ def by_position(function):
 
     # These tell a missing argument from its documented default.
     is_particular = function.__name__ in ("where", "empty_like")
+    is_particular |= HAS_DEPRECATED_PARAMETERS
     return call if signature_of(function) and not is_particular else function
 
 
@@ -82,6 +84,7 @@ def test_each_function_leads_to_its_public_row():
     assert wrong == []
 
 
+@pytest.mark.skipif(HAS_DEPRECATED_PARAMETERS, reason="the rows follow later signatures")
 def test_rows_have_numpys_parameters():
     """Or a call would bind differently once it reaches a body."""
 

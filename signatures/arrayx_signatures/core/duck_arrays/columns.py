@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy
 import pandas
@@ -35,6 +35,11 @@ class TrackedDtype(ExtensionDtype):  # type: ignore[misc]
     @classmethod
     def construct_array_type(cls) -> Any:
         return TrackedColumn
+
+    @classmethod
+    def construct_from_string(cls, string: str) -> NoReturn:
+        """pandas asks this to compare a dtype with a name."""
+        raise TypeError(f"Cannot construct a 'TrackedDtype' from '{string}'")
 
     def _get_common_dtype(self, dtypes: list[Any]) -> TrackedDtype | None:
         plain = [x.numpy_dtype if isinstance(x, TrackedDtype) else x for x in dtypes]
