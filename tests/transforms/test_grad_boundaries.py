@@ -305,7 +305,6 @@ def test_a_callback_may_close_over_a_tracked_value(model):
     lambda np: np.vectorize(abs, otypes="f")([]),
     lambda np: np.vectorize(abs)(-2),
     lambda np: np.vectorize(otypes=[float])(abs)([-2]),
-    lambda np: np.apply_along_axis(lambda row: type(row).__module__, 1, TABLE),
     lambda np: np.apply_along_axis(lambda row: {"sum": row.sum()}, 1, TABLE),
     lambda np: np.apply_along_axis(lambda row: numpy.ma.masked_less(row, 0), 1, TABLE).sum(),
     lambda np: np.apply_along_axis("".join, 0, [["a", "b"], ["c", "d"]]),
@@ -318,6 +317,18 @@ def test_other_callbacks_act_as_they_do_outside_a_transform(f):
     found = []
     ax.grad(lambda x: found.append(f(ax)) or x)(1.0)
     numpy.testing.assert_array_equal(numpy.asarray(found[0]), f(numpy), strict=True)
+
+
+@pytest.mark.cpu_only
+def test_a_callback_still_gets_numpys_own_rows():
+    kinds = set()
+
+    def f(x):
+        ax.apply_along_axis(lambda row: kinds.add(type(row)) or 0, 1, TABLE)
+        return x
+
+    ax.grad(f)(1.0)
+    assert kinds == {numpy.ndarray}
 
 
 def seeded(np):
