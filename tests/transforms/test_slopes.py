@@ -257,3 +257,7 @@ def test_a_nan_gets_the_slope_as_it_is_the_result(op, tier):
 def test_a_scaled_loss_keeps_small_half_precision_slopes():
     slope = ax.grad(lambda x: 1024 * ax.arctan(x))(numpy.float16(1000))
     close(slope, 1024 / (1 + 1e6), 1e-3, 0)
+
+
+def test_a_short_integer_exponent_stays_an_integer():
+    close(ax.grad(lambda x: ax.ldexp(x, numpy.int16([3])).sum())(numpy.float16([1])), [8])

@@ -90,7 +90,7 @@ rule(
     push={"x": lambda t, out: (ax.ldexp(t, -out[1]), None)},
     pull={"x": lambda g, out: ax.ldexp(g[0], -out[1])},
 )
-pointwise(ax.ldexp, x1=lambda g, x2: ax.ldexp(g, x2))
+pointwise(ax.ldexp, one_step=True, x1=lambda g, x2: ax.ldexp(g, x2))
 pointwise(ax.nextafter, x1=same)
 
 # Signs and choices
