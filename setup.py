@@ -48,9 +48,10 @@ def extension(name: str, folder: str, *flags: str) -> Extension:
 setup(
     ext_modules=cythonize(
         [
-            # The core's loops report no floating-point errors, and vectorise only if that is known.
-            extension("arrayx_signatures.core._native", CORE, "-fno-trapping-math"),
+            extension("arrayx_signatures.core._native", CORE),
             extension("arrayx_backends.cpu._kernels", CPU),
+            # These loops report no floating-point errors, and vectorise only if that is known.
+            extension("arrayx_backends.cpu._factors", CPU, "-fno-trapping-math"),
             extension("arrayx_grad._tape", GRAD),
             extension("arrayx._jit._recorder", "arrayx/_jit"),
         ],

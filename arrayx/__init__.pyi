@@ -385,13 +385,13 @@ from arrayx_signatures.core.devices import default_device as default_device
 from arrayx_signatures.core.devices import devices as devices
 from arrayx_signatures.core.devices import synchronize as synchronize
 from arrayx_signatures.core.fallback import FallbackWarning as FallbackWarning
-from ._classes import c_ as c_
-from ._classes import mgrid as mgrid
-from ._classes import ndenumerate as ndenumerate
-from ._classes import nditer as nditer
-from ._classes import ogrid as ogrid
-from ._classes import r_ as r_
-from ._classes import vectorize as vectorize
+from ._namespaces.classes import c_ as c_
+from ._namespaces.classes import mgrid as mgrid
+from ._namespaces.classes import ndenumerate as ndenumerate
+from ._namespaces.classes import nditer as nditer
+from ._namespaces.classes import ogrid as ogrid
+from ._namespaces.classes import r_ as r_
+from ._namespaces.classes import vectorize as vectorize
 from ._ops import ops as ops
 from ._standard import __array_api_version__ as __array_api_version__
 from ._standard import __array_namespace_info__ as __array_namespace_info__
@@ -416,6 +416,9 @@ from . import strings as strings
 from . import testing as testing
 from . import tree as tree
 from . import typing as typing
+from arrayx_signatures.table.tensor.ranking import ValuesAndIndices as ValuesAndIndices
+from arrayx._jit.explanation import explain as explain
+from arrayx._jit import jit as jit
 from arrayx_grad import checkpoint as checkpoint
 from arrayx_grad import custom_jvp as custom_jvp
 from arrayx_grad import custom_vjp as custom_vjp
@@ -429,9 +432,6 @@ from arrayx_grad import stop_gradient as stop_gradient
 from arrayx_grad import value_and_grad as value_and_grad
 from arrayx_grad import vjp as vjp
 from arrayx_grad import vmap as vmap
-from ._jit import jit as jit
-from ._jit.explanation import explain as explain
-from arrayx_signatures.table.tensor.ranking import ValuesAndIndices as ValuesAndIndices
 from typing import Any
 bfloat16: Any
 __version__: str

@@ -16,7 +16,7 @@ def limit_threads(count: int) -> None:
     if os.environ.get("OMP_NUM_THREADS"):
         return
     if not os.environ.get("ARRAYX_NUM_THREADS"):
-        cpu.set_thread_count(count)
+        cpu.set_thread_count(min(count, cpu.threads.default_thread_count()))
     if any(map(os.environ.get, _BLAS_SETTINGS)):
         return
     os.environ.update(dict.fromkeys(_BLAS_SETTINGS, str(count)))  # SciPy's may load later

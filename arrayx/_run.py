@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ._mirror import arrayx_name, is_public
+from ._namespaces.mirror import arrayx_name, is_public
 
 
 def run_script(script: str, arguments: Sequence[str]) -> int:

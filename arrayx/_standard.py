@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
 from types import ModuleType
 from typing import Any
 
 import numpy
 
+from arrayx_signatures import lazy
 from arrayx_signatures.core.devices import current_device, devices, resolve_device
 
 __array_api_version__ = "2025.12"
@@ -17,7 +17,7 @@ _VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", __array_api_version__)
 def array_namespace(api_version: str | None) -> ModuleType:
     if api_version is not None and api_version not in _VERSIONS:
         raise ValueError(f"Version {api_version!r} of the array API standard is not supported.")
-    return importlib.import_module("arrayx.array_api")
+    return lazy.load("arrayx.array_api")  # type: ignore[no-any-return]
 
 
 class __array_namespace_info__:

@@ -3,6 +3,6 @@
 It adds dct, dctn, hfft2, hfftn and their inverses.
 """
 
-from . import _mirror
+from ._namespaces import mirror as _mirror
 
 _mirror.mirror(globals())

@@ -3,6 +3,6 @@
 It adds cho_solve, cholesky_inverse, expm and solve_triangular.
 """
 
-from . import _mirror
+from ._namespaces import mirror as _mirror
 
 _mirror.mirror(globals())

@@ -11,12 +11,12 @@ from typing import Any
 import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
-from arrayx_signatures.core._native import active_levels, is_arrayx, layout_of
-from arrayx_signatures.core.foreign import adapt, adapt_method
+from arrayx_signatures.core._native import announce_draw, is_arrayx, layout_of
+from arrayx_signatures.core.interop.foreign import adapt, adapt_method
 from arrayx_signatures.core.rows import ax
 
-from . import _mirror
-from ._classes import CountsNumpys, constructor, for_numpy
+from ._namespaces import mirror as _mirror
+from ._namespaces.classes import CountsNumpys, constructor, for_numpy
 
 SeedSequence = constructor(numpy.random.SeedSequence, __name__)
 MT19937 = constructor(numpy.random.MT19937, __name__)
@@ -27,8 +27,7 @@ SFC64 = constructor(numpy.random.SFC64, __name__)
 
 
 def _shuffle(shuffle: Callable[..., None], x: Any, *args: Any) -> None:
-    for level in active_levels():
-        level.before_draw()
+    announce_draw()
     if not is_arrayx(x):
         shuffle(x, *args)  # a list must arrive as itself, not as a copy with its arrays unwrapped
     else:

@@ -2,6 +2,6 @@
 
 from arrayx_grad.checking import check_grads  # noqa: F401
 
-from . import _mirror
+from ._namespaces import mirror as _mirror
 
 _mirror.mirror(globals(), own=["check_grads"])

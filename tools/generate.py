@@ -16,7 +16,7 @@ import arrayx.distributed
 import arrayx.nn
 import arrayx.special
 import arrayx_signatures.table.tensor  # noqa: F401 - importing declares the rows
-from arrayx._mirror import TRANSFORMS
+from arrayx._namespaces import manifest
 from arrayx_signatures.table import public_functions
 
 ROOT = Path(__file__).parents[1]
@@ -61,10 +61,9 @@ def namespace_stub(namespace: str) -> Iterator[str]:
         for name in sorted({*MIRRORED, *own_modules, "array_api", "optim"}):
             defined.add(name)
             yield f"from . import {name} as {name}"
-        yield from (f"from arrayx_grad import {name} as {name}" for name in TRANSFORMS)
-        yield "from ._jit import jit as jit\nfrom ._jit.explanation import explain as explain"
-        ranking = arrayx.topk.row.declaration.__module__
-        yield f"from {ranking} import ValuesAndIndices as ValuesAndIndices"
+        for name, path in manifest.NAMES.items():
+            if path.startswith("arrayx") and ":" in path:
+                yield f"from {path.partition(':')[0]} import {name} as {name}"
         yield "from typing import Any\nbfloat16: Any\n__version__: str\n__all__: list[str]"
     for name in sorted(set(module.__all__) - defined - {"__version__", "core", "f2py"}):
         yield f"from numpy{'.' * bool(namespace)}{namespace} import {name} as {name}"

@@ -25,7 +25,14 @@ from .cases import cases_of
 NATIVE, COMPOSITE, HOST, WRONG = STATUSES = ("native", "composite", "host fallback", "wrong")
 PROBLEMS_SHOWN = 3
 # The rows whose kernels go by another name.
-KERNEL_NAMES = {"gather": "take", "store": "copy", "snapshot": "copy"}
+KERNEL_NAMES = {
+    "gather": "take checked_gather",
+    "store": "copy",
+    "snapshot": "copy",
+    "nn.probabilities": "nn.softmax",
+    "nn.log_probabilities": "nn.log_softmax",
+    "nn.normalized": "nn.layer_norm",
+}
 
 
 @dataclasses.dataclass
@@ -46,8 +53,12 @@ def _how_it_ran(row: Row, device: str, entries: journal.Entries) -> str:
     is_data_on_host = row.kind is Kind.HOST and row.reads in (Reads.NUMBERS, Reads.TEXT)
     if is_data_on_host or any(how == "host" for how, _ in entries):
         return HOST
-    needs_no_kernel = row.family is Family.VIEW or row.kind is Kind.HOST or row.name == "transfer"
-    has_own = ("kernel", KERNEL_NAMES.get(row.name, row.name)) in entries
+    needs_no_kernel = (
+        row.family is Family.VIEW or row.kind is Kind.HOST or row is ax.ops["transfer"].row
+    )
+    has_own = any(
+        ("kernel", name) in entries for name in KERNEL_NAMES.get(row.name, row.name).split()
+    )
     return NATIVE if needs_no_kernel or has_own else COMPOSITE
 
 

@@ -10,8 +10,8 @@ _SINGULAR = "f(m * 0); f(m[:0, :0]); f(a)"
 VALUE_RECORDS = {
     # Private primitives
     **spatial.PRIMITIVE_RECORDS,
-    "choose_by": "C f(mask, a, v); f(mask, 1, a); f(a, b, True)",
-    "round_to": "C f(a, decimals=0); f(a, decimals=2); f(a, decimals=-1)",
+    "prims.where": "C f(mask, a, v); f(mask, 1, a); f(a, b, True)",
+    "prims.round": "C f(a, decimals=0); f(a, decimals=2); f(a, decimals=-1)",
     "snapshot": "C f(a)",
     "transfer": "C np.asarray(a, device='cpu').tolist()",
     **each(
@@ -22,14 +22,14 @@ VALUE_RECORDS = {
     ),
     **each("scan_sum scan_prod", "C f(t, axis=1); f(v, axis=0); f(a[:0], axis=1)"),
     **each(
-        "first_max first_min",
+        "prims.argmax prims.argmin",
         """C f(t, axis=1, keepdims=False); f(a[:, i], axis=1, keepdims=True)
         f(long, axis=0, keepdims=False); f(a[:0], axis=0, keepdims=False)""",
     ),
-    "sorting_order": """C f(t, axis=1, kind=None, stable=True)
+    "prims.argsort": """C f(t, axis=1, kind=None, stable=True)
         f(np.tile(long, 9), axis=0, kind='stable', stable=None)""",
-    "partitioning_order": "long[f(long, axis=0, kth=3)[3]]; f(long, axis=0, kth=7)",
-    "slide": "C f(long, u, mode='valid'); f(v, v, mode='same'); f(long, v, mode='full')",
+    "prims.argpartition": "long[f(long, axis=0, kth=3)[3]]; f(long, axis=0, kth=7)",
+    "prims.correlate": "C f(long, u, mode='valid'); f(v, v, mode='same'); f(long, v, mode='full')",
     "gather": "C f(a, i); f(t, i[1:2], i); f(a, i + 1); f(a, i - 3); f(a, i[:0])",
     "store": """C f(a, v, mode=0); f(a.T, u, mode=0); f(u, v, i, mode=0); f(a, v, i, mode=1)
         f(u, v, i + 1, mode=0); f(a, u, mode=0); f(a[:, ::2], s, i, mode=1)""",

@@ -9,7 +9,7 @@ import numpy
 
 import arrayx as ax
 from arrayx_signatures.core._native import is_arrayx
-from arrayx_signatures.core.on_device.planners import kind_of
+from arrayx_signatures.core.decompositions import kind_of
 from arrayx_signatures.core.placement import fits_a_device
 
 from .calls import evaluate

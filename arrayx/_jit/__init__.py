@@ -12,12 +12,12 @@ import threading
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from arrayx_grad.arguments import PassedOn
 from arrayx_grad.transformed import Transformed
 from arrayx_grad.values import require_callable
 from arrayx_signatures.core._native import holds_plain_numpy
+from arrayx_signatures.core.arguments import PassedOn
 
-from .recording import Recording
+from .recording import ThreadRecorder
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -30,7 +30,7 @@ JAX_OPTIONS = frozenset(
 
 class _Thread(threading.local):
     def __init__(self) -> None:
-        self.recording = Recording()
+        self.recorder = ThreadRecorder()
 
 
 _thread = _Thread()
@@ -50,15 +50,15 @@ def jit(fun: Callable[P, R] | None = None, /, **jax_options: Any) -> Callable[P,
 
     def fused(*args: P.args, **kwargs: P.kwargs) -> R:
         if holds_plain_numpy(args) or (kwargs and holds_plain_numpy(kwargs)):
-            return run_on_wrapped(_thread.recording, fun, args, kwargs)
-        return _thread.recording.run(fun, args, kwargs)
+            return run_on_wrapped(_thread.recorder, fun, args, kwargs)
+        return _thread.recorder.run(fun, args, kwargs)
 
     return Transformed(fused, jit, fun)
 
 
 def run_on_wrapped(
-    recording: Recording, fun: Callable[..., R], args: tuple[Any, ...], kwargs: dict[str, Any]
+    recorder: ThreadRecorder, fun: Callable[..., R], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> R:
     passed_on = PassedOn([args, kwargs])
     with passed_on as (args, kwargs):
-        return passed_on.original_of(recording.run(fun, args, kwargs))  # type: ignore[no-any-return]
+        return passed_on.original_of(recorder.run(fun, args, kwargs))  # type: ignore[no-any-return]

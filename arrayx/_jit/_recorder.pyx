@@ -14,22 +14,28 @@ from arrayx_signatures.core._native cimport (
     ADD_TO,
     FILL,
     LARGE,
+    PRIVATE,
     Claim,
     Recorder,
     Scalar,
+    descends,
+    first_claim,
     is_array,
     is_deferred,
     is_exact_numpy,
+    is_private,
+    may_change_unseen,
     ndarray,
     new_array,
     new_view,
     owner,
-    root_of,
-    settle,
-    wrap_scalar,
+    materialize,
+    wrap_memory,
     wrap_view,
 )
 
+import _signal  # `signal` converts handlers to enums, which costs more than a short plan
+import contextlib
 import os
 import threading
 import weakref
@@ -37,16 +43,17 @@ import weakref
 import numpy
 
 from arrayx_backends.cpu import multiply_into
-from arrayx_grad._tape import has_distinct_elements
-from arrayx_signatures.core._native import assemble
+from arrayx_signatures.core._native import eagerly, new_owner
 from arrayx_signatures.core.devices import CPU
-from arrayx_signatures.core.foreign import reports_special_errors
-from arrayx_signatures.core.placement import Placement, may_overlap, strides_like
-from arrayx_signatures.core.rows import ax
+from arrayx_signatures.core.interop.foreign import reports_special_errors
+from arrayx_signatures.core.layout import has_distinct_elements, strides_like
+from arrayx_signatures.core.placement import Placement, may_overlap
+from arrayx_signatures.core.rows import Family, ax
+from arrayx_signatures.core.specs import results_of
 
-from .flushing import flush
+from .flushing import run_trace
 from .instructions import Instruction, Slot, View
-from .support import DTYPES, casts, needs_no_host, reduced_dtype, resolve
+from .support import DTYPES, casts, needs_no_host, resolve
 
 cnp.import_array()
 
@@ -57,5 +64,6 @@ class Declined(Exception):
 
 include "src/operands.pxi"
 include "src/forking.pxi"
+include "src/signals.pxi"
 include "src/trace.pxi"
 include "src/instructions.pxi"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from arrayx_signatures.core.fused import Launch
+from arrayx_signatures.core.kernel_ir import Launch
 
 from .instructions import Block, Instruction
 

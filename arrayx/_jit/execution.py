@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy
 
 from arrayx_backends.cpu import multiply_into
-from arrayx_grad._tape import restride
 from arrayx_signatures.core._native import (
     ASSIGN,
-    address_of,
     is_arrayx,
     layout_of,
     placement_of,
@@ -21,12 +18,13 @@ from arrayx_signatures.core._native import (
     ufunc,
 )
 from arrayx_signatures.core.devices import CPU
-from arrayx_signatures.core.foreign import reports_special_errors
+from arrayx_signatures.core.interop.foreign import reports_special_errors, scipy_special
+from arrayx_signatures.core.layout import restride
 from arrayx_signatures.core.placement import allocate
-from arrayx_signatures.core.rows import ax
+from arrayx_signatures.core.rows import Family, ax
 
 from .buffers import KernelCall, Plan
-from .instructions import POSITIONS, Block, Instruction, Slot, View
+from .instructions import Block, Instruction, Slot, View
 
 Memories = list[Any]
 """An array for each block, or None while it has no memory."""
@@ -64,7 +62,7 @@ def _provided(memory: Any, block: Block, device: str) -> Any:
 def _located(memory: Any, offset: int) -> tuple[Any, int]:
     placement, layout = placement_of(memory), layout_of(memory)
     if placement is None:
-        return address_of(layout), offset
+        return layout, offset
     return placement.memory, placement.offset_of(layout) + offset
 
 
@@ -82,19 +80,20 @@ def _run(instruction: Instruction, memories: Memories, scalars: Sequence[numpy.g
 
     name, out = instruction.name, resolved(instruction.out)
     inputs = list(map(resolved, instruction.inputs))
-    if name != "copy" and not any(map(is_arrayx, inputs)):
+    op = None if name == "copy" else registered_ops()[name]
+    if op is not None and not any(map(is_arrayx, inputs)):
         inputs[0] = ax.asarray(inputs[0], device=out.device)
-    if name == "copy":
+    if op is None:
         # A scalar here stands for a 0-d array, which is cast with no check of its range.
         result = inputs[0] if is_arrayx(inputs[0]) else inputs[0].astype(out.dtype)
-    elif name == "matmul":
+    elif op.row.family is Family.CONTRACTION:
         result = multiply_matrices(*inputs, out=out)
-    elif name.startswith("special.") and reports_special_errors():
-        with importlib.import_module("scipy.special").errstate(all="ignore"):  # as at its own line
-            result = registered_ops()[name](*inputs, out=out)
-    elif type(op := registered_ops()[name]) is ufunc:
+    elif op.row.has_own_errstate and reports_special_errors():
+        with scipy_special.errstate(all="ignore"):  # as at its own line
+            result = op(*inputs, out=out)
+    elif type(op) is ufunc:
         result = op(*inputs, out=out)
-    elif name in POSITIONS:
+    elif op.row.family is Family.ALONG_AXIS:
         result = op(*inputs, axis=instruction.axes[0], keepdims=True)
     elif instruction.axes:
         result = op(*inputs, axes=instruction.axes, keepdims=True)

@@ -9,14 +9,14 @@ from typing import Any
 from arrayx_grad.values import require_callable
 from arrayx_signatures.core._native import LARGE, eagerly
 from arrayx_signatures.core.devices import CPU
-from arrayx_signatures.core.frames import users_frame
-from arrayx_signatures.core.fused import FusedKernel
+from arrayx_signatures.core.kernel_ir import FusedKernel
+from arrayx_signatures.core.stack import users_frame
 
 from . import run_on_wrapped
 from ._recorder import Trace
 from .instructions import Instruction, Program
 from .plans import lowered_steps, simplified
-from .recording import Recording
+from .recording import ThreadRecorder
 
 
 class Explanation(str):
@@ -26,7 +26,7 @@ class Explanation(str):
         return str(self)
 
 
-class _Explaining(Recording):
+class _Explaining(ThreadRecorder):
     def __init__(self) -> None:
         super().__init__()
         self.trace = Trace("interpret", self._note)
@@ -78,7 +78,7 @@ def explain(fun: Callable[..., Any], /, *args: Any, **kwargs: Any) -> str:
     Each flush names the line that forced it. Small arrays are shown as if they were large.
     """
     require_callable(fun, "explain")
-    recording = _Explaining()
-    eagerly(run_on_wrapped, recording, fun, args, kwargs)
-    total = f"kernels: {recording.kernels}, flushes: {recording.flushes}"
-    return Explanation("\n".join([*recording.lines, total]))
+    recorder = _Explaining()
+    eagerly(run_on_wrapped, recorder, fun, args, kwargs)
+    total = f"kernels: {recorder.kernels}, flushes: {recorder.flushes}"
+    return Explanation("\n".join([*recorder.lines, total]))

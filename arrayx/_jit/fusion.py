@@ -1,6 +1,6 @@
-"""Pass: gather instructions into groups, each of which one loop nest can run.
+"""Pass: gather instructions into clusters, each of which one loop nest can run.
 
-A group has some axes, and each member iterates over some of them. From the outside in they are
+A cluster has some axes, and each member iterates over some of them. From the outside in they are
 
     outer axes     number the rows, and are shared out among tasks; every member has them all
     the row        is vectorised
@@ -26,13 +26,13 @@ MAX_MEMBERS, MAX_UNROLLED_MEMBERS = 120, 1024
 NEIGHBOURS_TRIED = 8
 
 Steps = dict[int, int]
-"""A view's strides by the group's axes, leaving out those that it does not move along."""
+"""A view's strides by the cluster's axes, leaving out those that it does not move along."""
 
 
 class Member(NamedTuple):
     instruction: Instruction
     axes: tuple[int | None, ...]
-    """The group's axis for each of the instruction's; None if that has length 1."""
+    """The cluster's axis for each of the instruction's; None if that has length 1."""
 
     @property
     def spanned(self) -> frozenset[int]:
@@ -66,7 +66,7 @@ def row_position(lengths: Sequence[int]) -> int:
     return position
 
 
-class Group:
+class Cluster:
     def __init__(self) -> None:
         self.members: list[Member] = []
         """Last to first."""
@@ -156,9 +156,9 @@ def _in_memory_order(member: Member) -> list[int]:
     return sorted(axes, key=lambda axis: -abs(steps[axis])) if len(steps) == len(axes) else axes
 
 
-def fuse(program: Program) -> list[Group | Instruction]:
-    """The groups, and the instructions that no kernel can hold, in the order to run them."""
-    later: list[Group | Instruction] = []  # last to first
+def fuse(program: Program) -> list[Cluster | Instruction]:
+    """The clusters, and the instructions that no kernel can hold, in the order to run them."""
+    later: list[Cluster | Instruction] = []  # last to first
     first_use: dict[int, int] = {}
     first_write: dict[int, int] = {}
     for instruction in reversed(_with_reductions_first(program.instructions)):
@@ -185,21 +185,21 @@ def _with_reductions_first(instructions: Sequence[Instruction]) -> list[Instruct
 
 
 def _place(
-    instruction: Instruction, later: list[Group | Instruction], limit: int, blocks: set[int]
+    instruction: Instruction, later: list[Cluster | Instruction], limit: int, blocks: set[int]
 ) -> int:
-    """Put an instruction with a group that shares memory with it, from `limit` on, or by itself."""
+    """Put an instruction in a cluster that shares memory with it, from `limit` on, or alone."""
     dtypes = instruction.loop or tuple(view.dtype for view in instruction.reads)
     if not is_fusable(instruction.name, dtypes, instruction.out.dtype, instruction.exponent):
         later.append(instruction)
         return len(later) - 1
     for place in (limit, *range(max(limit + 1, len(later) - NEIGHBOURS_TRIED), len(later))):
-        group = later[place] if later else None
+        cluster = later[place] if later else None
         if (
-            type(group) is Group
-            and not blocks.isdisjoint(group.accesses)
-            and group.add(instruction)
+            type(cluster) is Cluster
+            and not blocks.isdisjoint(cluster.accesses)
+            and cluster.add(instruction)
         ):
             return place
-    group = Group()
-    later.append(group if group.add(instruction) else instruction)
+    cluster = Cluster()
+    later.append(cluster if cluster.add(instruction) else instruction)
     return len(later) - 1

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy
 
+from arrayx_signatures.core.layout import views_may_overlap
+
 DType = numpy.dtype[Any]
-POSITIONS = {"first_max": "greater", "first_min": "less"}
+POSITIONS = {"prims.argmax": "greater", "prims.argmin": "less"}
 
 
 class Block(NamedTuple):
@@ -43,24 +45,7 @@ class View(NamedTuple):
         return self.size * self.dtype.itemsize == block.nbytes
 
     def may_overlap(self, other: View) -> bool:
-        if self.block != other.block:
-            return False
-        (low, high), (other_low, other_high) = self._bounds(), other._bounds()
-        if high <= other_low or other_high <= low:
-            return False
-        # Views that interleave, as the columns of a matrix do, stay a fixed distance apart.
-        period = math.gcd(*self._steps(), *other._steps())
-        gap = (other.offset - self.offset) % period if period else 0
-        return not self.dtype.itemsize <= gap <= period - other.dtype.itemsize
-
-    def _steps(self) -> list[int]:
-        return [step for n, step in zip(self.shape, self.strides, strict=True) if n > 1]
-
-    def _bounds(self) -> tuple[int, int]:
-        low, high = self.offset, self.offset + self.dtype.itemsize
-        for length, stride in zip(self.shape, self.strides, strict=True):
-            low, high = low + (length - 1) * min(stride, 0), high + (length - 1) * max(stride, 0)
-        return low, high
+        return self.block == other.block and views_may_overlap(self, other)
 
 
 class Slot(NamedTuple):

@@ -1,10 +1,12 @@
-"""The loops of one group: which axes merge, which is the row, and how tasks share the rest."""
+"""The loops of one cluster: which axes merge, which is the row, and how tasks share the rest."""
 
 from __future__ import annotations
 
 import math
 
-from .fusion import Group, Member, Steps, row_position
+from arrayx_signatures.core.layout import are_one_axis
+
+from .fusion import Cluster, Member, Steps, row_position
 
 MIN_TASKS, MAX_PARTIALS = 8, 1024
 PIECES = -1
@@ -12,14 +14,14 @@ PIECES = -1
 
 
 class LoopNest:
-    def __init__(self, group: Group, task_elements: int) -> None:
-        self.lengths = dict(enumerate(group.lengths))
-        order = self._merged(group)
+    def __init__(self, cluster: Cluster, task_elements: int) -> None:
+        self.lengths = dict(enumerate(cluster.lengths))
+        order = self._merged(cluster)
         bounds = [row_position([self.lengths[axis] for axis in order])]
         for position, axis in enumerate(order):
-            if axis in group.consumed or axis not in (group.common or ()):
+            if axis in cluster.consumed or axis not in (cluster.common or ()):
                 bounds.append(position)
-            if axis in group.unrolled:
+            if axis in cluster.unrolled:
                 bounds.append(position - 1)
         position = min(bounds)
         self.row = order[position] if order else None
@@ -28,7 +30,7 @@ class LoopNest:
 
         outer, copies = order[: max(position, 0)], math.prod(self.lengths[a] for a in self.short)
         piece = max(task_elements // copies // 64, 1) * 64
-        is_free = self.row in (group.common or ()) and self.row not in group.consumed
+        is_free = self.row in (cluster.common or ()) and self.row not in cluster.consumed
         self.is_split = is_free and (not outer or self.row_length > 2 * piece)
         self.lengths[PIECES] = 1
         if self.is_split:
@@ -37,11 +39,11 @@ class LoopNest:
             self.row_length = piece
 
         self.outer = [PIECES, *outer] if self.is_split or not outer else outer
-        self._share_out(group, copies, task_elements)
+        self._share_out(cluster, copies, task_elements)
 
-    def _share_out(self, group: Group, copies: int, task_elements: int) -> None:
+    def _share_out(self, cluster: Cluster, copies: int, task_elements: int) -> None:
         # A task can accumulate into a result directly if no other task has the same elements.
-        accumulating = [member for member in group.members if self.accumulates(member)]
+        accumulating = [member for member in cluster.members if self.accumulates(member)]
         contested = {axis for member in accumulating for axis in self.reduced_by(member)}
         self.outer.sort(key=lambda axis: (axis != PIECES, axis in contested))
         rows = math.prod(self.lengths[axis] for axis in self.outer)
@@ -58,20 +60,22 @@ class LoopNest:
         self.tasks = -(-rows // self.rows_per_task)
         self.has_partials &= self.tasks > 1
 
-    def _merged(self, group: Group) -> list[int]:
+    def _merged(self, cluster: Cluster) -> list[int]:
         """The axes that remain. One that absorbs its outer neighbour keeps its own strides."""
         order: list[int] = []
-        for axis in group.order:
-            if order and self._are_one(group, order[-1], axis):
+        for axis in cluster.order:
+            if order and self._are_one(cluster, order[-1], axis):
                 self.lengths[axis] *= self.lengths[order.pop()]
             order.append(axis)
         return order
 
-    def _are_one(self, group: Group, outer: int, inner: int) -> bool:
-        sets = [axes for member in group.members for axes in (member.spanned, member.reduced)]
+    def _are_one(self, cluster: Cluster, outer: int, inner: int) -> bool:
+        sets = [axes for member in cluster.members for axes in (member.spanned, member.reduced)]
         return all((outer in axes) == (inner in axes) for axes in sets) and all(
-            access.steps.get(outer, 0) == access.steps.get(inner, 0) * self.lengths[inner]
-            for accesses in group.accesses.values()
+            are_one_axis(
+                access.steps.get(outer, 0), access.steps.get(inner, 0), self.lengths[inner]
+            )
+            for accesses in cluster.accesses.values()
             for access in accesses
         )
 

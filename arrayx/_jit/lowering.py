@@ -1,4 +1,4 @@
-"""Pass: describe each group as a kernel, in which values that go nowhere else are never stored."""
+"""Pass: describe each cluster as a kernel, in which values that go nowhere else are not stored."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy
 
-from arrayx_signatures.core.fused import (
+from arrayx_signatures.core.kernel_ir import (
     REDUCTIONS,
     FusedKernel,
     Geometry,
@@ -18,10 +18,11 @@ from arrayx_signatures.core.fused import (
     identity,
 )
 
-from .expressions import Expressions, Term, evaluate, first_extreme
-from .fusion import Group, Member
+from .expressions import evaluate, first_extreme
+from .fusion import Cluster, Member
 from .instructions import POSITIONS, Block, DType, Instruction, Program, Slot, View
 from .loop_nest import LoopNest
+from .terms import Expressions, Term
 
 MAX_FIXED_STEP = 32
 Coordinates = dict[int, int]
@@ -52,21 +53,23 @@ class Lowered(NamedTuple):
     after: list[Instruction]
 
 
-def needed_after(steps: Sequence[Group | Instruction], program: Program) -> list[set[int]]:
+def needed_after(steps: Sequence[Cluster | Instruction], program: Program) -> list[set[int]]:
     """For each step, the blocks whose values matter once it is over."""
     needed, found = program.live_blocks(), []
     for step in reversed(steps):
         found.append(set(needed))
-        last_to_first = [m.instruction for m in step.members] if isinstance(step, Group) else [step]
+        last_to_first = (
+            [m.instruction for m in step.members] if isinstance(step, Cluster) else [step]
+        )
         for instruction in last_to_first:
             instruction.note_liveness(needed, program.blocks)
     return found[::-1]
 
 
-def lower(group: Group, needed: set[int], blocks: list[Block], task_elements: int) -> Lowered:
+def lower(cluster: Cluster, needed: set[int], blocks: list[Block], task_elements: int) -> Lowered:
     """It appends to `blocks` those for the tasks' partial results."""
-    lowering = _Lowering(LoopNest(group, task_elements), blocks)
-    for member in reversed(group.members):
+    lowering = _Lowering(LoopNest(cluster, task_elements), blocks)
+    for member in reversed(cluster.members):
         lowering.add(member)
     return lowering.finish(needed)
 

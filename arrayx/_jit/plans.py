@@ -7,17 +7,15 @@ their lengths, have run for about as long as compiling takes.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 from arrayx_signatures.core._native import LARGE
 from arrayx_signatures.core.devices import CPU, backend_of
-from arrayx_signatures.core.fused import Compiled, FusedKernel
 
 from .buffers import KernelCall, Plan, plan_buffers
 from .common_values import share_common_values
 from .dead_values import drop_dead_values
-from .fusion import SHORT_AXIS, Group, fuse
+from .fusion import SHORT_AXIS, Cluster, fuse
 from .instructions import Block, Instruction, Program
 from .lowering import Lowered, lower, needed_after
 
@@ -80,33 +78,24 @@ def plan_for(program: Program, mode: str) -> Plan:
     return plans.fused[everything]
 
 
-def _generator(device: str) -> tuple[int, Callable[[FusedKernel], Compiled | None]]:
-    if device != CPU:
-        backend = backend_of(device)
-        return backend.task_elements, functools.partial(backend.compile, device)
-    from arrayx_backends.cpu import fused
-
-    return fused.TASK_ELEMENTS, fused.compile_kernel
-
-
-def is_worth_a_kernel(group: Group, device: str) -> bool:
+def is_worth_a_kernel(cluster: Cluster, device: str) -> bool:
     """The eager loops are as good for small arrays on the CPU, and for one plain instruction."""
-    size = max(member.instruction.extent.size for member in group.members)
-    is_awkward = len(group.order) > 1 and (
-        group.members[0].reduced or group.lengths[group.order[-1]] <= SHORT_AXIS
+    size = max(member.instruction.extent.size for member in cluster.members)
+    is_awkward = len(cluster.order) > 1 and (
+        cluster.members[0].reduced or cluster.lengths[cluster.order[-1]] <= SHORT_AXIS
     )
-    return bool(len(group.members) > 1 or is_awkward) and (size >= LARGE or device != CPU)
+    return bool(len(cluster.members) > 1 or is_awkward) and (size >= LARGE or device != CPU)
 
 
 def lowered_steps(
     program: Program, blocks: list[Block], everything: bool
 ) -> list[tuple[list[Instruction], Lowered | None]]:
     """The program in pieces: some instructions, and the kernel that can replace them."""
-    task_elements = _generator(program.device)[0]
+    task_elements = backend_of(program.device).task_elements
     steps = fuse(program) if task_elements else program.instructions
     pieces: list[tuple[list[Instruction], Lowered | None]] = []
     for step, needed in zip(steps, needed_after(steps, program), strict=True):
-        if isinstance(step, Group):
+        if isinstance(step, Cluster):
             is_wanted = everything or is_worth_a_kernel(step, program.device)
             lowered = lower(step, needed, blocks, task_elements) if is_wanted else None
             pieces.append(([member.instruction for member in reversed(step.members)], lowered))
@@ -116,10 +105,10 @@ def lowered_steps(
 
 
 def _compiled(program: Program, everything: bool) -> Plan:
-    compile_kernel, blocks = _generator(program.device)[1], list(program.blocks)
+    backend, blocks = backend_of(program.device), list(program.blocks)
     work: list[Instruction | KernelCall] = []
     for instructions, lowered in lowered_steps(program, blocks, everything):
-        if lowered is None or (compiled := compile_kernel(lowered.kernel)) is None:
+        if lowered is None or (compiled := backend.compile(program.device, lowered.kernel)) is None:
             work += instructions
             continue
         operands = [(stream.block, stream.offset) for stream in lowered.streams]

@@ -6,16 +6,12 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.core import lowering
+from arrayx_signatures.core import options
 from arrayx_signatures.core._native import Op, is_arrayx, is_deferred, ndarray
-from arrayx_signatures.core.devices import current_device, default_device
-from arrayx_signatures.core.dispatch import dispatch
-from arrayx_signatures.core.fused import REDUCTIONS
 from arrayx_signatures.core.hints import NO_VALUE
-from arrayx_signatures.core.rows import Family, Kind, Reads, Row
+from arrayx_signatures.core.rows import Family, Kind, Row, ax
 
 from ._recorder import Declined, InstructionRecorder, Trace, device_of
-from .instructions import POSITIONS
 from .ordinary_calls import is_ordinary
 from .results import with_numpy_scalars
 
@@ -24,7 +20,7 @@ _PLAIN = (int, float, str, type, type(None), type(NO_VALUE), numpy.dtype, numpy.
 _FLOAT32 = numpy.dtype(numpy.float32)
 
 
-class Recording(InstructionRecorder):
+class ThreadRecorder(InstructionRecorder):
     def __init__(self) -> None:
         self.trace = Trace("auto")
 
@@ -38,44 +34,35 @@ class Recording(InstructionRecorder):
     def finish(self, result: Any) -> Any:
         return result if type(result) is ndarray else with_numpy_scalars(result)
 
-    def before_shared_write(self) -> None:
-        if any(claim.is_shared for claim in self.trace.claims):
+    def before_exposed_write(self) -> None:
+        if any(claim.is_exposed for claim in self.trace.claims):
             self.trace.flush("a write")
 
     def call(self, op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Any row but a ufunc."""
         row = op.row
-        if row.reads is Reads.LAYOUT:
-            return dispatch(op, args, kwargs)
         try:
-            if row.name in REDUCTIONS or row.name in POSITIONS:
+            if row.kind is Kind.PRIMITIVE and row.family in (Family.REDUCTION, Family.ALONG_AXIS):
                 return self.reduce(op, *args, **kwargs)
-            if row.name == "choose_by":
+            if op is ax.prims.where:
                 return self.choose(*args)
-            if row.name == "snapshot" and is_deferred(args[0]) and args[0].dtype.kind == "f":
+            if op is ax.snapshot and is_deferred(args[0]) and args[0].dtype.kind == "f":
                 return args[0].copy("K")
             device = _device_of_plain_call(row, args, kwargs)
         except Declined:
             return NotImplemented
         if row.family is Family.VIEW:
-            return lowering.run_view(op, device, args, kwargs)
-        if row.kind is not Kind.COMPOSITE or (row.name == "setitem" and not _is_masked(*args)):
+            return options.run_view(op, device, args, kwargs)
+        if row.kind is not Kind.COMPOSITE or (op is ax.setitem and not _is_masked(*args)):
             return NotImplemented
         if op.reference is None:
-            return _run_body(op, device, args, kwargs)
+            return options.run_body(op, args, kwargs)
         if is_ordinary(row.declaration, args, kwargs):
             try:
-                return _run_body(op, device, args, kwargs)
+                return options.run_body(op, args, kwargs)
             except (TypeError, ValueError, OverflowError, IndexError):
                 pass  # NumPy has its own error for this call, or none
         return NotImplemented
-
-
-def _run_body(op: Op[..., Any], device: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if device == current_device():
-        return lowering.run_body(op, args, kwargs)
-    with default_device(device):
-        return lowering.run_body(op, args, kwargs)
 
 
 def _device_of_plain_call(row: Row, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import Op, ufunc
+from arrayx_signatures import lazy
+from arrayx_signatures.core._native import registered_ops, ufunc
 from arrayx_signatures.core.devices import backend_of
+from arrayx_signatures.core.rows import ax
 
 from .expressions import is_fusable
-from .instructions import POSITIONS, DType
+from .instructions import DType
 
+_launch = lazy.Module("arrayx_signatures.core.planning.launch")
 DTYPES = frozenset(map(numpy.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()))
 
 
@@ -29,7 +31,7 @@ def resolve(op: ufunc, *types: DType | str) -> tuple[DType, ...] | None:
         return None
     # A comparison takes any Python integer. One that the other dtype cannot hold is declined later.
     loop = tuple(strong[0] if kind.hasobject and strong else kind for kind in loop)
-    may_raise = op.row.name == "power" and loop[0].kind == "i"
+    may_raise = op is ax.power and loop[0].kind == "i"
     return loop if DTYPES.issuperset(loop) and not may_raise else None
 
 
@@ -38,14 +40,11 @@ def casts(source: DType, target: DType) -> bool:
     return target in DTYPES and bool(numpy.can_cast(source, target, "same_kind"))
 
 
-@functools.cache
-def reduced_dtype(op: Op[..., Any], dtype: DType) -> Any:
-    axes = {"axis": 0} if op.row.name in POSITIONS else {"axes": (0,)}
-    return op.reference(numpy.ones(1, dtype), **axes, keepdims=False).dtype
+def _inputs(name: str, dtype: DType) -> tuple[DType, ...]:
+    op = registered_ops().get(name)
+    return (dtype,) * (3 if op is ax.prims.where else getattr(op, "nin", 1))
 
 
 def needs_no_host(device: str, name: str, dtype: DType) -> bool:
-    from arrayx_signatures.core.on_device.launch import stand_in
-
-    is_compiled = backend_of(device).task_elements and is_fusable(name, (dtype,), dtype)
-    return bool(is_compiled or stand_in(device, name, dtype))
+    is_compiled = backend_of(device).task_elements and is_fusable(name, _inputs(name, dtype), dtype)
+    return bool(is_compiled or _launch.stand_in(device, name, dtype))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import Scalar, assemble, ndarray
+from arrayx_signatures.core._native import Scalar, ndarray, wrap
 from arrayx_signatures.core.rows import ax
 
 
@@ -15,4 +15,4 @@ def as_array(value: Any) -> ndarray:
         return value
     if type(value) is Scalar:
         return ax.asarray(value)  # type: ignore[no-any-return]
-    return assemble(numpy.asarray(value))
+    return wrap(numpy.asarray(value))  # type: ignore[no-any-return]

@@ -7,7 +7,7 @@ from typing import Any
 
 import arrayx as ax
 from arrayx_signatures.core import trees
-from arrayx_signatures.table._common import at_least_single, cast, operand, squared_magnitude
+from arrayx_signatures.table.helpers import at_least_single, cast, operand, squared_magnitude
 
 from ._optimizer import check_not_negative
 

@@ -11,7 +11,7 @@ import numpy
 import arrayx as ax
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import is_arrayx, is_numpy_scalar
-from arrayx_signatures.table._common import at_least_single, cast, operand
+from arrayx_signatures.table.helpers import at_least_single, cast, operand
 
 State = dict[str, Any]
 Slots = dict[str, Any]

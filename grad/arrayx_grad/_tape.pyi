@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import Level, Op, Record, ndarray
+from arrayx_signatures.core._native import Level, Op, Tracer, ndarray
 
 OUT: int
 SHAPE: int
@@ -13,7 +13,7 @@ REST: int
 class Place: ...
 class Frame: ...
 
-class Track(Record):
+class Track(Tracer):
     frame: Frame
     spoiled: bool
 
@@ -48,7 +48,7 @@ class Rule:
 class Scattered:
     def __init__(self, indices: tuple[Any, ...], values: Any) -> None: ...
 
-class Trace:
+class FinishedTape:
     def pull(self, cotangents: Sequence[Any], consume: bool = False) -> list[Shadow | None]: ...
 
 class Tape(Level):
@@ -59,7 +59,7 @@ class Tape(Level):
     ) -> None: ...
     def begin_checkpoint(self) -> int | None: ...
     def end_checkpoint(self, start: int) -> None: ...
-    def trace(self, outputs: Sequence[Any]) -> Trace: ...
+    def finish(self, outputs: Sequence[Any]) -> FinishedTape: ...
 
 RULES: dict[str, Rule]
 

@@ -2,9 +2,9 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.dict cimport PyDict_GetItem
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF
 from libc.string cimport memcmp, memcpy
 from numpy cimport npy_intp
 
@@ -12,19 +12,25 @@ from arrayx_signatures.core._native cimport (
     ADD_TO,
     ASSIGN,
     FILL,
+    MAX_DIMS,
+    PRIVATE,
     Level,
-    Record,
+    Tracer,
     Saved,
     Scalar,
-    attach_record,
+    are_distinct,
+    attach_tracer,
+    batch_level_of,
+    before_read,
     duplicate,
     element_of,
-    find_record,
+    find_tracer,
     hide,
     holds_numbers,
     is_array,
     is_deferred,
     is_exact_numpy,
+    is_private,
     is_recording,
     level_of,
     memory_bounds,
@@ -35,15 +41,18 @@ from arrayx_signatures.core._native cimport (
     root_of,
     save,
     store,
-    wrap_scalar,
+    strided_layout,
+    wrap,
+    wrap_memory,
     wrap_view,
 )
 
 import numpy
 
+from arrayx_signatures import lazy
 from arrayx_signatures.core._native import eagerly
 from arrayx_signatures.core.rows import ax
-from arrayx_signatures.table._common import counting
+from arrayx_signatures.table.helpers import counting
 
 cnp.import_array()
 
@@ -51,4 +60,5 @@ include "src/frames.pxi"
 include "src/shadows.pxi"
 include "src/formulas.pxi"
 include "src/recording.pxi"
+include "src/checkpoints.pxi"
 include "src/reversing.pxi"

@@ -1,6 +1,6 @@
 """The level of `vmap`.
 
-The function sees arrays with the shape of one example. Each has a record that holds the
+The function sees arrays with the shape of one example. Each has a tracer that holds the
 whole batch, in an array with one more axis, and the same view of every example in it.
 """
 
@@ -14,25 +14,27 @@ from numpy.lib.array_utils import byte_bounds
 
 from arrayx_signatures.core._native import (
     FILL,
+    PRIVATE,
     Level,
     Op,
-    Record,
+    Tracer,
+    active_levels,
     address_of,
-    assemble,
     duplicate,
+    expose,
     innermost_level,
-    is_shared,
     layout_of,
-    mark_shared,
     ndarray,
+    new_owner,
     owner_of,
     placement_of,
+    sharing_of,
     store,
 )
+from arrayx_signatures.core.layout import has_distinct_elements, restride
 from arrayx_signatures.core.nested import map_leaves
 from arrayx_signatures.core.rows import ax
 
-from ._tape import has_distinct_elements, restride
 from .nans import current_watch
 from .rules import batching
 from .values import is_numeric
@@ -42,7 +44,7 @@ class NeedsLoop(BaseException):
     """Abandons a batched run. It is not an Exception, so that user code lets it pass."""
 
 
-class Batch(Record):
+class Batch(Tracer):
     __slots__ = ("address", "array", "is_argument")
 
     def __init__(self, array: ndarray, example: ndarray) -> None:
@@ -61,8 +63,8 @@ class Batching(Level):
 
     def close(self, succeeded: bool) -> None:
         if self.needs_loop:
-            for record, before in self._undo.items():
-                record.array[...] = before
+            for tracer, before in self._undo.items():
+                tracer.array[...] = before
         self.arguments, self._undo, self._read_only = [], {}, []
 
     def switch_to_loop(self, reason: str) -> NoReturn:
@@ -100,24 +102,23 @@ class Batching(Level):
         layout = (
             layout_of(batch)[0, ...] if self.size else numpy.empty(batch.shape[1:], batch.dtype)
         )
-        example = assemble(layout, None, placement_of(batch), batch.ndim == 1)
-        if is_argument and is_shared(batch):
-            mark_shared(example)
-        record = Batch(batch, example)
-        record.is_argument = is_argument
-        self.attach(example, record)
+        sharing = sharing_of(batch) if is_argument else PRIVATE
+        example = new_owner(layout, sharing, placement_of(batch), batch.ndim == 1)
+        tracer = Batch(batch, example)
+        tracer.is_argument = is_argument
+        self.attach(example, tracer)
         return example
 
     def is_batched(self, value: Any) -> bool:
-        return self.record_on(value) is not None
+        return self.tracer_on(value) is not None
 
     def batch_of(self, value: Any) -> ndarray:
         """All the examples of `value`, which if it is not batched are the same."""
-        record = self.record_on(value)
-        if record is None:
+        tracer = self.tracer_on(value)
+        if tracer is None:
             return ax.broadcast_to(value, (self.size, *value.shape))  # type: ignore[no-any-return]
-        view, batch = layout_of(value), record.array
-        offset = address_of(view) - record.address if view.size and self.size else 0
+        view, batch = layout_of(value), tracer.array
+        offset = address_of(view) - tracer.address if view.size and self.size else 0
         whole = restride(
             batch, offset, (self.size, *view.shape), (batch.strides[0], *view.strides), view.dtype
         )
@@ -153,14 +154,12 @@ class Batching(Level):
         self._require_alive()
         if op.row.writes or any(target is not None for target in op.row.written(args, kwargs)):
             self.switch_to_loop(f"run {op.row.name} on one")
-        if (
-            op.row.name == "searchsorted"
-            and len(args) > 1
-            and not any(map(self.is_batched, (args[0], *args[2:], *kwargs.values())))
-        ):
-            batch = self.batch_of(ax.asarray(args[1]))
+        at = op.row.positional.index(name) if (name := op.row.elementwise_in) else len(args)
+        before, after = args[:at], args[at + 1 :]
+        if at < len(args) and not any(map(self.is_batched, (*before, *after, *kwargs.values()))):
+            batch = self.batch_of(ax.asarray(args[at]))
             return self._for_all(
-                self.below, lambda: self.example_of(op(args[0], batch, *args[2:], **kwargs))
+                self.below, lambda: self.example_of(op(*before, batch, *after, **kwargs))
             )
 
         def run(index: int) -> Any:
@@ -195,21 +194,21 @@ class Batching(Level):
         self._for_all(self.below, self._store, target, indices, value, mode)
 
     def _store(self, target: ndarray, indices: tuple[Any, ...], value: Any, mode: int) -> None:
-        record = self.record_on(target) or self._promote(
+        tracer = self.tracer_on(target) or self._promote(
             owner_of(target), mode == FILL and owner_of(target) is target
         )
-        if record.is_argument and record not in self._undo:
+        if tracer.is_argument and tracer not in self._undo:
             others = [
                 x
                 for x in self.arguments
-                if x is not record.array and placement_of(x) is placement_of(target)
+                if x is not tracer.array and placement_of(x) is placement_of(target)
             ]
-            if not has_distinct_elements(record.array) or any(
-                numpy.may_share_memory(layout_of(x), layout_of(record.array)) for x in others
+            if not has_distinct_elements(tracer.array) or any(
+                numpy.may_share_memory(layout_of(x), layout_of(tracer.array)) for x in others
             ):
                 self.switch_to_loop("write to one")
             if target.flags.writeable:
-                self._undo[record] = duplicate(record.array)
+                self._undo[tracer] = duplicate(tracer.array)
         batching.store(self, target, indices, value, mode)
 
     def _promote(self, top: ndarray, is_blank: bool) -> Batch:
@@ -225,15 +224,15 @@ class Batching(Level):
         batch = restride(memory, address_of(layout) - low, shape, strides, top.dtype)
         if not is_blank:
             store(batch, (), top, FILL)
-        record = Batch(batch, top)
-        self.attach(top, record)
-        return record
+        # Another thread's write to `top` may be missing from the copy, so the loop must run.
+        self.needs_loop |= self.may_loop and self not in active_levels()
+        return self.attach(top, Batch(batch, top))
 
     def forbid_writes(self, *arrays: ndarray) -> None:
         """These would share memory in a loop, and do not here."""
         for array in arrays:
             if not self.is_batched(array) and not self.is_older(array):
-                mark_shared(array)
+                expose(array)
             self._read_only.append(owner_of(array))
 
     # Events that a batched run cannot get past

@@ -12,9 +12,9 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import Level, duplicate, is_arrayx, ndarray, wrap
+from arrayx_signatures.core.arguments import PassedOn, writing_back
 from arrayx_signatures.core.rows import ax
 
-from .arguments import PassedOn, writing_back
 from .batch_level import Batching, NeedsLoop
 from .nans import current_watch
 from .transformed import Transformed

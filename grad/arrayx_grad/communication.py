@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import active_levels, assemble, innermost_level
+from arrayx_signatures.core._native import PRIVATE, active_levels, innermost_level, new_owner
 from arrayx_signatures.core.communication import Route, following_levels, overlooking
 from arrayx_signatures.core.devices import CPU, default_device
 from arrayx_signatures.core.rows import ax
@@ -69,7 +69,7 @@ def _each_column(level: Batching, x: Any, transfer: Run) -> Any:
 
 
 def _zeros(length: int, dtype: numpy.dtype[Any]) -> Any:
-    return assemble(numpy.zeros(length, dtype))
+    return new_owner(numpy.zeros(length, dtype), PRIVATE)
 
 
 def _record(tape: Reverse, op: Any, x: Any, y: Any, route: Route) -> None:
@@ -83,7 +83,7 @@ def _record(tape: Reverse, op: Any, x: Any, y: Any, route: Route) -> None:
             g = _zeros(route.length, dtype) if g is None else g
             return formula.function(g, shape, route), of_anchor
 
-    earlier, tape.anchor = tape.anchor, assemble(numpy.zeros(()))
+    earlier, tape.anchor = tape.anchor, new_owner(numpy.zeros(()), PRIVATE)
     tape.record_custom([x, earlier], [y, tape.anchor], pull)
 
 

@@ -14,7 +14,7 @@ import numpy
 
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import carries_derivative, innermost_level, is_arrayx, layout_of
-from arrayx_signatures.core.duck_arrays import (
+from arrayx_signatures.core.interop.duck_arrays import (
     holds_special,
     is_duck,
     map_held,

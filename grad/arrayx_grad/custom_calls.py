@@ -13,11 +13,11 @@ import numpy
 from arrayx_signatures.core._native import Level, duplicate, innermost_level, is_arrayx, layout_of
 from arrayx_signatures.core.communication import overlooking
 from arrayx_signatures.core.rows import ax
-from arrayx_signatures.table._common import at_least_single, cast
+from arrayx_signatures.table.helpers import at_least_single, cast
 
 from ._tape import is_inexact
 from .batching import vmap
-from .reverse import Recording
+from .reverse import Linearization
 from .values import as_array, is_numeric, own_copy, released, wrapped
 
 Leaves = list[Any]
@@ -60,8 +60,10 @@ class Call(abc.ABC):
     def with_pullback(self, level: Level, leaves: Leaves) -> tuple[Leaves, Callable[[Any], Leaves]]:
         with overlooking(level.depth):
             outputs, pull = self.linearised(_peeled(level, leaves))
-        likes = _adopted(level, outputs)
-        return _adopted(level, outputs), lambda cotangents: pull(zero_filled(cotangents, likes))
+        likes = _copies_to_follow(level, outputs)
+        return _copies_to_follow(level, outputs), lambda cotangents: pull(
+            zero_filled(cotangents, likes)
+        )
 
     def with_tangents(
         self, level: Level, leaves: Leaves, tangents: Leaves
@@ -69,7 +71,7 @@ class Call(abc.ABC):
         primals = _peeled(level, leaves)
         with overlooking(level.depth):
             outputs, pushed = self.pushed(primals, zero_filled(tangents, primals))
-        return _adopted(level, outputs), _adopted(level, pushed)
+        return _copies_to_follow(level, outputs), _copies_to_follow(level, pushed)
 
 
 def _peeled(level: Level, leaves: Leaves) -> Leaves:
@@ -83,7 +85,7 @@ def _peeled(level: Level, leaves: Leaves) -> Leaves:
     return [*map(released, copies)]
 
 
-def _adopted(level: Level, results: Leaves) -> Leaves:
+def _copies_to_follow(level: Level, results: Leaves) -> Leaves:
     """Copies of what the user's code returned, for the level to follow."""
     arrays = [as_array(leaf, "a custom function", "outputs") for leaf in results]
     found = innermost_level(arrays)
@@ -112,7 +114,7 @@ def _transposed(
         results, aux = linear(spread(values, zeros))
         return [0.0 if result is None else result for result in results], aux
 
-    run = Recording(call, [zeros[index] for index in chosen], "a custom rule", has_aux=True)
+    run = Linearization(call, [zeros[index] for index in chosen], "a custom rule", has_aux=True)
     return lambda cotangents: spread(run.pull(cotangents), zeros), run.aux
 
 

@@ -20,13 +20,14 @@ from arrayx_signatures.core._native import (
     ndarray,
     placement_of,
 )
+from arrayx_signatures.core.arguments import PassedOn, needs_wrapping, writing_back
 from arrayx_signatures.core.communication import awaited_in
 from arrayx_signatures.core.devices import CPU, current_device
-from arrayx_signatures.core.mixed import is_field
+from arrayx_signatures.core.layout import has_distinct_elements
 from arrayx_signatures.core.nested import map_leaves
+from arrayx_signatures.core.placing import is_field
 
-from ._tape import Track, alias_of, has_distinct_elements, is_inexact
-from .arguments import PassedOn, needs_wrapping, writing_back
+from ._tape import Track, alias_of, is_inexact
 from .values import as_array
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ ArgNums = int | Sequence[int]
 
 
 class Differentiation(Level):
-    """A level whose arguments each have a record of their own."""
+    """A level whose arguments each have a tracer of their own."""
 
     follow_argument: Callable[[ndarray], Track]
 
@@ -60,7 +61,7 @@ class Differentiation(Level):
         return alias
 
     def before_old_write(self, array: ndarray) -> bool:
-        own, written, placement = self.record_on(array), layout_of(array), placement_of(array)
+        own, written, placement = self.tracer_on(array), layout_of(array), placement_of(array)
         for track, layout, where in self._entered:
             if track is not own and where is placement and numpy.shares_memory(layout, written):
                 track.spoiled = True

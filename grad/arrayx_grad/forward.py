@@ -58,16 +58,14 @@ class Forward(Differentiation, Level):
         self._quiet = context_for_rules()
 
     def follow(self, array: ndarray, tangent: Any = None) -> Tangent:
-        record = Tangent(frame_of(array), tangent)
-        self.attach(array, record)
-        return record
+        return self.attach(array, Tangent(frame_of(array), tangent))
 
     follow_argument = follow
 
     def tangent_of(self, value: Any) -> Any:
         """None if it is zero. It may change with the next write to `value`."""
-        record = track_of(self, value)
-        return None if record is None else record.shadow.read(locate(record.frame, value))
+        tracer = track_of(self, value)
+        return None if tracer is None else tracer.shadow.read(locate(tracer.frame, value))
 
     def process(
         self, op: Op[..., Any], operands: tuple[Any, ...], parameters: dict[str, Any] | None
@@ -135,10 +133,10 @@ class Forward(Differentiation, Level):
         store(target, indices, value, mode)
         if plan is None or (tangent is None and mode == ADD_TO):
             return
-        record, _, place = plan
+        tracer, _, place = plan
         if tangent is not None and tangent.dtype.kind == "c" and target.dtype.kind != "c":
             tangent = tangent.real
-        shadow = (record or self.follow(owner_of(target))).shadow
+        shadow = (tracer or self.follow(owner_of(target))).shadow
         self._quiet.copy().run(
             store, shadow.writable(place), indices, 0 if tangent is None else tangent, mode
         )
@@ -153,9 +151,9 @@ class Forward(Differentiation, Level):
         return outputs  # type: ignore[no-any-return]
 
 
-def _may_change_with(term: Any, tangent: Any, record: Tangent) -> bool:
+def _may_change_with(term: Any, tangent: Any, tracer: Tangent) -> bool:
     """Whether a formula passed on memory that a later write to its operand would update."""
-    return record.shadow.owned and is_arrayx(term) and owner_of(term) is owner_of(tangent)
+    return tracer.shadow.owned and is_arrayx(term) and owner_of(term) is owner_of(tangent)
 
 
 def push_forward(
@@ -170,8 +168,8 @@ def push_forward(
     with Forward() as level:
         entered = [level.enter(array) for array in inputs]
         for alias, tangent in zip(entered, tangents, strict=True):
-            record = track_of(level, alias)
-            record.shadow = Shadow(record.frame, tangent)
+            tracer = track_of(level, alias)
+            tracer.shadow = Shadow(tracer.frame, tangent)
         result, aux = split_aux(fun(structure.unflatten(entered)), has_aux, transform)
         leaves, output_structure = trees.flatten(result)
         outputs = [as_array(leaf, transform, "an output") for leaf in leaves]

@@ -13,7 +13,7 @@ from .batch_level import Batching
 from .batching import vmap
 from .differentiation import ArgNums, differentiable_leaves, partial_call, require_argnums
 from .forward import push_forward
-from .reverse import Recording, check_complex_use
+from .reverse import Linearization, check_complex_use
 from .transformed import Transformed
 from .values import require_callable
 
@@ -52,7 +52,7 @@ def _by_rows(
     require_argnums(argnums, name)
 
     def transformed(*args: Any, **kwargs: Any) -> Any:
-        run = Recording(
+        run = Linearization(
             *partial_call(fun, argnums, args, kwargs, name), name, has_aux, allow_int, args
         )
         check_complex_use(run.inputs, run.outputs, holomorphic, name)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.core._native import innermost_level
-from arrayx_signatures.core.frames import users_frame
 from arrayx_signatures.core.rows import ax
+from arrayx_signatures.core.stack import users_frame
 
 from ._tape import is_inexact
 

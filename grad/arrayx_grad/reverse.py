@@ -47,7 +47,7 @@ class Reverse(Differentiation, Tape):
         return [old if new is None else new for old, new in zip(outputs, followed, strict=True)]
 
 
-class Recording:
+class Linearization:
     """One run of a function of one tree, ready to be pulled back through."""
 
     def __init__(
@@ -71,7 +71,7 @@ class Recording:
             leaves, self.output_structure = trees.flatten(result)
             self.outputs = [as_array(leaf, transform, "an output") for leaf in leaves]
             self._anchored = tape.anchor is not None
-            self._trace = tape.trace([*self.outputs, tape.anchor])
+            self._tape = tape.finish([*self.outputs, tape.anchor])
         self.value = self.output_structure.unflatten(map(released, self.outputs))
         self.aux = released_tree(aux) if has_aux else None
 
@@ -85,9 +85,9 @@ class Recording:
     def _shadows(self, cotangents: Sequence[Any], consume: bool) -> Sequence[Shadow | None]:
         device = self.outputs[0].device if self.outputs else CPU
         if device == current_device():
-            return self._trace.pull(cotangents, consume)
+            return self._tape.pull(cotangents, consume)
         with default_device(device):
-            return self._trace.pull(cotangents, consume)
+            return self._tape.pull(cotangents, consume)
 
 
 def _gradient(shadow: Shadow | None, like: ndarray) -> ndarray:
@@ -101,7 +101,7 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
     The pullback returns a tuple with one cotangent for each argument. It may be called often.
     """
     require_callable(fun, "vjp")
-    run = Recording(lambda args: fun(*args), primals, "vjp", has_aux)
+    run = Linearization(lambda args: fun(*args), primals, "vjp", has_aux)
 
     def pullback(cotangent: Any) -> tuple[Any, ...]:
         """The cotangent of each argument, given one with the structure of the output."""
@@ -123,7 +123,7 @@ def value_and_grad(
     require_argnums(argnums, "grad")
 
     def transformed(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        run = Recording(
+        run = Linearization(
             *partial_call(fun, argnums, args, kwargs, "grad"), "grad", has_aux, allow_int, args
         )
         if not run.output_structure.is_leaf() or run.outputs[0].shape != ():

@@ -9,16 +9,17 @@ import numpy
 
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import (
+    PRIVATE,
     Scalar,
-    assemble,
     is_arrayx,
     is_special,
     layout_of,
     ndarray,
+    new_owner,
     wrap,
 )
 from arrayx_signatures.core.devices import CPU, current_device
-from arrayx_signatures.core.duck_arrays import by_position, holds_special, is_duck, map_held
+from arrayx_signatures.core.interop.duck_arrays import by_position, holds_special, is_duck, map_held
 from arrayx_signatures.core.rows import ax
 
 from ._tape import is_inexact
@@ -55,7 +56,9 @@ def as_array(
     if is_arrayx(leaf):
         return leaf
     array: ndarray = (
-        wrap(leaf) if type(leaf) is numpy.ndarray else assemble(numpy.asarray(leaf), scalar=True)
+        wrap(leaf)
+        if type(leaf) is numpy.ndarray
+        else new_owner(numpy.asarray(leaf), PRIVATE, scalar=True)
     )
     if (device := device_for(beside)) == CPU:
         return array

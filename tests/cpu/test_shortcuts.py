@@ -237,7 +237,7 @@ TAKEN = {
     **dict.fromkeys("column_stack concatenate hstack stack vstack".split(), ([A, A],)),
     **dict.fromkeys(("all", "any"), (A > 0,)),
     **dict.fromkeys(("astype", "ndarray.astype"), (A, numpy.float32)),
-    **dict.fromkeys(("choose_by", "where"), (A > 0, A, 2)),
+    **dict.fromkeys(("prims.where", "where"), (A > 0, A, 2)),
     **dict.fromkeys(("clip", "ndarray.clip"), (A, 0, 1)),
     **dict.fromkeys(("ndarray.conj", "ndarray.conjugate"), (A * 1j,)),
     **dict.fromkeys(("gather", "getitem"), (A, ROWS)),

@@ -12,7 +12,7 @@ from arrayx._conformance.records import RECORDS
 from arrayx._jit import execution
 from arrayx._jit.instructions import POSITIONS
 from arrayx_signatures.core.devices import current_device
-from arrayx_signatures.core.fused import REDUCTIONS
+from arrayx_signatures.core.kernel_ir import REDUCTIONS
 from checks import close, outcome
 from programs import DTYPES, LARGE_SHAPES, SHAPES, TEMPLATES, programs
 from smooth_programs import ALL, drawn_programs, inner, near, slope
@@ -138,12 +138,12 @@ def test_each_fused_ufunc_at_special_values(compiling, row):
             ax.jit(values.check)(row, case, "cpu")
 
 
-@pytest.mark.parametrize("row", [*FUSED_UFUNCS, *REDUCTIONS, *POSITIONS, "choose_by"])
+@pytest.mark.parametrize("row", [*FUSED_UFUNCS, *REDUCTIONS, *POSITIONS, "prims.where"])
 def test_each_fusable_row_runs_in_a_kernel(compiling, launches, monkeypatch, row):
     monkeypatch.setattr(execution, "_run", None)  # it runs what no kernel has
     op, is_whole = ax.ops[row], "bitwise" in row or row in ("invert", "reduce_prod")
     x, y = numpy.random.default_rng(0).uniform(0.5, 3, (2, 5, 4)).astype("l" if is_whole else "d")
-    operands = {"power": [x, 3], "choose_by": [x > y, x, y]}.get(
+    operands = {"power": [x, 3], "prims.where": [x > y, x, y]}.get(
         row, [x, y][: getattr(op, "nin", 1)]
     )
     options = {"axis": 1} if row in POSITIONS else {"axes": (1,)} if row in REDUCTIONS else {}

@@ -11,7 +11,7 @@ import arrayx as ax
 from arrayx import nn
 from arrayx.testing import check_grads
 from arrayx_backends.cpu import attention as shortcuts
-from arrayx_signatures.table.nn import _attention_blocks
+from arrayx_signatures.table.decompositions import attention as bands
 from arrayx_signatures.table.nn.attention import blockwise_attention
 from checks import close
 from layer_checks import few, generators, same_as_pytorch
@@ -27,8 +27,8 @@ def normal(*shapes, dtype=float):
 
 @pytest.fixture
 def narrow_bands(monkeypatch):
-    monkeypatch.setattr(_attention_blocks, "BAND_ELEMENTS", 1)
-    monkeypatch.setattr(_attention_blocks, "MIN_BAND_ROWS", 2)
+    monkeypatch.setattr(bands, "BAND_ELEMENTS", 1)
+    monkeypatch.setattr(bands, "MIN_BAND_ROWS", 2)
 
 
 @pytest.mark.torch
@@ -240,7 +240,7 @@ def test_results_do_not_depend_on_the_thread_count(threads):
 @pytest.mark.parametrize("widest", [0, 64])
 def test_memory_is_linear_in_the_length(widest, monkeypatch):
     monkeypatch.setattr(shortcuts, "WIDEST_VECTOR", widest)
-    monkeypatch.setattr(_attention_blocks, "BAND_ELEMENTS", 1 << 17)
+    monkeypatch.setattr(bands, "BAND_ELEMENTS", 1 << 17)
     (q,) = normal((4096, 4), dtype="f4")
     tracemalloc.start()
     try:

@@ -12,8 +12,8 @@ import arrayx as ax
 from arrayx._conformance.records import RECORDS
 from arrayx.testing import check_grads
 from arrayx_grad._tape import RULES
-from arrayx_grad.rules import batching, load_rule
-from arrayx_signatures.core.dispatch import forced_bodies
+from arrayx_grad.rules import batching
+from arrayx_signatures.core.options import forced_bodies
 from arrayx_signatures.core.rows import Family, Kind
 from row_calls import CALLS, NO_DERIVATIVE, each_call, same_results
 
@@ -136,18 +136,17 @@ RECURSIVE = {"arange", "getitem", "setitem"}
 
 
 def test_every_primitive_has_its_rules():
-    load_rule("special.erf")
-    load_rule("nn.correlation")
+    RULES.load_all()
     for name, op in ax.ops.items():
         if op.row.is_canonical:
-            assert batching.rule_for(op) or name == "slide", name
+            assert batching.rule_for(op) or name == "prims.correlate", name
             can_be_floating = any(
                 t[-1] in "dD" or t[-2:] == "di" for t in getattr(op, "types", ["d"])
             )
             assert (
                 name in RULES
                 or not can_be_floating
-                or name.endswith(("_order", "first_max", "first_min"))
+                or name.endswith(("argsort", "argpartition", "argmax", "argmin"))
             ), name
 
 

@@ -11,7 +11,7 @@ import scipy.spatial
 from hypothesis import strategies as st
 
 import arrayx as ax
-from arrayx._mirror import OWN_ROWS
+from arrayx._namespaces import manifest
 from checks import close, run_python, same
 
 RNG = numpy.random.default_rng(0)
@@ -31,7 +31,7 @@ def test_rows_load_on_first_use_and_stay_out_of_star_imports():
 
 
 def test_the_lazy_names_are_the_declared_rows():
-    listed = {f"{module}.{name}" for module, names in OWN_ROWS.items() for name in names}
+    listed = {f"arrayx.{name}" for name in manifest.ROWS if not name.endswith(".")}
     assert ax.topk is ax.ops["topk"]
     assert listed == {
         f"arrayx.{name}"

@@ -12,7 +12,6 @@ from mpmath import mp, mpf
 import arrayx as ax
 from arrayx import special
 from arrayx_grad._tape import RULES
-from arrayx_grad.rules import load_rule
 from checks import close
 
 INF = numpy.inf
@@ -142,8 +141,8 @@ SLOPES = {
     "special.kl_div": ([POSITIVE] * 2, lambda x, y: mp.log(x / y), lambda x, y: 1 - x / y),
 }
 # Their slopes are 0, 1 or a power of two, or they are private.
-EXACT = """ceil choose_by floor floor_divide heaviside ldexp nextafter rint round_to scale share
-snapshot spacing trunc unscale special.gammasgn special.psi_derivative""".split()
+EXACT = """ceil prims.where floor floor_divide heaviside ldexp nextafter rint prims.round scale
+share snapshot spacing trunc unscale special.gammasgn special.psi_derivative""".split()
 # The relative error of SciPy's own values, from which these slopes are made.
 INHERITED = {
     ("special.beta", "float32"): 1e-4,
@@ -211,7 +210,7 @@ def test_slope(name, dtype):
 
 
 def test_every_pointwise_rule_is_swept():
-    load_rule("special.erf")
+    RULES.load_all()
     assert {name for name, rule in RULES.items() if rule.is_pointwise} == {*SLOPES, *EXACT}
 
 

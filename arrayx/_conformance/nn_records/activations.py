@@ -14,6 +14,8 @@ RECORDS = {
     "nn.gelu": "f(a); f(a, 'tanh')",
     "nn.softplus": "f(a, 2, 1)",
     "nn.softmax": "f(t, 1)",
+    "nn.probabilities": "f(t, 1)",
+    "nn.log_probabilities": "f(t, 1)",
     "nn.softmin": "f(a, -1)",
     "nn.log_softmax": "f(a, -1)",
     "nn.gumbel_softmax": "f(a, 0.7, rng=np.random.default_rng(0))",

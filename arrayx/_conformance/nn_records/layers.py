@@ -13,6 +13,7 @@ _RECORDS = {
     "instance_norm": "f(t)",
     "group_norm": "f(t.mT, 2, v)",
     "layer_norm": "f(a, 4, v, w)",
+    "normalized": "f(a, (1,), v, w, 1e-5)",
     "rms_norm": "f(a, 4, v, 1e-6)",
     "local_response_norm": "f(t, 2, 0.5)",
     "batch_norm_stats": "f(t, 1e-5)",
@@ -61,6 +62,6 @@ _RECORDS = {
     "ctc_loss": "f(a[:2], [1], [2], [1])",
 }
 RECORDS = {f"nn.{name}": record for name, record in _RECORDS.items()}
-RECORDS["attention_pullback"] = (
+RECORDS["nn.attention_pullback"] = (
     "f(a, b, b, None, u[:, None], u[:, None] + 2, a, u[:, None], options=(0.1, 0, None))"
 )

@@ -18,12 +18,12 @@ cdef class InstructionRecorder(Recorder):
         """A ufunc, with no option but `out`."""
         try:
             loop, name = loop_of(op, inputs), op.row.name
-            if name.startswith("special.") and reports_special_errors():
+            if op.row.has_own_errstate and reports_special_errors():
                 raise Declined
-            if name == "matmul" and out is None:
+            if op.row.family is Family.CONTRACTION and out is None:
                 return self.multiply_matrices(inputs, loop)
             if op.signature is None and (out is None or (type(out) is ndarray and casts(loop[-1], out.dtype))):
-                return self.elementwise(name, inputs, loop, out, False)
+                return self.elementwise(name, inputs, loop, out, False, op is ax.power)
         except Declined:
             pass
         return NotImplemented
@@ -40,7 +40,7 @@ cdef class InstructionRecorder(Recorder):
 
     def choose(self, condition, x, y):
         loop = (BOOL, *loop_of(ax.maximum, (x, y)))
-        return self.elementwise("choose_by", (condition, x, y), loop, None, False)
+        return self.elementwise(ax.prims.where.row.name, (condition, x, y), loop, None, False, False, False)
 
     def reduce(self, op, a, *, bint keepdims, tuple axes=(), axis=None):
         name, axes = op.row.name, axes if axis is None else (axis,)
@@ -48,7 +48,8 @@ cdef class InstructionRecorder(Recorder):
         if not axes:
             raise Declined
         cdef ndarray given = self.readable((a,), (a.dtype,), device)[0]
-        result, kept = new_reduced(device, given, axes, keepdims, reduced_dtype(op, a.dtype), axis is not None)
+        dtype = results_of(op, a, keepdims=keepdims, **({"axes": axes} if axis is None else {"axis": axis}))[0].dtype
+        result, kept = new_reduced(device, given, axes, keepdims, dtype, axis is not None)
         cdef Trace trace = self.trace_on(device)
         with trace.lock:
             source = trace.view_of(given, False)
@@ -56,7 +57,7 @@ cdef class InstructionRecorder(Recorder):
         self.after_recording(cnp.PyArray_SIZE(given.view), False)
         return result
 
-    cdef object elementwise(self, str name, tuple inputs, tuple loop, ndarray out, bint is_first_write):
+    cdef object elementwise(self, str name, tuple inputs, tuple loop, ndarray out, bint is_first_write, bint is_power=False, bint scalar_if_0d=True):
         cdef Shape shape
         cdef tuple operands = (*inputs, out), read_as = loop[: len(inputs)]
         dtype, device = loop[-1], device_of(operands, name, loop[-2])
@@ -65,25 +66,25 @@ cdef class InstructionRecorder(Recorder):
             self.require_writable(out, &shape)
         cdef list given = self.readable(inputs, loop, device)
         exponent = None
-        if name == "power" and not is_array(given[1]) and given[1] in CHEAP_EXPONENTS:
+        if is_power and not is_array(given[1]) and given[1] in CHEAP_EXPONENTS:
             exponent = float(given[1])
         cdef Trace trace = self.trace_on(device)
-        cdef bint is_shared = out is not None and owner(out).birth < 0
+        cdef bint is_exposed = out is not None and not is_private(out)
         with trace.lock:
             sources = tuple([trace.source_of(operand) for operand in given])
-            if is_shared:
+            if is_exposed:
                 self.require_no_alias(out)
             if out is None or not self.can_write_directly(out, dtype, sources):
-                result = new_result(device, &shape, dtype, given, name != "choose_by", trace.expects_to_keep(shape.size))
+                result = new_result(device, &shape, dtype, given, scalar_if_0d, trace.expects_to_keep(shape.size))
                 written = trace.view_of(result, True)
                 trace.append(name, written, sources, read_as, (), exponent)
                 name, sources, read_as, exponent = "copy", (written,), (dtype,), None
             if out is not None:
-                is_whole = shape.size == cnp.PyArray_SIZE(owner(out).view) and not is_shared
+                is_whole = shape.size == cnp.PyArray_SIZE(owner(out).view) and not is_exposed
                 result, written = out, trace.view_of(out, is_first_write and is_whole)
                 if name != "copy" or sources != (written,):
                     trace.append(name, written, sources, read_as, (), exponent)
-        self.after_recording(shape.size, is_shared)
+        self.after_recording(shape.size, is_exposed)
         return result
 
     cdef object multiply_matrices(self, tuple inputs, tuple loop):
@@ -113,40 +114,36 @@ cdef class InstructionRecorder(Recorder):
         for value in inputs:
             array = layout(value)
             if is_array(value):
-                settle(<ndarray>value, False, self.trace)
-                if not self.may_change_unseen(<ndarray>value) and (array.ndim or device != CPU or is_deferred(value)):
+                materialize(<ndarray>value, False, self.trace)
+                if not may_change_unseen(<ndarray>value, self.since) and (array.ndim or device != CPU or is_deferred(value)):
                     given.append(value)
                     continue
                 if device != CPU:
                     raise Declined
-                settle(<ndarray>value)
+                materialize(<ndarray>value, False, None)
                 value = array
             if array is None or array.ndim == 0:
                 given.append(as_scalar(value, loop[len(given)]))
             elif cnp.PyArray_SIZE(array) < LARGE or device != CPU or any([is_deferred(x) for x in inputs]):
-                given.append(assemble(value.copy("K")).to_device(device))
+                given.append(new_owner(value.copy("K"), PRIVATE).to_device(device))
             else:
                 raise Declined
         return given
 
-    cdef inline bint may_change_unseen(self, ndarray array) noexcept:
-        """Whether code outside arrayx has come to know the memory during the call."""
-        return owner(array).birth <= -self.since
-
     cdef int require_writable(self, ndarray out, Shape* shape) except -1:
         if out.view.ndim != shape.ndim or cnp.PyArray_SIZE(out.view) != shape.size:
             raise Declined
-        if not cnp.PyArray_ISWRITEABLE(out.view) or self.may_change_unseen(out):
+        if not cnp.PyArray_ISWRITEABLE(out.view) or may_change_unseen(out, self.since):
             raise Declined
         if not (cnp.PyArray_ISONESEGMENT(out.view) or has_distinct_elements(out)):
             raise Declined
-        return settle(out, True, self.trace)
+        return materialize(out, True, self.trace)
 
     cdef int require_no_alias(self, ndarray out) except -1:
         """Two blocks that are shared with other code may be one, which instructions cannot say."""
         cdef Claim claim, own = self.trace.claim_on(out)
         for claim in self.trace.claims:
-            if claim is not own and claim.is_shared and may_overlap(claim.held, owner(out)):
+            if claim is not own and claim.is_exposed and may_overlap(claim.held, owner(out)):
                 raise Declined
         return 0
 
@@ -171,7 +168,7 @@ cdef class InstructionRecorder(Recorder):
         return self.trace
 
     cdef int after_recording(self, npy_intp size, bint wrote_shared_memory) except -1:
-        cdef bint is_small = size < LARGE and not self.is_greedy and self.trace.device == CPU
+        cdef bint is_small = size < LARGE and not self.defers_all and self.trace.device == CPU
         self.small_run = self.small_run + 1 if is_small else 0
         if wrote_shared_memory:
             self.trace.flush("a write to memory that is shared with other code")

@@ -1,17 +1,17 @@
-# The dtypes, shapes and memory of a deferred call, which are settled when it is made.
+# The dtypes, shapes and memory of a deferred call, which are fixed when it is made.
 
 cdef extern from "numpy/arrayobject.h":
     object tuple_of_lengths "PyArray_IntTupleFromIntp" (int count, npy_intp* lengths)
 
 
 cdef enum:
-    MAX_DIMS = 16
+    MAX_FUSED_DIMS = 16
 
 
 cdef struct Shape:
     int ndim
     npy_intp size
-    npy_intp lengths[MAX_DIMS]
+    npy_intp lengths[MAX_FUSED_DIMS]
 
 
 cdef object BOOL = numpy.dtype(bool)
@@ -64,7 +64,7 @@ cpdef str device_of(operands, str name, dtype):
     for operand in operands:
         if (array := layout(operand)) is None:
             continue
-        if array.ndim > MAX_DIMS or cnp.PyArray_SIZE(array) == 0 or array.descr not in DTYPES:
+        if array.ndim > MAX_FUSED_DIMS or cnp.PyArray_SIZE(array) == 0 or array.descr not in DTYPES:
             raise Declined
         if not cnp.PyArray_CHKFLAGS(array, cnp.NPY_ARRAY_ALIGNED):
             raise Declined
@@ -121,45 +121,33 @@ cdef inline void add_axis(Shape* shape, npy_intp length) noexcept:
     shape.size *= length
 
 
-cdef bint descends(cnp.ndarray array, int skipped=0) noexcept:
-    """Whether the axes are in C order in memory, gaps and repeats aside."""
-    cdef npy_intp previous = 0
-    cdef int axis
-    for axis in range(array.ndim - skipped):
-        if array.shape[axis] > 1 and array.strides[axis] != 0:
-            if 0 < previous < abs(array.strides[axis]):
-                return False
-            previous = abs(array.strides[axis])
-    return True
-
-
 cdef ndarray new_result(str device, Shape* shape, cnp.dtype dtype, like, bint scalar_if_0d, bint recycled=True):
     """Memory with NumPy's layout. Until it is computed, it takes up only addresses."""
-    cdef npy_intp steps[MAX_DIMS]
+    cdef npy_intp steps[MAX_FUSED_DIMS]
     cdef bint scalar = scalar_if_0d and shape.ndim == 0
     strides = None
     for operand in like:
-        if is_array(operand) and not descends((<ndarray>operand).view):
+        if is_array(operand) and not descends((<ndarray>operand).view, 0):
             layouts = [layout(x) for x in like if is_array(x)]
             strides = strides_like(tuple_of_lengths(shape.ndim, shape.lengths), dtype.itemsize, layouts)
             break
     if device != CPU:
         placement = Placement(device, None, shape.size * dtype.itemsize)
         lengths = tuple_of_lengths(shape.ndim, shape.lengths)
-        return assemble(numpy.ndarray(lengths, dtype, placement.phantom, 0, strides), None, placement, scalar)
+        return new_owner(numpy.ndarray(lengths, dtype, placement.phantom, 0, strides), PRIVATE, placement, scalar)
     if not recycled:
-        return wrap_view(numpy.ndarray(tuple_of_lengths(shape.ndim, shape.lengths), dtype, strides=strides), None)
+        return wrap_memory(numpy.ndarray(tuple_of_lengths(shape.ndim, shape.lengths), dtype, strides=strides), PRIVATE)
     for axis, stride in enumerate(strides or ()):
         steps[axis] = stride
     view = new_array(dtype.type_num, shape.ndim, shape.lengths, NULL if strides is None else &steps[0])
-    return wrap_scalar(view) if scalar else wrap_view(view, None)
+    return wrap_memory(view, PRIVATE, scalar)
 
 
 cdef tuple new_reduced(str device, ndarray a, tuple axes, bint keepdims, dtype, bint in_c_order):
     """The result of a reduction, and a view of it that has the reduced axes."""
     cdef Shape shape
-    cdef npy_intp lengths[MAX_DIMS]
-    cdef npy_intp strides[MAX_DIMS]
+    cdef npy_intp lengths[MAX_FUSED_DIMS]
+    cdef npy_intp strides[MAX_FUSED_DIMS]
     cdef int axis, position = 0
     shape.ndim, shape.size = 0, 1
     for axis in range(a.view.ndim):
@@ -167,7 +155,7 @@ cdef tuple new_reduced(str device, ndarray a, tuple axes, bint keepdims, dtype, 
         if keepdims or axis not in axes:
             strides[shape.ndim] = a.view.strides[axis]
             add_axis(&shape, lengths[axis])
-    model = wrap_view(new_view(a.view, shape.ndim, shape.lengths, strides, a.view.data), None)
+    model = wrap_view(new_view(a.view, shape.ndim, shape.lengths, strides, a.view.data), a)
     cdef ndarray result = new_result(device, &shape, dtype, () if in_c_order else (model,), True)
     if keepdims:
         return result, result

@@ -61,10 +61,10 @@ cdef class Trace:
         if self.is_interrupted():
             raise RuntimeError("a finalizer or a signal handler cannot use arrays that jit is working on")
         try:
-            flush(self, reason)
+            run_uninterrupted(self, reason)
         except BaseException:
-            if self.claims:  # a signal came before `flush` could hold it back
-                flush(self, reason)
+            if self.claims:  # a signal came before it could be held back
+                run_uninterrupted(self, reason)
             raise
 
     cdef bint expects_to_keep(self, npy_intp size) except -1:
@@ -72,7 +72,7 @@ cdef class Trace:
         return size < HUGE or (len(self.claims), size) not in self.transient
 
     cdef Claim claim_on(self, ndarray array):
-        cdef Claim claim = owner(array).claims
+        cdef Claim claim = first_claim(array)
         while claim is not None and claim.trace is not self:
             claim = claim.next
         return claim

@@ -6,7 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 Functions = dict[str, tuple[str, Callable[..., Any]]]
-"""For each kernel's name, dtype kinds and a function of the inputs and parameters."""
+"""For each kernel's name, dtype kinds and a function of the inputs and parameters.
+
+Subclasses of the public backend change this by key, so the keys are the names of release 0.1.0.
+"""
 
 # Libraries differ on NaN in `sign`, on float `//`, and on complex infinities and branch cuts.
 _ELEMENTWISE = {

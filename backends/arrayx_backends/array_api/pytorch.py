@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import importlib.util
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy
@@ -21,6 +20,10 @@ STORED_ONLY = ("float16", "bfloat16", "uint16", "uint32", "uint64")
 # Not ndtr: PyTorch's rounds the lower tail to zero.
 SPECIAL = """erf erfc erfcx erfinv gammaln psi expit logit entr log_ndtr ndtri i0 i1 i0e i1e
 xlogy xlog1py""".split()
+SAME_NAME = """add subtract multiply divide negative absolute maximum minimum square reciprocal sqrt
+exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh arcsin arccos arctan floor ceil trunc
+less less_equal greater greater_equal not_equal matmul""".split()
+OTHER_NAME = {"equal": "eq", "power": "pow", "choose_by": "where"}
 
 
 def load() -> Backend:
@@ -70,8 +73,31 @@ def _own_functions(torch: Any) -> Functions:
     }
 
 
+def _writers(torch: Any) -> dict[str, Callable[..., Any]]:
+    """Kernels that PyTorch runs straight into `out`, on signed integers and floats."""
+
+    def reducing(function: Any) -> Callable[..., Any]:
+        return lambda x, out, axes: function(x, axes, True, out=out)
+
+    return {
+        **{name: getattr(torch, name) for name in SAME_NAME},
+        **{ours: getattr(torch, theirs) for ours, theirs in OTHER_NAME.items()},
+        "reduce_sum": lambda x, out, axes: torch.sum(x, axes, True, dtype=out.dtype, out=out),
+        "reduce_max": reducing(torch.amax),
+        "reduce_min": reducing(torch.amin),
+        "mean": reducing(torch.mean),
+    }
+
+
+def _into_out(function: Callable[..., Any]) -> Kernel:
+    def kernel(*inputs: Any, out: Any, **parameters: Any) -> None:
+        function(*inputs, out=out, **parameters)
+
+    return kernel
+
+
 class TorchBackend(ArrayAPIBackend):
-    """A block is a tensor that starts its storage, and a buffer is any tensor on that storage."""
+    """A block is a dense tensor that starts its storage, and a buffer is any tensor on that."""
 
     negative_strides = False
 
@@ -82,24 +108,29 @@ class TorchBackend(ArrayAPIBackend):
         for dtypes in self.dtypes.values():
             for name in STORED_ONLY:
                 dtypes.pop(name, None)
+        self._native_dtypes: dict[DType, Any] = {}
+        self._typed_blocks = {
+            device: {numpy.dtype(name): kind for name, kind in dtypes.items()}
+            for device, dtypes in self.dtypes.items()
+        }
+        self._writers = _writers(torch)
 
-    @contextlib.contextmanager
-    def _numpys_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except self.torch.linalg.LinAlgError as error:
-            raise numpy.linalg.LinAlgError(str(error)) from None
-        except RuntimeError as error:
-            # Only accelerators have an exception of their own for this.
-            if isinstance(error, self.torch.OutOfMemoryError) or "alloc" in str(error).lower():
-                raise MemoryError(str(error)) from None
-            raise
+    def _as_numpys(self, error: RuntimeError) -> Exception:
+        if isinstance(error, self.torch.linalg.LinAlgError):
+            return numpy.linalg.LinAlgError(str(error))
+        # Only accelerators have an exception of their own for this.
+        is_full = isinstance(error, self.torch.OutOfMemoryError) or "alloc" in str(error).lower()
+        return MemoryError(str(error)) if is_full else error
 
     def allocate(self, device: str, count: int, dtype: DType) -> Any:
         if count * dtype.itemsize >= 1 << 63:
             raise MemoryError(f"{count} elements of {dtype} do not fit on {device}")
-        with self._numpys_errors():
-            return super().allocate(device, count * dtype.itemsize, BYTE)
+        if (kind := self._typed_blocks[device].get(dtype)) is None:
+            count, kind = count * dtype.itemsize, self.torch.uint8
+        try:
+            return self.torch.empty(count, dtype=kind, device=self.native_devices[device])
+        except RuntimeError as error:
+            raise self._as_numpys(error) from None
 
     def upload(self, memory: Any, offset: int, data: NDArray[numpy.uint8]) -> None:
         source = self.torch.from_numpy(data if data.flags.writeable else data.copy())
@@ -118,12 +149,21 @@ class TorchBackend(ArrayAPIBackend):
         shape: tuple[int, ...],
         strides: tuple[int, ...],
     ) -> Any:
-        view, size = memory.new_empty(0, dtype=self.native_dtype(dtype)), dtype.itemsize
+        kind, size = self.native_dtype(dtype), dtype.itemsize
+        # Making a tensor costs as much as adding two small ones, so the block serves if it can.
+        is_typed = memory.dtype is kind
+        if is_typed and offset == 0 and strides == (size,) and memory.shape == shape:
+            return memory
         steps = [stride // size for stride in strides]
+        if is_typed:
+            return memory.as_strided(shape, steps, offset // size)
+        view = memory.new_empty(0, dtype=kind)
         return view.set_(memory.untyped_storage(), offset // size, shape, steps)
 
     def native_dtype(self, dtype: DType) -> Any:
-        return getattr(self.torch, dtype.name)
+        if (kind := self._native_dtypes.get(dtype)) is None:
+            kind = self._native_dtypes[dtype] = getattr(self.torch, dtype.name)
+        return kind
 
     def read(self, buffer: Any) -> Any:
         return buffer
@@ -143,10 +183,11 @@ class TorchBackend(ArrayAPIBackend):
 
         def run(*inputs: Any, out: Any, **parameters: Any) -> Any:
             try:
-                with self._numpys_errors():
-                    return found(*inputs, out=out, **parameters)
+                return found(*inputs, out=out, **parameters)
             except NotImplementedError:  # some devices lack some functions
                 return NotImplemented
+            except RuntimeError as error:
+                raise self._as_numpys(error) from None
 
         return run
 
@@ -165,7 +206,18 @@ class TorchBackend(ArrayAPIBackend):
         in_place: dict[str, Kernel] = {"fill": fill, "put": put, "put_add": put}
         if name in in_place and dtype.name in self.dtypes[device]:
             return in_place[name]
-        return super().kernel(device, name, dtype)
+        # An accelerator would report an index that is out of range late, and fatally.
+        if name == "checked_gather" and device == "torch:cpu" and dtype.name in self.dtypes[device]:
+            return self._checked_gather
+        standard = super().kernel(device, name, dtype)
+        writer = self._writers.get(name) if standard and dtype.kind in "fi" else None
+        return _into_out(writer) if writer else standard
+
+    def _checked_gather(self, x: Any, *indices: Any, out: Any) -> Any:
+        try:
+            return self.as_memory(x[indices], out, ())
+        except IndexError:
+            return NotImplemented
 
     def synchronize(self, device: str) -> None:
         if device != "torch:cpu":
@@ -175,7 +227,7 @@ class TorchBackend(ArrayAPIBackend):
         return int(memory.untyped_storage().data_ptr())
 
     def export(self, buffer: Any) -> Any:
-        return buffer
+        return buffer.detach()  # not the block itself, which its new owner could reshape
 
     def adopt(self, array: Any) -> Adopted | None:
         if not hasattr(array, "__dlpack__"):
@@ -187,10 +239,11 @@ class TorchBackend(ArrayAPIBackend):
             return None
         importlib.import_module("ml_dtypes")  # gives NumPy the name "bfloat16"
         dtype = numpy.dtype(str(tensor.dtype).removeprefix("torch."))
+        storage = tensor.untyped_storage()
         return Adopted(
             name,
-            tensor,
-            tensor.untyped_storage().nbytes(),
+            tensor.as_strided((storage.nbytes() // dtype.itemsize,), (1,), 0),
+            storage.nbytes(),
             tensor.storage_offset() * dtype.itemsize,
             dtype,
             tuple(tensor.shape),

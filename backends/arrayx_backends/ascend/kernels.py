@@ -82,7 +82,7 @@ def _where(op: Operator, condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -
 
 bind("add", "Add", "tensor tensor scalar tensor", REAL, _with_alpha)
 bind("subtract", "Sub", "tensor tensor scalar tensor", REAL, _with_alpha)
-bind("choose_by", "SWhere", "tensor tensor tensor tensor", ANY, _where)
+bind("where", "SWhere", "tensor tensor tensor tensor", ANY, _where)
 binary("multiply", "Mul", REAL | COMPLEX)
 binary("divide", "Div", FLOAT)
 binary("floor_divide", "FloorDivide", INTEGER)
@@ -218,7 +218,7 @@ def _sort(op: Operator, x: Tensor, out: Tensor, axis: int) -> None:
     op(x, True, axis, False, out, x.new(dtype=numpy.int64))
 
 
-def _sorting_order(op: Operator, x: Tensor, out: Tensor, axis: int) -> None:
+def _argsort(op: Operator, x: Tensor, out: Tensor, axis: int) -> None:
     op(x, True, axis, False, x.new(), out)
 
 
@@ -236,10 +236,10 @@ bind("any", "Any", "tensor ints bool tensor", BOOL, _reduce)
 bind("all", "All", "tensor ints bool tensor", BOOL, _reduce)
 bind("scan_sum", "Cumsum", "tensor int64_t dtype tensor", _SUMMED, _scan)
 bind("scan_prod", "Cumprod", "tensor scalar dtype tensor", _SUMMED - COMPLEX, _scan)
-bind("first_max", "ArgMax", "tensor int64_t bool tensor", REAL, _position)
-bind("first_min", "ArgMin", "tensor int64_t bool tensor", REAL, _position)
+bind("argmax", "ArgMax", "tensor int64_t bool tensor", REAL, _position)
+bind("argmin", "ArgMin", "tensor int64_t bool tensor", REAL, _position)
 bind("sort", *_SORT, _sort)
-bind("sorting_order", *_SORT, _sorting_order)
+bind("argsort", *_SORT, _argsort)
 bind("searchsorted", "SearchSorted", "tensor tensor bool bool tensor tensor", INTEGER, _search)
 
 # Matrices

@@ -1,7 +1,7 @@
-"""The CPU backend. Its kernel for a row is NumPy's function, or a shortcut to the same result."""
+"""The CPU backend. Its function for a row is NumPy's or its own, often behind a shortcut."""
 
 from ._kernels import multiply_into
-from .shortcuts import install
+from .backend import CpuBackend, load
 from .threads import set_thread_count, thread_count
 
-__all__ = ["install", "multiply_into", "set_thread_count", "thread_count"]
+__all__ = ["CpuBackend", "load", "multiply_into", "set_thread_count", "thread_count"]

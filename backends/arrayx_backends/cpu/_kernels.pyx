@@ -27,6 +27,7 @@ from arrayx_signatures.core._native cimport (
     new_scalar,
     new_view,
     read_integer,
+    spans_meet,
 )
 
 import contextvars

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.table import ops
-
 from . import _kernels
 
 BLOCK_QUERIES = 64
@@ -84,9 +82,3 @@ def pullback(
         return NotImplemented
     with numpy.errstate(all="ignore"):
         return of_query, *[x.sum(0) if parts > 1 else x for x in sums]
-
-
-def install() -> None:
-    """Attach the shortcuts, once `arrayx.nn` has declared their rows."""
-    ops["nn.attend"].set_shortcut(attend)
-    ops["attention_pullback"].set_shortcut(pullback)

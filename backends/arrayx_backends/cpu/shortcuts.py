@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from arrayx_signatures.core._native import Op, ndarray, set_assignment_shortcut, ufunc
-from arrayx_signatures.core.foreign import reports_special_errors
-from arrayx_signatures.core.rows import Family, observers
-from arrayx_signatures.table import ops, transcendental
+import numpy
 
-from . import _kernels, batches, threads
+from arrayx_signatures.core.interop.foreign import reports_special_errors
+from arrayx_signatures.core.rows import Family, Row
+from arrayx_signatures.table import transcendental
+
+from . import _kernels, batches
 
 # Time per element against an addition's, which decides how soon threads pay.
 TRANSCENDENTAL_COST = 8
@@ -44,7 +45,7 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "asarray": _kernels.asarray,
     "ascontiguousarray": _kernels.ascontiguousarray,
     "astype": _kernels.astype,
-    "choose_by": _kernels.where,
+    "prims.where": _kernels.where,
     "clip": _kernels.clip,
     "column_stack": _kernels.column_stack,
     "concatenate": _kernels.concatenate,
@@ -121,27 +122,25 @@ FOR_LARGE_ARRAYS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _give_loops(op: Op[..., Any]) -> None:
-    if op.row.family is not Family.ELEMENTWISE or type(op) is not ufunc or op.nout > 1:
-        return
-    if op.row.name.startswith("special."):
-        loops = _kernels.Elementwise(op.reference, TRANSCENDENTAL_COST)
-        op.set_shortcut(_kernels.Special(loops, reports_special_errors))
-    elif op.row.declaration.__module__ == transcendental.__name__:
-        op.set_shortcut(_kernels.Elementwise(op.reference, TRANSCENDENTAL_COST))
-    else:
-        op.set_shortcut(_kernels.Elementwise(op.reference, COSTS.get(op.row.name, 1)))
+def shortcut_for(row: Row, function: Any) -> tuple[Any, int]:
+    """The row's shortcut or None, and how many bytes its operands must have."""
+    if row.is_adapted:
+        return None, 0
+    if isinstance(function, numpy.ufunc):
+        return _loops(row, function), 0
+    if row.name in FOR_LARGE_ARRAYS:
+        return FOR_LARGE_ARRAYS[row.name], batches.MIN_BYTES
+    return SHORTCUTS.get(row.name), 0
 
 
-def install() -> None:
-    threads.start()
-    for op in ops.values():
-        _give_loops(op)
-    observers.append(_give_loops)
-    ops["matmul"].set_shortcut(_kernels.Matmul(batches.matmul))
-    set_assignment_shortcut(_kernels.Assignment())
-    for name, shortcut in (SHORTCUTS | FOR_LARGE_ARRAYS).items():
-        min_bytes = batches.MIN_BYTES if name in FOR_LARGE_ARRAYS else 0
-        ops[name].set_shortcut(shortcut, min_bytes)
-        if ops[name].row.method:
-            getattr(ndarray, name).set_shortcut(shortcut, min_bytes)
+def _loops(row: Row, function: numpy.ufunc) -> Any:
+    if row.family is Family.CONTRACTION:
+        return _kernels.Matmul(batches.matmul)
+    if row.family is not Family.ELEMENTWISE or function.nout > 1:
+        return None
+    if row.has_own_errstate:
+        loops = _kernels.Elementwise(function, TRANSCENDENTAL_COST)
+        return _kernels.Special(loops, reports_special_errors)
+    if row.declaration.__module__ == transcendental.__name__:
+        return _kernels.Elementwise(function, TRANSCENDENTAL_COST)
+    return _kernels.Elementwise(function, COSTS.get(row.name, 1))

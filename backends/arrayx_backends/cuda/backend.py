@@ -10,7 +10,7 @@ import numpy
 from numpy.typing import NDArray
 
 from arrayx_signatures.core.backend import Adopted, Backend, Kernel
-from arrayx_signatures.core.fused import Compiled, FusedKernel
+from arrayx_signatures.core.kernel_ir import Compiled, FusedKernel
 
 from .fused import compile_kernel
 from .kernels import kernel_for

@@ -9,7 +9,7 @@ from typing import Any
 import cupy
 import numpy
 
-from arrayx_signatures.core.fused import Compiled, FusedKernel, Geometry, Launch
+from arrayx_signatures.core.kernel_ir import Compiled, FusedKernel, Geometry, Launch
 
 from . import source
 

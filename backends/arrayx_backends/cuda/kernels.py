@@ -112,7 +112,7 @@ for _names, _dtypes in UFUNCS.items():
         _writes(_name, _dtypes, _ufunc(getattr(cupy, _name)))
 for _name in SPECIAL_UFUNCS:
     _writes(f"special.{_name}", "fd", _special(_name))
-_kernels["choose_by"] = ANY, _where
+_kernels["where"] = ANY, _where
 _kernels["special.psi_derivative"] = "fd", _polygamma
 _writes("clip", FLOAT, lambda x, low, high, out: cupy.clip(x, low, high, out=out))
 
@@ -155,10 +155,10 @@ for _name, _dtypes in {"any": BOOL, "all": BOOL, "mean": "fd", "var": "fd", "std
 _returns("count_nonzero", BOOL + REAL, lambda x, axes: cupy.count_nonzero(x, axes))
 _returns("scan_sum", "lLqQ" + LAPACK, cupy.cumsum)
 _returns("scan_prod", "lLqQ" + LAPACK, cupy.cumprod)
-_returns("first_max", BOOL + REAL, _position(cupy.argmax))
-_returns("first_min", BOOL + REAL, _position(cupy.argmin))
+_returns("argmax", BOOL + REAL, _position(cupy.argmax))
+_returns("argmin", BOOL + REAL, _position(cupy.argmin))
 _returns("sort", ANY, cupy.sort)
-_returns("sorting_order", ANY, cupy.argsort)
+_returns("argsort", ANY, cupy.argsort)
 _returns("searchsorted", REAL, cupy.searchsorted)
 _returns("flatnonzero", BOOL, cupy.flatnonzero)
 

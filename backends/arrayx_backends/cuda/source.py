@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy
 
-from arrayx_signatures.core.fused import REDUCTIONS, DType, FusedKernel, Schedule, identity
+from arrayx_signatures.core.kernel_ir import REDUCTIONS, DType, FusedKernel, Schedule, identity
 
 NAME = "fused"
 MAX_THREADS = 256

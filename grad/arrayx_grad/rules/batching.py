@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy
 
 from arrayx_signatures.core import _native
 from arrayx_signatures.core.rows import Family, ax
-from arrayx_signatures.core.windows import PRIMITIVES as OVER_WINDOWS
-from arrayx_signatures.table._common import counting
+from arrayx_signatures.table.helpers import counting
 
-from .window_batching import over_windows
-
-if TYPE_CHECKING:
-    from ..batch_level import Batching
+from .window_batching import Batching, over_windows
 
 
 def _ndim(value: Any) -> int:
@@ -81,6 +77,8 @@ def _each_in_turn(level: Batching, op: Any, x: Any, **parameters: Any) -> Any:
 
 _BY_FAMILY: dict[Family, Callable[..., Any]] = {
     Family.ELEMENTWISE: _broadcasting,
+    Family.COPY: _broadcasting,
+    Family.WINDOW: over_windows,
     Family.MATRIX: _broadcasting,
     Family.REDUCTION: _reduction,
     Family.ALONG_AXIS: _along_axis,
@@ -91,6 +89,4 @@ _BY_FAMILY: dict[Family, Callable[..., Any]] = {
 
 def rule_for(op: Any) -> Callable[..., Any] | None:
     """None for a primitive that is run on each example in turn."""
-    if op.row.name in OVER_WINDOWS:
-        return over_windows
     return _gather if op is ax.gather else _BY_FAMILY.get(op.row.family)

@@ -89,7 +89,7 @@ def forward_only(op: Any, special_pull: Function | None = None) -> Callable[[Fun
 
     def declare(push: Function) -> Function:
         def pull(g: Any, a: Any, *needed: Any) -> Any:
-            from ..reverse import Recording
+            from ..reverse import Linearization
 
             if special_pull and (term := special_pull(g, *needed)) is not None:
                 return term
@@ -101,7 +101,7 @@ def forward_only(op: Any, special_pull: Function | None = None) -> Callable[[Fun
                     for term in (terms if type(g) is tuple else [terms])
                 ]
 
-            run = Recording(pushed, ax.zeros_like(a), op.row.name)
+            run = Linearization(pushed, ax.zeros_like(a), op.row.name)
             return run.pull(g if type(g) is tuple else [g], consume=True)[0]
 
         names = _parameters(push)

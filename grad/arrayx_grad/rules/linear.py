@@ -8,8 +8,8 @@ import numpy
 
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.core.windows import overhang
-from arrayx_signatures.table._common import counting
 from arrayx_signatures.table.fft import OPPOSITE_NORM
+from arrayx_signatures.table.helpers import counting
 
 from .._tape import Scattered
 from .declare import linear, rule
@@ -48,15 +48,15 @@ def _pull_right(g: Any, x1: Any, shape: tuple[int, ...], strides: tuple[int, ...
 linear(ax.matmul, x1=_pull_left, x2=_pull_right)
 
 
-def _pull_slide_to_signal(g: Any, v: Any, shape: tuple[int], mode: str) -> Any:
+def _pull_correlate_to_signal(g: Any, v: Any, shape: tuple[int], mode: str) -> Any:
     return ax.convolve(g, v.conj())[overhang(len(v), mode)[0] :][: shape[0]]
 
 
-def _pull_slide_to_kernel(g: Any, a: Any, shape: tuple[int], mode: str) -> Any:
-    return ax.slide(ax.pad(a.conj(), overhang(shape[0], mode)), g, mode="valid")
+def _pull_correlate_to_kernel(g: Any, a: Any, shape: tuple[int], mode: str) -> Any:
+    return ax.prims.correlate(ax.pad(a.conj(), overhang(shape[0], mode)), g, mode="valid")
 
 
-linear(ax.slide, a=_pull_slide_to_signal, v=_pull_slide_to_kernel)
+linear(ax.prims.correlate, a=_pull_correlate_to_signal, v=_pull_correlate_to_kernel)
 
 linear(ax.dft, a=lambda g, axis, norm: ax.inverse_dft(g, axis=axis, norm=OPPOSITE_NORM[norm]))
 linear(ax.inverse_dft, a=lambda g, axis, norm: ax.dft(g, axis=axis, norm=OPPOSITE_NORM[norm]))

@@ -35,7 +35,7 @@ step(
     ax.ceil,
     ax.trunc,
     ax.rint,
-    ax.round_to,
+    ax.prims.round,
     ax.floor_divide,
     ax.spacing,
     share,
@@ -113,12 +113,12 @@ def _turn(g: Any, x: Any, out: Any) -> Any:
 
 rule(ax.sign, push={"x": _turn}, pull={"x": _turn})
 pointwise(ax.copysign, x1=lambda g, x1, out: scale(g, ax.sign(x1) * ax.sign(out)))
-pointwise(ax.heaviside, x2=lambda g, x1: ax.choose_by(ax.equal(x1, 0), g, 0))
+pointwise(ax.heaviside, x2=lambda g, x1: ax.prims.where(ax.equal(x1, 0), g, 0))
 pointwise(
-    ax.choose_by,
+    ax.prims.where,
     one_step=True,
-    x=lambda g, condition: ax.choose_by(condition, g, 0),
-    y=lambda g, condition: ax.choose_by(condition, 0, g),
+    x=lambda g, condition: ax.prims.where(condition, g, 0),
+    y=lambda g, condition: ax.prims.where(condition, 0, g),
 )
 pointwise(
     ax.maximum,
@@ -165,7 +165,7 @@ pointwise(ax.log1p, x=lambda g, x: unscale(g, x + 1))
 
 def _weight(mine: Any, other: Any, rate: float) -> Any:
     """One term's part in a sum of two exponentials. Equal infinities have half each."""
-    gap = ax.choose_by(ax.equal(mine, other) & ax.isinf(mine), 0, ax.subtract(other, mine))
+    gap = ax.prims.where(ax.equal(mine, other) & ax.isinf(mine), 0, ax.subtract(other, mine))
     return ax.exp(-ax.logaddexp(0, gap * rate))
 
 

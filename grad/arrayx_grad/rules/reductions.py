@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.core.rows import ax
-from arrayx_signatures.table._common import at_least_single, cast, is_narrow
+from arrayx_signatures.table.helpers import at_least_single, cast, is_narrow
 from arrayx_signatures.table.primitives import scale
 
 from .declare import forward_only, linear, rule
@@ -38,14 +38,14 @@ def _winners(a: Any, out: Any, axes: Axes, keepdims: bool) -> tuple[Any, Any]:
 def _push_extreme(t: Any, a: Any, out: Any, axes: Axes, keepdims: bool) -> Any:
     mask, count = _winners(a, out, axes, keepdims)
     return (
-        ax.reduce_sum(ax.choose_by(mask, at_least_single(t), 0), axes=axes, keepdims=keepdims)
+        ax.reduce_sum(ax.prims.where(mask, at_least_single(t), 0), axes=axes, keepdims=keepdims)
         / count
     )
 
 
 def _pull_extreme(g: Any, a: Any, out: Any, axes: Axes, keepdims: bool) -> Any:
     mask, count = _winners(a, out, axes, keepdims)
-    return ax.choose_by(mask, _kept(cast(g / count, g.dtype), axes, keepdims), 0)
+    return ax.prims.where(mask, _kept(cast(g / count, g.dtype), axes, keepdims), 0)
 
 
 for extreme in (ax.reduce_max, ax.reduce_min):

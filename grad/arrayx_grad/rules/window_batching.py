@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from arrayx_signatures.core.nested import map_leaves
+from arrayx_signatures.core.rows import ax
 
-if TYPE_CHECKING:
-    from ..batch_level import Batching
+
+class Batching(Protocol):
+    """What a batching rule uses of `vmap`'s level."""
+
+    size: int
+
+    def is_batched(self, value: Any) -> bool: ...
+    def batch_of(self, value: Any) -> Any: ...
+    def aligned(self, value: Any, ndim: int) -> Any: ...
 
 
 def _merged(x: Any, axis: int) -> Any:
@@ -31,7 +39,7 @@ def over_windows(level: Batching, op: Any, first: Any, *others: Any, **parameter
         return map_leaves(lambda y: _split(y, 0, level.size), pooled)
     (second,) = others
     grouped = parameters | {"groups": parameters["groups"] * level.size}
-    if op.row.name == "nn.correlation_to_weight":
+    if op is ax.nn.correlation_to_weight:
         return _split(op(as_channels(first), as_channels(second), **grouped), 0, level.size)
     if not level.is_batched(second):
         return _split(op(as_images(first), second, **parameters), 0, level.size)

@@ -69,26 +69,22 @@ cdef object in_single(value):
     return value.astype(numpy.float32) if dtype is not None and dtype.itemsize == 2 else value
 
 
-RULES = {}
-cdef dict rules_by_name = RULES
+RULES = lazy.Registry()
 
 
 cpdef Rule rule_for(op):
-    rule = rules_by_name.get(op.row.name)
-    if rule is None:
-        from .rules import load_rule
-
-        rule = load_rule(op.row.name)
-    return <Rule>rule
+    name = op.row.name
+    cdef PyObject* loaded = PyDict_GetItem(RULES, name)
+    return <Rule>loaded if loaded != NULL else RULES[name]
 
 
 cpdef as_followed(result):
-    """`result` as an array that a record can hang on; None if it holds integers or truth values."""
+    """`result` as an array that a tracer can hang on; None if it holds integers or truth values."""
     if is_array(result):
         return result if needs_derivative((<ndarray>result).view.descr) else None
     if isinstance(result, cnp.generic):
-        return wrap_scalar(cnp.PyArray_FROM_O(result)) if needs_derivative(result.dtype) else None
-    return wrap_view(result, None) if needs_derivative(getattr(result, "dtype", OBJECT)) else None
+        return wrap_memory(cnp.PyArray_FROM_O(result), PRIVATE, True) if needs_derivative(result.dtype) else None
+    return wrap(result) if needs_derivative(getattr(result, "dtype", OBJECT)) else None
 
 
 cdef cnp.dtype OBJECT = numpy.dtype(object)

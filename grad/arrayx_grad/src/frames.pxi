@@ -7,14 +7,11 @@
 #     shadow  [. g . g . g]
 
 cdef extern from "numpy/arrayobject.h":
-    object PyArray_NewFromDescr(void* kind, void* dtype, int ndim, npy_intp* shape,
-                                npy_intp* strides, void* data, int flags, void* parent)
-    int PyArray_Type, NPY_HALF, NPY_USERDEF
+    int NPY_HALF, NPY_USERDEF
 
 
 cdef enum:
     INLINE_DIMS = 4
-    MAX_DIMS = 64
 
 
 @cython.final
@@ -40,18 +37,8 @@ cdef class Place:
     cdef npy_intp size(self) noexcept:
         return cnp.PyArray_MultiplyList(self.shape, self.ndim)
 
-    cdef bint is_nested(self) noexcept:
-        """Whether each axis steps over all the finer ones, so that no element is there twice."""
-        cdef int axis, other
-        cdef npy_intp reach, stride
-        for axis in range(self.ndim):
-            reach, stride = self.dtype.itemsize, abs(self.strides[axis])
-            for other in range(self.ndim if self.shape[axis] > 1 else 0):
-                if other != axis and abs(self.strides[other]) <= stride:
-                    reach += (self.shape[other] - 1) * abs(self.strides[other])
-            if self.shape[axis] > 1 and stride < reach:
-                return self.size() == 0
-        return True
+    cdef bint is_distinct(self) noexcept:
+        return are_distinct(self.ndim, self.shape, self.strides, self.dtype.itemsize)
 
     cdef bint matches(self, cnp.ndarray view) except -1:
         """Whether `view` has this shape, strides and dtype."""
@@ -106,7 +93,7 @@ cpdef Frame frame_of(ndarray array):
     if top.storage is not None and top.storage.placement is not None:
         frame.device = top.storage.placement.device
     if not cnp.PyArray_IS_C_CONTIGUOUS(array.view):
-        if not frame.memory.is_nested():
+        if not frame.memory.is_distinct():
             raise ValueError("a derivative cannot be written to memory whose elements overlap")
         frame.shadow = place_like(array.view, 0)
         stride = cnp.PyArray_ITEMSIZE(array.view)
@@ -179,31 +166,7 @@ cpdef Place locate(Frame frame, ndarray array):
 
 
 cdef ndarray view_at(ndarray base, npy_intp offset, Place place):
-    cdef char* data = base.view.data + offset
-    if place.dtype is base.view.descr:
-        return wrap_view(new_view(base.view, place.ndim, place.shape, place.strides, data), root_of(base))
-    Py_INCREF(place.dtype)
-    view = PyArray_NewFromDescr(
-        &PyArray_Type, <void*>place.dtype, place.ndim, place.shape, place.strides, data,
-        cnp.PyArray_FLAGS(base.view) & cnp.NPY_ARRAY_WRITEABLE, NULL,
-    )
-    cnp.set_array_base(view, base.view)
-    return wrap_view(view, root_of(base))
-
-
-def restride(ndarray base not None, npy_intp offset, shape, strides, dtype):
-    """Any view of the memory of `base`, from `offset` bytes after its first element."""
-    cdef npy_intp lengths[MAX_DIMS]
-    cdef npy_intp steps[MAX_DIMS]
-    if len(shape) > MAX_DIMS:
-        raise ValueError(f"an array and its batch axes can have {MAX_DIMS} dimensions at most")
-    for axis in range(len(shape)):
-        lengths[axis], steps[axis] = shape[axis], strides[axis]
-    return view_at(base, offset, new_place(0, len(shape), lengths, steps, dtype))
-
-
-def has_distinct_elements(ndarray array not None):
-    return place_like(array.view, 0).is_nested()
+    return wrap_view(strided_layout(base.view, offset, place.ndim, place.shape, place.strides, place.dtype), base)
 
 
 cpdef bint is_inexact(cnp.dtype dtype) except -1:
@@ -226,20 +189,22 @@ cdef bint needs_derivative(cnp.dtype dtype) except -1:
 
 
 @cython.no_gc
-cdef class Track(Record):
-    """A differentiating level's record of a block of memory."""
+cdef class Track(Tracer):
+    """A differentiating level's tracer of a block of memory."""
 
     cdef public Frame frame
     cdef public bint spoiled
     cdef Py_ssize_t index   # on a tape
     cdef Py_ssize_t region  # the checkpoint that can recompute it, or 0
+    # For memory from before a checkpoint: the last one that wrote it, and the bytes saved since.
+    cdef Py_ssize_t written_in, saved_bytes
 
 
 cpdef Track track_of(Level level, value):
-    """The level's record of `value`, or None if it carries no derivative at that level."""
+    """The level's tracer of `value`, or None if it carries no derivative at that level."""
     if not is_array(value) or not is_inexact((<ndarray>value).view.descr):
         return None
-    cdef Track track = <Track>find_record(<ndarray>value, level)
+    cdef Track track = <Track>find_tracer(<ndarray>value, level)
     if track is not None and track.spoiled:
         raise ValueError(
             "an argument that is being differentiated was used after being overwritten through "
@@ -249,22 +214,22 @@ cpdef Track track_of(Level level, value):
 
 
 def alias_of(ndarray array not None):
-    """Another array on the same memory, to hang an argument's own record on."""
-    cdef ndarray alias = wrap_scalar(array.view) if type(array) is Scalar else wrap_view(array.view, None)
-    alias.root, alias.stands_for_scalar = root_of(array), array.stands_for_scalar
+    """Another array on the same memory, to hang an argument's own tracer on."""
+    cdef ndarray alias = wrap_view(array.view, array, type(array) is Scalar)
+    alias.stands_for_scalar = array.stands_for_scalar
     return alias
 
 
 cpdef tuple plan_write(Level level, ndarray target, value):
-    """The target's record or None, its frame and its place; None if no derivative is involved."""
+    """The target's tracer or None, its frame and its place; None if no derivative is involved."""
     cdef Track track = track_of(level, target)
     if track is None:
-        if find_record(target, level) is not None:
+        if find_tracer(target, level) is not None:
             raise TypeError(f"cannot write through a view of dtype {target.dtype} to memory that carries a derivative")
         if track_of(level, value) is None or not needs_derivative(target.view.descr):
             return None
     cdef Frame frame = frame_of(owner(target)) if track is None else track.frame
     cdef Place place = locate(frame, target)
-    if place is not None and not place.is_nested() and cnp.PyArray_ISWRITEABLE(target.view):
+    if place is not None and not place.is_distinct() and cnp.PyArray_ISWRITEABLE(target.view):
         raise ValueError("a derivative cannot be written to a view whose elements overlap")
     return track, frame, place

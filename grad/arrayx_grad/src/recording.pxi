@@ -7,6 +7,7 @@ cdef enum:
     WRITE
     CUSTOM
     CHECKPOINT
+    RESTORE  # inside a checkpoint, a whole block that its later nodes start from
 
 cdef enum:
     SMALL_BYTES = 4096
@@ -37,9 +38,10 @@ cdef class Node:
     cdef list inputs
     cdef tuple indices
     cdef object line     # the user's, if NaNs are being traced
-    # Inside a checkpoint: how to get each operand again.
+    # Inside a checkpoint: how to get each operand again, and the blocks that no later node needs.
     cdef list sources
     cdef dict parameters
+    cdef tuple frees
 
 
 cdef inline Edge new_edge(Track track, Place place):
@@ -61,7 +63,7 @@ cdef class Tape(Level):
         self.nodes, self.arguments, self.snapshots = [], [], {}
 
     def __exit__(self, *exception):
-        # Records point to the level, so it must let go of everything that has one.
+        # Tracers point to the level, so it must let go of everything that has one.
         self.nodes, self.snapshots = [], {}
         Level.__exit__(self, *exception)
 
@@ -69,7 +71,7 @@ cdef class Tape(Level):
         cdef Track track = Track.__new__(Track)
         track.frame, track.index = frame, self.tracks
         self.tracks += 1
-        attach_record(array, track, self)
+        attach_tracer(array, track, self)
         return track
 
     def follow_argument(self, ndarray alias not None):
@@ -92,13 +94,35 @@ cdef class Tape(Level):
             if is_exact_numpy(value):
                 return self.snapshot(<cnp.ndarray>value)
             return tuple([self.keep(item) for item in <tuple>value]) if type(value) is tuple else value
-        cdef ndarray array = <ndarray>value, top = owner(array)
-        cdef bint plain = (top.storage is None or top.storage.placement is None) and level_of(array, None) is None
-        if plain and array.view.ndim == 0 and not is_deferred(array):
+        cdef ndarray array = <ndarray>value
+        cdef bint on_cpu = owner(array).storage is None or owner(array).storage.placement is None
+        cdef bint plain = on_cpu and level_of(array, None) is None
+        if plain and array.view.ndim == 0 and holds_numbers(array.view) and not is_deferred(array):
             return (<object>array.view)[()]
-        if top.birth > 0:
-            return save(array, self.depth)
-        return wrap_view(self.snapshot(array.view), None) if plain else duplicate(array)
+        if is_private(array):
+            return save(array)
+        if plain:
+            return wrap_memory(self.snapshot(array.view), PRIVATE)
+        return self.followed_snapshot(array) if on_cpu else duplicate(array)
+
+    cdef object followed_snapshot(self, ndarray array):
+        """Like `snapshot`, for memory that an outer level follows.
+
+        A write that arrayx sees may change its derivative and leave its bytes as they were.
+        """
+        cdef ndarray values = unbatched(array), earlier
+        if cnp.PyArray_NBYTES(values.view) < SMALL_BYTES:
+            return duplicate(array)
+        cdef Py_ssize_t writes = owner(values).memory.writes
+        key = (<size_t>array.view.data, array.shape, array.strides, array.view.descr, id(root_of(array)))
+        entry = self.snapshots.get(key)
+        if entry is not None and entry[1] == writes:
+            earlier = unbatched(entry[0])
+            before_read(earlier)
+            if same_bytes(earlier.view, values.view):
+                return entry[0]
+        entry = self.snapshots[key] = duplicate(array), writes, array  # `array` keeps the id its own
+        return entry[0]
 
     cdef object snapshot(self, cnp.ndarray view):
         """A copy of memory that can change unseen. A large one is shared until it differs."""
@@ -107,12 +131,30 @@ cdef class Tape(Level):
         key = (<size_t>view.data, (<object>view).shape, (<object>view).strides, view.descr)
         earlier = self.snapshots.get(key)
         if earlier is None or not same_bytes(<cnp.ndarray>earlier, view):
-            earlier = self.snapshots[key] = eagerly(wrap_view(view, None).__copy__).__array__()
+            earlier = self.snapshots[key] = (<ndarray>eagerly(wrap_memory(view, PRIVATE).__copy__)).view
         return earlier
 
     cdef object source_of(self, value):
+        """Inside a checkpoint, what will give the present values of `value` in the replay."""
+        if type(value) is tuple:
+            return tuple([self.source_of(item) for item in <tuple>value])
         cdef Track track = track_of(self, value)
+        if track is not None and track.region != self.region == track.written_in and is_private(<ndarray>value):
+            # Each write makes copies of what was saved. Once those add up, one of the block is less.
+            track.saved_bytes += cnp.PyArray_NBYTES((<ndarray>value).view)
+            if track.saved_bytes >= track.frame.memory.size() * track.frame.memory.dtype.itemsize // 2:
+                self.restore_here(track, <ndarray>value)
         return self.edge_to(value) if track is not None and track.region == self.region else self.keep(value)
+
+    cdef int restore_here(self, Track track, ndarray array) except -1:
+        """Save the whole block, so that the checkpoint can replay its later writes."""
+        cdef Node node = Node.__new__(Node)
+        while array.root is not None and find_tracer(array.root, self) is track:
+            array = array.root
+        node.kind, node.sources, node.output = RESTORE, [self.keep(array)], new_edge(track, None)
+        track.region = self.region
+        self.nodes.append(node)
+        return 0
 
     cpdef process(self, op, tuple operands, dict parameters):
         cdef Py_ssize_t before = hide(self.depth)
@@ -151,11 +193,11 @@ cdef class Tape(Level):
             node.conjugates = rule.is_pointwise and cnp.PyArray_ISCOMPLEX((<ndarray>result).view)
         if self.region:
             node.sources, node.parameters = [self.source_of(value) for value in operands], parameters
-        else:
-            for edge in inputs:
-                edge.arguments = edge.formula.arguments(edge.position, operands, result, parameters)
-                for need in range(len(edge.arguments)):
-                    edge.arguments[need] = self.keep(edge.arguments[need])
+        for edge in inputs:
+            edge.arguments = edge.formula.arguments(edge.position, operands, result, parameters)
+            for need in range(len(edge.arguments)):
+                value = edge.arguments[need]
+                edge.arguments[need] = self.source_of(value) if self.region else self.keep(value)
         self.nodes.append(node)
         return result
 
@@ -175,16 +217,22 @@ cdef class Tape(Level):
     ) except -1:
         cdef Node node = Node.__new__(Node)
         cdef Edge source = self.edge_to(value)
-        node.kind, node.mode, node.creates = WRITE, mode, track is None
+        node.kind, node.mode = WRITE, mode
         node.inputs = [] if source is None else [source]
         node.indices = self.keep(indices) if indices else indices
         cdef bint is_copy = track is None and mode == FILL and place is None
         if self.region and (is_copy or (track is not None and track.region == self.region)):
             node.sources = [self.source_of(value)]
         store(target, indices, value, mode)
-        if track is None:
-            track = self.follow(owner(target), frame)
+        # The write let other threads run, and one may have brought the same memory onto the tape.
+        # None can run between this test and the end.
+        if track is None and (track := <Track>find_tracer(target, self)) is None:
+            track, node.creates = self.follow(owner(target), frame), True
             track.region = self.region if is_copy else 0
+        if self.region and track.region == self.region and node.sources is None:
+            track.region = 0  # it joined the checkpoint during this write, which cannot be replayed
+        if track.written_in != self.region:
+            track.written_in, track.saved_bytes = self.region, 0
         node.output = new_edge(track, place)
         self.nodes.append(node)
         return 0
@@ -211,12 +259,20 @@ cdef class Tape(Level):
         cdef Node node = Node.__new__(Node)
         node.kind, node.op, self.region = CHECKPOINT, self.nodes[start:], 0
         self.nodes[start:] = [node]
+        drop_unneeded_sources(<list>node.op)
 
-    def trace(self, outputs):
-        cdef Trace trace = Trace.__new__(Trace)
-        trace.nodes, trace.arguments, trace.tracks = self.nodes, self.arguments, self.tracks
-        trace.outputs, trace.watch = [self.edge_to(value) for value in outputs], self.watch
-        return trace
+    def finish(self, outputs):
+        cdef FinishedTape finished = FinishedTape.__new__(FinishedTape)
+        finished.nodes, finished.arguments, finished.tracks = self.nodes, self.arguments, self.tracks
+        finished.outputs, finished.watch = [self.edge_to(value) for value in outputs], self.watch
+        return finished
+
+
+cdef ndarray unbatched(ndarray array):
+    """The array that has the values of every example."""
+    while (level := batch_level_of(array)) is not None:
+        array = level.batch_of(array)
+    return array
 
 
 cdef bint same_bytes(cnp.ndarray copy, cnp.ndarray view) except -1:

@@ -2,7 +2,7 @@
 
 @cython.final
 @cython.auto_pickle(False)
-cdef class Trace:
+cdef class FinishedTape:
     """A finished tape. Pulling does not change it, unless that is asked for."""
 
     cdef list nodes, arguments, outputs
@@ -36,7 +36,7 @@ cdef inline bint is_large(g) noexcept:
 
 
 cdef object condensed(ndarray g, Edge edge):
-    """The least of `g` that a pointwise formula can work on. `fit` spreads its result again."""
+    """If `g` is a broadcast, as after a sum, drop its repeated axes. `fit` spreads the result again."""
     cdef Place place = edge.frame.memory if edge.place is None else edge.place
     cdef int axis, ndim = g.view.ndim
     if place.ndim != ndim or not cnp.PyArray_CompareLists(g.view.shape, place.shape, ndim):
@@ -84,7 +84,7 @@ cdef class Reversal:
         return self.shadow(edge).add(edge.place, fitted, fresh if fitted is term else is_fresh(fitted))
 
     cdef int scatter(self, Edge edge, Scattered term) except -1:
-        if edge.place is None or edge.place.is_nested():
+        if edge.place is None or edge.place.is_distinct():
             add_at(self.shadow(edge).writable(edge.place), term.indices, term.values)
         else:
             dense = ax.zeros(edge.place.lengths(), edge.place.dtype, device=edge.frame.device or "cpu")
@@ -102,7 +102,7 @@ cdef class Reversal:
                 self.pull_write(node)
             elif node.kind == CUSTOM:
                 self.pull_custom(node)
-            else:
+            elif node.kind == CHECKPOINT:
                 self.run((<list>node.op)[:], replay(<list>node.op))
         return 0
 
@@ -163,17 +163,20 @@ cdef class Reversal:
         cdef bint fresh = False
         if shadow is None or shadow.value is None:
             return 0
-        if node.indices:
+        if node.indices:  # a scatter
             g = pull_scatter(shadow.writable(target.place), restored(node.indices), node.mode, bool(node.inputs))
             fresh = is_fresh(g)
         elif target.place is None and node.mode != ADD_TO:
+            # The whole block was replaced, so its adjoint moves to the value with no copy.
             g, fresh, shadow.value = shadow.value, shadow.owned and is_fresh(shadow.value), None
         elif node.mode == FILL or node.creates:
             # No earlier node changes this adjoint, so it can be read in place.
             g = shadow.read(target.place)
         elif target.place is None:
+            # The whole block was added to, so the value shares its adjoint.
             g, shadow.owned = shadow.value, shadow.owned and not node.inputs
         else:
+            # A part was written. The value gets a copy, and what was overwritten gets nothing.
             part = shadow.writable(target.place) if node.mode == ASSIGN else shadow.read(target.place)
             if node.inputs:
                 g = element_of(part) if target.place.ndim == 0 else duplicate(part)
@@ -213,34 +216,3 @@ cdef object pull_scatter(ndarray adjoint, tuple indices, int mode, bint wanted):
     store(lasting, indices, serials, ASSIGN)
     won = ax.equal(ax.gather(lasting, *indices), serials)
     return ax.where(won[(..., *[None] * (adjoint.ndim - len(indices)))], g, 0)
-
-
-cdef dict replay(list nodes):
-    """Run a checkpoint's ops again, and return the arguments for each of their formulas."""
-    cdef dict memory = {}, arguments = {}
-    cdef Node node
-    cdef Edge edge
-    for node in nodes:
-        if node.sources is None:
-            continue
-        values = [recomputed(source, memory) for source in node.sources]
-        if node.kind == WRITE:
-            edge = <Edge>node.output
-            target = (<Shadow>memory.setdefault(edge.index, new_shadow(edge.frame))).writable(edge.place)
-            store(target, restored(node.indices), values[0], ASSIGN if node.mode == FILL else node.mode)
-            continue
-        result = node.op(*values, **(node.parameters or {}))
-        for edge, part in zip(node.output, result) if type(result) is tuple else [(node.output, result)]:
-            if edge is not None:
-                memory[edge.index] = Shadow(edge.frame, part)
-        for edge in node.inputs:
-            arguments[edge] = edge.formula.arguments(edge.position, values, result, node.parameters)
-    return arguments
-
-
-cdef object recomputed(source, dict memory):
-    if type(source) is not Edge:
-        return restored(source)
-    cdef Shadow shadow = memory[(<Edge>source).index]
-    value = shadow.read((<Edge>source).place)
-    return duplicate(value) if shadow.owned else value

@@ -18,8 +18,10 @@ cdef class Shadow:
         if type(self.value) is ndarray and (self.owned or not writing):
             if self.frame.shadow.matches((<ndarray>self.value).view):
                 return <ndarray>self.value
-        dense = blank_shadow(self.frame)
-        store(dense, (), 0 if self.value is None else self.value, FILL)
+        dense, value = blank_shadow(self.frame), self.value
+        store(dense, (), 0 if value is None else value, FILL)
+        if self.value is not value:  # another thread was first, and may have written to its copy
+            return self.laid_out(writing)
         self.value, self.owned = dense, True
         return dense
 
@@ -36,7 +38,7 @@ cdef class Shadow:
     cdef bint add(self, Place place, term, bint fresh) except -1:
         """Add a term of the right shape and dtype, and say whether it is kept as it is."""
         if place is not None:
-            if place.is_nested():
+            if place.is_distinct():
                 store(self.writable(place), (), term, ADD_TO)
             else:
                 add_to_overlapping(self, place, term)
@@ -66,7 +68,7 @@ cdef ndarray blank_shadow(Frame frame):
     cdef int kind = place.dtype.type_num
     if frame.device is None and kind <= cnp.NPY_CDOUBLE and kind != cnp.NPY_LONGDOUBLE and place.dtype.isnative:
         strides = NULL if place is frame.memory else place.strides
-        return wrap_view(new_array(kind, place.ndim, place.shape, strides), None)
+        return wrap_memory(new_array(kind, place.ndim, place.shape, strides), PRIVATE)
     return view_at(ax.empty(place.size(), place.dtype, device=frame.device or "cpu"), 0, place)
 
 
@@ -82,7 +84,7 @@ cdef int add_to_overlapping(Shadow shadow, Place place, term) except -1:
             distinct.shape[axis] = 1
         elif place.shape[axis] > 1 and (shortest < 0 or place.shape[axis] < place.shape[shortest]):
             shortest = axis
-    if distinct.is_nested() or shortest < 0:
+    if distinct.is_distinct() or shortest < 0:
         store(shadow.writable(distinct), (), term, ADD_TO)
         return 0
     if is_half(term) and term.size:
@@ -134,7 +136,7 @@ cdef object fit(term, Place place):
     cdef int ndim = 0, axis, extra
     cdef npy_intp* shape = NULL
     if not is_array(term) and not isinstance(term, cnp.generic):
-        term = wrap_view(numpy.asarray(term), None)
+        term = wrap(numpy.asarray(term))
     if is_array(term):
         ndim, shape = (<ndarray>term).view.ndim, (<ndarray>term).view.shape
     if ndim != place.ndim or not cnp.PyArray_CompareLists(shape, place.shape, ndim):
@@ -166,7 +168,7 @@ cdef object spread(term, Place place):
     cdef bint grows = False
     if place.ndim == 0:
         return term
-    cdef ndarray array = <ndarray>term if is_array(term) else wrap_view(numpy.asarray(term), None)
+    cdef ndarray array = <ndarray>term if is_array(term) else wrap(numpy.asarray(term))
     missing = place.ndim - array.view.ndim
     for axis in range(place.ndim):
         if axis >= missing and array.view.shape[axis - missing] == place.shape[axis]:
@@ -177,7 +179,7 @@ cdef object spread(term, Place place):
             raise ValueError(f"a derivative of shape {term.shape} does not fit shape {place.lengths()}")
     if not grows:
         return term
-    return wrap_view(new_view(array.view, place.ndim, place.shape, strides, array.view.data), root_of(array))
+    return wrap_view(new_view(array.view, place.ndim, place.shape, strides, array.view.data), array)
 
 
 def fit_like(term, ndarray like not None):

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy
 from numpy.typing import NDArray
 
-from .fused import Compiled, FusedKernel
+from ._native import UfuncShortcut
+from .kernel_ir import Compiled, FusedKernel
+from .rows import Row
 
 Memory = Any
 """A block on a device. The backend frees it when it is no longer referenced."""
@@ -98,3 +100,25 @@ class Backend(abc.ABC):
     def compile(self, device: str, kernel: FusedKernel) -> Compiled | None:
         """Generate code for `jit`. With None, the kernel's operations run one by one."""
         return None
+
+
+class DirectCall(NamedTuple):
+    """How the CPU computes a row on NumPy's views, with no planner and no buffers."""
+
+    function: Callable[..., Any] | None
+    """None for a composite that has only its body."""
+    shortcut: Callable[..., Any] | UfuncShortcut | None
+    """Tried first, for calls that fit its signature. It declines by returning NotImplemented."""
+    min_bytes: int
+    """The shortcut is skipped if the array arguments have fewer in all."""
+
+
+class HostBackend(Backend):
+    """The backend whose memory NumPy can reach, so that the router can call it directly."""
+
+    assignment: UfuncShortcut
+    """The shortcut for `out[...] = first`."""
+
+    @abc.abstractmethod
+    def direct_call(self, row: Row, numpys: Callable[..., Any] | None) -> DirectCall:
+        """Asked once for each op. `numpys` is the function that the row stands for, if any."""

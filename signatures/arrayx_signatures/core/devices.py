@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import contextvars
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy
 
 from . import _native
-from .backend import Backend
+from ._native import DefaultDevice, Op, arrays_in, chosen_default, context_default, hooks
+from .backend import Backend, HostBackend, Kernel
+from .nested import Arguments, Keywords
 
 CPU = "cpu"
 
@@ -17,8 +22,15 @@ _loaders: dict[str, Callable[[], Backend]] = {}
 _backends: dict[str, Backend] = {}
 _loading = threading.RLock()
 
-_process_default = CPU
-_default: contextvars.ContextVar[str] = contextvars.ContextVar("default_device")
+# The names by which release 0.1.0 asked for some kernels.
+_RELEASED_NAMES = {
+    "where": "choose_by",
+    "argmax": "first_max",
+    "argmin": "first_min",
+    "argsort": "sorting_order",
+    "round": "round_to",
+    "correlate": "slide",
+}
 
 
 class BackendUnavailableError(RuntimeError):
@@ -32,6 +44,11 @@ def register_backend(name: str, loader: Callable[[], Backend]) -> None:
     with _loading:
         _loaders[name] = loader
         _backends.pop(name, None)
+
+
+def register_cpu(backend: HostBackend) -> None:
+    _backends[CPU] = hooks.cpu = backend
+    hooks.assignment = backend.assignment
 
 
 def backend_names() -> list[str]:
@@ -60,11 +77,18 @@ def backend_of(device: str) -> Backend:
     return _backends.get(name) or load_backend(name)
 
 
+@functools.cache
+def find_kernel(backend: Backend, device: str, name: str, dtype: numpy.dtype[Any]) -> Kernel | None:
+    """The backend's kernel for a row, or for a step such as "copy". It is asked only once."""
+    name = name.removeprefix("prims.")
+    released = name in _RELEASED_NAMES and backend.kernel(device, _RELEASED_NAMES[name], dtype)
+    return released or backend.kernel(device, name, dtype)
+
+
 def synchronize(device: str | None = None) -> None:
     """Wait until a device, by default the current one, has done all the work queued on it."""
     resolved = current_device() if device is None else resolve_device(device)
-    if resolved != CPU:
-        backend_of(resolved).synchronize(resolved)
+    backend_of(resolved).synchronize(resolved)
 
 
 def devices() -> list[str]:
@@ -94,27 +118,39 @@ def resolve_device(device: object) -> str:
 
 def current_device() -> str:
     """Where new arrays go when no device is named."""
-    return resolve_device(_default.get(_process_default))
+    chosen = chosen_default()
+    return CPU if chosen is None else resolve_device(chosen.name)
+
+
+def _choice(device: str) -> DefaultDevice | None:
+    return None if device == CPU else DefaultDevice(device)
 
 
 @contextlib.contextmanager
 def default_device(device: str) -> Iterator[None]:
     """Create arrays on `device` inside a `with` block, in this thread or task."""
-    resolved = resolve_device(device)
-    token = _default.set(resolved)
-    _native.count_default_device_users(resolved != CPU)
+    token = context_default.set(_choice(resolve_device(device)))
     try:
         yield
     finally:
-        _native.count_default_device_users(-(resolved != CPU))
-        _default.reset(token)
+        context_default.reset(token)
 
 
 def set_process_default(device: str) -> None:
     """Set the default of every thread. The name is checked when it is first used."""
-    global _process_default
-    _native.count_default_device_users((device != CPU) - (_process_default != CPU))
-    _process_default = device
+    _native.set_process_default(_choice(device))
+
+
+def common_device(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> str:
+    """The one device of a call's arrays, or the default if it has none."""
+    found = {array.device for array in arrays_in((*args, *kwargs.values()))}
+    if len(found) > 1:
+        name = "an assignment" if op.row.writes and not op.row.public else op.row.name
+        raise ValueError(
+            f"{name} got arrays on different devices ({', '.join(sorted(found))}); "
+            "move them to one with to_device"
+        )
+    return found.pop() if found else current_device()
 
 
 set_process_default(os.environ.get("ARRAYX_DEVICE") or CPU)

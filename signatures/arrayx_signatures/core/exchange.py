@@ -7,7 +7,17 @@ from typing import Any
 
 import numpy
 
-from ._native import assemble, is_arrayx, layout_of, mark_shared, ndarray, placement_of, settle
+from ._native import (
+    EXPOSED,
+    before_read,
+    expose,
+    is_arrayx,
+    layout_of,
+    ndarray,
+    new_owner,
+    placement_of,
+    view_of,
+)
 from .devices import CPU, BackendUnavailableError, backend_names, load_backend
 from .placement import Placement, is_aligned
 
@@ -26,7 +36,7 @@ def _is_inexpressible(array: ndarray) -> bool:
 
 
 def _native_array(array: ndarray) -> Any:
-    settle(array)
+    before_read(array)
     placement, layout = placement_of(array), layout_of(array)
     if _is_inexpressible(array):
         raise BufferError(f"{array.device} cannot share a reversed or misaligned view; copy it")
@@ -34,7 +44,7 @@ def _native_array(array: ndarray) -> Any:
 
 
 def dlpack_device(array: ndarray) -> tuple[int, int]:
-    native = _native_array(assemble(placement_of(array).phantom[:0], array))
+    native = _native_array(view_of(array, placement_of(array).phantom[:0]))
     if native is not None:
         return native.__dlpack_device__()  # type: ignore[no-any-return]
     index = array.device.rpartition(":")[2]
@@ -59,7 +69,7 @@ def dlpack(array: ndarray, *, dl_device: Any, copy: bool | None, **options: Any)
         raise BufferError(
             f"{array.device} shares no memory through DLPack; ask for a copy on the CPU"
         )
-    mark_shared(shared)
+    expose(shared)
     return native.__dlpack__(**options)
 
 
@@ -70,7 +80,7 @@ def cuda_array_interface(array: ndarray) -> dict[str, Any]:
         raise AttributeError(
             f"an array on {array.device} has no __cuda_array_interface__"
         ) from None
-    mark_shared(array)
+    expose(array)
     return interface | {"data": (interface["data"][0], not array.flags.writeable)}
 
 
@@ -94,7 +104,5 @@ def adopt(value: Any, device: str | None = None) -> ndarray:
                     found.shape, found.dtype, placement.phantom, found.offset, found.strides
                 )
                 layout.flags.writeable = found.is_writable
-                array = assemble(layout, None, placement)
-                mark_shared(array)
-                return array
+                return new_owner(layout, EXPOSED, placement)
     raise BufferError(f"no available backend can share the memory of this {type(value).__name__}")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextvars
 import os
-import warnings
 from typing import Any
 
 import numpy
@@ -15,19 +14,22 @@ from ._native import (
     Method,
     Op,
     Scalar,
+    abandon_plan,
     address_of,
-    assemble,
     exported,
     is_arrayx,
     is_numpy_scalar,
     layout_of,
     ndarray,
     placement_of,
+    view_of,
+    wrap,
 )
-from .frames import users_frame
+from .layout import same_view
 from .nested import map_leaves
-from .placement import Placement, fits_a_device, same_view, upload
+from .placement import Placement, fits_a_device, upload
 from .rows import Kind
+from .stack import warn
 
 
 class FallbackWarning(UserWarning):
@@ -44,6 +46,7 @@ def run(
     op: Op[..., Any], device: str, args: tuple[Any, ...], kwargs: dict[str, Any], *, quietly: bool
 ) -> Any:
     row = op.row
+    abandon_plan()
     if row.kind is not Kind.HOST and not quietly:
         announce(row.name, device)
     only_reads = not (row.view_of or row.writes or any(map(is_arrayx, row.written(args, kwargs))))
@@ -52,7 +55,7 @@ def run(
     if op.receiver is not None:
         args = (getattr(args[0], op.receiver), *args[1:])
     elif type(op) is Method and type(args[0]) is Scalar:
-        args = (assemble(layout_of(args[0]), args[0]), *args[1:])  # NumPy's method needs an array
+        args = (view_of(args[0], layout_of(args[0])), *args[1:])  # NumPy's method needs an array
     with numpy.errstate(all="ignore"):  # as on the device
         result = op.reference(*map_leaves(mirror.to_host, args), **named)
     mirror.write_back()
@@ -72,7 +75,7 @@ def announce(name: str, device: str) -> None:
         raise NotImplementedError(f"{problem}, and ARRAYX_FALLBACK=error forbids using the host")
     if policy == "warn" and (called, device) not in _announced:
         _announced.add((called, device))
-        warnings.warn(f"{problem}, so it runs on the host", FallbackWarning, users_frame()[1])
+        warn(f"{problem}, so it runs on the host", FallbackWarning)
 
 
 class _Mirror:
@@ -110,11 +113,11 @@ class _Mirror:
         if type(value) is not numpy.ndarray and not is_numpy_scalar(value):
             return value
         if not fits_a_device(value.dtype):
-            return value if is_numpy_scalar(value) else assemble(value)
+            return value if is_numpy_scalar(value) else wrap(value)
         if is_numpy_scalar(value):
             return upload(numpy.asarray(value), self.device, scalar=True)
         for placement, (array, data, _) in self.copies.items():
             offset = address_of(value) - address_of(data)
             if value.size and 0 <= offset < data.size:
-                return assemble(same_view(value, placement.phantom, offset), array)
+                return view_of(array, same_view(value, placement.phantom, offset))
         return upload(value, self.device)

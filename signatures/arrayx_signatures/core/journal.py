@@ -9,19 +9,19 @@ from collections.abc import Iterator
 Entries = set[tuple[str, str]]
 """Pairs of "kernel" or "host", and a name."""
 
-_entries: contextvars.ContextVar[Entries | None] = contextvars.ContextVar("journal", default=None)
+entries: contextvars.ContextVar[Entries | None] = contextvars.ContextVar("journal", default=None)
 
 
 def note(how: str, name: str) -> None:
-    if (entries := _entries.get()) is not None:
-        entries.add((how, name))
+    if (kept := entries.get()) is not None:
+        kept.add((how, name))
 
 
 @contextlib.contextmanager
 def kept() -> Iterator[Entries]:
-    entries: Entries = set()
-    token = _entries.set(entries)
+    found: Entries = set()
+    token = entries.set(found)
     try:
-        yield entries
+        yield found
     finally:
-        _entries.reset(token)
+        entries.reset(token)

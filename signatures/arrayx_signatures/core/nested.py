@@ -5,24 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ._native import is_arrayx, ndarray
+from ._native import MAX_DIMS, is_arrayx
 
-MAX_NESTING = 66  # NumPy's limit on dimensions, and the argument list around them
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
 
 
 def leaves_in(values: Iterable[Any], depth: int = 0) -> Iterator[Any]:
     """Whatever is not a list or a tuple."""
-    if depth > MAX_NESTING:
+    if depth > MAX_DIMS + 2:  # the arguments, and a list of arrays, may be around the deepest
         raise ValueError("a list is nested more deeply than an array can be, or contains itself")
     for value in values:
         if not is_arrayx(value) and isinstance(value, list | tuple):
             yield from leaves_in(value, depth + 1)
         else:
             yield value
-
-
-def arrays_in(values: Iterable[Any]) -> Iterator[ndarray]:
-    return filter(is_arrayx, leaves_in(values))
 
 
 def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
@@ -33,3 +30,11 @@ def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, list):
         return items
     return value._make(items) if hasattr(value, "_make") else tuple(items)
+
+
+def map_call(
+    function: Callable[..., Any], change: Callable[[Any], Any], args: Arguments, kwargs: Keywords
+) -> Any:
+    """Call `function` with `change` applied to each leaf of the arguments."""
+    named = {name: map_leaves(change, value) for name, value in kwargs.items()}
+    return function(*map_leaves(change, args), **named)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 import mmap
-from collections.abc import Sequence
+import sys
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,9 +17,19 @@ import numpy
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from ._native import address_of, assemble, layout_of, ndarray, placement_of
+from ._native import (
+    PRIVATE,
+    abandon_plan,
+    address_of,
+    current_observer,
+    layout_of,
+    ndarray,
+    new_owner,
+    placement_of,
+)
 from .backend import Buffer, Memory
-from .devices import backend_of
+from .devices import backend_of, find_kernel
+from .layout import same_view
 
 CHEAP_TRANSFER = 1 << 16
 """Bytes that cost less to download than to leave out."""
@@ -31,42 +41,55 @@ class Placement:
     `memory` is None while a result is deferred.
     """
 
+    __slots__ = ("__weakref__", "backend", "device", "memory", "phantom", "start")
+
     def __init__(self, device: str, memory: Memory, nbytes: int) -> None:
         self.device, self.memory, self.phantom = device, memory, _phantom_bytes(nbytes)
-        self.backend = backend_of(device)
+        self.backend, self.start = backend_of(device), address_of(self.phantom)
+
+    def holding(self, memory: Memory) -> Placement:
+        """Another block of the same size, on the same device."""
+        other = Placement.__new__(Placement)
+        other.device, other.memory, other.phantom = self.device, memory, self.phantom
+        other.backend, other.start = self.backend, self.start
+        return other
 
     def offset_of(self, layout: NDArray[Any]) -> int:
-        return address_of(layout) - address_of(self.phantom) if layout.size else 0
+        return address_of(layout) - self.start if layout.size else 0
 
-    def buffer(self, layout: NDArray[Any]) -> Buffer:
+    def describe(
+        self, layout: NDArray[Any]
+    ) -> tuple[int, numpy.dtype[Any], tuple[int, ...], tuple[int, ...]]:
+        """A view's offset, dtype, shape and strides, as the backend takes them."""
         # The stride of an axis of length 1 is arbitrary, and a negative one would be refused.
         strides = [
             stride if length > 1 else abs(stride)
             for length, stride in zip(layout.shape, layout.strides, strict=True)
         ]
-        return self.backend.buffer(
-            self.memory, self.offset_of(layout), layout.dtype, layout.shape, tuple(strides)
-        )
+        return self.offset_of(layout), layout.dtype, layout.shape, tuple(strides)
+
+    def buffer(self, layout: NDArray[Any]) -> Buffer:
+        return self.backend.buffer(self.memory, *self.describe(layout))
 
     def download(self, layout: NDArray[Any]) -> NDArray[Any]:
         """A host copy of the elements of one view."""
+        abandon_plan()
         if layout.size == 0:
             return numpy.empty(layout.shape, layout.dtype)
         low, high = byte_bounds(layout)
         if high - low > 2 * layout.nbytes + CHEAP_TRANSFER:
-            dense = assemble(layout, None, self).copy("K")
+            dense = new_owner(layout, PRIVATE, self).copy("K")
             return placement_of(dense).download(layout_of(dense))  # type: ignore[no-any-return]
-        data = self.backend.download(self.memory, low - address_of(self.phantom), high - low)
+        data = self.backend.download(self.memory, low - self.start, high - low)
         return same_view(layout, data, address_of(layout) - low).copy("K")
 
 
-def same_view(layout: NDArray[Any], memory: NDArray[numpy.uint8], offset: int) -> NDArray[Any]:
-    """A view shaped like `layout`, in other memory."""
-    view: NDArray[Any] = numpy.ndarray(layout.shape, layout.dtype, memory, offset, layout.strides)
-    view.flags.writeable = layout.flags.writeable
-    return view
-
-
+# Pages that are private and read-only count against no limit on memory, however many there are.
+_UNBACKED: dict[str, Any] = (
+    {"access": mmap.ACCESS_READ}
+    if sys.platform == "win32"
+    else {"flags": mmap.MAP_PRIVATE, "prot": mmap.PROT_READ}
+)
 _zero_pages: NDArray[numpy.uint8] = numpy.empty(0, numpy.uint8)
 
 
@@ -74,7 +97,7 @@ def _phantom_bytes(nbytes: int) -> NDArray[numpy.uint8]:
     global _zero_pages
     pages = _zero_pages
     if pages.size < nbytes:
-        mapping = mmap.mmap(-1, 2 * nbytes, access=mmap.ACCESS_READ)
+        mapping = mmap.mmap(-1, max(nbytes, 2 * pages.size), **_UNBACKED)
         readable = numpy.frombuffer(mapping, numpy.uint8)
         # Marked writable, so that the flag of a view says whether the real array is.
         interface = readable.__array_interface__ | {"data": (address_of(readable), False)}
@@ -102,43 +125,25 @@ def allocate(
     memory = backend_of(device).allocate(device, count, dtype)
     placement = Placement(device, memory, count * dtype.itemsize)
     layout = numpy.ndarray(shape, dtype, placement.phantom, 0, strides)
-    return assemble(layout, None, placement, scalar)
-
-
-def strides_like(
-    shape: Sequence[int], itemsize: int, layouts: Sequence[NDArray[Any]]
-) -> tuple[int, ...] | None:
-    """The strides of NumPy's elementwise result for these operands; None for C order."""
-    if 0 in shape or all(map(_descends, layouts)):
-        return None
-    corners: list[Any] = [layout[(slice(2),) * layout.ndim] for layout in layouts if layout.ndim]
-    corners += [numpy.broadcast_to(0, [min(length, 2) for length in shape]), None]
-    steps = numpy.nditer(corners).operands[-1].strides
-    strides, stride = [0] * len(shape), itemsize
-    for axis in sorted(range(len(shape)), key=steps.__getitem__):
-        strides[axis], stride = stride, stride * shape[axis]
-    return tuple(strides)
-
-
-def _descends(layout: NDArray[Any]) -> bool:
-    if layout.ndim < 2 or layout.flags.c_contiguous:
-        return True
-    steps = [
-        abs(step) for n, step in zip(layout.shape, layout.strides, strict=True) if step and n > 1
-    ]
-    return steps == sorted(steps, reverse=True)
+    if (observer := current_observer()) is not None:
+        observer.allocated(placement, count, dtype)
+    return new_owner(layout, PRIVATE, placement, scalar)
 
 
 def upload(values: NDArray[Any], device: str, *, scalar: bool = False) -> ndarray:
     """A copy on a device, with the axes in the same order in memory."""
+    abandon_plan()
     dense = values if values.flags.forc else values.copy("K")
     array = allocate(device, dense.shape, dense.dtype, scalar=scalar, strides=dense.strides)
     placement, flat = placement_of(array), dense.ravel("K")
     # Unlike a transfer, a kernel does not wait for the device.
-    fill = placement.backend.kernel(device, "fill", flat.dtype) if flat.size == 1 else None
+    fill = find_kernel(placement.backend, device, "fill", flat.dtype) if flat.size == 1 else None
+    returned: Memory = NotImplemented
     if fill is not None:
-        fill(out=placement.buffer(layout_of(array).reshape(1)), value=flat[0])
-    elif flat.size:
+        returned = fill(out=placement.buffer(layout_of(array).reshape(1)), value=flat[0])
+    if returned is not NotImplemented and returned is not None:
+        placement.memory = returned
+    elif returned is NotImplemented and flat.size:
         placement.backend.upload(placement.memory, 0, flat.view(numpy.uint8))
     return array
 

@@ -36,10 +36,14 @@ class Family(enum.Enum):
     REDUCTION = "reduction"
     CONTRACTION = "contraction"
     ALONG_AXIS = "along an axis"
+    COPY = "copy"
+    """Gives its operand's values, and needs no kernel of its own."""
     MATRIX = "matrix"
     """Works on the last two axes of its operands, and broadcasts the others."""
     VIEW = "view"
     """Only rearranges the layout, so it needs no kernel and no rule."""
+    WINDOW = "window"
+    """Slides a window over (batch, channel, *spatial) arrays."""
     COLLECTIVE = "collective"
     """Moves a vector between ranks."""
     OTHER = "other"
@@ -63,7 +67,12 @@ Keeps = Literal["", "any", "contiguous", "real"]
 class Labels(TypedDict, total=False):
     aliases: tuple[str, ...]
     calls_back: bool
+    creates: bool
+    elementwise_in: str
     fuses: bool
+    gives: Callable[..., Any]
+    has_own_errstate: bool
+    is_associative: bool
     keeps: Keeps
     masks_out: bool
     method: bool
@@ -71,13 +80,15 @@ class Labels(TypedDict, total=False):
     passes_on: int
     public: bool
     reads: Reads
+    reads_dlpack: bool
     reference: Callable[..., Any] | None
+    returns_arrays: bool
     view_of: str
     writes: str
     writes_if: Callable[[dict[str, Any]], object]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
     """Everything that is known about an operation, apart from its kernels and rules."""
 
@@ -90,8 +101,20 @@ class Row:
     aliases: tuple[str, ...] = ()
     calls_back: bool = False
     """Whether it returns what a function of the user's gives."""
+    creates: bool = False
+    """Whether a device can make the result from its arguments alone, with no upload."""
+    elementwise_in: str = ""
+    """The parameter whose elements each give one element of the result, whatever the others are."""
     fuses: bool = False
     """Whether `jit` runs the body, or records the primitive, which its family does not imply."""
+    gives: Callable[..., Any] | None = None
+    """For a primitive, the rule for its results' shapes and dtypes. See `specs.results_of`."""
+    has_own_errstate: bool = False
+    """Whether `scipy.special.errstate` decides what it reports."""
+    is_adapted: bool = False
+    """Whether it only wraps a function that the table lacks, so that nothing is known of it."""
+    is_associative: bool = False
+    """Whether a reduction by this ufunc may combine its terms in any grouping."""
     keeps: Keeps = ""
     """Which arrays, given as the only argument, are themselves the result."""
     masks_out: bool = False
@@ -103,6 +126,8 @@ class Row:
     """The position from which arguments are for the user's callback, and must stay as they are."""
     public: bool = True
     reads: Reads = Reads.NUMBERS
+    reads_dlpack: bool = False
+    """Whether its operand is another library's array, on any device."""
     view_of: str = ""
     """The parameter whose memory the result may share."""
     writes: str = ""
@@ -112,8 +137,11 @@ class Row:
     positional: tuple[str, ...] = ()
     first_out: int = -1
     """The position of `out`, past the end if it is keyword-only, and -1 if there is none."""
+    declared_positions: int = 1 << 30
+    """How many arguments it takes by position. What NumPy does with any more is unknown."""
     takes_device: bool = False
     returns_arrays: bool = True
+    """False if the result is to stay in Python's own types."""
 
     def __dir__(self) -> list[str]:
         return ["aliases", "kind", "name", "public"]  # the rest is not public
@@ -134,11 +162,26 @@ class Row:
         return self.fuses or self.family in families or self.reads is Reads.LAYOUT
 
     @property
-    def lends(self) -> bool:
-        """Whether NumPy may keep an operand, or hand it to the user's code."""
-        if self.kind is Kind.HOST:
-            return self.reads is Reads.NUMBERS and self.returns_arrays
-        return self.calls_back or self.name == "ndarray.view"
+    def inspects(self) -> bool:
+        """Whether it accepts any array, as no derivative can flow through it."""
+        return self.reads is not Reads.NUMBERS
+
+    @property
+    def is_on_host(self) -> bool:
+        return self.kind is Kind.HOST
+
+    @property
+    def exposes(self) -> bool:
+        """Whether NumPy may keep an operand, write to it, or hand it to the user's code."""
+        if self.is_on_host:
+            return not self.inspects and self.returns_arrays
+        return self.calls_back or (self.is_adapted and self.kind is Kind.COMPOSITE)
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether a device's plan for one call can serve for the next."""
+        is_opaque = self.is_on_host or self.is_adapted or self.calls_back
+        return not (is_opaque or self.family in (Family.VIEW, Family.COLLECTIVE))
 
     def written(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """The arguments that a call changes."""
@@ -161,21 +204,24 @@ KEYWORD_ONLY = 1 << 30
 ax: Any = SimpleNamespace()
 """Every row, laid out as in `arrayx`. Bodies and rules are written with it."""
 
-observers: list[Callable[[Op[..., Any]], None]] = []
-"""Each is shown the rows that are declared from then on, as some load only on first use."""
-
 
 class Namespace:
     """Declares the rows that stand for one NumPy module's, or class's, functions.
 
     With no `source`, the rows are arrayx's own, and a composite always runs its body.
-    `fuses` gives that label to all its composites.
+    `fuses` gives that label to all its composites, and `labels` go to all its rows.
     """
 
     def __init__(
-        self, prefix: str, source: object, owner: type | None = None, fuses: bool = False
+        self,
+        prefix: str,
+        source: object,
+        owner: type | None = None,
+        fuses: bool = False,
+        labels: Labels | None = None,
     ) -> None:
         self.prefix, self.source, self.owner, self.fuses = prefix, source, owner, fuses
+        self.labels = labels or {}
         self.functions = ax
         for part in prefix.split(".")[:-1] if owner is None else ():
             self.functions = vars(self.functions).setdefault(part, SimpleNamespace())
@@ -212,30 +258,29 @@ class Namespace:
                 reference = None
             elif (reference := vars(self.source).get(name)) is None:
                 return None  # the installed NumPy does not have it
-            row = Row(self.prefix + name, kind, function, family, **labels, **_shape_of(function))  # type: ignore[misc]
+            known = {**self.labels, **labels, **_shape_of(function)}
+            row = Row(self.prefix + name, kind, function, family, **known)
             op = self._make_op(row, reference)
             _native.register(op)
-            for observer in observers:
-                observer(op)
             if self.owner is None:
                 for spelling in (name, *row.aliases):
                     setattr(self.functions, spelling, op)
             if row.operator:
                 _native.add_operator(row.operator, op)
             if row.method:
-                _attach(ndarray, Method(row, getattr(numpy.ndarray, name)))
+                _attach(ndarray, row, getattr(numpy.ndarray, name))
             return op
 
         return declare
 
     def _make_op(self, row: Row, reference: Callable[..., Any] | None) -> Any:
         if self.owner is not None:
-            op: Op[..., Any] = _attach(self.owner, Method(row, reference))
-        else:
-            op = (ufunc if isinstance(reference, numpy.ufunc) else Op)(row, reference)
-            module, _, name = f"arrayx.{row.name}".rpartition(".")
-            describe(op, row.declaration, module, name)
-        op.always_dispatch = reference is None
+            return _attach(self.owner, row, reference)
+        # Only a ufunc's row is elementwise and has `out`.
+        is_own_ufunc = reference is None and row.family is Family.ELEMENTWISE and row.first_out > 0
+        op = (ufunc if is_own_ufunc or isinstance(reference, numpy.ufunc) else Op)(row, reference)
+        module, _, name = f"arrayx.{row.name}".rpartition(".")
+        describe(op, row.declaration, reference, module, name)
         return op
 
 
@@ -248,21 +293,23 @@ def _shape_of(function: Callable[..., Any]) -> dict[str, Any]:
     return {
         "positional": positional,
         "first_out": positional.index("out") if "out" in positional else first_out,
+        "declared_positions": 1 << 30 if code.co_flags & inspect.CO_VARARGS else len(positional),
         "takes_device": "device" in names,
-        "returns_arrays": function.__name__ not in ("item", "tolist"),
     }
 
 
-def _attach(owner: type, method: Method) -> Method:
-    name = method.row.declaration.__name__
-    describe(method, method.row.declaration, "arrayx", f"{owner.__name__}.{name}")
+def _attach(owner: type, row: Row, numpys: Callable[..., Any] | None) -> Method:
+    name, method = row.declaration.__name__, Method(row, numpys)
+    describe(method, row.declaration, numpys, "arrayx", f"{owner.__name__}.{name}")
     _native.add_method(owner, name, method)
     return method
 
 
-def describe(op: Op[..., Any], function: Callable[..., Any], module: str, qualname: str) -> None:
+def describe(
+    op: Op[..., Any], function: Callable[..., Any], numpys: object, module: str, qualname: str
+) -> None:
     """Give an op the name, help and signature that a plain function would have."""
-    text = op.reference.__doc__ if op.row.public and op.reference else None
+    text = numpys.__doc__ if op.row.public and numpys else None
     if text and op.row.takes_device:  # NumPy's text allows only "cpu"
         text = f"{inspect.cleandoc(text)}\n\nIn arrayx, `device=` takes any of `arrayx.devices()`."
     vars(op).update(

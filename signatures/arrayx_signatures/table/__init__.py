@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
+from ..core import decompositions as _decompositions
 from ..core._native import Op, registered_ops
 from . import (  # noqa: F401
     arithmetic,
@@ -30,6 +31,14 @@ from . import (  # noqa: F401
     statistics,
     transcendental,
     ufunc_methods,
+)
+
+_decompositions.TABLE.sources.update(
+    {
+        "": f"{__name__}.decompositions",
+        "nn.": f"{__name__}.decompositions.windows",
+        "special.": f"{__name__}.decompositions.special",
+    }
 )
 
 ops: Mapping[str, Op[..., Any]] = MappingProxyType(registered_ops())

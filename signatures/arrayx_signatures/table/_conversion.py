@@ -8,20 +8,22 @@ from typing import Any
 import numpy
 
 from ..core._native import (
+    PRIVATE,
     Scalar,
-    assemble,
     exported,
     flatiter,
     is_arrayx,
     is_deferred,
     is_special,
     layout_of,
+    new_owner,
+    wrap,
 )
 from ..core.devices import current_device
 from ..core.hints import Array
 from ..core.nested import map_leaves
 from ..core.placement import fits_a_device
-from ._common import blank, filled
+from .helpers import blank, filled
 
 
 def convert(value: Any, dtype: Any, order: Any, copy: bool | None) -> Array:
@@ -40,11 +42,11 @@ def convert(value: Any, dtype: Any, order: Any, copy: bool | None) -> Array:
             dtype = numpy.empty(0, value.dtype).astype(dtype).dtype
         return filled(blank(value, dtype, order or "K"), value)
     if dtype is not None and numpy.dtype(dtype).names is not None:  # a tuple is then one element
-        return assemble(numpy.array(map_leaves(_field_value, value), dtype, order=order or "K"))
+        return wrap(numpy.array(map_leaves(_field_value, value), dtype, order=order or "K"))
     # These are listed first, because a flush makes deferred arrays plain.
     missing = list(_special_items(value, ()))
     # NumPy finds the shape and the dtype, and fills in the constants.
-    out = assemble(numpy.array(map_leaves(_stand_in, value), dtype, order=order or "K"))
+    out = new_owner(numpy.array(map_leaves(_stand_in, value), dtype, order=order or "K"), PRIVATE)
     if (device := current_device()) != out.device and fits_a_device(out.dtype):
         out = out.to_device(device)
     for position, item in missing:

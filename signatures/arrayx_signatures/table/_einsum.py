@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy
 
-from ..core._native import assemble, layout_of
+from ..core._native import layout_of, view_of
 from ..core.rows import ax
-from ._common import cast, operand, scalar_if_0d
 from ._layouts import ordered_as_by
+from .helpers import cast, operand, scalar_if_0d
 
 Term = tuple[str, Any]
 
@@ -91,7 +91,7 @@ def _relabelled(labels: str, array: Any, wanted: str) -> Any:
     """The view that takes diagonals and reorders axes."""
     if labels == wanted:
         return array
-    return assemble(numpy.einsum(f"{labels}->{wanted}", layout_of(array)), array)
+    return view_of(array, numpy.einsum(f"{labels}->{wanted}", layout_of(array)))
 
 
 def _simplified(labels: str, array: Any) -> Term:

@@ -9,11 +9,6 @@ from numpy.typing import NDArray
 
 from ..core.rows import ax
 
-ASSOCIATIVE = frozenset(
-    """add multiply maximum minimum fmax fmin hypot logaddexp logaddexp2 gcd
-    logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor""".split()
-)
-
 
 def fold(op: Any, terms: Any) -> Any:
     """One term in place of them all, with its axis kept."""

@@ -10,19 +10,19 @@ import numpy
 from ..core._native import (
     ASSIGN,
     Scalar,
-    assemble,
+    arrays_in,
     element_of,
     innermost_level,
     is_arrayx,
     is_special,
     layout_of,
     store,
+    view_of,
 )
 from ..core.hints import Array
-from ..core.lowering import as_operand
-from ..core.nested import arrays_in
+from ..core.options import as_operand
 from ..core.rows import ax
-from ._common import operand
+from .helpers import operand
 
 _INVALID = (
     "only integers, slices (`:`), ellipsis (`...`), numpy.newaxis (`None`) "
@@ -78,11 +78,11 @@ def _names_fields(key: Any) -> bool:
 
 def select(a: Array, key: Any) -> Selection:
     if a.dtype.names and _names_fields(key):
-        return Selection(assemble(layout_of(a)[key], a), (), 0, False)
+        return Selection(view_of(a, layout_of(a)[key]), (), 0, False)
     parts = [_settled(part) for part in (key if isinstance(key, tuple) else (key,))]
     has_ellipsis = any(part is Ellipsis for part in parts)
     if all(map(_is_basic, parts)):
-        view = assemble(layout_of(a)[(*parts,) if has_ellipsis else (*parts, ...)], a)
+        view = view_of(a, layout_of(a)[(*parts,) if has_ellipsis else (*parts, ...)])
         return Selection(view, (), 0, view.ndim == 0 and not has_ellipsis)
 
     def width(part: Any) -> int:
@@ -101,7 +101,7 @@ def select(a: Array, key: Any) -> Selection:
             advanced.append((place, axis, numpy.asarray(part) if type(part) is int else part))
             basic += [slice(None)] * width(part) or [None]
             axis += width(part) or 1
-    view = assemble(layout_of(a)[tuple(basic)], a)
+    view = view_of(a, layout_of(a)[tuple(basic)])
 
     axes: list[int] = []
     indices: list[Any] = []

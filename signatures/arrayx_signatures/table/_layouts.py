@@ -9,7 +9,7 @@ import numpy
 
 from ..core._native import is_arrayx, layout_of
 from ..core.rows import ax
-from ._common import blank, filled
+from .helpers import blank, filled
 
 
 def miniature(array: Any) -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy
 
 from ..core.rows import ax
-from ._common import squared_magnitude
 from ._scaling import with_rescaled_slope
+from .helpers import squared_magnitude
 
 
 def vector_norms(x: Any, axes: tuple[int, ...], order: Any, keepdims: bool) -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy
 
 from ..core.rows import ax
-from ._common import along, constant, operand
 from ._layouts import in_order
+from .helpers import along, constant, operand
 
 _STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
 _VALUES = ("constant_values", "end_values")

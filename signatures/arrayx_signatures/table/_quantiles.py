@@ -9,7 +9,8 @@ import numpy
 
 from ..core._native import is_special
 from ..core.rows import ax
-from ._common import (
+from ._layouts import ordered_as_by
+from .helpers import (
     axes_of,
     cast,
     constant,
@@ -21,7 +22,6 @@ from ._common import (
     scalar_if_0d,
     weak,
 )
-from ._layouts import ordered_as_by
 
 # These give one of the values, so its neighbour does not matter.
 _PICKING_METHODS = ("closest_observation", "higher", "inverted_cdf", "lower", "nearest")

@@ -10,7 +10,7 @@ from ..core.rows import (
 )
 
 
-@elementwise(operator="add")
+@elementwise(operator="add", is_associative=True)
 def add(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The sum."""
 
@@ -20,7 +20,7 @@ def subtract(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -
     """The difference."""
 
 
-@elementwise(operator="mul")
+@elementwise(operator="mul", is_associative=True)
 def multiply(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The product."""
 
@@ -110,27 +110,27 @@ def cbrt(x: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The real cube root."""
 
 
-@elementwise()
+@elementwise(is_associative=True)
 def hypot(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The length of the vector (x1, x2), without intermediate overflow."""
 
 
-@elementwise()
+@elementwise(is_associative=True)
 def maximum(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The larger value; NaN if either is."""
 
 
-@elementwise()
+@elementwise(is_associative=True)
 def minimum(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The smaller value; NaN if either is."""
 
 
-@elementwise()
+@elementwise(is_associative=True)
 def fmax(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The larger value, ignoring NaN."""
 
 
-@elementwise()
+@elementwise(is_associative=True)
 def fmin(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The smaller value, ignoring NaN."""
 
@@ -140,7 +140,7 @@ def heaviside(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) 
     """0 below zero, 1 above, and `x2` at zero."""
 
 
-@elementwise()
+@elementwise(is_associative=True)
 def gcd(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The greatest common divisor."""
 

@@ -8,7 +8,8 @@ import numpy
 
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, Result
 from ..core.rows import ax, composite
-from ._common import (
+from ._layouts import ordered_like
+from .helpers import (
     along,
     axes_of,
     axis_of,
@@ -19,7 +20,6 @@ from ._common import (
     scalar_if_0d,
     weak,
 )
-from ._layouts import ordered_like
 
 
 @composite(fuses=True)
@@ -141,7 +141,7 @@ def convolve(a: ArrayLike, v: ArrayLike, mode: str = "full") -> Array:
     """The discrete convolution of two vectors."""
     a, v, mode = _checked("convolve", a, v, mode)
     a, v = (a, v) if len(a) >= len(v) else (v, a)
-    return ax.slide(a, v[::-1], mode=mode)
+    return ax.prims.correlate(a, v[::-1], mode=mode)
 
 
 @composite()
@@ -149,8 +149,8 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Array:
     """The cross-correlation of two vectors."""
     a, v, mode = _checked("correlate", a, v, mode)
     if len(a) >= len(v):
-        return ax.slide(a, v.conj(), mode=mode)
-    return ax.slide(v.conj(), a, mode=mode)[::-1].copy()
+        return ax.prims.correlate(a, v.conj(), mode=mode)
+    return ax.prims.correlate(v.conj(), a, mode=mode)[::-1].copy()
 
 
 def _on_the_line(x: Any, x0: Any, x1: Any, y0: Any, y1: Any) -> Any:

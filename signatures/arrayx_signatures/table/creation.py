@@ -15,7 +15,8 @@ from ..core.rows import (
     host,
     routine,
 )
-from ._common import (
+from ._conversion import convert
+from .helpers import (
     blank,
     cast,
     constant,
@@ -24,7 +25,6 @@ from ._common import (
     operand,
     weak,
 )
-from ._conversion import convert
 
 
 @composite(fuses=True)
@@ -121,7 +121,7 @@ def astype(x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: str | No
     return result[()] if type(x) is Scalar else result
 
 
-@routine()
+@routine(creates=True)
 def empty(
     shape: Shape,
     dtype: DTypeLike | None = None,
@@ -133,7 +133,7 @@ def empty(
     """An array whose elements are not initialised."""
 
 
-@routine()
+@routine(creates=True)
 def zeros(
     shape: Shape,
     dtype: DTypeLike | None = None,
@@ -145,7 +145,7 @@ def zeros(
     """An array of zeros."""
 
 
-@routine()
+@routine(creates=True)
 def ones(
     shape: Shape,
     dtype: DTypeLike | None = None,
@@ -157,7 +157,7 @@ def ones(
     """An array of ones."""
 
 
-@composite()
+@composite(creates=True)
 def full(
     shape: Shape,
     fill_value: ArrayLike,
@@ -230,7 +230,7 @@ def full_like(
     return filled(blank(operand(a), dtype, order, shape), weak(fill_value))
 
 
-@composite()
+@composite(creates=True)
 def arange(
     start_or_stop: Any,
     /,
@@ -317,7 +317,7 @@ def geomspace(
     return cast(ax.moveaxis(values * sign, 0, axis), dtype)
 
 
-@routine()
+@routine(creates=True)
 def eye(
     N: int,
     M: int | None = None,
@@ -331,12 +331,12 @@ def eye(
     """A matrix with ones on diagonal `k` and zeros elsewhere."""
 
 
-@routine()
+@routine(creates=True)
 def identity(n: int, dtype: DTypeLike | None = None, *, like: Any = None) -> Array:
     """The square identity matrix."""
 
 
-@routine()
+@routine(creates=True)
 def tri(
     N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = float, *, like: Any = None
 ) -> Array:
@@ -393,7 +393,7 @@ def frombuffer(
     """A vector that shares the memory of a buffer."""
 
 
-@host()
+@host(reads_dlpack=True)
 def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = None) -> Array:
     """An array that shares the memory of another library's array."""
 

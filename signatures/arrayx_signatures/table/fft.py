@@ -8,13 +8,13 @@ import numpy
 
 from ..core.hints import Array, ArrayLike, Axes, Shape
 from ..core.rows import Namespace, ax
-from ._common import (
+from ._layouts import ordered_like
+from .helpers import (
     along,
     axes_of,
     axis_of,
     operand,
 )
-from ._layouts import ordered_like
 
 rows = Namespace("fft.", numpy.fft)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..core.archives import open_arrays
 from ..core.hints import Array, ArrayLike, DTypeLike, File, Result
+from ..core.interop.archives import open_arrays
 from ..core.rows import (
     host,
 )

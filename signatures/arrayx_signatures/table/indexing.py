@@ -10,9 +10,11 @@ import numpy
 
 from ..core._native import ndarray, to_numpy, wrap
 from ..core.hints import Array, ArrayLike, Axes, Result, Shape
-from ..core.lowering import as_operand
+from ..core.options import as_operand
 from ..core.rows import ax, composite, routine
-from ._common import (
+from ._keys import read, write
+from ._layouts import in_order
+from .helpers import (
     along,
     axis_of,
     cast,
@@ -21,8 +23,6 @@ from ._common import (
     operand,
     weak,
 )
-from ._keys import read, write
-from ._layouts import in_order
 
 
 @composite(view_of="a", reference=operator.getitem, public=False)
@@ -107,7 +107,7 @@ def where(
         return ax.nonzero(condition)
     if x is None or y is None:
         raise ValueError("either both or neither of x and y should be given")
-    chosen = ax.choose_by(operand(condition), as_operand(x), as_operand(y))
+    chosen = ax.prims.where(operand(condition), as_operand(x), as_operand(y))
     return chosen if chosen.ndim else ax.asarray(chosen)
 
 

@@ -8,10 +8,12 @@ from typing import Any
 import numpy
 
 from ..core._native import is_arrayx
-from ..core.frames import is_called_by
 from ..core.hints import Array, ArrayLike, Axes, DTypeLike, Result, Shape
+from ..core.interop.callers import is_called_by
 from ..core.rows import Family, ax, composite, primitive
-from ._common import (
+from ._layouts import miniature, ordered_like, positions_in, rearranged
+from ._padding import padded
+from .helpers import (
     along,
     axis_of,
     blank,
@@ -21,8 +23,6 @@ from ._common import (
     is_tracked,
     operand,
 )
-from ._layouts import miniature, ordered_like, positions_in, rearranged
-from ._padding import padded
 
 
 @composite(fuses=True, aliases=("concat",))

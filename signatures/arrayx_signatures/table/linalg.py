@@ -12,7 +12,9 @@ import numpy
 
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Result
 from ..core.rows import Family, Namespace, ax
-from ._common import (
+from ._layouts import in_order
+from ._norms import matrix_norms, vector_norms
+from .helpers import (
     BEFORE_NUMPY_2_5,
     adjoint,
     axes_of,
@@ -22,8 +24,6 @@ from ._common import (
     scalar_if_0d,
     squared_magnitude,
 )
-from ._layouts import in_order
-from ._norms import matrix_norms, vector_norms
 
 rows = Namespace("linalg.", numpy.linalg)
 

@@ -65,17 +65,17 @@ def signbit(x: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """Whether the sign bit is set."""
 
 
-@elementwise()
+@elementwise(is_associative=True)
 def logical_and(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """Whether both are true."""
 
 
-@elementwise()
+@elementwise(is_associative=True)
 def logical_or(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """Whether either is true."""
 
 
-@elementwise()
+@elementwise(is_associative=True)
 def logical_xor(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """Whether exactly one is true."""
 
@@ -85,17 +85,17 @@ def logical_not(x: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """Whether the value is false."""
 
 
-@elementwise(operator="and")
+@elementwise(operator="and", is_associative=True)
 def bitwise_and(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The bits that are set in both."""
 
 
-@elementwise(operator="or")
+@elementwise(operator="or", is_associative=True)
 def bitwise_or(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The bits that are set in either."""
 
 
-@elementwise(operator="xor")
+@elementwise(operator="xor", is_associative=True)
 def bitwise_xor(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The bits that are set in exactly one."""
 

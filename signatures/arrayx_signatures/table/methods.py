@@ -11,7 +11,7 @@ from ..core import _native
 from ..core.devices import resolve_device
 from ..core.hints import Array, ArrayLike, DTypeLike, File, Result, Shape
 from ..core.rows import Namespace, Reads, ax
-from ._common import direction
+from .helpers import direction
 
 rows = Namespace("ndarray.", numpy.ndarray, owner=_native.ndarray)
 
@@ -148,7 +148,7 @@ def view(a: Array, /, *args: Any, **kwargs: Any) -> Any:
     layout = _native.layout_of(a).view(*_native.to_numpy(args), **named)
     if type(layout) is not numpy.ndarray:
         return numpy.asarray(a, copy=False).view(*args, **kwargs)
-    return _native.assemble(layout, a)
+    return _native.view_of(a, layout)
 
 
 @rows.routine(writes="a", writes_if=lambda given: given.get("inplace"))
@@ -173,12 +173,12 @@ def setflags(
     """Change whether the array may be written, or counts as aligned."""
 
 
-@rows.host()
+@rows.host(returns_arrays=False)
 def item(a: Array, /, *index: int | tuple[int, ...]) -> Any:
     """One element as a Python scalar."""
 
 
-@rows.host()
+@rows.host(returns_arrays=False)
 def tolist(a: Array, /) -> Any:
     """The elements as nested lists of Python scalars."""
 

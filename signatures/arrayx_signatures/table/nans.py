@@ -8,14 +8,14 @@ import numpy
 
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Result
 from ..core.rows import ax, composite, routine
-from ._common import (
+from ._quantiles import may_overwrite, medians, quantiles
+from .helpers import (
     flag,
     given,
     operand,
     scalar_if_0d,
     weak,
 )
-from ._quantiles import may_overwrite, medians, quantiles
 from .statistics import deviation
 
 

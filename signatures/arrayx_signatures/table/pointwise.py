@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import operator
 from typing import Any
 
@@ -10,15 +9,16 @@ import numpy
 
 from ..core.hints import NO_VALUE, Array, ArrayLike, Result
 from ..core.rows import ax, composite, routine
-from ._common import (
+from ._layouts import in_order
+from .helpers import (
     cast,
     given,
     inexact,
     operand,
     scalar_if_0d,
+    special,
     weak,
 )
-from ._layouts import in_order
 
 
 @composite(fuses=True, masks_out=True)
@@ -55,7 +55,7 @@ def clip(
 @composite(method=True)
 def round(a: ArrayLike, decimals: int = 0, out: Array | None = None) -> Result:
     """The values rounded to some decimals, halves to even."""
-    return ax.round_to(operand(a), decimals=operator.index(decimals))
+    return ax.prims.round(operand(a), decimals=operator.index(decimals))
 
 
 @composite()
@@ -94,8 +94,7 @@ def sinc(x: ArrayLike) -> Result:
 @composite()
 def i0(x: ArrayLike) -> Array:
     """The modified Bessel function of the first kind and order zero."""
-    importlib.import_module(f"{__package__}.special")
-    return ax.asarray(ax.special.i0(inexact(x)))
+    return ax.asarray(special.i0(inexact(x)))
 
 
 @composite(writes="x", writes_if=lambda given: not given.get("copy", True))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy
 
 from ..core.hints import Array, ArrayLike, Result
 from ..core.rows import ax, composite
-from ._common import (
+from ..core.stack import warn
+from .helpers import (
     inexact,
     is_tracked,
     operand,
@@ -115,7 +115,7 @@ def polyfit(
     if full:
         return coefficients, residuals, rank, singular, rcond
     if rank != deg + 1:
-        warnings.warn("Polyfit may be poorly conditioned", numpy.exceptions.RankWarning, 2)
+        warn("Polyfit may be poorly conditioned", numpy.exceptions.RankWarning)
     if not cov:
         return coefficients
     if cov != "unscaled" and len(x) <= deg + 1:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 
 from ..core.hints import Array, ArrayLike, Axes, Out, Result
-from ..core.lowering import on_core_axes
+from ..core.options import on_core_axes
 from ..core.rows import (
     Reads,
     ax,
@@ -17,18 +17,19 @@ from ..core.rows import (
     contraction,
     host,
 )
-from ._common import (
+from . import _results
+from ._einsum import contract
+from ._layouts import in_order, ordered_as_by
+from .helpers import (
     BEFORE_NUMPY_2_5,
     axes_of,
     merge_axes,
     operand,
     scalar_if_0d,
 )
-from ._einsum import contract
-from ._layouts import in_order, ordered_as_by
 
 
-@contraction(operator="matmul")
+@contraction(operator="matmul", gives=_results.product)
 def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """The matrix product, over stacks of matrices."""
 

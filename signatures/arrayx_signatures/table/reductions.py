@@ -8,7 +8,7 @@ import numpy
 
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Result
 from ..core.rows import ax, composite
-from ._common import (
+from .helpers import (
     axes_of,
     cast,
     flag,
@@ -129,7 +129,7 @@ def argmax(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = NO_VALUE
 ) -> Result:
     """The index of the first largest element."""
-    return _position(ax.first_max, a, axis, keepdims)
+    return _position(ax.prims.argmax, a, axis, keepdims)
 
 
 @composite(fuses=True, method=True)
@@ -137,7 +137,7 @@ def argmin(
     a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = NO_VALUE
 ) -> Result:
     """The index of the first smallest element."""
-    return _position(ax.first_min, a, axis, keepdims)
+    return _position(ax.prims.argmin, a, axis, keepdims)
 
 
 @composite(fuses=True)

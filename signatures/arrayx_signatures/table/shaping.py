@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from ..core._native import assemble, layout_of
+from ..core._native import layout_of, view_of
 from ..core.hints import Array, ArrayLike, Axes, Result, Shape
 from ..core.rows import Family, Namespace, ax, composite, primitive
 
@@ -19,12 +19,12 @@ def reshape(a: ArrayLike, /, shape: Shape, order: str = "C", *, copy: bool | Non
     order = _meaning_of(order, array)
     if not copy:
         try:
-            return assemble(layout_of(array).reshape(shape, order=order, copy=False), array)  # type: ignore[call-overload]
+            return view_of(array, layout_of(array).reshape(shape, order=order, copy=False))  # type: ignore[call-overload]
         except ValueError:
             if copy is False:
                 raise
     dense = ax.copy(array, order)
-    return assemble(layout_of(dense).reshape(shape, order=order), dense)  # type: ignore[call-overload]
+    return view_of(dense, layout_of(dense).reshape(shape, order=order))  # type: ignore[call-overload]
 
 
 @composite(fuses=True, view_of="a", method=True)
@@ -150,7 +150,7 @@ def _each(function: Callable[[Any], Any], values: Sequence[Any]) -> Any:
     arrays = [ax.asarray(value) for value in values]
     layouts = [function(layout_of(array)) for array in arrays]
     views = tuple(
-        array if layout.ndim == array.ndim else assemble(layout, array)
+        array if layout.ndim == array.ndim else view_of(array, layout)
         for array, layout in zip(arrays, layouts, strict=True)
     )
     return views[0] if len(views) == 1 else views

@@ -10,7 +10,8 @@ import numpy
 from ..core.devices import CPU
 from ..core.hints import NO_VALUE, Array, ArrayLike, Result
 from ..core.rows import ax, composite, routine
-from ._common import (
+from ._layouts import ordered_like
+from .helpers import (
     cast,
     constant,
     direction,
@@ -18,7 +19,6 @@ from ._common import (
     on_host,
     operand,
 )
-from ._layouts import ordered_like
 
 
 @composite()
@@ -56,7 +56,7 @@ def argsort(
         numpy.argsort([], kind=kind, **direction(descending))  # type: ignore[arg-type]
         if descending:  # NaNs stay last, and ties stay in order
             a = ~a if a.dtype.kind in "biu" else -a
-    return ax.sorting_order(a, axis=axis, kind=kind, stable=stable)
+    return ax.prims.argsort(a, axis=axis, kind=kind, stable=stable)
 
 
 @composite()
@@ -85,7 +85,7 @@ def partition(
 ) -> Array:
     """A copy with the `kth` element in its sorted place, and smaller ones before it."""
     a, axis = flat_or_axis(a, axis)
-    indices = ax.partitioning_order(a, axis=axis, kth=constant(kth))
+    indices = ax.prims.argpartition(a, axis=axis, kth=constant(kth))
     return ordered_like(ax.take_along_axis(a, indices, axis), a)
 
 
@@ -100,7 +100,7 @@ def argpartition(
     """The indices that partition `a`."""
 
 
-@routine(method=True)
+@routine(method=True, elementwise_in="v")
 def searchsorted(
     a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike | None = None
 ) -> Result:

@@ -9,10 +9,11 @@ import scipy.special  # type: ignore[import-untyped]
 
 from ..core.hints import Array, ArrayLike, Axes, Out, Result
 from ..core.rows import Family, Namespace, ax
-from ._common import axes_of, inexact, scalar_if_0d, weak
+from . import _results
 from ._layouts import in_order
+from .helpers import axes_of, inexact, scalar_if_0d, weak
 
-rows = Namespace("special.", scipy.special)
+rows = Namespace("special.", scipy.special, labels={"has_own_errstate": True})
 
 
 @rows.elementwise()
@@ -175,15 +176,7 @@ def ive(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Res
     """iv(x1, x2) * exp(-abs(x2))."""
 
 
-def _polygamma(n: Any, x: Any) -> Any:
-    if numpy.iscomplexobj(x):
-        raise TypeError(
-            "polygamma is for real arguments, so the gamma family has only one complex derivative"
-        )
-    return scipy.special.polygamma(n, x)[()]
-
-
-@rows.primitive(Family.ELEMENTWISE, public=False, reference=_polygamma)
+@rows.primitive(Family.ELEMENTWISE, public=False, reference=None, gives=_results.polygamma)
 def psi_derivative(n: ArrayLike, x: ArrayLike, /) -> Result:
     """The `n`th derivative of `psi`."""
 

@@ -9,7 +9,9 @@ import numpy
 
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Result
 from ..core.rows import ax, composite, routine
-from ._common import (
+from ._quantiles import may_overwrite, medians, quantiles
+from ._scaling import with_rescaled_slope
+from .helpers import (
     adjoint,
     at_least_single,
     axes_of,
@@ -24,8 +26,6 @@ from ._common import (
     squared_magnitude,
     weak,
 )
-from ._quantiles import may_overwrite, medians, quantiles
-from ._scaling import with_rescaled_slope
 
 
 @composite(fuses=True, method=True)

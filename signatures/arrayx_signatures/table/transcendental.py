@@ -45,12 +45,12 @@ def log1p(x: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """log(1 + x), accurate near zero."""
 
 
-@elementwise()
+@elementwise(is_associative=True)
 def logaddexp(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """log(e**x1 + e**x2), without overflow."""
 
 
-@elementwise()
+@elementwise(is_associative=True)
 def logaddexp2(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """log2(2**x1 + 2**x2), without overflow."""
 

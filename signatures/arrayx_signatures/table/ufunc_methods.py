@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import math
 from typing import Any
 
 import numpy
@@ -11,7 +11,10 @@ from ..core._native import ADD_TO, is_arrayx, ufunc
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Out, Result
 from ..core.nested import map_leaves
 from ..core.rows import Namespace, ax
-from ._common import (
+from ._folds import fold, fold_runs, ranks, scan_in_place
+from ._keys import write
+from ._layouts import in_order
+from .helpers import (
     at_least_single,
     axes_of,
     cast,
@@ -24,10 +27,6 @@ from ._common import (
     scalar_if_0d,
     weak,
 )
-from ._folds import ASSOCIATIVE, fold, fold_runs, ranks, scan_in_place
-from ._keys import write
-from ._layouts import in_order
-from .primitives import apply_at
 
 rows = Namespace("ufunc.", numpy.ufunc, owner=ufunc)
 
@@ -52,12 +51,12 @@ def reduce(
     if options:
         raise TypeError(f"reduce got unexpected keywords: {', '.join(options)}")
     name, array = op.__name__, cast(operand(array), dtype)
-    if name in ("add", "multiply"):
-        return (ax.sum if name == "add" else ax.prod)(
+    if op in (ax.add, ax.multiply):
+        return (ax.sum if op is ax.add else ax.prod)(
             array, axis, dtype, None, keepdims, initial, where
         )
-    if name in ("maximum", "minimum"):
-        return getattr(ax, name[:3])(array, axis, None, keepdims, initial, where)
+    if op in (ax.maximum, ax.minimum):
+        return (ax.max if op is ax.maximum else ax.min)(array, axis, None, keepdims, initial, where)
     axes = axes_of(axis, array.ndim)
     terms = ax.moveaxis(merge_axes(array, axes), -1, 0)
     masks = None
@@ -67,7 +66,7 @@ def reduce(
     if start is None and (masks is not None or len(terms) == 0):
         raise ValueError(f"{name} has no identity, so this reduction needs an initial value")
     kind = op.reference.reduce(numpy.ones(1, array.dtype)).dtype
-    if name in ASSOCIATIVE and len(terms) > 1:
+    if op.row.is_associative and len(terms) > 1:
         if masks is not None:  # fmax and fmin have no identity, but their start may repeat
             neutral = start if op.identity is None else numpy.array(op.identity).astype(kind)
             terms, masks = ax.where(masks, cast(terms, kind), ax.asarray(neutral, kind)), None
@@ -92,11 +91,11 @@ def accumulate(
     op: ufunc, array: ArrayLike, /, axis: int = 0, dtype: DTypeLike | None = None, out: Out = None
 ) -> Array:
     """Combine the elements along an axis, keeping every partial result."""
-    if op.__name__ in ("add", "multiply"):
-        return (ax.cumsum if op.__name__ == "add" else ax.cumprod)(array, axis, dtype)
+    if op in (ax.add, ax.multiply):
+        return (ax.cumsum if op is ax.add else ax.cumprod)(array, axis, dtype)
     terms = ax.moveaxis(cast(operand(array), dtype), axis, 0)
     result = terms.astype(op.reference.reduce(numpy.ones(1, terms.dtype)).dtype)
-    if op.__name__ in ASSOCIATIVE:
+    if op.row.is_associative:
         scan_in_place(op, result)
     else:
         for index in range(1, len(result)):
@@ -125,7 +124,7 @@ def reduceat(
             f"an index of {op.__name__}.reduceat is out of bounds for length {len(terms)}"
         )
     lengths = numpy.maximum(numpy.diff(starts, append=len(terms)), 1)
-    are_short = op.__name__ in ASSOCIATIVE and lengths.sum() < _LONG_SEGMENT * len(starts)
+    are_short = op.row.is_associative and lengths.sum() < _LONG_SEGMENT * len(starts)
     if are_short or not len(starts):
         result = fold_runs(op, terms[numpy.repeat(starts, lengths) + ranks(lengths)], lengths)
     else:
@@ -145,7 +144,7 @@ def outer(op: ufunc, a: ArrayLike, b: ArrayLike, /, **options: Any) -> Result:
     return op(a[(..., *[None] * b.ndim)], b, **options)
 
 
-@rows.composite(writes="a", reference=functools.wraps(numpy.ufunc.at, ["__doc__"], ())(apply_at))
+@rows.composite(writes="a")
 def at(op: ufunc, a: Array, indices: Any, b: ArrayLike | None = None, /) -> None:
     """Apply the ufunc in place at `indices`, once for each time that an index occurs."""
     if not is_arrayx(a):
@@ -154,14 +153,14 @@ def at(op: ufunc, a: Array, indices: Any, b: ArrayLike | None = None, /) -> None
         return None
     if not a.flags.writeable:  # NumPy's own `at` does not always check
         raise ValueError(f"{op.__name__}.at: the array is read-only")
-    if op.__name__ in ("add", "subtract"):
-        return write(a, indices, weak(b) if op.__name__ == "add" else -weak(b), ADD_TO)
-    positions = numpy.arange(a.size).reshape(a.shape)[map_leaves(constant, indices)]
+    if op in (ax.add, ax.subtract):
+        return write(a, indices, weak(b) if op is ax.add else -weak(b), ADD_TO)
+    positions = _flat_positions(a.shape, map_leaves(constant, indices))
     values = [] if b is None else [ax.broadcast_to(b, numpy.shape(positions)).ravel()]
     positions, target = numpy.ravel(positions), ax.atleast_1d(a)
     order = numpy.argsort(positions, stable=True)
     places, starts, counts = numpy.unique(positions[order], return_index=True, return_counts=True)
-    if op.__name__ in ASSOCIATIVE and values and _only_rounds(op, a.dtype, values[0].dtype):
+    if op.row.is_associative and values and _only_rounds(op, a.dtype, values[0].dtype):
         key = numpy.unravel_index(places, target.shape)
         # The values alone may be out of the target's range, though no step's result is.
         terms = at_least_single(cast(values[0], numpy.result_type(a.dtype, values[0].dtype)))
@@ -175,6 +174,17 @@ def at(op: ufunc, a: Array, indices: Any, b: ArrayLike | None = None, /) -> None
         chosen = order[starts[is_due] + occurrence]
         target[key] = op(target[key], *[value[chosen] for value in values])
     return None
+
+
+def _flat_positions(shape: tuple[int, ...], key: Any) -> Any:
+    """`arange(size).reshape(shape)[key]`, without making an array of that size."""
+    parts = key if isinstance(key, tuple) else (key,)
+    if len(shape) == len(parts) == 1 and numpy.asarray(parts[0]).dtype.kind in "iu":
+        numpy.broadcast_to(0, shape)[key]  # checks the range
+        return numpy.asarray(parts[0]).astype(numpy.intp) % max(shape[0], 1)
+    grids = numpy.indices(shape, sparse=True) or (numpy.zeros((), numpy.intp),)
+    steps = [math.prod(shape[axis + 1 :]) for axis in range(len(grids))]
+    return sum(numpy.broadcast_to(x, shape)[key] * n for x, n in zip(grids, steps, strict=True))
 
 
 def _only_rounds(op: ufunc, target: Any, value: Any) -> bool:

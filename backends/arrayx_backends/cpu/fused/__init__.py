@@ -9,21 +9,21 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.core.fused import Compiled, FusedKernel, Geometry, Launch
+from arrayx_signatures import lazy
+from arrayx_signatures.core._native import address_of
+from arrayx_signatures.core.kernel_ir import Compiled, FusedKernel, Geometry, Launch
 
 from .._kernels import run_machine_code
+from .loops import generate, padded
 
-TASK_ELEMENTS = 1 << 14
+_machine = lazy.Module(f"{__name__}.machine")
 CACHED = 256
 
 
 @functools.lru_cache(maxsize=CACHED)
 def compile_kernel(kernel: FusedKernel) -> Compiled:
-    from .loops import generate, padded
-    from .machine import load
-
     source, scratch_width = generate(kernel)
-    code = load(source)
+    code = _machine.load(source)
     addresses = struct.Struct(f"{len(kernel.operands)}Q")
 
     def prepare(geometry: Geometry) -> Launch:
@@ -32,7 +32,10 @@ def compile_kernel(kernel: FusedKernel) -> Compiled:
         scratch_bytes = scratch_width * padded(geometry.row_length)
 
         def launch(operands: Sequence[tuple[Any, int]], scalars: Sequence[numpy.generic]) -> None:
-            parts = [fixed, addresses.pack(*[start + offset for start, offset in operands])]
+            parts = [
+                fixed,
+                addresses.pack(*[address_of(block) + offset for block, offset in operands]),
+            ]
             parts += [scalar.tobytes().ljust(8, b"\0") for scalar in scalars]
             run_machine_code(code.address, b"".join(parts), geometry.tasks, scratch_bytes)
 

@@ -10,10 +10,10 @@ from collections.abc import Callable
 
 import numpy
 
-from arrayx_signatures.core.fused import REDUCTIONS, FusedKernel, Operand, Schedule, identity
+from arrayx_signatures.core.kernel_ir import REDUCTIONS, FusedKernel, Operand, Schedule, identity
 
 from .functions import DOUBLE, compute
-from .memory import Carried, Row, counting, load_last, store_last
+from .memory import Carried, RowAccess, counting, load_last, store_last
 from .vectors import LIKELY, DType, Function, Vector
 
 INT64 = numpy.dtype(numpy.int64)
@@ -70,7 +70,8 @@ class Arguments:
         self.strides = [words(kernel.rank + 2) for _ in kernel.operands]
         self.starts = words(len(kernel.operands), "ptr")
         self.scalars = [
-            Row(function, Operand(dtype, 0), address(), "0").load_one() for dtype in kernel.scalars
+            RowAccess(function, Operand(dtype, 0), address(), "0").load_one()
+            for dtype in kernel.scalars
         ]
 
 
@@ -89,13 +90,13 @@ class _Generator:
         room = function.let(f"add i64 {given.row_length}, {VECTOR_BYTES - 1}")
         room = function.let(f"and i64 {room}, {-VECTOR_BYTES}")
         self.scratch_width = 0
-        self.scratch: dict[int, Row] = {}
+        self.scratch: dict[int, RowAccess] = {}
         for index in self.kept:
             dtype = kernel.values[index].dtype
             offset = function.let(f"mul i64 {room}, {self.scratch_width}")
             start = function.let(f"getelementptr i8, ptr %scratch, i64 {offset}")
             self.scratch_width += dtype.itemsize
-            self.scratch[index] = Row(function, Operand(dtype, 1), start, "")
+            self.scratch[index] = RowAccess(function, Operand(dtype, 1), start, "")
 
         first = function.let(f"mul i64 %task, {given.rows_per_task}")
         end = function.let(f"add i64 {first}, {given.rows_per_task}")
@@ -130,7 +131,7 @@ class _Generator:
                 start = let(
                     f"getelementptr i8, ptr {start}, i64 {let(f'mul i64 {index}, {stride}')}"
                 )
-            self.rows.append(Row(self.function, operand, start, strides[-1]))
+            self.rows.append(RowAccess(self.function, operand, start, strides[-1]))
 
     def _compute(self, index: int) -> None:
         op, dtype, arguments, detail = self.kernel.values[index]

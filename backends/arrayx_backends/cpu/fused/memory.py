@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy
 
-from arrayx_signatures.core.fused import Operand
+from arrayx_signatures.core.kernel_ir import Operand
 
 from .vectors import BOOL, Function, Vector, element_type
 
@@ -15,7 +15,7 @@ BYTE = numpy.dtype(numpy.uint8)
 MAX_SHUFFLED_STEP = 4
 
 
-class Row:
+class RowAccess:
     """One operand's elements in the present row."""
 
     def __init__(self, function: Function, operand: Operand, start: str, stride: str) -> None:
@@ -102,7 +102,9 @@ def counting(
     function.begin(after)
 
 
-def load_last(function: Function, rows: Sequence[Row], index: str, count: str) -> list[Vector]:
+def load_last(
+    function: Function, rows: Sequence[RowAccess], index: str, count: str
+) -> list[Vector]:
     """Vectors of the `count` elements that are left in each row; the last one fills the rest."""
     slots, last = (
         [function.reserve(row.vector) for row in rows],
@@ -123,7 +125,7 @@ def load_last(function: Function, rows: Sequence[Row], index: str, count: str) -
 
 
 def store_last(
-    function: Function, pairs: Sequence[tuple[Row, Vector]], index: str, count: str
+    function: Function, pairs: Sequence[tuple[RowAccess, Vector]], index: str, count: str
 ) -> None:
     slots = [function.reserve(row.vector) for row, _ in pairs]
     for (_, value), slot in zip(pairs, slots, strict=True):

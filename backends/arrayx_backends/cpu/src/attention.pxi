@@ -24,8 +24,8 @@ cdef struct Heads:
     int ndim
     bint is_out_of_memory
     # Axes: the parts of a head, then the stack's.
-    Py_ssize_t counts[MAX_DIMS]
-    Py_ssize_t strides[MAX_DIMS][AT_MATRICES]
+    Py_ssize_t counts[MAX_LOOP_DIMS]
+    Py_ssize_t strides[MAX_LOOP_DIMS][AT_MATRICES]
 
 
 cdef void head_task(void* context, Py_ssize_t task) noexcept nogil:
@@ -53,7 +53,7 @@ def run_attention(list matrices not None, tuple counts not None, double scale, P
     cdef Py_ssize_t tasks = 1
     query, key, value, mask = matrices[:4]
     heads.function = attention_for(query.itemsize, widest)
-    if heads.function == NULL or len(counts) > MAX_DIMS:
+    if heads.function == NULL or len(counts) > MAX_LOOP_DIMS:
         return False
     memset(p, 0, sizeof(attention_problem))
     heads.ndim, heads.is_out_of_memory = len(counts), False

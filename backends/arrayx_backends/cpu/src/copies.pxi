@@ -9,28 +9,28 @@ cdef extern from *:
     int copy_into "PyArray_CopyInto" (cnp.ndarray out, cnp.ndarray source) except -1
 
 
-cdef bint plan_copy(Plan* plan, Operand* source, int kind) noexcept:
-    if not settle(source, kind):
+cdef bint plan_copy(Iteration* walk, Operand* source, int kind) noexcept:
+    if not materialize(source, kind):
         return False
     if source.kind == kind:
-        start_plan(plan, copy_loop(ITEMSIZE[kind]), NULL)
+        start_plan(walk, copy_loop(ITEMSIZE[kind]), NULL)
     else:
-        start_plan(plan, cast_loop(source.kind, kind), NULL)
-    return plan.loop != NULL and add_operand(plan, source, source.kind)
+        start_plan(walk, cast_loop(source.kind, kind), NULL)
+    return walk.loop != NULL and add_operand(walk, source, source.kind)
 
 
 cdef bint assign(out, value) except -1:
     """Do `out[...] = value` if the loops can, and say whether they did."""
     cdef Operand source
-    cdef Plan plan
+    cdef Iteration walk
     if not is_number_array(out) or not read_operand(value, &source):
         return False
     cdef int kind = cnp.PyArray_TYPE(<cnp.ndarray>out)
     if source.kind != kind and source.kind < WEAK_INT and source.ndim == 0 and not is_inexact(kind):
         return False  # NumPy checks that a scalar fits an integer type
-    if not (plan_copy(&plan, &source, kind) and add_output(&plan, out, kind) and may_write(out, value)):
+    if not (plan_copy(&walk, &source, kind) and add_output(&walk, out, kind) and may_write(out, value)):
         return False
-    report("cast", run_plan(&plan, 1))
+    report("cast", run_plan(&walk, 1))
     return True
 
 
@@ -49,9 +49,9 @@ cdef class Assignment(UfuncShortcut):
 
 cdef object copy_as(array, int kind, bint keep_layout):
     cdef Operand source
-    cdef Plan plan
+    cdef Iteration walk
     cdef int axis
-    if not read_array(array, &source) or not plan_copy(&plan, &source, source.kind if kind < 0 else kind):
+    if not read_array(array, &source) or not plan_copy(&walk, &source, source.kind if kind < 0 else kind):
         return NotImplemented
     if keep_layout:
         if cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>array):
@@ -59,8 +59,8 @@ cdef object copy_as(array, int kind, bint keep_layout):
         for axis in range(source.ndim if keep_layout else 0):
             if source.strides[axis] == 0:
                 return NotImplemented  # a copy orders broadcast axes unlike a ufunc
-    out = add_new_output(&plan, source.kind if kind < 0 else kind, keep_layout)
-    report("cast", run_plan(&plan, 1))
+    out = add_new_output(&walk, source.kind if kind < 0 else kind, keep_layout)
+    report("cast", run_plan(&walk, 1))
     return out
 
 
@@ -124,13 +124,13 @@ cdef Elementwise CONJUGATE = Elementwise(numpy.conjugate)
 
 def flatten(a, /):
     cdef Operand source
-    cdef Plan plan
-    if not (read_array(a, &source) and plan_copy(&plan, &source, source.kind)):
+    cdef Iteration walk
+    if not (read_array(a, &source) and plan_copy(&walk, &source, source.kind)):
         return NotImplemented
     cdef npy_intp size = cnp.PyArray_SIZE(<cnp.ndarray>a)
     out = new_array(source.kind, 1, &size, NULL)
-    add_dense_output(&plan, out)
-    run_plan(&plan, 1)
+    add_dense_output(&walk, out)
+    run_plan(&walk, 1)
     return out
 
 

@@ -5,7 +5,7 @@ cdef int read_shape(value, npy_intp* shape) noexcept:
     cdef int axis
     if type(value) is not tuple:
         return 1 if read_integer(value, shape) and shape[0] >= 0 else -1
-    if len(<tuple>value) > MAX_DIMS:
+    if len(<tuple>value) > MAX_LOOP_DIMS:
         return -1
     for axis in range(len(<tuple>value)):
         if not read_integer((<tuple>value)[axis], shape + axis) or shape[axis] < 0:
@@ -32,7 +32,7 @@ cdef object filled(int kind, int ndim, npy_intp* shape, value):
 
 
 cdef object filled_shape(shape, dtype, value):
-    cdef npy_intp lengths[MAX_DIMS]
+    cdef npy_intp lengths[MAX_LOOP_DIMS]
     cdef int ndim = read_shape(shape, lengths)
     return filled(cnp.NPY_DOUBLE if dtype is None else kind_of(dtype), ndim, lengths, value)
 

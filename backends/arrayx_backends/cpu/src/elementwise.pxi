@@ -27,11 +27,11 @@ cdef int find_loop(cnp.ufunc function, kinds, Signature* signature) except -1:
     return 0
 
 
-cdef bint has_unlike_inputs(Plan* plan) noexcept:
+cdef bint has_unlike_inputs(Iteration* walk) noexcept:
     """Whether two inputs with long rows are laid out differently."""
     cdef int axis
-    for axis in range(plan.ndim if plan.ndim > 1 and plan.shape[0] > SHORT_AXIS else 0):
-        if plan.strides[axis][0] != plan.strides[axis][1]:
+    for axis in range(walk.ndim if walk.ndim > 1 and walk.shape[0] > SHORT_AXIS else 0):
+        if walk.strides[axis][0] != walk.strides[axis][1]:
             return True
     return False
 
@@ -99,29 +99,29 @@ cdef class Elementwise(UfuncShortcut):
 
     cdef object apply(self, first, second, out):
         cdef Operand a, b
-        cdef Plan plan
+        cdef Iteration walk
         cdef bint binary = self.function.nin == 2
         if not read_operand(first, &a) or (binary and not read_operand(second, &b)):
             return NotImplemented
         cdef Signature* signature = self.signature_for(a.kind, b.kind if binary else 0)
         if signature.loop == NULL:
             return NotImplemented
-        start_plan(&plan, signature.loop, signature.data)
-        plan.needs_dense_output, plan.may_hoist = self.needs_dense_output, self.may_hoist
-        plan.uses_vectors = True
-        if not add_operand(&plan, &a, signature.kinds[0]):
+        start_plan(&walk, signature.loop, signature.data)
+        walk.needs_dense_output, walk.may_hoist = self.needs_dense_output, self.may_hoist
+        walk.uses_vectors = True
+        if not add_operand(&walk, &a, signature.kinds[0]):
             return NotImplemented
-        if binary and not add_operand(&plan, &b, signature.kinds[1]):
+        if binary and not add_operand(&walk, &b, signature.kinds[1]):
             return NotImplemented
-        cdef bint is_tiny = ITEMSIZE[signature.kinds[0]] <= 2 and plan.casting
-        if binary and (is_tiny or signature.kinds[0] == cnp.NPY_BOOL) and has_unlike_inputs(&plan):
+        cdef bint is_tiny = ITEMSIZE[signature.kinds[0]] <= 2 and walk.casting
+        if binary and (is_tiny or signature.kinds[0] == cnp.NPY_BOOL) and has_unlike_inputs(&walk):
             return NotImplemented  # these loops are so quick that NumPy's long buffers pay
-        cdef int kind = signature.kinds[plan.operands]
+        cdef int kind = signature.kinds[walk.operands]
         if out is None:
-            return run_into_new(&plan, kind, self.cost, self.function.name)
-        if not (add_output(&plan, out, kind) and may_write(out, first) and may_write(out, second)):
+            return run_into_new(&walk, kind, self.cost, self.function.name)
+        if not (add_output(&walk, out, kind) and may_write(out, first) and may_write(out, second)):
             return NotImplemented
-        report(self.function.name, run_plan(&plan, self.cost))
+        report(self.function.name, run_plan(&walk, self.cost))
         return out
 
 
@@ -141,25 +141,25 @@ cdef class Special(UfuncShortcut):
         return self.loops.apply(first, second, out)
 
 
-cdef object run_into_new(Plan* plan, int kind, npy_intp cost, const char* name):
-    """Run a plan into a new array, or into a NumPy scalar if it has no axes."""
+cdef object run_into_new(Iteration* walk, int kind, npy_intp cost, const char* name):
+    """Run a walk into a new array, or into a NumPy scalar if it has no axes."""
     cdef Number result
     cdef npy_intp one = 1
     cdef npy_intp steps[MAX_OPERANDS]
-    if plan.ndim > 0:
-        out = add_new_output(plan, kind, True)
-        report(name, run_plan(plan, cost))
+    if walk.ndim > 0:
+        out = add_new_output(walk, kind, True)
+        report(name, run_plan(walk, cost))
         return out
-    plan.data[plan.operands], plan.casts[plan.operands] = <char*>&result, NULL
-    plan.itemsizes[plan.operands] = ITEMSIZE[kind]
-    plan.operands += 1
-    if plan.casting:
-        report(name, run_plan(plan, cost))
+    walk.data[walk.operands], walk.casts[walk.operands] = <char*>&result, NULL
+    walk.itemsizes[walk.operands] = ITEMSIZE[kind]
+    walk.operands += 1
+    if walk.casting:
+        report(name, run_plan(walk, cost))
     else:
         take_float_errors()
         memset(steps, 0, sizeof(steps))
-        steps[plan.operands - 1] = ITEMSIZE[kind]
-        plan.loop(plan.data, &one, steps, plan.loop_data)
+        steps[walk.operands - 1] = ITEMSIZE[kind]
+        walk.loop(walk.data, &one, steps, walk.loop_data)
         report(name, take_float_errors())
     return new_scalar(kind, &result)
 
@@ -189,18 +189,18 @@ cdef int common_kind(Operand* a, Operand* b) except -2:
 
 def where(condition, x, y, /):
     cdef Operand mask, a, b
-    cdef Plan plan
+    cdef Iteration walk
     if not (read_array(condition, &mask) and read_operand(x, &a) and read_operand(y, &b)):
         return NotImplemented
     cdef int kind = common_kind(&a, &b)
     if kind < 0:
         return NotImplemented
-    start_plan(&plan, where_loop(ITEMSIZE[kind]), NULL)
-    if not (add_operand(&plan, &mask, cnp.NPY_BOOL)
-            and add_operand(&plan, &a, kind) and add_operand(&plan, &b, kind)):
+    start_plan(&walk, where_loop(ITEMSIZE[kind]), NULL)
+    if not (add_operand(&walk, &mask, cnp.NPY_BOOL)
+            and add_operand(&walk, &a, kind) and add_operand(&walk, &b, kind)):
         return NotImplemented
-    out = add_new_output(&plan, kind, True)
-    run_plan(&plan, 1)
+    out = add_new_output(&walk, kind, True)
+    run_plan(&walk, 1)
     return out
 
 
@@ -212,7 +212,7 @@ for code in SCALAR_KINDS.values():
 
 def clip(a, lower, upper, /):
     cdef Operand x, low, high
-    cdef Plan plan
+    cdef Iteration walk
     if not read_array(a, &x):
         return NotImplemented
     if lower is None or upper is None:
@@ -223,9 +223,9 @@ def clip(a, lower, upper, /):
         return NotImplemented
     if not x.kind == common_kind(&x, &low) == common_kind(&x, &high) or CLIPS[x.kind].loop == NULL:
         return NotImplemented
-    start_plan(&plan, CLIPS[x.kind].loop, CLIPS[x.kind].data)
-    plan.uses_vectors = True
-    if not (add_operand(&plan, &x, x.kind)
-            and add_operand(&plan, &low, x.kind) and add_operand(&plan, &high, x.kind)):
+    start_plan(&walk, CLIPS[x.kind].loop, CLIPS[x.kind].data)
+    walk.uses_vectors = True
+    if not (add_operand(&walk, &x, x.kind)
+            and add_operand(&walk, &low, x.kind) and add_operand(&walk, &high, x.kind)):
         return NotImplemented
-    return run_into_new(&plan, x.kind, 1, "clip")
+    return run_into_new(&walk, x.kind, 1, "clip")

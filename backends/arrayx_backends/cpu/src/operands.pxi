@@ -1,7 +1,7 @@
 # Arrays and scalars in the one form that the loops take.
 
 cdef enum:
-    MAX_DIMS = 12
+    MAX_LOOP_DIMS = 12
     MAX_OPERANDS = 4
     # Type codes are NumPy's type numbers, then the Python scalars that NumPy types weakly.
     WEAK_INT = 24
@@ -49,7 +49,7 @@ cdef inline bint is_float_array(value) noexcept:
 
 
 cdef inline bint read_array(value, Operand* operand) noexcept:
-    if not is_number_array(value) or (<cnp.ndarray>value).ndim > MAX_DIMS:
+    if not is_number_array(value) or (<cnp.ndarray>value).ndim > MAX_LOOP_DIMS:
         return False
     operand.kind = cnp.PyArray_TYPE(<cnp.ndarray>value)
     operand.ndim = (<cnp.ndarray>value).ndim
@@ -84,7 +84,7 @@ cdef inline bint read_operand(value, Operand* operand) except -1:
     return True
 
 
-cdef inline bint settle(Operand* operand, int kind) noexcept:
+cdef inline bint materialize(Operand* operand, int kind) noexcept:
     """Give a weak scalar the type `kind`. False if NumPy would warn or raise about that."""
     if operand.kind < WEAK_INT:
         return True
@@ -148,15 +148,11 @@ cdef bint read_axis(value, int ndim, int* axis) noexcept:
 
 cdef bint may_write(out, value) except -1:
     """Whether `out` can be written while `value` is read element by element."""
-    cdef char* low[2]
-    cdef char* high[2]
     cdef int axis
     if value is out or not is_exact_numpy(value):
         return True
     cdef cnp.ndarray target = <cnp.ndarray>out, source = <cnp.ndarray>value
-    memory_bounds(target, &low[0], &high[0])
-    memory_bounds(source, &low[1], &high[1])
-    if high[0] <= low[1] or high[1] <= low[0]:
+    if not spans_meet(target, source):
         return True
     if target.data != source.data or target.ndim != source.ndim:
         return False

@@ -32,16 +32,16 @@ typedef struct {
     Py_ssize_t stop;
     atomic_int asleep;
     PyThread_type_lock alarm;
-} pool_seat;
+} pool_slot;
 
 static struct {
     atomic_int limit, busy, open, inside, float_errors, lingers;
     atomic_uint job;
-    int workers, seats_in_use;
+    int workers, slots_in_use;
     pool_task task;
     void *context;
     fenv_t environment;
-    pool_seat seats[POOL_MAX_THREADS];
+    pool_slot slots[POOL_MAX_THREADS];
 } pool = {.limit = 1};
 
 /* The floating-point errors raised in this thread since the last call. */
@@ -57,10 +57,10 @@ static long long pool_clock(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-static void pool_drain(int own_seat) {
-    for (int offset = 0; offset < pool.seats_in_use; offset++) {
-        pool_seat *seat = &pool.seats[(own_seat + offset) % pool.seats_in_use];
-        for (Py_ssize_t index; (index = atomic_fetch_add(&seat->next, 1)) < seat->stop;) {
+static void pool_drain(int own_slot) {
+    for (int offset = 0; offset < pool.slots_in_use; offset++) {
+        pool_slot *slot = &pool.slots[(own_slot + offset) % pool.slots_in_use];
+        for (Py_ssize_t index; (index = atomic_fetch_add(&slot->next, 1)) < slot->stop;) {
             pool.task(pool.context, index);
             /* After every task, because some of NumPy's loops clear the flags. */
             int raised = take_float_errors();
@@ -69,7 +69,7 @@ static void pool_drain(int own_seat) {
     }
 }
 
-static void pool_await_job(pool_seat *seat, unsigned finished) {
+static void pool_await_job(pool_slot *slot, unsigned finished) {
     long long start = pool_clock();
     while (atomic_load(&pool.job) == finished) {
         long long waited = pool_clock() - start;
@@ -77,10 +77,10 @@ static void pool_await_job(pool_seat *seat, unsigned finished) {
             pool_yield();
             continue;
         }
-        atomic_store(&seat->asleep, 1);
+        atomic_store(&slot->asleep, 1);
         /* Whoever resets `asleep` settles it: if the caller did, it also rings the alarm. */
-        if (atomic_load(&pool.job) == finished || !atomic_exchange(&seat->asleep, 0))
-            PyThread_acquire_lock(seat->alarm, WAIT_LOCK);
+        if (atomic_load(&pool.job) == finished || !atomic_exchange(&slot->asleep, 0))
+            PyThread_acquire_lock(slot->alarm, WAIT_LOCK);
         start = pool_clock();
     }
 }
@@ -88,10 +88,10 @@ static void pool_await_job(pool_seat *seat, unsigned finished) {
 static void pool_work(void *argument) {
     int index = (int)(intptr_t)argument;
     for (unsigned job = 0;;) {
-        pool_await_job(&pool.seats[index], job);
+        pool_await_job(&pool.slots[index], job);
         job = atomic_load(&pool.job);
         atomic_fetch_add(&pool.inside, 1);
-        if (atomic_load(&pool.open) && index < pool.seats_in_use) {
+        if (atomic_load(&pool.open) && index < pool.slots_in_use) {
             fesetenv(&pool.environment);
             pool_drain(index);
         }
@@ -100,12 +100,12 @@ static void pool_work(void *argument) {
 }
 
 /* Start workers, if the system allows, until there are `threads` with the caller. */
-static void pool_hire(int threads) {
+static void pool_add_workers(int threads) {
     while (pool.workers + 1 < threads) {
-        pool_seat *seat = &pool.seats[pool.workers + 1];
-        if (seat->alarm == NULL) {
-            if ((seat->alarm = PyThread_allocate_lock()) == NULL) return;
-            PyThread_acquire_lock(seat->alarm, WAIT_LOCK);
+        pool_slot *slot = &pool.slots[pool.workers + 1];
+        if (slot->alarm == NULL) {
+            if ((slot->alarm = PyThread_allocate_lock()) == NULL) return;
+            PyThread_acquire_lock(slot->alarm, WAIT_LOCK);
         }
         void *index = (void *)(intptr_t)(pool.workers + 1);
         if (PyThread_start_new_thread(pool_work, index) == PYTHREAD_INVALID_THREAD_ID) return;
@@ -116,17 +116,17 @@ static void pool_hire(int threads) {
 static int pool_share(pool_task task, void *context, Py_ssize_t tasks, int threads) {
     pool.task = task;
     pool.context = context;
-    pool.seats_in_use = threads;
+    pool.slots_in_use = threads;
     fegetenv(&pool.environment);
     for (int index = 0; index < threads; index++) {
-        atomic_store(&pool.seats[index].next, tasks * index / threads);
-        pool.seats[index].stop = tasks * (index + 1) / threads;
+        atomic_store(&pool.slots[index].next, tasks * index / threads);
+        pool.slots[index].stop = tasks * (index + 1) / threads;
     }
     atomic_store(&pool.open, 1);
     atomic_fetch_add(&pool.job, 1);
     for (int index = 1; index < threads; index++)
-        if (atomic_exchange(&pool.seats[index].asleep, 0))
-            PyThread_release_lock(pool.seats[index].alarm);
+        if (atomic_exchange(&pool.slots[index].asleep, 0))
+            PyThread_release_lock(pool.slots[index].alarm);
     pool_drain(0);
     atomic_store(&pool.open, 0);
     while (atomic_load(&pool.inside)) pool_yield();
@@ -138,7 +138,7 @@ static int pool_share(pool_task task, void *context, Py_ssize_t tasks, int threa
 static int pool_run(pool_task task, void *context, Py_ssize_t tasks) {
     int raised = 0, threads = (int)Py_MIN(atomic_load(&pool.limit), tasks);
     int shared = threads > 1 && !atomic_exchange(&pool.busy, 1);
-    if (shared) pool_hire(threads);
+    if (shared) pool_add_workers(threads);
     if (tasks == 1) atomic_store(&pool.lingers, 0); /* BLAS is about to want the cores */
     take_float_errors();
     Py_BEGIN_ALLOW_THREADS

@@ -28,8 +28,8 @@ cdef struct Tiling:
     Py_ssize_t tiles, tiles_per_task
     # Axes: the stack's, then depth, columns and rows.
     int ndim
-    Py_ssize_t counts[MAX_DIMS + 3]
-    Py_ssize_t strides[MAX_DIMS + 3][3]
+    Py_ssize_t counts[MAX_LOOP_DIMS + 3]
+    Py_ssize_t strides[MAX_LOOP_DIMS + 3][3]
     Py_ssize_t depth, columns, rows
 
 
@@ -37,7 +37,7 @@ cdef void tile_task(void* context, Py_ssize_t task) noexcept nogil:
     cdef Tiling* tiling = <Tiling*>context
     cdef gemm_problem p
     cdef Py_ssize_t tile, rest
-    cdef Py_ssize_t index[MAX_DIMS + 3]
+    cdef Py_ssize_t index[MAX_LOOP_DIMS + 3]
     cdef int axis, last = tiling.ndim - 1
     for tile in range(task * tiling.tiles_per_task, min((task + 1) * tiling.tiles_per_task, tiling.tiles)):
         p, rest = tiling.whole, tile
@@ -71,7 +71,7 @@ def multiply_into(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray ou
     cdef int axis, kind = cnp.PyArray_TYPE(out), n = out.ndim
     if not (is_float_array(a) and is_float_array(b) and cnp.PyArray_TYPE(a) == cnp.PyArray_TYPE(b) == kind):
         return NotImplemented
-    if min(a.ndim, b.ndim) < 2 or n > MAX_DIMS or not cnp.PyArray_IS_C_CONTIGUOUS(out):
+    if min(a.ndim, b.ndim) < 2 or n > MAX_LOOP_DIMS or not cnp.PyArray_IS_C_CONTIGUOUS(out):
         return NotImplemented
     cdef npy_intp size = cnp.PyArray_ITEMSIZE(out)
     p.rows, p.columns, p.depth = out.shape[n - 2], out.shape[n - 1], a.shape[a.ndim - 1]

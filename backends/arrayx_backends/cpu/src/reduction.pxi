@@ -268,7 +268,7 @@ cdef object reduce_axes(Elementwise op, array, axis, keepdims, int kind):
     cdef Operand x, identity
     cdef Reduction job
     cdef Number total
-    cdef npy_intp shape[MAX_DIMS]
+    cdef npy_intp shape[MAX_LOOP_DIMS]
     cdef int index, ndim = 0
     if not read_array(array, &x) or x.ndim == 0 or type(keepdims) is not bool:
         return NotImplemented
@@ -289,7 +289,7 @@ cdef object reduce_axes(Elementwise op, array, axis, keepdims, int kind):
     if op is not ADD and kind >= cnp.NPY_CFLOAT:
         return NotImplemented  # a product's vector and scalar loops round differently; the rest gain nothing
     read_operand(0 if op is ADD or op is OR else 1, &identity)
-    settle(&identity, kind)
+    materialize(&identity, kind)
     job.loop, job.loop_data, job.copy = signature.loop, signature.data, copy_loop(ITEMSIZE[kind])
     job.kind, job.itemsize, job.identity, job.data = kind, ITEMSIZE[kind], identity.value, x.data
     job.ordered = job.has_identity and is_inexact(kind) and job.cast == NULL

@@ -31,7 +31,7 @@ cdef Py_ssize_t start_gather(Gather* job, cnp.ndarray array, cnp.ndarray keys, i
     job.rows, job.keys, job.key_count = array.data, keys.data, cnp.PyArray_SIZE(keys)
     job.row_count, job.row_step = array.shape[0], array.strides[0]
     job.row_bytes, job.out_of_range = row_bytes_of(array, leading), False
-    if job.row_bytes == 0 or array.ndim + keys.ndim > MAX_DIMS:
+    if job.row_bytes == 0 or array.ndim + keys.ndim > MAX_LOOP_DIMS:
         return 0
     job.task_size = ceil_div(TASK_BYTES, max(job.row_bytes, 8))
     return ceil_div(job.key_count, job.task_size)
@@ -49,7 +49,7 @@ cdef void gather_task(void* context, Py_ssize_t task) noexcept nogil:
 
 cdef object take_rows(cnp.ndarray array, cnp.ndarray indices):
     cdef Gather job
-    cdef npy_intp shape[MAX_DIMS]
+    cdef npy_intp shape[MAX_LOOP_DIMS]
     cdef Py_ssize_t tasks = start_gather(&job, array, indices, 1)
     if tasks == 0:
         return NotImplemented
@@ -127,7 +127,7 @@ cdef object take_masked_by_rows(cnp.ndarray matrix, cnp.ndarray mask):
 
 cdef object take_masked(cnp.ndarray array, cnp.ndarray mask):
     cdef Gather job
-    cdef npy_intp shape[MAX_DIMS]
+    cdef npy_intp shape[MAX_LOOP_DIMS]
     cdef npy_intp few_starts[8]
     cdef npy_intp count
     cdef Py_ssize_t task, tasks = 0
@@ -189,26 +189,26 @@ def take(a, indices, axis=None):
 def setitem(a, key, value, /):
     """`a[mask] = scalar`."""
     cdef Operand mask, fill
-    cdef Plan plan
+    cdef Iteration walk
     if not (is_dense_key(key, cnp.NPY_BOOL) and is_number_array(a) and read_array(key, &mask)):
         return NotImplemented
     if mask.ndim != a.ndim or not masks_leading_axes(<cnp.ndarray>key, <cnp.ndarray>a):
         return NotImplemented
     cdef int kind = cnp.PyArray_TYPE(<cnp.ndarray>a)
-    if is_exact_numpy(value) or not (read_operand(value, &fill) and settle(&fill, kind)):
+    if is_exact_numpy(value) or not (read_operand(value, &fill) and materialize(&fill, kind)):
         return NotImplemented
-    start_plan(&plan, masked_store_loop(ITEMSIZE[kind]), NULL)
-    if not (fill.kind == kind and add_operand(&plan, &mask, cnp.NPY_BOOL)
-            and add_operand(&plan, &fill, kind) and add_output(&plan, a, kind)
+    start_plan(&walk, masked_store_loop(ITEMSIZE[kind]), NULL)
+    if not (fill.kind == kind and add_operand(&walk, &mask, cnp.NPY_BOOL)
+            and add_operand(&walk, &fill, kind) and add_output(&walk, a, kind)
             and may_write(a, key)):
         return NotImplemented
     cdef npy_intp count = count_if_sparse(<cnp.ndarray>key)
     if count >= 0:
         move_sparse(<cnp.ndarray>a, <cnp.ndarray>key, count, fill.data, True)
     else:
-        plan.may_reverse = False  # the loop is quick only along the mask
-        if plan.ndim == 2 and plan.strides[0][2] % CACHE_SET_STRIDE == 0:
-            swap_axes(&plan, 0, 1)  # along the mask, each store would evict the last few
+        walk.may_reverse = False  # the loop is quick only along the mask
+        if walk.ndim == 2 and walk.strides[0][2] % CACHE_SET_STRIDE == 0:
+            swap_axes(&walk, 0, 1)  # along the mask, each store would evict the last few
         # Threads that follow the mask would share the cache lines of a transposed array.
-        run_plan(&plan, cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a) or a.nbytes >= 8 * TASK_BYTES)
+        run_plan(&walk, cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a) or a.nbytes >= 8 * TASK_BYTES)
     return None

@@ -2,7 +2,7 @@
 
 cdef object slab(cnp.ndarray array, int axis, npy_intp start, npy_intp length):
     """The view of `length` positions along an axis, from `start`."""
-    cdef npy_intp shape[MAX_DIMS]
+    cdef npy_intp shape[MAX_LOOP_DIMS]
     memcpy(shape, array.shape, array.ndim * sizeof(npy_intp))
     shape[axis] = length
     return new_view(array, array.ndim, shape, array.strides, array.data + start * array.strides[axis])
@@ -32,15 +32,15 @@ cdef int common_ndim(arrays) except -2:
             return -1
         if cnp.PyArray_TYPE(<cnp.ndarray>part) != cnp.PyArray_TYPE(<cnp.ndarray>first):
             return -1
-    return (<cnp.ndarray>first).ndim if (<cnp.ndarray>first).ndim < MAX_DIMS else -1
+    return (<cnp.ndarray>first).ndim if (<cnp.ndarray>first).ndim < MAX_LOOP_DIMS else -1
 
 
 cdef object join(arrays, int axis, bint new_axis):
     """Concatenate or stack arrays that have passed `common_ndim`."""
     cdef tuple parts = tuple(arrays)
     cdef cnp.ndarray part, first = parts[0]
-    cdef npy_intp shape[MAX_DIMS]
-    cdef npy_intp strides[MAX_DIMS]
+    cdef npy_intp shape[MAX_LOOP_DIMS]
+    cdef npy_intp strides[MAX_LOOP_DIMS]
     cdef npy_intp length = 0
     cdef int index
     for part in parts:
@@ -116,8 +116,8 @@ def diff(a, *, axis=-1):
 
 cdef object reshaped(a, shape):
     """A view where there can be one, and otherwise a copy."""
-    cdef npy_intp lengths[MAX_DIMS]
-    cdef npy_intp strides[MAX_DIMS]
+    cdef npy_intp lengths[MAX_LOOP_DIMS]
+    cdef npy_intp strides[MAX_LOOP_DIMS]
     cdef int axis, unknown = -1
     cdef cnp.PyArray_Dims wanted
     if not is_number_array(a):
@@ -126,7 +126,7 @@ cdef object reshaped(a, shape):
         shape = (shape,)
     cdef int ndim = len(<tuple>shape)
     cdef npy_intp rest = cnp.PyArray_SIZE(<cnp.ndarray>a)
-    if ndim > MAX_DIMS or rest == 0:
+    if ndim > MAX_LOOP_DIMS or rest == 0:
         return NotImplemented
     for axis in range(ndim):
         if not read_integer((<tuple>shape)[axis], &lengths[axis]):

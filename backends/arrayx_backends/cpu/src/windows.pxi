@@ -3,7 +3,7 @@
 from arrayx_signatures.core.windows import Windows
 
 
-cdef extern from "windows.h" nogil:
+cdef extern from "convolution.h" nogil:
     enum:
         WINDOW_BAND
         CORRELATE, CORRELATE_BACK, CORRELATE_WEIGHT
@@ -42,7 +42,7 @@ cdef cnp.ndarray in_c_order(array):
 
 
 cdef cnp.ndarray new_planes(int kind, tuple shape):
-    cdef npy_intp lengths[MAX_DIMS]
+    cdef npy_intp lengths[MAX_LOOP_DIMS]
     for axis, length in enumerate(shape):
         lengths[axis] = length
     return new_array(kind, len(shape), lengths, NULL)

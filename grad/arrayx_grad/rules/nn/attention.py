@@ -7,7 +7,7 @@ from typing import Any
 
 from arrayx_signatures.core.devices import default_device
 from arrayx_signatures.core.rows import ax
-from arrayx_signatures.table.nn._attention_blocks import Bands, Options, rows_of, score_slopes
+from arrayx_signatures.table.decompositions.attention import Bands, Options, rows_of, score_slopes
 from arrayx_signatures.table.nn.attention import attend, attention_pullback
 
 from ..declare import rule

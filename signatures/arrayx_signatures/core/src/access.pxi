@@ -1,16 +1,22 @@
 # Reaching an array's parts, and the guards on reading its data.
 
-cdef inline bint is_plain(ndarray array) except -1:
-    """Whether NumPy may work on the view directly: it is on the CPU, and no level sees it.
+cdef inline bint may_have_storage(ndarray array) noexcept:
+    """False for an ordinary CPU array or a view of one, which is all that most calls need to know."""
+    if array.root is None:
+        return array.storage is not None
+    return array.storage is not None or array.root.storage is not None or array.root.root is not None
 
-    If so, any values that were deferred are now there.
-    """
-    if array.storage is not None or not (array.root is None or (array.root.storage is None and array.root.root is None)):
-        if placement(array) is not None or level_of(array, None) is not None:
-            return False
-    if claim_count:
-        settle(array)
-    return True
+
+cdef inline bint is_plain(ndarray array) except -1:
+    """Whether it is on the CPU and no level sees it. NumPy may then have its view, past the gates."""
+    return not may_have_storage(array) or (on_cpu(array) and level_of(array, None) is None)
+
+
+cdef ndarray set_placement(ndarray array, placement):
+    array.storage = Storage.__new__(Storage)
+    array.storage.placement = placement
+    state.placements += 1
+    return array
 
 
 cdef inline object placement(ndarray array):
@@ -41,16 +47,9 @@ cdef inline bint is_real(cnp.ndarray view) noexcept:
     return cnp.PyArray_ISNUMBER(view) and not cnp.PyArray_ISCOMPLEX(view)
 
 
-cdef ndarray wrap_view(view, ndarray root):
-    cdef ndarray array = ndarray.__new__(ndarray)
-    array.view, array.root, array.birth = <cnp.ndarray>view, root, clock
-    return array
-
-
-cdef ndarray wrap_scalar(view):
-    cdef ndarray array = Scalar.__new__(Scalar)
-    array.view, array.birth = <cnp.ndarray>view, clock
-    return array
+cdef inline bint has_elements_that_alias(cnp.ndarray view) noexcept:
+    """Whether NumPy may give an element as a view: a structured one, or an array among objects."""
+    return cnp.PyArray_TYPE(view) == cnp.NPY_VOID or holds_objects(view)
 
 
 cdef bint is_array(value) noexcept:
@@ -59,12 +58,10 @@ cdef bint is_array(value) noexcept:
 
 cdef object peek(ndarray array):
     """The values as a NumPy array, for uses that no derivative can flow through."""
-    if is_plain(array):
-        return array.view
-    cdef Level level = batch_level_of(array)
+    cdef Level level = batch_level_of(array) if may_have_storage(array) else None
     if level is not None:
         level.before_read(array)
-    settle(array)
+    before_read(array)
     return array.view if on_cpu(array) else eagerly(placement(array).download, array.view)
 
 
@@ -80,7 +77,7 @@ cdef object export(ndarray array, str use):
     """Like `read`, for a caller that may keep the result, or write to it."""
     values = read(array, use)
     if values is array.view:
-        lend(array)
+        expose(array)
     return values
 
 
@@ -100,7 +97,7 @@ cdef int set_host_attribute(ndarray array, str name, value, assign=setattr) exce
         return 0
     view = host_view(array, f"setting {name}")
     before_write(array)
-    assign(view, name, unwrap_plain(value))
+    assign(view, name, to_numpy(value))
     return 0
 
 
@@ -123,19 +120,6 @@ cdef object show(ndarray array, as_text):
 
 # The parts of an array, for the Python half of the core and for the transforms.
 
-def assemble(cnp.ndarray layout not None, ndarray root=None, placement=None, bint scalar=False):
-    """A new array: a view of the memory of `root`, or else the owner of new memory."""
-    global devices_are_used
-    cdef ndarray array = wrap_scalar(layout) if scalar else wrap_view(layout, None)
-    if root is not None:
-        array.root = root_of(root)
-    if placement is not None:
-        devices_are_used = True
-        array.storage = Storage.__new__(Storage)
-        array.storage.placement = placement
-    return array
-
-
 def is_arrayx(value):
     """Whether `value` really is an arrayx array; isinstance also accepts NumPy's."""
     return is_array(value)
@@ -143,7 +127,7 @@ def is_arrayx(value):
 
 def is_special(value):
     """Whether `value` is an array that is tracked, deferred or on a device."""
-    return is_array(value) and (is_deferred(value) or not is_plain(<ndarray>value))
+    return is_deferred(value) or is_special_array(value)
 
 
 def is_numpy_scalar(value):
@@ -156,15 +140,6 @@ def is_cheap_to_read(value):
     if not is_array(value):
         return True
     return on_cpu(<ndarray>value) and not is_deferred(value) and batch_level_of(<ndarray>value) is None
-
-
-def is_shared(ndarray array not None):
-    """Whether code outside arrayx can change the array's memory."""
-    return owner(array).birth < 0
-
-
-def mark_shared(ndarray array not None):
-    lend(array)
 
 
 def layout_of(ndarray array not None):
@@ -185,7 +160,3 @@ def values_of(ndarray array not None):
 
 def exported(ndarray array not None, str use):
     return export(array, use)
-
-
-def address_of(cnp.ndarray layout not None):
-    return <size_t>layout.data

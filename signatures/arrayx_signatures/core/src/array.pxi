@@ -15,11 +15,17 @@ cdef class ndarray:
 
     def __init__(self, *args, **kwargs):
         if self.view is None:
-            self.view = numpy_ndarray(*unwrap_plain(args), **unwrap_keywords(kwargs))
+            self.view = numpy_ndarray(*to_numpy(args), **keywords_to_numpy(kwargs))
+            is_new = is_unshared(<PyObject*>self.view, 1)
+            self.memory.sharing = PRIVATE if is_new else sharing_of_outsider(self.view)
+            self.memory.created_at = self.memory.exposed_at = state.clock
 
     def __dealloc__(self):
-        orphan_claims(self)
+        if self.memory.claims != NULL:
+            orphan_claims(self)
         shelve(<PyObject*>self.view)
+        if self.root is None and self.view is not None and (self.memory.sharing != PRIVATE or holds_objects(self.view)):
+            free_gradually(self)
 
     @property
     def __class__(self):
@@ -102,7 +108,9 @@ cdef class ndarray:
                 return self.root
             if base is (<object>self.root.view).base:
                 return self.root.base
-        lend(self)
+        if base is None:
+            return None
+        expose(self)
         if not is_exact_numpy(base):
             return base
         if self.wrapped_base is None:
@@ -112,12 +120,12 @@ cdef class ndarray:
     @property
     def T(self):
         """A view with the axes reversed."""
-        return self if type(self) is Scalar else wrap_view(transposed(self.view), root_of(self))
+        return self if type(self) is Scalar else wrap_view(transposed(self.view), self)
 
     @property
     def mT(self):
         """A view with the last two axes swapped."""
-        return wrap_view((<object>self.view).mT, root_of(self))
+        return wrap_view((<object>self.view).mT, self)
 
     @property
     def real(self):
@@ -162,7 +170,7 @@ cdef class ndarray:
     def resize(self, /, *shape, refcheck=True):
         """Change the shape and size in place."""
         # NumPy allows two references to the view: ours, and this tuple's.
-        cdef tuple args = (host_view(self, "resize"),) + unwrap_plain(shape) + (refcheck,)
+        cdef tuple args = (host_view(self, "resize"),) + to_numpy(shape) + (refcheck,)
         cdef tuple keywords = ("refcheck",)
         return PyObject_Vectorcall(numpy_ndarray.resize, tuple_items(args), len(args) - 1, <PyObject*>keywords)
 
@@ -188,8 +196,10 @@ cdef class ndarray:
         raise ValueError("cannot delete array elements")
 
     def __contains__(self, value):
+        if is_plain(self) and not has_elements_that_alias(self.view):
+            return to_numpy(value) in peek(self)
         if is_plain(self):
-            return unwrap_plain(value) in self.view
+            return to_numpy(value) in export(self, "in")
         return bool((self == value).any())
 
     def __bool__(self):
@@ -314,7 +324,7 @@ cdef class ndarray:
         view = host_view(self, "the buffer protocol")
         if flags & PyBUF_FORMAT and not survives(view, through_buffer):
             raise BufferError(f"a buffer's format cannot describe dtype {self.dtype}")
-        lend_buffer(self, view, buffer, flags)
+        export_buffer(self, view, buffer, flags)
 
     def __releasebuffer__(self, Py_buffer* buffer):
         Py_DECREF(<object>buffer.internal)
@@ -344,7 +354,7 @@ cdef class ndarray:
         pass
 
     def __array_wrap__(self, array, context=None, return_scalar=False, /):
-        return wrap(numpy_ndarray.__array_wrap__(self.view, unwrap_plain(array), None, return_scalar))
+        return wrap(numpy_ndarray.__array_wrap__(self.view, to_numpy(array), None, return_scalar))
 
     def __array_ufunc__(self, function, method, /, *inputs, **kwargs):
         return run_numpy_ufunc(function, method, inputs, kwargs)
@@ -353,36 +363,36 @@ cdef class ndarray:
         return run_numpy_function(self, func, types, args, kwargs)
 
     def __array_namespace__(self, /, *, api_version=None):
-        return array_namespace(api_version)
+        return upper.array_namespace(api_version)
 
     def __dlpack__(self, /, *, stream=None, max_version=None, dl_device=None, copy=None):
         options = {"stream": stream, "max_version": max_version, "dl_device": dl_device, "copy": copy}
         if on_cpu(self):
             return export(self, "DLPack export").__dlpack__(**options)
         refuse_derivative(self, "DLPack export")
-        return exchange.dlpack(self, **options)
+        return upper.exchange.dlpack(self, **options)
 
     def __dlpack_device__(self):
-        return self.view.__dlpack_device__() if on_cpu(self) else exchange.dlpack_device(self)
+        return self.view.__dlpack_device__() if on_cpu(self) else upper.exchange.dlpack_device(self)
 
     @property
     def __cuda_array_interface__(self):
         if on_cpu(self):
             raise AttributeError("an array on the CPU has no __cuda_array_interface__")
         refuse_derivative(self, "__cuda_array_interface__")
-        return exchange.cuda_array_interface(self)
+        return upper.exchange.cuda_array_interface(self)
 
     def __copy__(self):
         return duplicate(self)
 
     def __deepcopy__(self, memo):
         if is_plain(self):
-            return wrap_view(copy.deepcopy(self.view, memo), None)
+            return wrap(copy.deepcopy(peek(self), memo))
         return duplicate(self)
 
     def __reduce__(self):
         # A pickle names only arrayx.asarray and NumPy's own format, so it outlives this class.
-        return ROWS["asarray"], (read(self, "pickling"),)
+        return ROWS["asarray"], (export(self, "pickling"),)
 
     def __reduce_ex__(self, protocol):
         if protocol >= 5 and not self.flags.forc:
@@ -414,13 +424,13 @@ cdef class Scalar(ndarray):
     # One that was only deferred is shown, copied and saved as NumPy's.
 
     def __repr__(self):
-        return repr((<object>self.view)[()]) if is_plain(self) else ndarray.__repr__(self)
+        return repr(peek(self)[()]) if is_plain(self) else ndarray.__repr__(self)
 
     def __deepcopy__(self, memo):
-        return (<object>self.view)[()] if is_plain(self) else duplicate(self)
+        return peek(self)[()] if is_plain(self) else duplicate(self)
 
     def __reduce__(self):
-        return (<object>self.view)[()].__reduce__() if is_plain(self) else ndarray.__reduce__(self)
+        return peek(self)[()].__reduce__() if is_plain(self) else ndarray.__reduce__(self)
 
     def is_integer(self):
         """Whether the value is a whole number."""
@@ -479,7 +489,7 @@ cdef object part_of(ndarray array, str name):
     if type(array) is Scalar or not is_plain(array):
         return ROWS[name](array)
     if holds_numbers(array.view) and cnp.PyArray_ISCOMPLEX(array.view):
-        return wrap_view(new_part(array.view, name == "imag"), root_of(array))
+        return wrap_view(new_part(array.view, name == "imag"), array)
     if name == "real" and is_real(array.view):
         return array
-    return adopt(getattr(array.view, name), &argument, 1)
+    return wrap_result(getattr(peek(array), name), &argument, 1)

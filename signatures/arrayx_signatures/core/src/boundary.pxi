@@ -1,33 +1,64 @@
 # Crossing to NumPy and back: unwrapping arguments and wrapping results.
+#
+# NumPy gets bare views, so the memory stays private only if NumPy cannot keep one. An argument
+# or a result that is not known to be harmless exposes every array in the call.
 
-cdef enum:
-    MAX_NESTING = 64  # NumPy's limit on dimensions
+cdef enum Purpose:
+    TO_LOOK    # only the summary is wanted, and the values may be missing
+    TO_READ    # NumPy will read the views during the call
+    TO_EXPOSE  # and may keep them
 
 
-cdef struct Survey:
-    bint arrayx    # some argument is an arrayx array
-    bint special   # one is tracked or on a device, so its view must not be used
-    bint foreign   # one may override NumPy's functions
-    bint duck      # one is a duck array; only noted while there can be special arrays
+cdef struct Summary:
+    # What is among some arguments.
+    Purpose purpose
+    bint arrayx     # one of our arrays
+    bint tracked    # one that a visible level follows
+    bint on_device
+    bint on_cpu
+    bint deferred
+    bint placed     # one that decides the result's device; only noted if there may be a default
+    bint flat       # a flatiter
+    bint numpy      # one of NumPy's arrays
+    bint unknown    # an object that may override NumPy's functions, or be called back
+    bint duck       # a duck array; only noted while there can be special arrays
+    bint objects    # an array of Python objects
     bint too_deep
-    bint device    # one is on a device
-    bint placed    # one decides the result's device; only noted while a default device is set
-    bint lends     # set by the caller: NumPy may keep the views that it is given
 
 
-cdef inline Survey new_survey(bint lends=False) noexcept:
-    return Survey(False, False, False, False, False, False, False, lends)
+cdef inline Summary new_summary(Purpose purpose) noexcept:
+    cdef Summary found
+    memset(&found, 0, sizeof(Summary))
+    found.purpose = purpose
+    return found
 
 
-cdef inline int note(ndarray array, Survey* survey) except -1:
-    survey.arrayx = True
-    if default_device_users:
-        survey.placed |= has_chosen_place(array)
-    if not is_plain(array):
-        survey.special = True
-        survey.device |= not on_cpu(array)
-    elif survey.lends:
-        lend(array)
+cdef inline bint has_special(Summary* found) noexcept:
+    """Whether NumPy must not be given the views."""
+    return found.tracked or found.on_device
+
+
+cdef inline bint may_keep_views(Summary* found) noexcept:
+    return found.arrayx and (found.unknown or found.objects)
+
+
+cdef inline int note(ndarray array, Summary* found) except -1:
+    cdef bint is_tracked = False, is_on_device = False
+    if may_have_storage(array):
+        is_tracked, is_on_device = level_of(array, None) is not None, not on_cpu(array)
+    found.arrayx = True
+    found.tracked |= is_tracked
+    found.on_device |= is_on_device
+    found.on_cpu |= not is_on_device
+    found.objects |= holds_objects(array.view)
+    if state.default_devices:
+        found.placed |= has_chosen_place(array)
+    if found.purpose == TO_LOOK or is_tracked or is_on_device:
+        found.deferred |= state.claims and is_deferred(array)
+    elif found.purpose == TO_READ:
+        before_read(array)
+    else:
+        expose(array)
     return 0
 
 
@@ -35,83 +66,115 @@ cdef inline bint is_python_number(value) noexcept:
     return type(value) is float or type(value) is int or type(value) is bool
 
 
-cdef inline object unwrap(value, Survey* survey, int depth):
+cdef inline object unwrap(value, Summary* found, int depth):
     """`value` with NumPy's views in place of our arrays, inside lists and tuples too."""
     if type(value) is ndarray:
-        note(<ndarray>value, survey)
+        note(<ndarray>value, found)
         return (<ndarray>value).view
     if value is None or is_python_number(value):
         return value
-    return unwrap_other(value, survey, depth)
+    return unwrap_other(value, found, depth)
 
 
-cdef object unwrap_other(value, Survey* survey, int depth):
+cdef object NO_VALUE = vars(numpy)["_NoValue"]
+
+
+cdef object unwrap_other(value, Summary* found, int depth):
     if type(value) is list or type(value) is tuple:
-        return unwrap_sequence(value, survey, depth)
+        return unwrap_sequence(value, found, depth)
     if isinstance(value, cnp.dtype) or type(value) is type:
         return value
-    if is_double(value) or type(value) is complex or type(value) is str or type(value) is slice or is_exact_numpy(value):
+    if is_double(value) or type(value) is complex or type(value) is str or type(value) is slice:
+        return value
+    if is_exact_numpy(value):
+        found.numpy = True
+        found.objects |= holds_objects(value)
         return value
     if type(value) is Scalar:
-        note(<ndarray>value, survey)
-        return (<ndarray>value).view[()]
+        note(<ndarray>value, found)
+        is_there = not (has_special(found) or found.deferred)
+        return (<ndarray>value).view[()] if is_there else (<ndarray>value).view
     if value is ndarray:
         return numpy_ndarray
     if type(value) is flatiter:
-        note((<flatiter>value).base, survey)
+        found.flat = True
+        note((<flatiter>value).base, found)
         return (<flatiter>value).position
     if type(value) is ufunc:
-        return (<ufunc>value).reference
+        return value.reference
+    if value is Ellipsis or value is NO_VALUE or type(value) is range:
+        return value
     if isinstance(value, (list, tuple)):
         # NumPy converts these itself, but it must never meet a special array that way.
-        survey.foreign = True
-        unwrap_sequence(list(value), survey, depth)
+        found.unknown = True
+        unwrap_sequence(list(value), found, depth)
     elif not (cnp.PyArray_IsAnyScalar(value) or isinstance(value, (type, cnp.dtype))):
-        survey.foreign = True
-        if live_levels or devices_are_used:
-            survey.duck |= <bint>duck_arrays().is_duck_type(type(value))
+        found.unknown = True
+        if state.levels or state.placements:
+            found.duck |= <bint>upper.duck_arrays.is_duck_type(type(value))
     return value
 
 
-cdef object duck_module = None
-
-
-cdef object duck_arrays():
-    global duck_module
-    if duck_module is None:
-        duck_module = importlib.import_module("arrayx_signatures.core.duck_arrays")
-    return duck_module
-
-
-cdef object unwrap_sequence(sequence, Survey* survey, int depth):
+cdef object unwrap_sequence(sequence, Summary* found, int depth):
     cdef list changed = None
     cdef Py_ssize_t position = 0
-    if depth > MAX_NESTING:
-        survey.too_deep = survey.foreign = True
+    if depth > MAX_DIMS:
+        found.too_deep = found.unknown = True
     for item in sequence:
-        if survey.too_deep:
+        if found.too_deep:
             return sequence
-        bare = unwrap(item, survey, depth + 1)
+        bare = unwrap(item, found, depth + 1)
         if bare is not item:
             if changed is None:
                 changed = list(sequence)
             changed[position] = bare
         position += 1
-    if changed is None or survey.too_deep:
+    if changed is None or found.too_deep:
         return sequence
     return changed if type(sequence) is list else tuple(changed)
 
 
-cdef object unwrap_plain(value):
-    """Unwrap what is plain, and leave the rest to guard itself when NumPy converts it."""
-    cdef Survey survey = new_survey(True)
-    bare = unwrap(value, &survey, 0)
-    return value if survey.special else bare
+cdef int pass_gate(PyObject** args, Py_ssize_t count, Purpose purpose) except -1:
+    """Get every plain array among the arguments ready for that purpose."""
+    cdef Summary found = new_summary(purpose)
+    for position in range(count):
+        unwrap(<object>args[position], &found, 0)
+    return 0
 
 
-cdef dict unwrap_keywords(dict kwargs):
-    return {name: unwrap_plain(value) for name, value in kwargs.items()}
+cpdef object to_numpy(value):
+    """`value` with NumPy's views in place of plain CPU arrays, for code that may keep them.
 
+    If any array in it is special it stays as it is, to guard itself when NumPy converts it.
+    """
+    cdef Summary found = new_summary(TO_EXPOSE)
+    bare = unwrap(value, &found, 0)
+    return value if has_special(&found) else bare
+
+
+cdef dict keywords_to_numpy(dict kwargs):
+    return {name: to_numpy(value) for name, value in kwargs.items()}
+
+
+cpdef list arrays_in(values):
+    """Our arrays among some values, inside lists and tuples too."""
+    cdef list arrays = []
+    collect_arrays(values, arrays, 0)
+    return arrays
+
+
+cdef int collect_arrays(values, list arrays, int depth) except -1:
+    if depth > MAX_DIMS + 2:  # the arguments, and a list of arrays, may be around the deepest
+        raise ValueError("a list is nested more deeply than an array can be, or contains itself")
+    for value in values:
+        if is_array(value):
+            arrays.append(value)
+        elif isinstance(value, (list, tuple)):
+            collect_arrays(value, arrays, depth + 1)
+    return 0
+
+
+# Results
 
 cdef bint is_view_of(cnp.ndarray result, ndarray array) noexcept:
     cdef PyObject* base = cnp.PyArray_BASE(result)
@@ -125,51 +188,85 @@ cdef bint is_view_of(cnp.ndarray result, ndarray array) noexcept:
     return low <= result.data < high
 
 
-cdef bint is_private(PyObject* result, Py_ssize_t our_references) noexcept:
-    """Whether nothing else can reach the memory of an array that NumPy returned."""
-    if reference_count(result) > our_references or not is_exact_numpy(<object>result):
-        return False
-    if cnp.PyArray_BASE(<cnp.ndarray>result) == NULL:
-        return cnp.PyArray_CHKFLAGS(<cnp.ndarray>result, cnp.NPY_ARRAY_OWNDATA)
-    return is_private(cnp.PyArray_BASE(<cnp.ndarray>result), 1)
+cdef inline bint is_self_contained(result) noexcept:
+    """Whether a result is of a kind that can hold no array, and is a view of none."""
+    if result is None or result is NotImplemented or cnp.PyArray_IsPythonScalar(result):
+        return True
+    if isinstance(result, cnp.generic):
+        return not isinstance(result, cnp.flexible)  # text is among Python's scalars
+    return isinstance(result, cnp.dtype)
 
 
-cdef object adopt(result, PyObject** args, Py_ssize_t count, Py_ssize_t our_references=1):
+cdef int expose_behind(result, PyObject** args, Py_ssize_t count) except -1:
+    """Expose whichever arguments a result that is not our own view may lead to."""
+    cdef ndarray array
+    if not is_exact_numpy(result) or holds_objects(result):
+        return pass_gate(args, count, TO_EXPOSE)
+    values = [<object>args[position] for position in range(count)]
+    values += [(<flatiter>value).base for value in values if type(value) is flatiter]
+    for array in arrays_in(values):
+        if spans_meet(owner(array).view, <cnp.ndarray>result):
+            expose(array)
+    return 0
+
+
+cdef object wrap_result(result, PyObject** args, Py_ssize_t count, Py_ssize_t our_references=1):
     """Wrap what NumPy returned, keeping the identity and the ownership of arguments."""
     cdef Py_ssize_t position
-    cdef ndarray root = None
-    if is_exact_numpy(result):
-        for position in range(count):
-            arg = <object>args[position]
-            if type(arg) is ndarray:
-                if (<ndarray>arg).view is result:
-                    return arg
-                if root is None and is_view_of(<cnp.ndarray>result, <ndarray>arg):
-                    root = root_of(<ndarray>arg)
-            elif type(arg) is tuple:
-                for item in <tuple>arg:
-                    if type(item) is ndarray and (<ndarray>item).view is result:
-                        return item
-        if root is not None or is_private(<PyObject*>result, our_references):
-            return wrap_view(result, root)
-        root = wrap_view(result, None)
-        root.birth = -clock
-        return root
-    if isinstance(result, tuple) or type(result) is list:
-        return adopt_each(result, args, count, 0)
-    return result
+    cdef ndarray source = None
+    if not is_exact_numpy(result):
+        if isinstance(result, tuple) or type(result) is list:
+            return wrap_each(result, args, count, 0)
+        if not (is_self_contained(result) or is_array(result)):
+            expose_behind(result, args, count)
+        return result
+    for position in range(count):
+        arg = <object>args[position]
+        if type(arg) is ndarray:
+            if (<ndarray>arg).view is result:
+                return arg
+            if source is None and is_view_of(<cnp.ndarray>result, <ndarray>arg):
+                source = <ndarray>arg
+        elif type(arg) is tuple:
+            for item in <tuple>arg:
+                if type(item) is ndarray and (<ndarray>item).view is result:
+                    return item
+    if source is not None:
+        return wrap_view(result, source)
+    cdef bint is_new = is_unshared(<PyObject*>result, our_references)
+    if holds_objects(result) or not is_new:
+        expose_behind(result, args, count)
+    return wrap_memory(result, PRIVATE) if is_new else wrap_outsider(<cnp.ndarray>result)
 
 
-cdef object adopt_each(results, PyObject** args, Py_ssize_t count, int depth):
+cdef ndarray wrap_outsider(cnp.ndarray layout):
+    """Wrap an array that other code can reach. One of ours that went to NumPy comes back as itself."""
+    cdef PyObject* base = cnp.PyArray_BASE(layout)
+    exporter = (<object>base).obj if base != NULL and type(<object>base) is memoryview else None
+    if type(exporter) is ndarray and not (<ndarray>exporter).stands_for_scalar:
+        if is_same_view(layout, (<ndarray>exporter).view) and is_plain(<ndarray>exporter):
+            return <ndarray>exporter
+    return wrap_memory(layout, sharing_of_outsider(layout))
+
+
+cdef bint is_same_view(cnp.ndarray one, cnp.ndarray other) except -1:
+    return (
+        one.data == other.data and one.descr is other.descr and cnp.PyArray_SAMESHAPE(one, other)
+        and cnp.PyArray_CompareLists(one.strides, other.strides, one.ndim)
+        and is_writable(one) == is_writable(other)
+    )
+
+
+cdef object wrap_each(results, PyObject** args, Py_ssize_t count, int depth):
     cdef bint changed = False
     cdef list items = []
     for item in results:
-        if is_exact_numpy(item):
-            wrapped = adopt(item, args, count, 2)
-        elif depth == 0 and (type(item) is list or type(item) is tuple):
-            wrapped = adopt_each(item, args, count, 1)
+        if type(item) is not list and type(item) is not tuple:
+            wrapped = wrap_result(item, args, count, 2)
+        elif depth == 0:
+            wrapped = wrap_each(item, args, count, 1)
         else:
-            wrapped = item
+            wrapped = hand_over(item, args, count, 2)
         changed |= wrapped is not item
         items.append(wrapped)
     if not changed:
@@ -179,21 +276,22 @@ cdef object adopt_each(results, PyObject** args, Py_ssize_t count, int depth):
     return results._make(items) if hasattr(results, "_make") else tuple(items)
 
 
-cdef inline object at_default_device(result, Survey* survey):
-    """The result of a call on the CPU, moved if no operand had a say in its device."""
-    if default_device_users and not survey.placed:
-        return importlib.import_module("arrayx_signatures.core.mixed").to_default_device(result)
+cdef object hand_over(result, PyObject** args, Py_ssize_t count, Py_ssize_t our_references=1):
+    """Pass on what NumPy returned as it is, after exposing the arguments that it may lead to."""
+    if isinstance(result, tuple) or type(result) is list:
+        for item in result:
+            hand_over(item, args, count, 2)
+    elif is_exact_numpy(result):
+        if holds_objects(result) or not is_unshared(<PyObject*>result, our_references):
+            expose_behind(result, args, count)
+    elif not (is_self_contained(result) or is_array(result)):
+        expose_behind(result, args, count)
     return result
 
 
 cpdef object wrap(result):
     """`result` with arrayx arrays in place of plain NumPy arrays, sharing their memory."""
-    return adopt(result, NULL, 0)
-
-
-def to_numpy(value):
-    """`value` with NumPy's views in place of plain CPU arrays."""
-    return unwrap_plain(value)
+    return wrap_result(result, NULL, 0)
 
 
 class ArrayLike:
@@ -203,7 +301,7 @@ class ArrayLike:
         self.original = original
 
     def __array__(self, *args, **kwargs):
-        return numpy.asanyarray(unwrap_plain(self.original.__array__(*args, **kwargs)))
+        return numpy.asanyarray(to_numpy(self.original.__array__(*args, **kwargs)))
 
     def __getattr__(self, name):
         return getattr(self.original, name)

@@ -34,6 +34,10 @@ static inline int ax_is_number_array(PyObject *object) {
     return ax_is_exact_numpy(object) && ax_holds_numbers(object);
 }
 
+static inline int ax_holds_objects(PyObject *array) {
+    return PyDataType_REFCHK(PyArray_DESCR(AX_ARRAY(array)));
+}
+
 static inline int ax_is_writable(PyObject *array) {
     unsigned flags = (unsigned)PyArray_FLAGS(AX_ARRAY(array));
     return (flags & (NPY_ARRAY_WRITEABLE | AX_WARN_ON_WRITE)) == NPY_ARRAY_WRITEABLE;
@@ -78,7 +82,7 @@ static inline int ax_is_double(PyObject *object) {
 }
 
 /* Export the buffer of `view` as `owner`'s. `internal` then holds a reference to `view`. */
-static inline int ax_lend_buffer(PyObject *owner, PyObject *view, Py_buffer *buffer, int flags) {
+static inline int ax_export_buffer(PyObject *owner, PyObject *view, Py_buffer *buffer, int flags) {
     Py_CLEAR(buffer->obj); /* Cython's placeholder */
     if (PyObject_GetBuffer(view, buffer, flags) < 0) return -1;
     buffer->internal = buffer->obj;

@@ -2,8 +2,8 @@
 #
 # It lies beneath every level. A call that no level follows, on arrays that are large enough, is
 # offered to the thread's `Recorder`, which notes it in a trace and returns memory that holds no
-# values yet. The trace has a `Claim` on each block that it reads or writes. `is_plain` and
-# `before_write` flush the traces whose claims are in their way, so other code needs no care.
+# values yet. The trace has a `Claim` on each block that it reads or writes. The gates in
+# `memory.pxi` flush the traces whose claims are in their way.
 
 cdef extern from "Python.h":
     int PyTraceMalloc_Track(unsigned int domain, size_t address, size_t size)
@@ -19,8 +19,6 @@ cdef extern from "stdlib.h":
 
 
 cdef unsigned int NUMPY_DOMAIN = numpy.lib.tracemalloc_domain
-cdef Py_ssize_t claim_count = 0
-cdef Py_ssize_t greedy_count = 0  # of the recorders that take arrays of every size
 
 
 @cython.final
@@ -30,24 +28,23 @@ cdef class Claim:
     """A trace's hold on a block of memory, which does not keep the block's arrays alive."""
 
     def __cinit__(self, trace, Py_ssize_t index, ndarray array not None, bint is_fresh):
-        global claim_count
         cdef ndarray top = owner(array)
-        claim_count += 1
-        self.trace, self.index, self.is_fresh, self.is_shared = trace, index, is_fresh, top.birth < 0
+        state.claims += 1
+        self.trace, self.index, self.is_fresh, self.is_exposed = trace, index, is_fresh, not is_private(top)
         self.address, self.size, self.dtype = <size_t>top.view.data, count_elements(top.view), top.view.descr
-        self.array, self.next, top.claims = <PyObject*>top, top.claims, self
+        self.array, self.next = <PyObject*>top, first_claim(top)
+        set_first_claim(top, self)
         if not is_fresh:
             self.held = unclaimed(top)
         elif cnp.PyArray_CHKFLAGS(top.view, cnp.NPY_ARRAY_OWNDATA):
             PyTraceMalloc_Untrack(NUMPY_DOMAIN, self.address)  # most are never touched
 
     def __dealloc__(self):
-        global claim_count
-        claim_count -= 1
+        state.claims -= 1
 
     def describe(self):
         """The size, the dtype, `is_fresh`, and whether anything can read what the trace writes."""
-        return self.size, self.dtype, self.is_fresh, self.is_written and (self.is_shared or self.array != NULL)
+        return self.size, self.dtype, self.is_fresh, self.is_written and (self.is_exposed or self.array != NULL)
 
     def take_memory(self):
         """The block as an array that no trace is in the way of; None if it is fresh and dead."""
@@ -63,9 +60,9 @@ cdef class Claim:
         if self.array == NULL:
             return
         cdef ndarray top = <ndarray>self.array
-        cdef Claim earlier = top.claims
+        cdef Claim earlier = first_claim(top)
         if earlier is self:
-            top.claims = self.next
+            set_first_claim(top, self.next)
         else:
             while earlier.next is not self:
                 earlier = earlier.next
@@ -73,20 +70,29 @@ cdef class Claim:
         self.array, self.next = NULL, None
 
 
+cdef void set_first_claim(ndarray top, Claim claim) noexcept:
+    cdef PyObject* before = top.memory.claims
+    top.memory.claims = NULL if claim is None else <PyObject*>claim
+    Py_XINCREF(top.memory.claims)
+    Py_XDECREF(before)
+
+
 cdef ndarray unclaimed(ndarray top):
+    """A second owner of the block, through which only the plan that holds the claim reaches it."""
     view = new_view(top.view, top.view.ndim, top.view.shape, top.view.strides, top.view.data)
     cnp.PyArray_ENABLEFLAGS(<cnp.ndarray>view, cnp.NPY_ARRAY_WRITEABLE)
-    return assemble(view, None, placement(top))
+    return new_owner(view, PRIVATE, placement(top))
 
 
 cdef inline void orphan_claims(ndarray top) noexcept:
-    cdef PyObject* claim = <PyObject*>top.claims
+    cdef PyObject* claim = top.memory.claims
     while claim != <PyObject*>None:
         (<Claim>claim).array, claim = NULL, <PyObject*>(<Claim>claim).next
+    Py_XDECREF(top.memory.claims)
 
 
 cdef Claim claim_in_the_way(ndarray array, bint to_write, ignored):
-    cdef Claim claim = owner(array).claims
+    cdef Claim claim = first_claim(array)
     while claim is not None and (claim.trace is ignored or not (to_write or claim.is_written)):
         claim = claim.next
     return claim
@@ -99,22 +105,31 @@ cdef bint is_recording() noexcept:
 
 cpdef bint is_deferred(value) except -1:
     """Whether `value` is an array whose values are yet to be computed."""
-    return claim_count and is_array(value) and claim_in_the_way(<ndarray>value, False, None) is not None
+    return state.claims and is_array(value) and claim_in_the_way(<ndarray>value, False, None) is not None
 
 
-cpdef int settle(ndarray array, bint to_write=False, ignored=None) except -1:
+cpdef int materialize(ndarray array, bint to_write, ignored) except -1:
     """Flush what has to run before `array` is read or written, apart from one trace."""
     cdef Claim claim
-    while claim_count and (claim := claim_in_the_way(array, to_write, ignored)) is not None:
-        claim.trace.flush("a write" if to_write else "a read")
-    if to_write and ignored is None and owner(array).birth < 0 and this_thread.recorder != NULL:
-        (<object>this_thread.recorder).before_shared_write()
+    while state.claims and (claim := claim_in_the_way(array, to_write, ignored)) is not None:
+        unobserved(claim.trace.flush, "a write" if to_write else "a read")
+    if to_write and ignored is None and not is_private(array) and is_recording():
+        # Another owner of the same memory may have a claim on it.
+        unobserved((<object>this_thread.recorder).before_exposed_write)
+    return 0
+
+
+cdef int distrust_exposed_memory() except -1:
+    """For the rest of this thread's call, stop taking memory that was exposed earlier on trust."""
+    if is_recording():
+        (<Recorder>this_thread.recorder).since = 0
+        (<object>this_thread.recorder).before_exposed_write()
     return 0
 
 
 cdef inline bint is_awaited(ndarray array) noexcept:
     """Whether a write to `array` may have to wait for a trace."""
-    return claim_count and (owner(array).claims is not None or owner(array).birth < 0)
+    return state.claims and (owner(array).memory.claims != NULL or not is_private(array))
 
 
 @cython.auto_pickle(False)
@@ -123,27 +138,26 @@ cdef class Recorder:
 
     def run(self, function, tuple args, dict kwargs):
         """Call `function` while recording. `finish` gets the result, if anything was recorded."""
-        global clock, recorder_count, greedy_count
         if this_thread.recorder != NULL:
             return function(*args, **kwargs)
         cdef const char* setting = getenv("ARRAYX_JIT")
         if self.setting != (b"" if setting == NULL else setting):
-            self.is_greedy = self.configure("" if setting == NULL else setting.decode(errors="replace"))
+            self.defers_all = self.configure("" if setting == NULL else setting.decode(errors="replace"))
             self.setting = b"" if setting == NULL else setting
-        clock += 1
-        self.since, self.is_used, this_thread.recorder = clock, False, <PyObject*>self
-        recorder_count += 1
-        greedy_count += self.is_greedy
+        state.clock += 1
+        self.since, self.is_used, this_thread.recorder = state.clock, False, <PyObject*>self
+        state.recorders += 1
+        state.total_recorders += self.defers_all
         try:
             result = function(*args, **kwargs)
         finally:
-            greedy_count -= self.is_greedy
+            state.total_recorders -= self.defers_all
             this_thread.recorder = NULL
             try:
                 if self.is_used:
                     self.flush()
             finally:
-                recorder_count -= 1
+                state.recorders -= 1
         return self.finish(result) if self.is_used else result
 
 
@@ -179,9 +193,9 @@ cdef inline double weight(value) noexcept:
     """The size of an array, but large for one that is deferred or on a device."""
     if not (type(value) is ndarray or type(value) is Scalar):
         return 1
-    if greedy_count or (claim_count and is_deferred(value)):
+    if state.total_recorders or (state.claims and is_deferred(value)):
         return LARGE
-    if devices_are_used and not on_cpu(<ndarray>value):
+    if state.placements and not on_cpu(<ndarray>value):
         return LARGE
     return count_elements((<ndarray>value).view)
 
@@ -213,7 +227,7 @@ cdef bint has_worthy_argument(PyObject** args, Py_ssize_t count) noexcept:
     for position in range(count):
         if type(<object>args[position]) is list or type(<object>args[position]) is tuple:
             items = tuple_items(<object>args[position])
-            for index in range(min(len(<object>args[position]), MAX_NESTING)):
+            for index in range(min(len(<object>args[position]), MAX_DIMS)):
                 if weight(<object>items[index]) >= LARGE:
                     return is_recording()
         elif weight(<object>args[position]) >= LARGE:

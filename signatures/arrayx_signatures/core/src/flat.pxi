@@ -41,22 +41,22 @@ cdef class flatiter:
 
     def __next__(self):
         if is_plain(self.base):
-            return next(self.position)
+            return next(self.in_numpy())
         coords = self.position.coords
         next(self.position)
         return self.base[coords]
 
     def __getitem__(self, key):
         if is_plain(self.base):
-            return wrap(self.position[unwrap_plain(key)])
+            return wrap(self.in_numpy()[to_numpy(key)])
         return ROWS["take"](self.base, self.flat_indices(key))
 
     def __setitem__(self, key, value):
-        cdef Survey survey = new_survey()
-        bare = unwrap(value, &survey, 0)
-        if is_plain(self.base) and not survey.special:
+        cdef Summary found = new_summary(TO_EXPOSE if holds_objects(self.base.view) else TO_READ)
+        bare = unwrap(value, &found, 0)
+        if is_plain(self.base) and not has_special(&found):
             before_write(self.base)
-            self.position[unwrap_plain(key)] = bare
+            self.position[to_numpy(key)] = bare
         else:
             ROWS["put"](self.base, self.flat_indices(key), value)
 
@@ -65,6 +65,13 @@ cdef class flatiter:
 
     def __richcmp__(self, other, int comparison):
         return compare(self.base.flatten(), other, comparison)
+
+    cdef object in_numpy(self):
+        """NumPy's iterator, ready to give elements."""
+        before_read(self.base)
+        if has_elements_that_alias(self.base.view):
+            expose(self.base)
+        return self.position
 
     cdef object flat_indices(self, key):
         if isinstance(key, (int, cnp.integer)):

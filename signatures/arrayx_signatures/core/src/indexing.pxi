@@ -5,7 +5,7 @@ cdef enum:
     MAX_FAST_DIMS = 16
 
 
-cdef struct Selection:
+cdef struct BasicIndex:
     char* data
     int ndim
     bint is_element
@@ -13,13 +13,13 @@ cdef struct Selection:
     npy_intp strides[MAX_FAST_DIMS]
 
 
-cdef inline void keep_axis(Selection* chosen, npy_intp length, npy_intp stride) noexcept:
+cdef inline void keep_axis(BasicIndex* chosen, npy_intp length, npy_intp stride) noexcept:
     chosen.shape[chosen.ndim] = length
     chosen.strides[chosen.ndim] = stride
     chosen.ndim += 1
 
 
-cdef bint select(cnp.ndarray view, key, Selection* chosen) except -1:
+cdef bint select(cnp.ndarray view, key, BasicIndex* chosen) except -1:
     """Work out where a basic, valid key points. False for any other key."""
     cdef PyObject* single = <PyObject*>key
     cdef PyObject** items = &single
@@ -73,35 +73,37 @@ cdef bint select(cnp.ndarray view, key, Selection* chosen) except -1:
     return True
 
 
-cdef inline object selected_view(cnp.ndarray view, Selection* chosen):
+cdef inline object selected_view(cnp.ndarray view, BasicIndex* chosen):
     return new_view(view, chosen.ndim, chosen.shape, chosen.strides, chosen.data)
 
 
 cdef object get_item(ndarray array, key):
-    cdef Selection chosen
-    if claim_count and array.view.ndim == 0 and type(key) is tuple and not key and is_deferred(array):
+    cdef BasicIndex chosen
+    if state.claims and array.view.ndim == 0 and type(key) is tuple and not key and is_deferred(array):
         return array if type(array) is Scalar else element_of(array)
     if type(array) is ndarray and select(array.view, key, &chosen):
         if not chosen.is_element:
-            return wrap_view(selected_view(array.view, &chosen), root_of(array))
+            return wrap_view(selected_view(array.view, &chosen), array)
         if not is_plain(array):
-            return element_of(wrap_view(selected_view(array.view, &chosen), root_of(array)))
-        if holds_numbers(array.view):
-            return new_scalar(cnp.PyArray_TYPE(array.view), chosen.data)
-        return (<object>array.view)[key]
+            return element_of(wrap_view(selected_view(array.view, &chosen), array))
+        if not holds_numbers(array.view):
+            return element_at(array, key)
+        before_read(array)
+        return new_scalar(cnp.PyArray_TYPE(array.view), chosen.data)
     cdef PyObject* args[2]
     args[:] = [<PyObject*>array, <PyObject*>key]
-    return run_op(<Op>ROWS["getitem"], args, 2, None, True)
+    cdef Call call = new_call(args, 2, NULL)
+    return run_op(<Op>ROWS["getitem"], &call, True)
 
 
 cdef int set_item(ndarray array, key, value) except -1:
-    cdef Selection chosen
+    cdef BasicIndex chosen
     if type(value) is Scalar and may_not_fit(<ndarray>value, array) and is_plain(<ndarray>value):
-        value = (<object>(<ndarray>value).view)[()]
+        value = element_at(<ndarray>value, ())
     if select(array.view, key, &chosen):
         if writes_are_watched() or is_awaited(array) or may_defer_write(&chosen, value) or not is_plain(array):
             if is_operand(value) and holds_numbers(array.view) and not (chosen.is_element and has_axes(value)):
-                store(wrap_view(selected_view(array.view, &chosen), root_of(array)), (), value, ASSIGN)
+                store(wrap_view(selected_view(array.view, &chosen), array), (), value, ASSIGN)
                 return 0
             if chosen.is_element and cnp.PyArray_ISOBJECT(array.view):
                 before_write(array)
@@ -110,7 +112,7 @@ cdef int set_item(ndarray array, key, value) except -1:
         elif not chosen.is_element:
             if cnp.PyArray_ISNUMBER(array.view) and is_writable(array.view):
                 target = selected_view(array.view, &chosen)
-                if assignment.apply(bare_operand(value), None, target) is not NotImplemented:
+                if upper.assignment.apply(bare_operand(value), None, target) is not NotImplemented:
                     return 0
         elif store_number(array.view, chosen.data, value):
             return 0
@@ -130,10 +132,10 @@ cdef inline bint may_not_fit(ndarray scalar, ndarray array) noexcept:
     )
 
 
-cdef inline bint may_defer_write(Selection* chosen, value) except -1:
-    if not recorder_count:
+cdef inline bint may_defer_write(BasicIndex* chosen, value) except -1:
+    if not state.recorders:
         return False
-    if greedy_count or (claim_count and is_deferred(value)):
+    if state.total_recorders or (state.claims and is_deferred(value)):
         return True
     cdef npy_intp size = 1
     for axis in range(chosen.ndim):
@@ -163,15 +165,6 @@ cdef inline bint store_number(cnp.ndarray view, char* address, value) noexcept:
     else:
         return False
     return True
-
-
-cdef UfuncShortcut assignment = UfuncShortcut()
-
-
-def set_assignment_shortcut(UfuncShortcut shortcut not None):
-    """Name the shortcut for `out[...] = first`."""
-    global assignment
-    assignment = shortcut
 
 
 @cython.final

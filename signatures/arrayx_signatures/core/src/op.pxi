@@ -1,9 +1,4 @@
-# Callable table rows. A call on plain CPU arrays tries the CPU backend's shortcut, then
-# NumPy's own function; every other call goes to `dispatch`.
-
-cdef enum:
-    FEW_ARGUMENTS = 8
-
+# The callable form of a table row: its labels as C fields, and what the CPU backend has for it.
 
 cdef enum Keeps:
     KEEPS_NONE
@@ -12,10 +7,8 @@ cdef enum Keeps:
     KEEPS_REAL
 
 
-cdef dict ROWS = {}
-cdef dict ROW_FOR_NUMPY = {}
 # What arrayx's packages use of an op. None of it is public, so `dir` leaves it out.
-cdef set OP_INTERNALS = {"always_dispatch", "draws", "on_host", "receiver", "reference", "set_shortcut"}
+cdef set OP_INTERNALS = {"draws", "forces_body", "on_host", "receiver", "reference"}
 
 
 cdef class UfuncShortcut:
@@ -24,19 +17,6 @@ cdef class UfuncShortcut:
     cdef object apply(self, first, second, out):
         """The result, or NotImplemented. `second` and `out` may be None."""
         return NotImplemented
-
-
-cdef Py_ssize_t numpy_calls = 0
-
-
-cdef void count_numpy_call() noexcept:
-    global numpy_calls
-    numpy_calls += 1
-
-
-def calls_to_numpy():
-    """How many calls no shortcut has taken. The results are the same, so tests need this to tell."""
-    return numpy_calls
 
 
 @cython.auto_pickle(False)
@@ -48,57 +28,55 @@ cdef class Op:
     cdef object __weakref__
     cdef readonly object row
     """Its entry in the table of operations."""
-    cdef readonly object reference
-    cdef object implementation  # `reference` without its search for overrides
+    cdef object numpys  # the function of NumPy's or SciPy's that it stands for, or None
+    cdef object body
+    # Copies of the row's labels.
+    cdef Py_ssize_t first_out, passes_on, declared_positions
+    cdef bint allocates, calls_back, exposes, fuses, inspects, is_canonical, is_on_host
+    cdef bint is_private_primitive, reads_dlpack, takes_device, wraps_result, writes
+    cdef Keeps keeps
+    # What the CPU backend has for it, which `bind` asks for at the first call.
+    cdef bint is_bound
+    cdef object function        # None for a composite that has only its body
+    cdef object implementation  # `function` without NumPy's search for overrides
     cdef object shortcut
     cdef Py_ssize_t shortcut_required, shortcut_positional, shortcut_min_bytes
     cdef tuple shortcut_keywords
-    cdef Py_ssize_t first_out, passes_on
-    cdef bint takes_device, wraps_result, allocates, writes, lends, is_canonical, fuses, is_only_a_body
-    cdef bint calls_back
-    cdef Keeps keeps
-    cdef object body
+    cdef dict plans  # for devices, by key; None if its calls are never the same twice
     cdef public bint draws
-    cdef public bint always_dispatch
+    # For tests: run the body on plain arrays too.
+    cdef public bint forces_body
     # If set, NumPy's function gets this attribute of the first argument in its place.
     cdef public str receiver
 
     def __cinit__(self):
         self.vectorcall = <void*>call_op
 
-    def __init__(self, row, reference):
-        self.row = row
-        self.reference = reference
-        self.implementation = getattr(reference, "_implementation", reference)
+    def __init__(self, row, numpys):
+        self.row, self.numpys, self.body = row, numpys, row.body
         self.first_out, self.passes_on = row.first_out, row.passes_on
-        self.takes_device = row.takes_device
-        self.allocates = not (row.view_of or row.writes)
-        self.writes, self.lends, self.is_canonical = bool(row.writes), row.lends, row.is_canonical
-        self.body, self.fuses, self.calls_back = row.body, row.is_offered_to_jit, row.calls_back
-        self.is_only_a_body = reference is None and self.body is not None and row.first_out < 0
+        self.declared_positions = row.declared_positions
+        self.allocates, self.writes = not (row.view_of or row.writes), bool(row.writes)
+        self.calls_back, self.exposes, self.fuses = row.calls_back, row.exposes, row.is_offered_to_jit
+        self.inspects, self.is_canonical, self.is_on_host = row.inspects, row.is_canonical, row.is_on_host
+        self.is_private_primitive = row.is_canonical and not row.public
+        self.reads_dlpack, self.takes_device = row.reads_dlpack, row.takes_device
         self.keeps = <Keeps><int>("", "any", "contiguous", "real").index(row.keeps)
         self.wraps_result = row.returns_arrays
+        self.plans = {} if row.is_repeatable else None
 
-    def set_shortcut(self, function, Py_ssize_t min_bytes=0):
-        """Try `function` on NumPy operands first, for calls that fit its signature.
-
-        It returns NotImplemented to pass a call on to NumPy. It is skipped if the array
-        arguments have fewer than `min_bytes` in all.
-        """
-        code = function.__code__
-        self.shortcut, self.shortcut_min_bytes = function, min_bytes
-        self.shortcut_positional = code.co_argcount
-        self.shortcut_required = code.co_argcount - len(function.__defaults__ or ())
-        self.shortcut_keywords = code.co_varnames[
-            max(code.co_posonlyargcount, self.shortcut_required)
-            : code.co_argcount + code.co_kwonlyargcount
-        ]
+    @property
+    def reference(self):
+        """The function that computes it on NumPy's arrays, or None if it has only a body."""
+        if not self.is_bound:
+            bind(self)
+        return self.function
 
     def on_host(self, *args, **kwargs):
         """Run on the CPU whatever the default device is. Every operand must be plain."""
-        cdef tuple flat = args + tuple(kwargs.values())
-        keywords = tuple(kwargs)
-        return run_op(self, tuple_items(flat), len(args), keywords or None, False)
+        cdef tuple flat = args + tuple(kwargs.values()), keywords = tuple(kwargs)
+        cdef Call call = new_call(tuple_items(flat), len(args), <PyObject*>keywords)
+        return run_op(self, &call, False)
 
     def __call__(self, *args, **kwargs):
         return PyVectorcall_Call(self, args, <PyObject*>kwargs)
@@ -109,10 +87,10 @@ cdef class Op:
 
     def __eq__(self, other):
         # Overrides are handed NumPy's function, and look it up in tables keyed by ours.
-        return self is other or (other is not None and self.reference is other)
+        return self is other or (other is not None and self.numpys is other)
 
     def __hash__(self):
-        return object.__hash__(self) if self.reference is None else hash(self.reference)
+        return object.__hash__(self) if self.numpys is None else hash(self.numpys)
 
     def __dir__(self):
         return {*object.__dir__(self), "row"} - OP_INTERNALS
@@ -153,15 +131,12 @@ cdef class ufunc(Op):
 
     def __cinit__(self):
         self.vectorcall = <void*>call_ufunc
-        self.loops = UfuncShortcut()
 
-    def __init__(self, row, reference):
-        Op.__init__(self, row, reference)
-        self.inputs = self.first_out = reference.nin
-        self.contracts = reference.signature is not None
-
-    def set_shortcut(self, UfuncShortcut loops not None):
-        self.loops = loops
+    def __init__(self, row, numpys):
+        Op.__init__(self, row, numpys)
+        self.inputs = self.first_out = row.first_out if numpys is None else numpys.nin
+        self.declared_positions = self.inputs + (1 if numpys is None else numpys.nout)
+        self.contracts = numpys is not None and numpys.signature is not None
 
     @property
     def __class__(self):
@@ -220,228 +195,32 @@ cdef inline bint is_kept(Keeps keeps, value) noexcept:
     return keeps == KEEPS_ANY or is_real(view)
 
 
-cdef object call_op(Op op, PyObject** args, size_t flagged_count, PyObject* keywords):
-    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
-    if op.keeps and count == 1 and keywords == NULL and is_kept(op.keeps, <object>args[0]):
-        return <object>args[0]
-    return run_op(op, args, count, None if keywords == NULL else <tuple>keywords, True)
-
-
-cdef object call_ufunc(ufunc op, PyObject** args, size_t flagged_count, PyObject* keywords):
-    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
-    cdef tuple names = None if keywords == NULL else <tuple>keywords
-    cdef Py_ssize_t total = count if names is None else count + len(names)
-    cdef bint only_out = names is None or (total == count + 1 and names[0] == "out")
-    if only_out and op.inputs <= count and total <= op.inputs + 1 and (
-        default_device_users == 0 or is_array(<object>args[0]) or is_array(<object>args[op.inputs - 1])
-    ):
-        out = <object>args[op.inputs] if total > op.inputs else None
-        second = <object>args[1] if op.inputs == 2 else None
-        result = try_loops(op, <object>args[0], second, out)
-        if result is NotImplemented and out is None:
-            result = try_level(op, <object>args[0], second)
-        if result is not NotImplemented:
-            return result
-    return run_op(op, args, count, names, True)
-
-
-cdef inline object bare_operand(value):
-    """The view of a plain array; anything else is for the shortcut to accept or decline."""
-    if is_array(value) and is_plain(<ndarray>value):
-        return (<ndarray>value).view
-    return value
-
-
-cdef inline bint is_operand(value) noexcept:
-    if is_array(value) or is_python_number(value) or is_double(value):
-        return True
-    return is_number_array(value) or isinstance(value, NUMBER_SCALARS) or type(value) is complex
-
-
-cdef object try_level(ufunc op, first, second):
-    """Hand a call with no options to the level that tracks an operand, if there is one."""
-    if default_device_users and (is_bound_to_cpu(first) or is_bound_to_cpu(second)):
-        return NotImplemented
-    cdef Level level = level_of(second, level_of(first, None))
-    if level is None or not op.is_canonical or not is_operand(first):
-        return NotImplemented
-    if op.inputs == 1:
-        return level.process(op, (first,), None)
-    if not is_operand(second) or is_left_on_cpu(first, second) or is_left_on_cpu(second, first):
-        return NotImplemented
-    return level.process(op, (first, second), None)
-
-
-cdef inline object try_loops(ufunc op, first, second, out):
-    if default_device_users and out is None and (is_bound_to_cpu(first) or is_bound_to_cpu(second)):
-        if not (has_chosen_place(first) or has_chosen_place(second)):
-            return NotImplemented  # the result belongs on the default device
-    if recorder_count and op.fuses and is_worth_offering(first, second, out, op.contracts):
-        if level_of(out, level_of(second, level_of(first, None))) is not None:
-            return NotImplemented
-        if type(out) is ndarray and writes_are_watched():
-            announce_write(<ndarray>out)
-        result = (<object>this_thread.recorder).apply(op, (first, second)[: op.inputs], out)
-        if result is not NotImplemented:
-            return result
-    if type(out) is ndarray:
-        before_write(<ndarray>out)
-    elif out is not None and (is_array(out) or live_levels or claim_count):
-        return NotImplemented
-    result = op.loops.apply(bare_operand(first), bare_operand(second), bare_operand(out))
-    if result is NotImplemented:
-        return result
-    if out is not None:
-        return out
-    return wrap_view(result, None) if is_exact_numpy(result) else result
-
-
-cdef object run_op(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bint may_detour):
-    cdef Py_ssize_t position, total = count if keywords is None else count + len(keywords)
-    if op.is_only_a_body and not (devices_are_used or default_device_users or op.takes_device):
-        return PyObject_Vectorcall(op.body, args, count, NULL if keywords is None else <PyObject*>keywords)
-    if recorder_count and op.fuses and may_detour and type(op) is not ufunc and has_worthy_argument(args, count):
-        result = detour(op, args, count, keywords, to_jit=True)
-        if result is not NotImplemented:
-            return result
-    cdef Survey survey = new_survey(op.lends)
-    cdef PyObject* few[FEW_ARGUMENTS]
-    cdef PyObject** bare = few
-    held = None  # owns what `bare` points to, apart from the arguments and their views
-    if total > FEW_ARGUMENTS:
-        held = bytearray(total * sizeof(PyObject*))
-        bare = <PyObject**><char*>held
-    for position in range(total):
-        if position == 0 and op.receiver is not None:
-            value = getattr(<object>args[0], op.receiver, <object>args[0])
-        elif op.passes_on <= position < count:
-            value = <object>args[position]
-            survey.special |= level_of(value, None) is not None
-        else:
-            value = unwrap(<object>args[position], &survey, 0)
-        bare[position] = <PyObject*>value
-        if bare[position] != args[position] and type(<object>args[position]) is not ndarray:
-            held = (held, value) if held is not None else value
-
-    cdef bint has_out = op.first_out >= 0 and (
-        (count > op.first_out and args[op.first_out] != <PyObject*>None)
-        or (keywords is not None and "out" in keywords)
-    )
-    if op.draws and live_levels:
-        announce_draw()
-    if survey.duck and may_detour:
-        result = duck_arrays().call(op, *as_arguments(args, count, keywords))
-        if result is not NotImplemented:
-            return result
-    elif may_call_tracked_code(op, &survey):
-        return PyObject_Vectorcall(op.body, args, count, NULL if keywords is None else <PyObject*>keywords)
-    if survey.special and not (survey.device or has_out or default_device_users):
-        if op.body is not None and type(op) is not ufunc and (keywords is None or "device" not in keywords):
-            return PyObject_Vectorcall(op.body, args, count, NULL if keywords is None else <PyObject*>keywords)
-    if survey.special or may_detour and (
-        op.always_dispatch
-        or (default_device_users > 0 and not survey.arrayx)
-        or (op.takes_device and keywords is not None and "device" in keywords)
-        or (op.takes_device and survey.foreign and count > 0 and is_on_another_device(op, <object>args[0]))
-    ):
-        return detour(op, args, count, keywords, to_jit=False)
-
-    if (op.writes or has_out) and (writes_are_watched() or claim_count):
-        announce_writes(op, *as_arguments(args, count, keywords))
-    cdef PyObject* names = NULL if keywords is None else <PyObject*>keywords
-    result = NotImplemented
-    if op.shortcut is not None and not survey.foreign and fits_shortcut(op, bare, count, keywords):
-        result = PyObject_Vectorcall(op.shortcut, bare, count, names)
-    if result is NotImplemented:
-        if op.allocates:
-            release_spare_blocks()
-        count_numpy_call()
-        function = op.reference if survey.foreign else op.implementation
-        if type(op) is Method and count and type(<object>args[0]) is Scalar:
-            function = getattr(type(<object>bare[0]), op.__name__)  # it is NumPy's scalar by now
-        try:
-            result = PyObject_Vectorcall(function, bare, count, names)
-        except ValueError as error:
-            if not (survey.foreign and rejects_our_array(error)):
-                raise
-            shielded = shield_array_likes([<object>bare[position] for position in range(total)])
-            result = PyObject_Vectorcall(function, tuple_items(shielded), count, names)
-    if not op.wraps_result:
-        return result
-    if has_out or (op.first_out >= 0 and count > op.first_out):
-        return adopt_outputs(op, result, args, count, keywords)
-    result = adopt(result, args, total)
-    return at_default_device(result, &survey) if may_detour else result
-
-
-cdef inline bint may_call_tracked_code(Op op, Survey* survey) noexcept:
-    """Whether NumPy's own function would not do, as a callback may close over a tracked value."""
-    return op.calls_back and this_thread.innermost != NULL and not (survey.device or survey.duck)
-
-
-cdef bint is_on_another_device(Op op, value) except -1:
-    if op.row.name == "from_dlpack":
-        return exchange.is_on_a_foreign_device(value)
-    return has_cuda_interface(value)
-
-
-cdef object adopt_outputs(Op op, result, PyObject** args, Py_ssize_t count, tuple keywords):
-    """Like `adopt`, but a plain NumPy array given as `out` comes back as itself."""
-    cdef Py_ssize_t position, total = count if keywords is None else count + len(keywords)
-    cdef list outputs = [<object>args[position] for position in range(op.first_out, count)]
-    if keywords is not None and "out" in keywords:
-        out = <object>args[count + keywords.index("out")]
-        outputs.extend(out if type(out) is tuple else (out,))
-    for out in outputs:
-        if out is result:
-            return result
-    wrapped = adopt(result, args, total)
-    if type(result) is tuple and len(outputs) == len(result):
-        return tuple([new if out is None else out for out, new in zip(outputs, wrapped)])
-    return wrapped
-
-
-cdef bint fits_shortcut(Op op, PyObject** args, Py_ssize_t count, tuple keywords) except -1:
-    cdef Py_ssize_t position, nbytes = 0
-    if not op.shortcut_required <= count <= op.shortcut_positional:
-        return False
-    if keywords is not None:
-        for name in keywords:
-            if name not in op.shortcut_keywords:
-                return False
-    for position in range(count if op.shortcut_min_bytes else 0):
-        if is_exact_numpy(<object>args[position]):
-            nbytes += cnp.PyArray_NBYTES(<cnp.ndarray>args[position])
-    return nbytes >= op.shortcut_min_bytes
-
-
-cdef tuple as_arguments(PyObject** args, Py_ssize_t count, tuple keywords):
-    cdef Py_ssize_t position
-    positional = tuple([<object>args[position] for position in range(count)])
-    return positional, {name: <object>args[count + position] for position, name in enumerate(keywords or ())}
-
-
-cdef object detour(Op op, PyObject** args, Py_ssize_t count, tuple keywords, bint to_jit):
-    """Hand a call to the level that follows an operand, or else to `jit` or to `dispatch`."""
-    positional, named = as_arguments(args, count, keywords)
-    cdef Level level = level_among(positional, None) if op.is_canonical and type(op) is not ufunc else None
-    if level is not None:
-        return level.process(op, positional, named)
-    return (<object>this_thread.recorder).call(op, positional, named) if to_jit else dispatch(op, positional, named)
-
-
-def announce_writes(Op op, args, kwargs):
-    for array in op.row.written(args, kwargs):
-        if is_array(array) or is_exact_numpy(array):
-            before_write(<ndarray>wrap(array))
+cdef int bind(Op op) except -1:
+    """Ask the CPU backend what it has for the op's row."""
+    function, shortcut, op.shortcut_min_bytes = upper.cpu.direct_call(op.row, op.numpys)
+    op.function, op.implementation = function, getattr(function, "_implementation", function)
+    if type(op) is ufunc:
+        (<ufunc>op).loops = shortcut or UfuncShortcut()
+        if op.numpys is None:
+            ROW_FOR_NUMPY.setdefault(function, op)  # an override is handed the function
+    elif shortcut is not None:
+        code = shortcut.__code__
+        op.shortcut_positional = code.co_argcount
+        op.shortcut_required = code.co_argcount - len(shortcut.__defaults__ or ())
+        op.shortcut_keywords = code.co_varnames[
+            max(code.co_posonlyargcount, op.shortcut_required) : code.co_argcount + code.co_kwonlyargcount
+        ]
+        op.shortcut = shortcut
+    op.is_bound = True
+    return 0
 
 
 def register(Op op):
     """Make `op` the row that its name, and NumPy's function, stand for."""
     ROWS[op.row.name] = op
     # A private primitive may run on a public function of NumPy's, but does not take its arguments.
-    if op.reference is not None and (op.row.public or type(op) is ufunc):
-        ROW_FOR_NUMPY.setdefault(op.reference, op)
+    if op.numpys is not None and (op.row.public or type(op) is ufunc):
+        ROW_FOR_NUMPY.setdefault(op.numpys, op)
 
 
 def registered_ops():

@@ -1,6 +1,10 @@
 # Python's operators. What the shortcut declines goes to NumPy's own operator, so that
 # deferral to sparse matrices, pandas and masked arrays follows NumPy's rules exactly.
 
+cdef enum Form:
+    FORWARD, REFLECTED, AUGMENTED
+
+
 cdef dict OPERATORS = {}
 
 
@@ -36,16 +40,13 @@ cdef inline object as_array(result):
     """Operators on 0-d arrays give 0-d arrays, where NumPy gives scalars."""
     cdef ndarray array
     if type(result) is Scalar:
-        array = wrap_view((<ndarray>result).view, root_of(<ndarray>result))
+        array = wrap_view((<ndarray>result).view, <ndarray>result)
     elif isinstance(result, cnp.generic) and isinstance(result, NUMBER_SCALARS):
-        array = wrap_view(cnp.PyArray_FROM_O(result), None)
+        array = wrap_memory(cnp.PyArray_FROM_O(result), PRIVATE)
     else:
         return tuple([as_array(part) for part in <tuple>result]) if type(result) is tuple else result
     array.stands_for_scalar = True
     return array
-
-
-cdef tuple NUMBER_SCALARS = (numpy.number, numpy.bool)
 
 
 cdef inline object keep_zero_d(result, ndarray array):
@@ -71,58 +72,62 @@ cdef object by_numpy(function, view, other):
     return function(view, shield_array_likes(other))
 
 
-cdef inline object try_fast(ufunc op, first, second):
-    result = try_loops(op, first, second, None)
-    return try_level(op, first, second) if result is NotImplemented else result
+cdef tuple OUT = ("out",)
 
 
-cdef object with_special(Operator symbol, left, right, Survey* survey):
-    if not survey.duck:
-        return symbol.op(left, right)
-    # A masked array's operators mask more than its ufuncs do.
-    result = duck_arrays().call(symbol.op, (left, right), {}, symbol.forward)
-    return symbol.op(left, right) if result is NotImplemented else result
+cdef object run_operator(Operator symbol, left, right, Form form):
+    """An operator that the fast exit has declined. It is routed as its ufunc is, until the host."""
+    cdef ufunc op = symbol.op
+    cdef PyObject* args[3]
+    args[:] = [<PyObject*>left, <PyObject*>right, <PyObject*>left]
+    cdef Call call = new_call(args, op.inputs, <PyObject*>OUT if form == AUGMENTED else NULL)
+    cdef Summary found = new_summary(TO_LOOK)
+    first, second = unwrap(left, &found, 0), unwrap(right, &found, 0)
+    if has_special(&found) and form == FORWARD and found.unknown and defers_to(right):
+        return NotImplemented
+    if has_special(&found) and form != AUGMENTED and found.duck:
+        # A masked array's operators mask more than its ufuncs do.
+        if (result := upper.duck_arrays.call(op, (left, right), {}, symbol.forward)) is not NotImplemented:
+            return result
+    if has_special(&found) or is_for_jit(op, &call):
+        if not op.is_bound:
+            bind(op)
+        if (result := route(op, &call, &found)) is not ON_HOST:
+            return result
+        if (result := run_loops(op, left, right, out_of(op, &call))) is not NotImplemented:
+            return result
+
+    if may_keep_views(&found) or found.deferred:
+        found = new_summary(TO_EXPOSE if may_keep_views(&found) else TO_READ)
+        first, second = unwrap(left, &found, 0), unwrap(right, &found, 0)
+    if form == AUGMENTED:
+        before_write(<ndarray>left)
+        result = by_numpy(symbol.augmented, first, second)
+        return left if result is first else wrap(result)
+    if op.inputs == 1:
+        count_numpy_call()
+        result = symbol.forward(first)
+    else:
+        result = by_numpy(symbol.forward, first, second) if form == FORWARD else by_numpy(symbol.backward, second, first)
+    return at_default_device(wrap(result), &found)
+
+
+cdef inline object operate(Operator symbol, left, right, Form form):
+    result = try_loops(symbol.op, left, right, None)
+    return run_operator(symbol, left, right, form) if result is NotImplemented else result
 
 
 cdef object unary(Operator symbol, ndarray array):
-    cdef Survey survey
-    result = try_fast(symbol.op, array, None)
-    if result is NotImplemented:
-        survey = new_survey()
-        note(array, &survey)
-        if survey.special:
-            result = symbol.op(array)
-        else:
-            count_numpy_call()
-            result = at_default_device(wrap(symbol.forward(array.view)), &survey)
-    return keep_zero_d(result, array)
+    return keep_zero_d(operate(symbol, array, None, FORWARD), array)
 
 
 cdef object binary(Operator symbol, ndarray array, other):
-    cdef Survey survey
-    result = try_fast(symbol.op, array, other)
-    if result is NotImplemented:
-        survey = new_survey()
-        left, right = unwrap(array, &survey, 0), unwrap(other, &survey, 0)
-        if not survey.special:
-            result = at_default_device(wrap(by_numpy(symbol.forward, left, right)), &survey)
-        elif not defers_to(other):
-            result = with_special(symbol, array, other, &survey)
+    result = operate(symbol, array, other, FORWARD)
     return keep_zero_d(result, <ndarray>other if type(array) is Scalar and type(other) is ndarray else array)
 
 
 cdef object reflected(Operator symbol, other, ndarray array):
-    cdef Survey survey
-    result = try_fast(symbol.op, other, array)
-    if result is NotImplemented:
-        survey = new_survey()
-        left = unwrap(other, &survey, 0)
-        note(array, &survey)
-        if survey.special:
-            result = with_special(symbol, other, array, &survey)
-        else:
-            result = at_default_device(wrap(by_numpy(symbol.backward, array.view, left)), &survey)
-    return keep_zero_d(result, array)
+    return keep_zero_d(operate(symbol, other, array, REFLECTED), array)
 
 
 cdef bint adds_in_place(ndarray array, ndarray other) except -1:
@@ -134,7 +139,6 @@ cdef bint adds_in_place(ndarray array, ndarray other) except -1:
 
 
 cdef object in_place(Operator symbol, ndarray array, other):
-    cdef Survey survey
     if type(array) is Scalar or array.stands_for_scalar:
         return power(array, other, False) if symbol is POW else binary(symbol, array, other)
     if try_loops(symbol.op, array, other, array) is not NotImplemented:
@@ -142,25 +146,19 @@ cdef object in_place(Operator symbol, ndarray array, other):
     if is_array(other) and (symbol is ADD or symbol is SUB) and adds_in_place(array, <ndarray>other):
         store(array, (), other if symbol is ADD else unary(NEG, <ndarray>other), ADD_TO)
         return array
-    survey = new_survey()
-    left, right = unwrap(array, &survey, 0), unwrap(other, &survey, 0)
-    if survey.special:
-        return symbol.op(array, other, out=array)
-    result = by_numpy(symbol.augmented, left, right)
-    return array if result is left else wrap(result)
+    return run_operator(symbol, array, other, AUGMENTED)
 
 
 cdef object compare(ndarray array, other, int comparison):
     cdef Operator symbol = <Operator>COMPARISONS[comparison]
-    cdef Survey survey
+    cdef Summary found = new_summary(TO_LOOK)
     try:
         return binary(symbol, array, other)
     except TypeError as error:
-        if type(error).__name__ != "UFuncTypeError" or symbol.op.row.name not in ("equal", "not_equal"):
+        if type(error).__name__ != "UFuncTypeError" or comparison not in (Py_EQ, Py_NE):
             raise
     # Where the ufunc has no loop, as for numbers and text, NumPy's operator reads no values.
-    survey = new_survey()
-    result = wrap(symbol.forward(unwrap(array, &survey, 0), unwrap(other, &survey, 0)))
+    result = wrap(symbol.forward(unwrap(array, &found, 0), unwrap(other, &found, 0)))
     placed = other if is_array(other) and on_cpu(array) else array
     return result.to_device(placed.device) if is_array(result) else result
 
@@ -184,19 +182,15 @@ cdef object power(ndarray array, exponent, bint augmented):
     elif inexact and type(exponent) is float and exponent == 0.5:
         cheaper = "sqrt"
     if cheaper is not None:
-        if augmented and type(array) is ndarray and not array.stands_for_scalar:
-            result = try_loops(<ufunc>ROWS[cheaper], array, None, array)
-        else:
-            result = try_fast(<ufunc>ROWS[cheaper], array, None)
+        out = array if augmented and type(array) is ndarray and not array.stands_for_scalar else None
+        result = try_loops(<ufunc>ROWS[cheaper], array, None, out)
+        if result is NotImplemented and (not is_plain(array) or is_worth_offering(array, None, out)):
+            result = ROWS[cheaper](array) if out is None else ROWS[cheaper](array, out=out)
         if result is not NotImplemented:
             return keep_zero_d(result, array)
-        if not on_cpu(array):
-            if augmented and type(array) is ndarray and not array.stands_for_scalar:
-                return ROWS[cheaper](array, out=array)
-            return keep_zero_d(ROWS[cheaper](array), array)
     elif cnp.PyArray_ISBOOL(array.view) and type(exponent) is int and not augmented:
         if is_plain(array):
-            return keep_zero_d(wrap(array.view ** exponent), array)
+            return keep_zero_d(wrap(peek(array) ** exponent), array)
         if exponent == 2 and type(array) is ndarray:
             return keep_zero_d(ROWS["square"](array), array)
     return in_place(POW, array, exponent) if augmented else binary(POW, array, exponent)

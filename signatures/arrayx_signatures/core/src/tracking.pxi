@@ -1,47 +1,33 @@
 # How transforms take part in dispatch.
 #
-# A running transform is a `Level`. It follows memory, not arrays: it hangs a `Record` on
+# A running transform is a `Level`. It follows memory, not arrays: it hangs a `Tracer` on
 # an array's storage, and every view of that memory then reaches it. A call goes to the
-# innermost level that has a record on any operand. That level hides itself and calls the
+# innermost level that has a tracer on any operand. That level hides itself and calls the
 # op again, which reaches the next level out, and in the end a kernel.
-
-cdef extern from *:
-    """
-    typedef struct { Py_ssize_t ceiling; PyObject *innermost, *recorder; } ax_thread;
-    static _Thread_local ax_thread ax_this_thread = {PY_SSIZE_T_MAX, NULL, NULL};
-    """
-    ctypedef struct ax_thread:
-        Py_ssize_t ceiling   # levels this deep, or deeper, are hidden
-        PyObject* innermost  # the last level that this thread entered
-        PyObject* recorder   # set while operations may be deferred
-
-    ax_thread this_thread "ax_this_thread"
-
-
-# It ticks when a level starts. Levels and arrays note it, to tell which came first.
-cdef Py_ssize_t clock = 1
-cdef Py_ssize_t live_levels = 0
-
 
 @cython.auto_pickle(False)
 cdef class Level:
     """A running transform. Use it in a `with` statement."""
 
     def __enter__(self):
-        global clock, live_levels
-        clock += 1
-        live_levels += 1
-        self.depth, self.alive = clock, True
-        self.enclosing = None if this_thread.innermost == NULL else <Level>this_thread.innermost
-        this_thread.innermost = <PyObject*>self
+        state.clock += 1
+        state.levels += 1
+        self.depth, self.alive = state.clock, True
+        self.enclosing = innermost_of_thread()
+        set_innermost(self)
         return self
 
     def __exit__(self, kind, error, traceback):
-        # Python classes override `close` instead. Ctrl-C can skip a Python method, and the thread
-        # would be left pointing to a level that has been freed.
-        global live_levels
-        live_levels -= 1
-        this_thread.innermost = NULL if self.enclosing is None else <PyObject*>self.enclosing
+        # Python classes override `close` instead, since Ctrl-C can skip a Python method.
+        cdef Level inner = innermost_of_thread()
+        state.levels -= 1
+        if inner is self:
+            set_innermost(self.enclosing)
+        # Greenlets share a thread, so levels may end in any order.
+        while inner is not None and inner.enclosing is not self:
+            inner = inner.enclosing
+        if inner is not None:
+            inner.enclosing = self.enclosing
         self.alive, self.enclosing = False, None
         self.close(kind is None)
 
@@ -88,19 +74,20 @@ cdef class Level:
 
     def is_older(self, ndarray array not None):
         """Whether the memory was there before the level, or is also known outside arrayx."""
-        return owner(array).birth < self.depth
+        return predates(array, self.depth)
 
-    def record_on(self, value):
-        """This level's record of the memory of `value`, or None."""
-        return find_record(<ndarray>value, self) if is_array(value) else None
+    def tracer_on(self, value):
+        """This level's tracer of the memory of `value`, or None."""
+        return find_tracer(<ndarray>value, self) if is_array(value) else None
 
-    def attach(self, ndarray array not None, Record record not None):
-        attach_record(array, record, self)
+    def attach(self, ndarray array not None, Tracer tracer not None):
+        """Hang `tracer` on the array and return it, or return the one that another thread just has."""
+        return attach_tracer(array, tracer, self)
 
 
 @cython.no_gc
 @cython.auto_pickle(False)
-cdef class Record:
+cdef class Tracer:
     """What one level keeps for one block of memory."""
 
 
@@ -111,6 +98,20 @@ cdef class Record:
 cdef class Storage:
     """Held by an array that owns tracked or device memory, or by a transform's argument."""
 
+    def __dealloc__(self):
+        state.placements -= self.placement is not None
+
+
+cdef inline Level innermost_of_thread():
+    return None if this_thread.innermost == NULL else <Level>this_thread.innermost
+
+
+cdef void set_innermost(Level level) noexcept:
+    cdef PyObject* before = this_thread.innermost
+    this_thread.innermost = NULL if level is None else <PyObject*>level
+    Py_XINCREF(this_thread.innermost)
+    Py_XDECREF(before)
+
 
 cdef Py_ssize_t hide(Py_ssize_t depth) noexcept:
     """Hide the levels from `depth` inwards, and return what to pass to undo that."""
@@ -118,54 +119,45 @@ cdef Py_ssize_t hide(Py_ssize_t depth) noexcept:
     return depth
 
 
-cdef int attach_record(ndarray array, Record record, Level level) except -1:
-    if array.storage is None:
+cdef Tracer attach_tracer(ndarray array, Tracer tracer, Level level):
+    if not keeps_storage(array):
         array.storage = Storage.__new__(Storage)
-    cdef Record earlier = None, later = array.storage.records
+    cdef Tracer earlier = None, later = array.storage.tracers
     while later is not None and later.level.depth > level.depth:
         earlier, later = later, later.next
-    record.level, record.next = level, later
+    if later is not None and later.level is level:
+        return later
+    tracer.level, tracer.next = level, later
     if earlier is None:
-        array.storage.records = record
+        array.storage.tracers = tracer
     else:
-        earlier.next = record
-    return 0
+        earlier.next = tracer
+    return tracer
 
 
-cdef Record find_record(ndarray array, Level level):
-    cdef Record record
+cdef Tracer find_tracer(ndarray array, Level level):
+    cdef Tracer tracer
     while array is not None:
-        record = None if array.storage is None else array.storage.records
-        while record is not None:
-            if record.level is level:
-                return record
-            record = record.next
+        tracer = None if array.storage is None else array.storage.tracers
+        while tracer is not None:
+            if tracer.level is level:
+                return tracer
+            tracer = tracer.next
         array = array.root
     return None
-
-
-cdef inline bint is_stale(Record record) noexcept:
-    # A batched array has no values of its own, so its record stays, to report its use.
-    return not (record.level.alive or record.level.batches)
 
 
 cdef Level level_of(value, Level best):
     """The innermost visible level on `value`, or `best` if that is further in."""
     cdef ndarray array = <ndarray>value if is_array(value) else None
-    cdef Storage storage
-    cdef Record record
+    cdef Tracer tracer
     while array is not None:
-        storage = array.storage
-        if storage is not None:
-            while storage.records is not None and is_stale(storage.records):
-                storage.records = storage.records.next
-            if storage.records is None and storage.placement is None:
-                array.storage = None
-            record = storage.records
-            while record is not None and (record.level.depth >= this_thread.ceiling or is_stale(record)):
-                record = record.next
-            if record is not None and (best is None or record.level.depth > best.depth):
-                best = record.level
+        if keeps_storage(array):
+            tracer = array.storage.tracers
+            while tracer is not None and (tracer.level.depth >= this_thread.ceiling or is_stale(tracer)):
+                tracer = tracer.next
+            if tracer is not None and (best is None or tracer.level.depth > best.depth):
+                best = tracer.level
         array = array.root
     return best
 
@@ -187,7 +179,9 @@ cdef Level level_among(values, Level best):
     return best
 
 
-cdef int announce_draw() except -1:
+cpdef int announce_draw() except -1:
+    """For a random draw, or any other step that must not be batched or repeated from a plan."""
+    abandon_plan()
     for level in active_levels():
         level.before_draw()
     return 0
@@ -211,7 +205,7 @@ def carries_derivative(value):
 
 def active_levels():
     """The levels that this thread is inside, innermost first."""
-    cdef Level level = None if this_thread.innermost == NULL else <Level>this_thread.innermost
+    cdef Level level = innermost_of_thread()
     levels = []
     while level is not None:
         levels.append(level)

@@ -9,12 +9,13 @@ from typing import Any
 import numpy
 
 from ...core import journal
-from ...core._native import active_levels, assemble, eagerly, layout_of, values_of
+from ...core._native import PRIVATE, announce_draw, eagerly, layout_of, new_owner, values_of
 from ...core.communication import Group, Handle, Route, following_levels, hooks
 from ...core.devices import CPU
 from ...core.hints import Array
 from ...core.rows import Family, Namespace, ax
-from .._common import operand
+from .._results import transferred
+from ..helpers import operand
 
 rows = Namespace("distributed.", None)
 
@@ -36,7 +37,9 @@ def _transfer(declaration: Callable[..., Array]) -> Any:
     def run(x: Any, /, *, route: Route) -> Array:
         return start(declaration.__name__, x, route, blocking=True)()
 
-    return rows.primitive(Family.COLLECTIVE, reference=run, public=False)(declaration)
+    return rows.primitive(Family.COLLECTIVE, reference=run, gives=transferred, public=False)(
+        declaration
+    )
 
 
 @_transfer
@@ -92,8 +95,7 @@ def receive_vector(x: Array, /, *, route: Route) -> Array:
 def group_for_call(group: Group | None, name: str) -> Group:
     """The group that a call is about to communicate in."""
     # A batched run that one rank abandoned later would repeat its transfers, so vmap loops now.
-    for level in active_levels():
-        level.before_draw()
+    announce_draw()
     if group is None:
         return hooks.world()
     if not isinstance(group, Group):
@@ -113,13 +115,13 @@ def numeric_operand(value: Any, name: str) -> Any:
     """An operand, in the machine's byte order."""
     x = operand(value)
     if x.dtype.kind not in "biufc" and x.dtype.name != "bfloat16":
-        raise TypeError(f"{name} needs an array of numeric_operand, but got dtype {x.dtype}")
+        raise TypeError(f"{name} needs an array of numbers, but got dtype {x.dtype}")
     return x if x.dtype.isnative else x.astype(x.dtype.newbyteorder("="))
 
 
 def nothing(dtype: Any) -> Any:
     """The operand of a rank that only receives."""
-    return assemble(numpy.empty(0, dtype))
+    return new_owner(numpy.empty(0, dtype), PRIVATE)
 
 
 def staged(x: Any, name: str) -> Any:

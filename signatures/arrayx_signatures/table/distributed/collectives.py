@@ -12,7 +12,7 @@ import numpy
 from ...core.communication import Group, Handle, Route
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import at_least_single, axis_of, cast, constant
+from ..helpers import at_least_single, axis_of, cast, constant
 from . import _transfers as transfers
 from ._transfers import (
     checked_rank,

@@ -11,7 +11,7 @@ from ...core.communication import Group
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
 from .._checks import check_shape
-from .._common import at_least_single, cast, constant, is_narrow
+from ..helpers import at_least_single, cast, constant, is_narrow
 from ._transfers import group_for_call, numeric_operand, rows
 from .collectives import all_to_all, host_counts
 

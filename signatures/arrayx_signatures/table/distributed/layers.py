@@ -10,7 +10,7 @@ from ...core.communication import Group
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
 from .._checks import check_shape
-from .._common import at_least_single, cast, inexact, is_narrow
+from ..helpers import at_least_single, cast, inexact, is_narrow
 from ._transfers import group_for_call, numeric_operand, rows, staged, unstaged
 from .collectives import all_gather, all_reduce, reduce_scatter
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from ...core.rows import ax
-from .._common import at_least_single, cast, inexact
+from ..helpers import at_least_single, cast, inexact
 
 
 def widened(name: str, value: Any) -> tuple[Any, numpy.dtype[Any]]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 
 from ...core.windows import Lengths, Windows
-from .._common import at_least_single, inexact, operand
+from ..helpers import at_least_single, inexact, operand
 
 Sizes = int | Sequence[int]
 LONGEST = 1 << 40

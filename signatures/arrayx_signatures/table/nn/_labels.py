@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from ...core.rows import ax
-from .._common import cast, constant, counting, operand
+from ..helpers import cast, constant, counting, operand
 
 
 def integers(name: str, argument: str, value: Any) -> Any:

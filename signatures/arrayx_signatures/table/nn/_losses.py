@@ -8,7 +8,7 @@ import numpy
 
 from ...core.rows import ax
 from .._checks import check_broadcasts, check_choice
-from .._common import cast, operand
+from ..helpers import cast, operand
 from ._floats import all_widened, in_dtype_of, widened
 
 

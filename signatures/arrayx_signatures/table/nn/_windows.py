@@ -5,62 +5,47 @@ Each has its transposes beside it, so that the set is closed under differentiati
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
-
-import numpy
-
-from ...core._native import Op
 from ...core.hints import Array, ArrayLike
-from ...core.windows import PlainWindows, by_slices
+from ...core.rows import Family
+from ...core.windows import PlainWindows
+from .. import _results
 from ._rows import rows
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-def _primitive(declaration: Callable[P, R]) -> Op[P, R]:
-    def reference(*operands: Any, **parameters: Any) -> Any:
-        with numpy.errstate(all="ignore"):  # as quiet as the kernels
-            return by_slices(f"nn.{declaration.__name__}", numpy, *operands, **parameters)
-
-    return rows.primitive(reference=reference, public=False)(declaration)
-
-
-@_primitive
+@rows.primitive(Family.WINDOW, gives=_results.filtered, public=False)
 def correlation(x: ArrayLike, weight: ArrayLike, /, *, windows: PlainWindows, groups: int) -> Array:
     """The product of each window with each filter of its group."""
 
 
-@_primitive
+@rows.primitive(Family.WINDOW, gives=_results.images, public=False)
 def correlation_to_input(
     y: ArrayLike, weight: ArrayLike, /, *, windows: PlainWindows, groups: int
 ) -> Array:
     """The transpose of `correlation` as a function of `x`."""
 
 
-@_primitive
+@rows.primitive(Family.WINDOW, gives=_results.filters, public=False)
 def correlation_to_weight(
     y: ArrayLike, x: ArrayLike, /, *, windows: PlainWindows, groups: int
 ) -> Array:
     """The transpose of `correlation` as a function of `weight`."""
 
 
-@_primitive
+@rows.primitive(Family.WINDOW, gives=_results.pooled, public=False)
 def window_sum(x: ArrayLike, /, *, windows: PlainWindows) -> Array:
     """The sum of each window."""
 
 
-@_primitive
+@rows.primitive(Family.WINDOW, gives=_results.unpooled, public=False)
 def window_sum_to_input(y: ArrayLike, /, *, windows: PlainWindows) -> Array:
     """The transpose of `window_sum`."""
 
 
-@_primitive
+@rows.primitive(Family.WINDOW, gives=_results.pooled_with_indices, public=False)
 def window_max(x: ArrayLike, /, *, windows: PlainWindows) -> tuple[Array, Array]:
     """The maximum of each window, and its index in the flattened plane."""
 
 
-@_primitive
+@rows.primitive(Family.WINDOW, gives=_results.unpooled, public=False)
 def window_max_to_input(y: ArrayLike, index: ArrayLike, /, *, windows: PlainWindows) -> Array:
     """Planes of zeros, with `y` added at the indices that `window_max` gave."""

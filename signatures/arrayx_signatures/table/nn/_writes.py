@@ -9,7 +9,7 @@ import numpy
 from ...core._native import is_arrayx
 from ...core.devices import CPU
 from ...core.rows import Labels
-from .._common import cast, operand
+from ..helpers import cast, operand
 
 IN_PLACE: Labels = {"writes": "input", "writes_if": lambda given: given.get("inplace")}
 """The labels of a row that has `inplace`."""

@@ -9,19 +9,13 @@ import numpy
 
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import axis_of, cast, operand
+from ..helpers import axis_of, cast, operand, special
 from ._draws import uniform
 from ._floats import all_widened, widened
 from ._rows import rows
 from ._writes import IN_PLACE, delivered
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-
-
-def _special() -> Any:
-    from .. import special  # it loads SciPy, which is slow
-
-    return special
 
 
 def _real(name: str, input: Any) -> Any:
@@ -150,7 +144,7 @@ def gelu(input: ArrayLike, approximate: str = "none") -> Result:
     """x times the normal distribution function of x, or its "tanh" approximation."""
     x, dtype = widened("gelu", input)
     if approximate == "none":
-        odd = _special().erf(x * math.sqrt(0.5))
+        odd = special.erf(x * math.sqrt(0.5))
     elif approximate == "tanh":
         odd = ax.tanh(math.sqrt(2 / math.pi) * x * (1 + 0.044715 * ax.square(x)))
     else:
@@ -162,7 +156,7 @@ def gelu(input: ArrayLike, approximate: str = "none") -> Result:
 def sigmoid(input: ArrayLike) -> Result:
     """1 / (1 + exp(-x))."""
     x, dtype = widened("sigmoid", input)
-    return cast(_special().expit(x), dtype)
+    return cast(special.expit(x), dtype)
 
 
 @rows.composite()
@@ -183,7 +177,7 @@ def hardsigmoid(input: ArrayLike, inplace: bool = False) -> Result:
 def silu(input: ArrayLike, inplace: bool = False) -> Result:
     """x * sigmoid(x)."""
     x, dtype = widened("silu", input)
-    return delivered("silu", input, x * _special().expit(x), dtype, inplace)
+    return delivered("silu", input, x * special.expit(x), dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
@@ -252,4 +246,4 @@ def glu(input: ArrayLike, dim: int = -1) -> Result:
     if x.shape[axis_of(dim, x.ndim, "glu")] % 2:
         raise ValueError(f"glu needs an even length along dim {dim}, but input has shape {x.shape}")
     values, gates = ax.split(x, 2, dim)
-    return cast(values * _special().expit(gates), dtype)
+    return cast(values * special.expit(gates), dtype)

@@ -10,8 +10,9 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
-from ...core.windows import Lengths, Windows, largest
-from .._common import along, cast, operand
+from ...core.windows import Lengths, Windows
+from ..decompositions.windows import largest
+from ..helpers import along, cast, operand
 from ._draws import uniform
 from ._images import Sizes, as_given, for_sums, images, per_axis, require_ordered, sliding
 from ._rows import rows

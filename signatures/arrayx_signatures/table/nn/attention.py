@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import operator
 from typing import Any
@@ -10,11 +9,12 @@ from typing import Any
 import numpy
 
 from ...core.hints import Array, ArrayLike
-from ...core.rows import Family, ax, composite
+from ...core.rows import Family, ax
+from .. import _results
 from .._checks import check_broadcasts
-from .._common import cast, operand
-from . import _attention_blocks as blocks
-from ._attention_blocks import Options
+from ..decompositions import attention as blocks
+from ..decompositions.attention import Options
+from ..helpers import cast, operand
 from ._draws import require_probability, uniform
 from ._floats import all_widened, in_dtype_of
 from ._rows import rows
@@ -22,7 +22,7 @@ from ._rows import rows
 _NAME = "scaled_dot_product_attention"
 
 
-@rows.primitive(Family.MATRIX, reference=functools.partial(blocks.attend, numpy), public=False)
+@rows.primitive(Family.MATRIX, gives=_results.attention, public=False)
 def attend(
     query: Array, key: Array, value: Array, mask: Array | None, /, *, options: Options
 ) -> tuple[Array, Array, Array]:
@@ -35,8 +35,7 @@ def attend_in_bands(*operands: Any, options: Options) -> tuple[Array, Array, Arr
     return blocks.attend(ax, *operands, options=options)
 
 
-# Not named "nn.", as `jit` would then run the body in place of the CPU's kernel.
-@composite(reference=functools.partial(blocks.pull, numpy), public=False)
+@rows.composite(fuses=False, public=False)  # or `jit` would run the body in place of the CPU's loop
 def attention_pullback(*operands: Any, options: Options) -> tuple[Array, Array, Array]:
     """The cotangents of the query, key and value of `attend`."""
     return blocks.pull(ax, *operands, options=options)

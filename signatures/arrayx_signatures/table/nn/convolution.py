@@ -10,7 +10,7 @@ from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from ...core.windows import Windows
 from .._checks import check_choice
-from .._common import at_least_single, cast, operand
+from ..helpers import at_least_single, cast, operand
 from ._images import Sizes, as_given, images, per_axis, positive, sliding
 from ._rows import rows
 from ._windows import correlation, correlation_to_input

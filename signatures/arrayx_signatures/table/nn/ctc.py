@@ -8,7 +8,7 @@ import numpy
 
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import constant
+from ..helpers import constant
 from ._floats import shift_for_exp, widened
 from ._labels import integers
 from ._losses import reduced, reduction_of

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from ...core.hints import ArrayLike, Result
-from .._common import cast, is_narrow, operand
+from ..helpers import cast, is_narrow, operand
 from ._floats import all_widened
 from ._rows import rows
 

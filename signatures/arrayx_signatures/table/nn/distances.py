@@ -10,7 +10,7 @@ import numpy
 from ...core.hints import ArrayLike, Axes, Out, Result
 from ...core.rows import ax
 from .._checks import common_shape
-from .._common import axes_of, cast
+from ..helpers import axes_of, cast
 from ._floats import all_widened, at_least, widened
 from ._rows import rows
 

@@ -8,7 +8,7 @@ import numpy
 
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import operand
+from ..helpers import operand
 from ._draws import require_probability, uniform
 from ._floats import widened
 from ._rows import rows

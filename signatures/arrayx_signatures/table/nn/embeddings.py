@@ -9,7 +9,7 @@ import numpy
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from .._checks import check_choice
-from .._common import cast, constant, operand
+from ..helpers import cast, constant, operand
 from ._floats import widened
 from ._labels import as_one_hot, integers, rows_at
 from ._rows import rows

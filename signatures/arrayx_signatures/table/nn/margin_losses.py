@@ -9,7 +9,7 @@ from typing import Any
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
 from .._checks import check_shape, common_shape
-from .._common import operand
+from ..helpers import operand
 from ._floats import all_widened, at_least, in_dtype_of, widened
 from ._labels import as_one_hot, integers
 from ._losses import broadcastable, class_weights, input_and_target, reduced, reduction_of

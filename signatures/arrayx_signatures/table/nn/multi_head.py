@@ -10,7 +10,7 @@ import numpy
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from .._checks import check_count, check_shape
-from .._common import cast, operand
+from ..helpers import cast, operand
 from ._draws import require_probability
 from ._floats import all_widened, in_dtype_of
 from ._rows import rows

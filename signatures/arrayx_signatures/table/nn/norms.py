@@ -10,9 +10,8 @@ import numpy
 
 from ...core.hints import ArrayLike, Result, Shape
 from ...core.rows import ax
-from .._common import along, cast
+from ..helpers import along, cast
 from ._floats import widened
-from ._kernels import on_its_device
 from ._rows import rows
 from ._writes import writable
 
@@ -190,11 +189,14 @@ def layer_norm(
     shape, axes = _trailing("layer_norm", x, normalized_shape)
     w = _parameter("layer_norm", "weight", weight, shape, x)
     b = _parameter("layer_norm", "bias", bias, shape, x)
-    result = None if w is None or b is None else on_its_device("nn.layer_norm", x, w, b, eps=eps)
-    if result is not None:
-        return cast(result, dtype)
+    return cast(normalized(x, axes, w, b, eps), dtype)
+
+
+@rows.composite(fuses=False, public=False)  # so that a device's kernel is used under `jit` too
+def normalized(x: Any, axes: tuple[int, ...], weight: Any, bias: Any, eps: float) -> Result:
+    """`layer_norm` of floats, with its arguments checked."""
     centred, _, variance = moments(x, axes)
-    return cast(affine(centred * inverse_deviation(variance, eps), w, b), dtype)
+    return affine(centred * inverse_deviation(variance, eps), weight, bias)
 
 
 @rows.composite()

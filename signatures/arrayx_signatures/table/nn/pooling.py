@@ -12,7 +12,7 @@ import numpy
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from ...core.windows import Windows
-from .._common import cast, counting, inexact, operand
+from ..helpers import cast, counting, inexact, operand
 from ._images import Sizes, as_given, for_sums, images, per_axis, require_ordered, sliding
 from ._rows import rows
 from ._windows import window_max, window_sum

@@ -9,7 +9,7 @@ import numpy
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
 from .._checks import check_shape, common_shape
-from .._common import cast, operand
+from ..helpers import cast, operand
 from ._floats import all_widened, at_least, widened
 from ._labels import as_one_hot, integers
 from ._losses import broadcastable, class_weights, input_and_target, reduced, reduction_of, weighted

@@ -10,7 +10,7 @@ from typing import Any
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from .._checks import check_choice
-from .._common import along, operand
+from ..helpers import along, operand
 from ._images import positive
 from ._rows import rows
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import Any
 
-from ...core.frames import users_frame
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
+from ...core.stack import warn
 from .._checks import check_shape, common_shape
-from .._common import operand
+from ..helpers import operand
 from ._floats import at_least
 from ._losses import broadcastable, input_and_target, reduced, reduction_of, weighted
 from ._rows import rows
@@ -20,7 +19,7 @@ def _errors(name: str, input: Any, target: Any) -> tuple[Any, Any]:
     x, y, dtype = input_and_target(name, input, target)
     if x.shape != y.shape and common_shape(name, input=x, target=y) not in (x.shape, y.shape):
         message = f"{name} compares every input of {x.shape} with every target of {y.shape}"
-        warnings.warn(message, stacklevel=users_frame()[1])
+        warn(message)
     return x - y, dtype
 
 

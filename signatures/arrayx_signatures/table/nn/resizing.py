@@ -11,7 +11,7 @@ import numpy
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from .._checks import check_choice
-from .._common import along, operand
+from ..helpers import along, operand
 from ._images import Sizes, for_sums, per_axis
 from ._rows import rows
 

@@ -14,7 +14,7 @@ import numpy
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from .._checks import check_choice
-from .._common import cast, counting, inexact, operand
+from ..helpers import cast, counting, inexact, operand
 from ._images import for_sums, per_axis
 from ._rows import rows
 from .resizing import cubic_weights

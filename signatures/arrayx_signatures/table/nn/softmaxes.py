@@ -8,10 +8,9 @@ import numpy
 
 from ...core.hints import ArrayLike, DTypeLike, Result
 from ...core.rows import ax
-from .._common import axis_of, cast, counting, operand
+from ..helpers import axis_of, cast, counting, operand
 from ._draws import uniform
 from ._floats import shift_for_exp, widened
-from ._kernels import on_its_device
 from ._rows import rows
 
 
@@ -24,17 +23,17 @@ def _prepared(name: str, input: Any, dim: int | None, dtype: Any) -> tuple[Any, 
     return x, axis if x.ndim else None, dtype
 
 
+@rows.composite(fuses=False, public=False)  # so that a device's kernel is used under `jit` too
 def probabilities(x: Any, axis: int | None) -> Any:
-    if (result := on_its_device("nn.softmax", x, axis=axis)) is not None:
-        return result
+    """`softmax` of floats, along a non-negative axis."""
     with numpy.errstate(invalid="ignore"):
         terms = ax.exp(x - shift_for_exp(x, axis))
         return terms / ax.sum(terms, axis, keepdims=True)
 
 
+@rows.composite(fuses=False, public=False)  # so that a device's kernel is used under `jit` too
 def log_probabilities(x: Any, axis: int | None) -> Any:
-    if (result := on_its_device("nn.log_softmax", x, axis=axis)) is not None:
-        return result
+    """`log_softmax` of floats, along a non-negative axis."""
     with numpy.errstate(invalid="ignore", divide="ignore"):
         shifted = x - shift_for_exp(x, axis)
         return shifted - ax.log(ax.sum(ax.exp(shifted), axis, keepdims=True))

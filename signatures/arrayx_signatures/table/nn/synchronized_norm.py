@@ -11,7 +11,7 @@ from typing import Any
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from .._checks import check_shape
-from .._common import cast, operand
+from ..helpers import cast, operand
 from ._floats import in_dtype_of
 from ._rows import rows
 from .norms import (

@@ -7,7 +7,7 @@ from typing import Any
 from numpy.exceptions import AxisError
 
 from ...core.rows import Namespace
-from .._common import axis_of
+from ..helpers import axis_of
 
 rows = Namespace("", None)
 fft_rows = Namespace("fft.", None)

@@ -7,7 +7,7 @@ from typing import Any
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from .._checks import check_choice, common_shape
-from .._common import cast
+from ..helpers import cast
 from ._rows import rows
 from .distances import real_pair
 

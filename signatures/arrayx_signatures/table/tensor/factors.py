@@ -6,7 +6,7 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
-from .._common import at_least_single, cast, inexact
+from ..helpers import at_least_single, cast, inexact
 from ._rows import linalg_rows
 
 

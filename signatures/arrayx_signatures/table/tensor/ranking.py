@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...core.devices import CPU
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from .._common import along, at_least_single, is_tracked, operand
+from ..helpers import along, at_least_single, is_tracked, operand
 from ._rows import checked_axis, rows
 
 

@@ -14,7 +14,7 @@ import numpy
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from .._checks import check_choice, common_shape
-from .._common import along, at_least_single, cast, is_tracked, operand
+from ..helpers import along, at_least_single, cast, is_tracked, operand
 from ._rows import checked_axis, rows
 
 _REDUCTIONS = ("sum", "prod", "mean", "amax", "amin")

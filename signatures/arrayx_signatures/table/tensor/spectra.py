@@ -11,8 +11,8 @@ import numpy
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from .._checks import check_choice
-from .._common import at_least_single, inexact
 from ..fft import OPPOSITE_NORM
+from ..helpers import at_least_single, inexact
 from ._rows import checked_axis, fft_rows
 
 Lengths = int | Sequence[int] | None

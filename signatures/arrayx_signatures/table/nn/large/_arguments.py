@@ -11,7 +11,7 @@ from ....core._native import is_arrayx
 from ....core.devices import CPU
 from ....core.rows import ax
 from ..._checks import check_shape, range_in_words
-from ..._common import cast, constant, inexact, is_tracked, operand
+from ...helpers import cast, constant, inexact, is_tracked, operand
 
 
 def floating(op: str, name: str, value: Any) -> Any:

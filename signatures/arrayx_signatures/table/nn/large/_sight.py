@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 
 from ....core.rows import ax
-from ..._common import at_least_single, cast
+from ...helpers import at_least_single, cast
 from ..attention import blockwise_attention
 from ._arguments import joined, matching
 

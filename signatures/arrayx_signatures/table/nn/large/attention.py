@@ -10,7 +10,7 @@ import numpy
 from ....core.hints import ArrayLike, Result
 from ....core.rows import ax
 from ..._checks import check_broadcasts, check_choice, check_shape
-from ..._common import at_least_single, cast, operand
+from ...helpers import at_least_single, cast, operand
 from .._rows import rows
 from ._arguments import floating, host_integers, joined, matching, stretches
 from ._sight import Sight, attend_within, cut, share

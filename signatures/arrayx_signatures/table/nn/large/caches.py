@@ -10,7 +10,7 @@ from ....core._native import is_arrayx
 from ....core.hints import Array, ArrayLike
 from ....core.rows import ax
 from ..._checks import check_shape
-from ..._common import axis_of
+from ...helpers import axis_of
 from .._rows import rows
 from ._arguments import host_integers, writable
 

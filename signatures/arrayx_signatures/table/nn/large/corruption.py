@@ -10,7 +10,7 @@ from ....core import trees
 from ....core.hints import Array, ArrayLike, Result
 from ....core.rows import ax
 from ..._checks import check_count, check_shape
-from ..._common import at_least_single, is_tracked, operand
+from ...helpers import at_least_single, is_tracked, operand
 from .._rows import rows
 from ._arguments import floating, matching, writable
 

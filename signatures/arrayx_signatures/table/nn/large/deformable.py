@@ -9,7 +9,7 @@ import numpy
 from ....core.hints import ArrayLike, Result
 from ....core.rows import ax
 from ..._checks import check_shape
-from ..._common import at_least_single, cast
+from ...helpers import at_least_single, cast
 from .._rows import rows
 from ._arguments import floating, host_integers, matching
 

@@ -10,7 +10,7 @@ import numpy
 from ....core.hints import ArrayLike, Result
 from ....core.rows import ax
 from ..._checks import check_choice, check_count, check_shape
-from ..._common import at_least_single, cast, operand
+from ...helpers import at_least_single, cast, operand
 from .._rows import rows
 from ._arguments import floating, indices, matching
 

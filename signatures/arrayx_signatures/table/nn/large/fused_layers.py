@@ -8,7 +8,7 @@ from typing import Any
 from ....core.hints import ArrayLike, Result
 from ....core.rows import ax
 from ..._checks import check_choice, check_shape
-from ..._common import along, at_least_single, axis_of, cast
+from ...helpers import along, at_least_single, axis_of, cast
 from .._rows import rows
 from ..activations import gelu, relu, silu
 from ..norms import averaged, inverse_deviation, moments

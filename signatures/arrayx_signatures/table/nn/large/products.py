@@ -9,7 +9,7 @@ import numpy
 from ....core.hints import ArrayLike, DTypeLike, Result
 from ....core.rows import ax
 from ..._checks import check_broadcasts, check_shape
-from ..._common import at_least_single, cast, operand
+from ...helpers import at_least_single, cast, operand
 from .._rows import rows
 from ._arguments import floating, joined, matching, scale_array, stretches
 from .quantization import quantize

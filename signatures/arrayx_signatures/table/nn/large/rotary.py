@@ -7,7 +7,7 @@ import numpy
 from ....core.hints import ArrayLike, DTypeLike, Result
 from ....core.rows import ax
 from ..._checks import check_broadcasts, check_count, check_shape
-from ..._common import at_least_single, cast
+from ...helpers import at_least_single, cast
 from .._rows import rows
 from ._arguments import floating, matching
 

@@ -1,0 +1,29 @@
+"""Joins the packages together. The core imports none of them, so it is told of them here."""
+
+from __future__ import annotations
+
+import functools
+
+from arrayx_backends import cpu
+from arrayx_signatures import lazy
+from arrayx_signatures.core import devices
+from arrayx_signatures.core._native import hooks, registered_ops
+from arrayx_signatures.core.backend import Backend
+
+from . import _launcher, _standard
+from ._namespaces import manifest, mirror
+
+
+def _load_backend(path: str) -> Backend:
+    backend: Backend = lazy.load(path)()
+    return backend
+
+
+def start() -> None:
+    _launcher.report_early_failures()
+    devices.register_cpu(cpu.load())
+    for name, path in manifest.BACKENDS.items():
+        devices.register_backend(name, functools.partial(_load_backend, path))
+    registered_ops().sources.update(manifest.ROWS)
+    hooks.array_namespace = _standard.array_namespace
+    mirror.install_finder()

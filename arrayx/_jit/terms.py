@@ -1,0 +1,60 @@
+"""The values of a kernel, as they are built up."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from arrayx_signatures.core.kernel_ir import Value
+
+from .instructions import DType
+
+BOOL = numpy.dtype(bool)
+
+
+class Expressions:
+    """A list of values in which none is there twice."""
+
+    def __init__(self) -> None:
+        self.positions: dict[Value, int] = {}
+
+    def term(self, op: str, dtype: DType, *arguments: Term, detail: Any = None) -> Term:
+        value = Value(op, dtype, tuple(argument.position for argument in arguments), detail)
+        return Term(self, self.positions.setdefault(value, len(self.positions)), dtype)
+
+    def constant(self, number: float, dtype: DType) -> Term:
+        return self.term("constant", dtype, detail=number)
+
+
+class Term:
+    def __init__(self, owner: Expressions, position: int, dtype: DType) -> None:
+        self.owner, self.position, self.dtype = owner, position, dtype
+
+    def like(self, other: Term | float) -> Term:
+        return other if isinstance(other, Term) else self.owner.constant(other, self.dtype)
+
+    def apply(self, op: str, *others: Term | float, gives: DType | None = None) -> Term:
+        dtype = self.dtype if gives is None else gives
+        return self.owner.term(op, dtype, self, *map(self.like, others))
+
+    def compare(self, op: str, other: Term | float) -> Term:
+        return self.apply(op, other, gives=BOOL)
+
+    def cast(self, dtype: DType) -> Term:
+        if dtype == self.dtype:
+            return self
+        return self.compare("not_equal", 0) if dtype == BOOL else self.apply("cast", gives=dtype)
+
+    def where(self, condition: Term, other: Term | float) -> Term:
+        """`other` where the condition holds, and this elsewhere."""
+        return self.owner.term("select", self.dtype, condition, self.like(other), self)
+
+    def is_nan(self) -> Term:
+        return self.compare("not_equal", self)
+
+    def __or__(self, other: Term) -> Term:
+        return self.apply("bitwise_or", other)
+
+    def __mul__(self, other: Term) -> Term:
+        return self.apply("multiply", other)

@@ -1,0 +1,1 @@
+"""Builds `arrayx` and its submodules from the table and from NumPy's own modules."""

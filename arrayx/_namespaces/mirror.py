@@ -1,0 +1,146 @@
+"""Makes `arrayx.X` offer whatever `numpy.X` does.
+
+A module's rows come from the table. Its other names are fetched from NumPy on first use:
+functions are adapted to take and return arrayx arrays, and everything else is NumPy's own.
+"""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import types
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from typing import Any
+
+import numpy
+
+from arrayx_signatures import lazy
+from arrayx_signatures.core._native import ndarray, row_for, ufunc_for
+from arrayx_signatures.core.interop.foreign import adapt
+from arrayx_signatures.table import ops, public_functions
+
+from .._public import claimed, listing
+from . import manifest
+from .rebinding import body_for
+
+_series = lazy.Module(f"{__package__}.series")
+_FUNCTION_TYPES = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, type(numpy.sum))
+
+
+def numpy_name(name: str) -> str:
+    return "numpy" + name.removeprefix("arrayx")
+
+
+def arrayx_name(name: str) -> str:
+    return "arrayx" + name.removeprefix("numpy")
+
+
+def is_public(module: str) -> bool:
+    return "._" not in module
+
+
+def mirror(namespace: dict[str, Any], own: Sequence[str] = ()) -> None:
+    """Complete the module with these globals from the NumPy module of the same name.
+
+    `own` are the public names among the globals that NumPy lacks.
+    """
+    name = namespace["__name__"]
+    source = importlib.import_module(numpy_name(name))
+    own_rows = manifest.late_rows_of(name)
+    late_names = manifest.NAMES if name == "arrayx" else {}
+
+    def __getattr__(attribute: str) -> Any:
+        if attribute in late_names:
+            value = claimed(lazy.load(late_names[attribute]), name, attribute)
+        elif attribute in own_rows:
+            value = ops[f"{name}.{attribute}".removeprefix("arrayx.")]
+        elif attribute.startswith("__") and attribute not in (*namespace["__all__"], "__config__"):
+            raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
+        else:
+            value = _translate(_fetch(source, attribute), name, attribute)
+        return namespace.setdefault(attribute, value)
+
+    def __dir__() -> list[str]:
+        numpys = [attribute for attribute in dir(source) if not attribute.startswith("_")]
+        ours = [*rows, *own, *own_rows, *late_names]
+        return listing(namespace, [*numpys, *namespace["__all__"], *ours])
+
+    rows = public_functions(name.partition(".")[2])
+    for attribute in namespace.keys() & {*own, *vars(source)}:
+        if not attribute.startswith("_"):
+            claimed(namespace[attribute], name, attribute)
+    namespace.update(rows, __getattr__=__getattr__, __dir__=__dir__)
+    # A star import gives what NumPy's would, so that it shadows nothing more of the user's.
+    public = [attribute for attribute in vars(source) if not attribute.startswith("_")]
+    namespace["__all__"] = list(getattr(source, "__all__", public))
+    if hasattr(source, "__path__"):
+        namespace.setdefault("__path__", [])
+
+
+def _fetch(source: types.ModuleType, attribute: str) -> Any:
+    try:
+        return getattr(source, attribute)
+    except AttributeError as error:
+        # NumPy's text may say what has replaced the name.
+        message = str(error).replace("module 'numpy", "module 'arrayx", 1)
+        raise AttributeError(message) from None
+
+
+def _translate(value: Any, module: str, name: str) -> Any:
+    if name.startswith("_"):
+        return value
+    if isinstance(value, types.ModuleType):
+        if value.__name__.partition(".")[0] != "numpy":
+            return value
+        if is_public(value.__name__):
+            return importlib.import_module(arrayx_name(value.__name__))
+        return value
+    if module.startswith("arrayx.random.") and getattr(numpy.random, name, None) is value:
+        return getattr(sys.modules["arrayx.random"], name)
+    if value is numpy.ndarray:
+        return ndarray
+    if module.startswith("arrayx.polynomial") and callable(getattr(value, "_val", None)):
+        return value if value.__abstractmethods__ else _series.series_class(value)
+    if isinstance(value, numpy.ufunc):
+        return _ufunc_in(value, module, name)
+    if isinstance(value, _FUNCTION_TYPES) or type(value).__name__ == "cython_function_or_method":
+        op = row_for(value) or adapt(value, module, name, body_for(value, module, name))
+        op.draws = module.startswith("arrayx.random")
+        return op
+    return value
+
+
+def _ufunc_in(numpys: numpy.ufunc, module: str, name: str) -> Any:
+    op = ufunc_for(numpys)
+    if op.__module__ == "arrayx" and vars(numpy).get(op.__name__) is not numpys:
+        vars(op).update(__module__=module, __qualname__=name)  # where pickle can find it
+    return op
+
+
+class _Finder:
+    """Imports the submodules that have no file of their own, to any depth."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: types.ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if not name.startswith("arrayx.") or not is_public(name):
+            return None
+        try:
+            importlib.import_module(numpy_name(name))
+        except ModuleNotFoundError as error:
+            if error.name and numpy_name(name).startswith(error.name):
+                return None
+            raise
+        return ModuleSpec(name, self)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        module.__doc__ = sys.modules[numpy_name(module.__name__)].__doc__
+        mirror(vars(module))
+
+
+def install_finder() -> None:
+    sys.meta_path.append(_Finder())

@@ -1,0 +1,5 @@
+import numpy
+
+scale: numpy.ufunc
+unscale: numpy.ufunc
+share: numpy.ufunc

@@ -1,0 +1,15 @@
+"""The ufuncs that derivative rules are written with. They have compiler flags of their own."""
+
+cimport numpy as cnp
+
+cnp.import_array()
+cnp.import_umath()
+
+
+cdef extern from "factors.h":
+    object ax_make_scale()
+    object ax_make_unscale()
+    object ax_make_share()
+
+
+scale, unscale, share = ax_make_scale(), ax_make_unscale(), ax_make_share()

@@ -1,0 +1,1 @@
+"""Where arrayx passes for NumPy."""

@@ -1,0 +1,31 @@
+# The answers that depend on which function of pandas or xarray is asking.
+
+cdef extern from "Python.h":
+    PyObject* PyEval_GetGlobals()
+
+
+# The functions through which a library takes an array in, which must be told that ours is not
+# NumPy's. pandas then converts an array for its compiled code, and both leave a scalar as it is.
+ENTRANCES = {
+    "pandas.core.algorithms": {"isin"},
+    "pandas.core.arrays.datetimelike": {"ensure_arraylike_for_datetimelike"},
+    "pandas.core.construction": {"sanitize_array"},
+    "pandas.core.ops.array_ops": {"maybe_prepare_scalar_for_op"},
+    "pandas.core.tools.timedeltas": {"_convert_listlike"},
+    "xarray.core.variable": {"as_compatible_data"},
+    "xarray.namedarray.core": {"from_array"},
+}
+
+
+cdef bint caller_needs_true_type() except -1:
+    cdef PyObject* namespace = PyEval_GetGlobals()
+    if namespace == NULL:
+        return False
+    functions = ENTRANCES.get((<dict>namespace).get("__name__"))
+    return functions is not None and sys._getframe().f_code.co_name in functions
+
+
+cdef bint pandas_works_in_place() except -1:
+    """Whether pandas is asking on behalf of `+=` or the like, which fails if it is deferred."""
+    caller = sys._getframe().f_back
+    return caller is not None and caller.f_code.co_name == "_inplace_method"

@@ -1,0 +1,7 @@
+"""Primitives written in other rows, for devices that lack their kernels and for `jit` to fuse.
+
+Operands have the dtypes of the primitive's loop. The caller casts and broadcasts the result.
+Under `jit` they are symbols, which have a dtype but no shape, values or memory.
+"""
+
+from . import bits, complexes, integers, linalg, reals  # noqa: F401 - importing declares them
