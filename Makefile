@@ -4,6 +4,8 @@ PYTHON_NEW ?= python3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find arrayx signatures backends grad -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
+EXTENSIONS := arrayx_signatures.core._native arrayx_backends.cpu._kernels \
+	arrayx_backends.cpu._factors arrayx_grad._tape arrayx._jit._recorder
 
 .PHONY: demo test lint benchmark check-all versions sanitize numpy-suite array-api-tests generate clean
 
@@ -20,6 +22,8 @@ lint: $(VENV)/built $(VENV)/lint-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml --concise --ignore-missing-stub \
+		--ignore-disjoint-bases --ignore-unused-allowlist --allowlist tools/stubtest-allowlist.txt $(EXTENSIONS)
 	$(BIN)/lint-imports
 
 benchmark: $(VENV)/built $(VENV)/peers-tools

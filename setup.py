@@ -36,7 +36,7 @@ def extension(name: str, folder: str, *flags: str) -> Extension:
         name,
         [f"{folder}/{name.rpartition('.')[2]}.pyx"],
         include_dirs=[numpy.get_include(), f"{CORE}/src", f"{folder}/src"],
-        depends=sorted({*glob(f"{folder}/src/*.h"), *glob(f"{CORE}/src/*.h")}),
+        depends=sorted({*glob(f"{folder}/src/*.h"), *glob(f"{CORE}/**/*.h", recursive=True)}),
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
             ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),

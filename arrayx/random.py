@@ -12,11 +12,12 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
 from arrayx_signatures.core._native import announce_draw, is_arrayx, layout_of
+from arrayx_signatures.core.interop.classes import CountsNumpys
 from arrayx_signatures.core.interop.foreign import adapt, adapt_method
 from arrayx_signatures.core.rows import ax
 
 from ._namespaces import mirror as _mirror
-from ._namespaces.classes import CountsNumpys, constructor, for_numpy
+from ._namespaces.classes import constructor, for_numpy
 
 SeedSequence = constructor(numpy.random.SeedSequence, __name__)
 MT19937 = constructor(numpy.random.MT19937, __name__)

@@ -109,6 +109,35 @@ def methods_stub() -> Iterator[str]:
                 yield from operator_stubs(op.row.operator)
 
 
+def rows_stub(prefix: str) -> Iterator[str]:
+    """The rows whose names begin with `prefix`, as `ax` holds them."""
+    yield HEADER
+    inner = set()
+    for name, op in sorted(arrayx.ops.items()):
+        if not name.startswith(prefix) or name.startswith(("ndarray.", "ufunc.")):
+            continue
+        first, dot, _ = name.removeprefix(prefix).partition(".")
+        if dot:
+            inner.add(first)
+        else:
+            yield f"from {op.row.declaration.__module__} import {first} as {first}"
+            yield from (f"{alias} = {first}" for alias in op.row.aliases)
+    yield from (f"from . import {name} as {name}" for name in sorted(inner))
+
+
+def rows_stubs() -> dict[str, Iterator[str]]:
+    paths = {tuple(name.split(".")[:-1]) for name in arrayx.ops} - {("ndarray",), ("ufunc",)}
+    paths |= {path[:-1] for path in paths}
+    packages = {path[:-1] for path in paths}
+    return {
+        "/".join(
+            ["signatures/arrayx_signatures/table/_ax", *path, *["__init__"] * (path in packages)]
+        )
+        + ".pyi": rows_stub("".join(f"{part}." for part in path))
+        for path in sorted(paths)
+    }
+
+
 def reference_page(of_nn: bool) -> Iterator[str]:
     yield f"# Operations{' of arrayx.nn' * of_nn}\n\n<!-- {NOTICE} -->\n"
     if not of_nn:
@@ -152,6 +181,7 @@ def generated_files() -> dict[str, str]:
         "docs/nn-operations.md": reference_page(of_nn=True),
         "docs/operations.md": reference_page(of_nn=False),
         "signatures/arrayx_signatures/core/_methods.pyi": methods_stub(),
+        **rows_stubs(),
     }
     for name in MIRRORED:
         if not (ROOT / "arrayx" / f"{name}.py").exists():
@@ -170,6 +200,7 @@ def main() -> int:
             print(f"{path} is out of date; run tools/generate.py")
         return bool(stale)
     for path, text in stale.items():
+        (ROOT / path).parent.mkdir(parents=True, exist_ok=True)
         (ROOT / path).write_text(text)
     return 0
 

@@ -11,7 +11,7 @@ import numpy
 from numpy.typing import NDArray
 
 import arrayx as ax
-from arrayx_signatures.core.planning.planners import kind_of
+from arrayx_signatures.core.decompositions import kind_of
 from arrayx_signatures.core.rows import Family, Kind
 
 from .calls import Call, calls_of

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterable
 from threading import RLock
-from typing import Any
+from typing import Any, final
 
 import numpy
 
@@ -10,6 +10,7 @@ from .instructions import Instruction, Program
 
 class Declined(Exception): ...
 
+@final
 class Trace:
     mode: str
     device: str
@@ -25,6 +26,14 @@ class Trace:
 class InstructionRecorder(Recorder):
     trace: Trace
     def choose(self, condition: Any, x: Any, y: Any) -> Any: ...
-    def reduce(self, op: Op[..., Any], a: Any, **parameters: Any) -> Any: ...
+    def reduce(
+        self,
+        op: Op[..., Any],
+        a: Any,
+        *,
+        keepdims: bool,
+        axes: tuple[int, ...] = (),
+        axis: int | None = None,
+    ) -> Any: ...
 
 def device_of(operands: Iterable[Any], name: str, dtype: numpy.dtype[Any]) -> str: ...

@@ -19,6 +19,7 @@ from arrayx_signatures.core._native import (
 )
 from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.hints import NO_VALUE
+from arrayx_signatures.core.interop.classes import CountsNumpys
 from arrayx_signatures.core.interop.duck_arrays import is_duck_type
 from arrayx_signatures.core.interop.foreign import adapt_method
 from arrayx_signatures.core.nested import map_leaves
@@ -40,18 +41,6 @@ def for_numpy(value: Any) -> Any:
 
     is_on_a_device = any(array.device != CPU for array in arrays_in([value]))
     return to_numpy(map_leaves(downloaded, value) if is_on_a_device else value)
-
-
-class CountsNumpys(type):
-    """Metaclass of a class whose isinstance checks also accept instances of `_numpys`."""
-
-    _numpys: Any
-
-    def __instancecheck__(cls, instance: object) -> bool:
-        return issubclass(type(instance), cls)
-
-    def __subclasscheck__(cls, kind: type) -> bool:
-        return super().__subclasscheck__(kind) or issubclass(kind, vars(cls).get("_numpys", ()))
 
 
 class _Constructor(CountsNumpys):

@@ -9,8 +9,8 @@ from typing import Any
 from numpy.polynomial import polyutils
 
 from arrayx_signatures.core._native import arrays_in, innermost_level
+from arrayx_signatures.core.interop.classes import CountsNumpys
 
-from .classes import CountsNumpys
 from .rebinding import rebound
 
 

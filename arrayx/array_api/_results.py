@@ -14,5 +14,5 @@ def as_array(value: Any) -> ndarray:
     if type(value) is ndarray:
         return value
     if type(value) is Scalar:
-        return ax.asarray(value)  # type: ignore[no-any-return]
+        return ax.asarray(value)
     return wrap(numpy.asarray(value))  # type: ignore[no-any-return]

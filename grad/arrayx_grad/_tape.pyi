@@ -1,22 +1,27 @@
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, final
 
 import numpy
 
 from arrayx_signatures.core._native import Level, Op, Tracer, ndarray
+from arrayx_signatures.lazy import Registry
 
 OUT: int
 SHAPE: int
 STRIDES: int
 REST: int
 
+@final
 class Place: ...
+
+@final
 class Frame: ...
 
 class Track(Tracer):
     frame: Frame
     spoiled: bool
 
+@final
 class Shadow:
     value: Any
     owned: bool
@@ -24,6 +29,7 @@ class Shadow:
     def read(self, place: Place | None) -> Any: ...
     def writable(self, place: Place | None) -> ndarray: ...
 
+@final
 class Formula:
     function: Callable[..., Any]
     needs: tuple[int | str, ...]
@@ -35,6 +41,7 @@ class Formula:
         self, position: int, operands: Sequence[Any], out: Any, parameters: dict[str, Any] | None
     ) -> list[Any]: ...
 
+@final
 class Rule:
     pushes: tuple[Formula | None, ...]
     pulls: tuple[Formula | None, ...]
@@ -45,9 +52,11 @@ class Rule:
         is_pointwise: bool = False,
     ) -> None: ...
 
+@final
 class Scattered:
     def __init__(self, indices: tuple[Any, ...], values: Any) -> None: ...
 
+@final
 class FinishedTape:
     def pull(self, cotangents: Sequence[Any], consume: bool = False) -> list[Shadow | None]: ...
 
@@ -61,7 +70,7 @@ class Tape(Level):
     def end_checkpoint(self, start: int) -> None: ...
     def finish(self, outputs: Sequence[Any]) -> FinishedTape: ...
 
-RULES: dict[str, Rule]
+RULES: Registry[Rule]
 
 def rule_for(op: Op[..., Any]) -> Rule: ...
 def frame_of(array: ndarray) -> Frame: ...
@@ -70,15 +79,7 @@ def track_of(level: Level, value: Any) -> Any: ...
 def plan_write(
     level: Level, target: ndarray, value: Any
 ) -> tuple[Any, Frame, Place | None] | None: ...
-def restride(
-    base: ndarray,
-    offset: int,
-    shape: Sequence[int],
-    strides: Sequence[int],
-    dtype: numpy.dtype[Any],
-) -> ndarray: ...
 def alias_of(array: ndarray) -> ndarray: ...
-def has_distinct_elements(array: ndarray) -> bool: ...
 def is_inexact(dtype: numpy.dtype[Any]) -> bool: ...
 def as_followed(result: Any) -> ndarray | None: ...
 def fit_like(term: Any, like: ndarray) -> Any: ...

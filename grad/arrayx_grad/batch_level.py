@@ -116,7 +116,7 @@ class Batching(Level):
         """All the examples of `value`, which if it is not batched are the same."""
         tracer = self.tracer_on(value)
         if tracer is None:
-            return ax.broadcast_to(value, (self.size, *value.shape))  # type: ignore[no-any-return]
+            return ax.broadcast_to(value, (self.size, *value.shape))
         view, batch = layout_of(value), tracer.array
         offset = address_of(view) - tracer.address if view.size and self.size else 0
         whole = restride(

@@ -215,7 +215,7 @@ def _harmless(batch: ndarray) -> Any:
     """An example that is a valid index, a vector of distinct fractions, or an invertible matrix."""
     example = ax.zeros(batch.shape[1:], batch.dtype, device=batch.device)
     if batch.dtype.kind in "fc" and example.ndim > 1:
-        example[...] = numpy.eye(*example.shape[-2:])
+        example[...] = numpy.eye(example.shape[-2], example.shape[-1])
     elif batch.dtype.kind in "fc":
         example[...] = numpy.linspace(0, 1, example.size + 1)[1:].reshape(example.shape)
     return example[()]

@@ -96,8 +96,8 @@ def released_tree(tree: Any) -> Any:
 def own_copy(value: Any, like: ndarray) -> ndarray:
     """A derivative in writable memory of its own. None stands for zeros."""
     if value is None:
-        return ax.zeros(like.shape, like.dtype, device=like.device)  # type: ignore[no-any-return]
-    return ax.array(value, device=like.device)  # type: ignore[no-any-return]
+        return ax.zeros(like.shape, like.dtype, device=like.device)
+    return ax.array(value, device=like.device)
 
 
 def matching(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -20,12 +21,12 @@ class Module:
     """Stands for a module, which is imported when one of its attributes is first read."""
 
     def __init__(self, path: str) -> None:
-        self.__path = path
+        self.__load = functools.cache(lambda: load(path))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):  # `inspect` and `copy` probe for these
             raise AttributeError(name)
-        return vars(self).setdefault(name, getattr(load(self.__path), name))
+        return getattr(self.__load(), name)
 
 
 class Registry(dict[str, T]):

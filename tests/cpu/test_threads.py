@@ -9,6 +9,7 @@ import numpy
 import pytest
 
 import arrayx as ax
+from arrayx_backends import cpu
 from checks import run_python, same
 
 DATA = numpy.random.default_rng(0).normal(size=(1001, 777))
@@ -116,3 +117,35 @@ def test_thread_count_follows_the_environment(settings, want):
 def test_thread_count_follows_affinity():
     pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
     assert run_python(pin + COUNT) == "1"
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "quotas"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, {1.5}),
+        ("0::/", {"cpu.max": "max 100000"}, set()),
+        ("0::/pod/job", {"pod/cpu.max": "50000 100000", "pod/job/cpu.max": "max 1000"}, {0.5}),
+        (
+            "5:memory:/docker/a\n4:cpu,cpuacct:/docker/a",
+            {"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"},
+            {3},
+        ),
+        ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, set()),
+        ("0::/", {}, set()),
+    ],
+)
+def test_a_containers_quota_is_read(tmp_path, groups, files, quotas):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert set(cpu.threads.cpu_quotas(str(tmp_path))) == quotas
+
+
+@pytest.mark.parametrize(("quotas", "count"), [([0.5], 1), ([16, 2.5], 3), ([], 8), ([64], 8)])
+def test_the_thread_count_respects_the_quota(monkeypatch, quotas, count):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr(cpu.threads, "cpu_quotas", lambda: quotas)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delenv("ARRAYX_NUM_THREADS", raising=False)
+    assert cpu.threads.default_thread_count() == count

@@ -1,6 +1,7 @@
 """`jit` changes nothing but speed: Python, writes, errors and types are those of an eager call."""
 
 import signal
+import sys
 import threading
 
 import numpy
@@ -8,7 +9,7 @@ import pytest
 
 import arrayx as ax
 from arrayx._jit import execution
-from checks import close, same
+from checks import close, run_python, same
 
 pytestmark = pytest.mark.usefixtures("tier")
 N = 70_000  # large enough to be deferred in every tier
@@ -240,3 +241,20 @@ def test_it_wraps_methods_and_refuses_nonsense(monkeypatch):
 
 def test_the_position_in_a_zero_dimensional_array_has_no_axes():
     assert ax.jit(ax.argmin)(ax.array(2.0), axis=0, keepdims=True).shape == ()
+
+
+@pytest.mark.cpu_only
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no native handlers to lose")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_flush_leaves_native_signal_handlers_in_place(name):
+    code = f"""
+        import faulthandler, signal, sys
+        import arrayx as ax
+
+        signal.signal(signal.{name}, lambda *_: print("handled in Python"))
+        faulthandler.register(signal.{name}, sys.stdout, chain=True)
+        ax.jit(lambda x: x * 2)(ax.ones(100_000))
+        signal.raise_signal(signal.{name})
+    """
+    shown = run_python(code)
+    assert "most recent call first" in shown and "handled in Python" in shown

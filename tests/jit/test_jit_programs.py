@@ -127,7 +127,8 @@ FUSED_UFUNCS = """add subtract multiply negative maximum minimum bitwise_and bit
 invert divide absolute sqrt floor ceil trunc rint copysign exp expm1 log log1p sin cos tanh equal
 not_equal less less_equal greater greater_equal logical_and logical_or logical_xor logical_not
 positive conjugate fabs square reciprocal sign fmax fmin isnan isinf isfinite signbit power scale
-unscale share special.erf special.expit""".split()
+unscale share special.erf special.expit deg2rad rad2deg heaviside hypot logaddexp special.log_expit
+special.xlogy special.xlog1py special.entr special.rel_entr special.kl_div""".split()
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -67,7 +67,7 @@ def test_kernels_match_the_references_over_many_tasks(windows, channels, groups,
     cpu.multiply_into(*numpy.ones((3, 2, 2))) is NotImplemented, reason="needs gemm.h's products"
 )
 def test_the_cpu_runs_its_kernels(monkeypatch, tier):
-    monkeypatch.setattr("arrayx_signatures.table.nn._windows.by_slices", None)
+    monkeypatch.setattr("arrayx_signatures.table.decompositions.windows.by_slices", None)
     slopes = ax.jit(ax.grad(network, (0, 1)))(normal(4, 2, 3, 3), normal(2, 2, 8, 8))
     assert all(slope.any() for slope in slopes)
 

@@ -75,7 +75,7 @@ def test_a_long_axis_takes_few_calls():
     calls = []
 
     class Counted:
-        __name__, identity, reference = "fmax", None, numpy.fmax
+        __name__, identity, reference, row = "fmax", None, numpy.fmax, ax.fmax.row
 
         def __call__(self, a, b):
             calls.append(1)

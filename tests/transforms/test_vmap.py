@@ -253,3 +253,9 @@ def test_a_broken_rule_is_not_hidden_by_the_loop(monkeypatch):
     monkeypatch.setitem(batching._BY_FAMILY, Family.REDUCTION, mock.Mock(side_effect=NameError))
     with pytest.raises(NameError):
         ax.vmap(ax.sum)(ax.ones((2, 3)))
+
+
+def test_interp_keeps_minus_infinity():
+    grid, log_density = [0.0, 1.0, 2.0], [-numpy.inf, -1.0, -2.0]
+    got = ax.vmap(lambda x: ax.interp(x, grid, log_density))(ax.array([0.5]))
+    assert got.tolist() == [numpy.interp(0.5, grid, log_density)] == [-numpy.inf]

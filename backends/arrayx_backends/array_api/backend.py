@@ -148,7 +148,9 @@ class ArrayAPIBackend(Backend):
             options["dtype"] = self.native_dtype(dtype)
             return lambda out, value: self.write(out, xp.full(out.shape, value.item(), **options))
         if name == "arange":
-            return lambda out: xp.arange(out.shape[0], dtype=xp.int64, **options)
+            return lambda out: self.as_memory(
+                xp.arange(out.shape[0], dtype=xp.int64, **options), out, ()
+            )
         kinds, function = self.functions.get(name, ("", None))
         return self._returning(function) if function and dtype.kind in kinds else None
 

@@ -20,6 +20,8 @@ STORED_ONLY = ("float16", "bfloat16", "uint16", "uint32", "uint64")
 # Not ndtr: PyTorch's rounds the lower tail to zero.
 SPECIAL = """erf erfc erfcx erfinv gammaln psi expit logit entr log_ndtr ndtri i0 i1 i0e i1e
 xlogy xlog1py""".split()
+Lengths = tuple[int, ...]
+SMALL_BYTES = 1 << 16
 SAME_NAME = """add subtract multiply divide negative absolute maximum minimum square reciprocal sqrt
 exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh arcsin arccos arctan floor ceil trunc
 less less_equal greater greater_equal not_equal matmul""".split()
@@ -86,18 +88,48 @@ def _writers(torch: Any) -> dict[str, Callable[..., Any]]:
         "reduce_max": reducing(torch.amax),
         "reduce_min": reducing(torch.amin),
         "mean": reducing(torch.mean),
+        "first_max": lambda x, out, axis: torch.argmax(x, axis, True, out=out),
+        "first_min": lambda x, out, axis: torch.argmin(x, axis, True, out=out),
     }
 
 
-def _into_out(function: Callable[..., Any]) -> Kernel:
-    def kernel(*inputs: Any, out: Any, **parameters: Any) -> None:
-        function(*inputs, out=out, **parameters)
+class Block:
+    """A tensor, all of whose storage counts, and the latest view that was made of that.
 
-    return kernel
+    Making a tensor costs as much as adding two small ones. So a small block has none until its
+    first view is asked for, which is usually the whole of it.
+    """
+
+    __slots__ = ("device", "latest", "nbytes", "tensor")
+
+    def __init__(self, tensor: Any, device: Any = None, nbytes: int = 0) -> None:
+        self.tensor, self.device, self.nbytes = tensor, device, nbytes
+        self.latest: tuple[Any, Any] = None, None
+
+    def hold(self, tensor: Any) -> bool:
+        """Take this tensor, unless another thread has just given one."""
+        if self.tensor is None:
+            self.tensor = tensor
+        return self.tensor is tensor
+
+
+@functools.lru_cache(maxsize=1024)
+def _in_elements(dtype: DType, shape: Lengths, strides: Lengths) -> tuple[Lengths, int | None]:
+    """The strides in elements, and the view's bytes if it is dense and in C order."""
+    steps, size = tuple(stride // dtype.itemsize for stride in strides), 1
+    for length, step in zip(shape[::-1], steps[::-1], strict=True):
+        if length > 1 and step != size:
+            return steps, None
+        size *= length
+    return steps, size * dtype.itemsize
+
+
+def _address(tensor: Any) -> int:
+    return int(tensor.untyped_storage().data_ptr())
 
 
 class TorchBackend(ArrayAPIBackend):
-    """A block is a dense tensor that starts its storage, and a buffer is any tensor on that."""
+    """A buffer is any tensor on a block's storage."""
 
     negative_strides = False
 
@@ -109,10 +141,6 @@ class TorchBackend(ArrayAPIBackend):
             for name in STORED_ONLY:
                 dtypes.pop(name, None)
         self._native_dtypes: dict[DType, Any] = {}
-        self._typed_blocks = {
-            device: {numpy.dtype(name): kind for name, kind in dtypes.items()}
-            for device, dtypes in self.dtypes.items()
-        }
         self._writers = _writers(torch)
 
     def _as_numpys(self, error: RuntimeError) -> Exception:
@@ -125,12 +153,19 @@ class TorchBackend(ArrayAPIBackend):
     def allocate(self, device: str, count: int, dtype: DType) -> Any:
         if count * dtype.itemsize >= 1 << 63:
             raise MemoryError(f"{count} elements of {dtype} do not fit on {device}")
-        if (kind := self._typed_blocks[device].get(dtype)) is None:
-            count, kind = count * dtype.itemsize, self.torch.uint8
-        try:
-            return self.torch.empty(count, dtype=kind, device=self.native_devices[device])
-        except RuntimeError as error:
-            raise self._as_numpys(error) from None
+        block = Block(None, self.native_devices[device], count * dtype.itemsize)
+        if block.nbytes > SMALL_BYTES:
+            self._tensor_of(block)
+        return block
+
+    def _tensor_of(self, block: Block) -> Any:
+        if block.tensor is None:
+            try:
+                tensor = self.torch.empty(block.nbytes, dtype=self.torch.uint8, device=block.device)
+            except RuntimeError as error:
+                raise self._as_numpys(error) from None
+            block.hold(tensor)
+        return block.tensor
 
     def upload(self, memory: Any, offset: int, data: NDArray[numpy.uint8]) -> None:
         source = self.torch.from_numpy(data if data.flags.writeable else data.copy())
@@ -149,16 +184,24 @@ class TorchBackend(ArrayAPIBackend):
         shape: tuple[int, ...],
         strides: tuple[int, ...],
     ) -> Any:
-        kind, size = self.native_dtype(dtype), dtype.itemsize
-        # Making a tensor costs as much as adding two small ones, so the block serves if it can.
-        is_typed = memory.dtype is kind
-        if is_typed and offset == 0 and strides == (size,) and memory.shape == shape:
-            return memory
-        steps = [stride // size for stride in strides]
-        if is_typed:
-            return memory.as_strided(shape, steps, offset // size)
-        view = memory.new_empty(0, dtype=kind)
-        return view.set_(memory.untyped_storage(), offset // size, shape, steps)
+        wanted, latest = (offset, dtype, shape, strides), memory.latest
+        if latest[0] != wanted:
+            memory.latest = latest = wanted, self._view(memory, *wanted)
+        return latest[1]
+
+    def _view(
+        self, block: Block, offset: int, dtype: DType, shape: Lengths, strides: Lengths
+    ) -> Any:
+        kind, (steps, dense_bytes) = self.native_dtype(dtype), _in_elements(dtype, shape, strides)
+        if block.tensor is None and offset == 0 and dense_bytes == block.nbytes:
+            tensor = self.torch.empty(shape, dtype=kind, device=block.device)
+            if block.hold(tensor):
+                return tensor
+        tensor = self._tensor_of(block)
+        if tensor.dtype is kind:
+            return tensor.as_strided(shape, steps, offset // dtype.itemsize)
+        view = tensor.new_empty(0, dtype=kind)
+        return view.set_(tensor.untyped_storage(), offset // dtype.itemsize, shape, steps)
 
     def native_dtype(self, dtype: DType) -> Any:
         if (kind := self._native_dtypes.get(dtype)) is None:
@@ -173,17 +216,21 @@ class TorchBackend(ArrayAPIBackend):
 
     def as_memory(self, result: Any, out: Any, inputs: Sequence[Any]) -> Any:
         dense = result.to(out.dtype).resolve_conj().resolve_neg().contiguous()
-        is_borrowed = any(self.address(dense) == self.address(x) for x in inputs)
-        return dense.clone() if is_borrowed or dense.storage_offset() else dense
+        is_borrowed = any(_address(dense) == _address(x) for x in inputs)
+        return Block(dense.clone() if is_borrowed or dense.storage_offset() else dense)
 
     def kernel(self, device: str, name: str, dtype: DType) -> Kernel | None:
         found = self._find_kernel(device, name, dtype)
         if found is None:
             return None
+        writer = self._writers.get(name) if dtype.kind in "fi" else None
 
-        def run(*inputs: Any, out: Any, **parameters: Any) -> Any:
+        def run(*inputs: Any, **parameters: Any) -> Any:
             try:
-                return found(*inputs, out=out, **parameters)
+                if writer is None:
+                    return found(*inputs, **parameters)
+                writer(*inputs, **parameters)
+                return None
             except NotImplementedError:  # some devices lack some functions
                 return NotImplemented
             except RuntimeError as error:
@@ -209,25 +256,25 @@ class TorchBackend(ArrayAPIBackend):
         # An accelerator would report an index that is out of range late, and fatally.
         if name == "checked_gather" and device == "torch:cpu" and dtype.name in self.dtypes[device]:
             return self._checked_gather
-        standard = super().kernel(device, name, dtype)
-        writer = self._writers.get(name) if standard and dtype.kind in "fi" else None
-        return _into_out(writer) if writer else standard
+        return super().kernel(device, name, dtype)
 
     def _checked_gather(self, x: Any, *indices: Any, out: Any) -> Any:
         try:
-            return self.as_memory(x[indices], out, ())
+            result = x[indices]
         except IndexError:
             return NotImplemented
+        # PyTorch reads a 0-d index as an integer, and gives a view.
+        return Block(result.contiguous()) if indices[0].ndim else self.as_memory(result, out, [x])
 
     def synchronize(self, device: str) -> None:
         if device != "torch:cpu":
             self.torch.accelerator.synchronize(self.native_devices[device])
 
     def address(self, memory: Any) -> int:
-        return int(memory.untyped_storage().data_ptr())
+        return _address(self._tensor_of(memory))
 
     def export(self, buffer: Any) -> Any:
-        return buffer.detach()  # not the block itself, which its new owner could reshape
+        return buffer.detach()  # its new owner may reshape it, and the block keeps its own
 
     def adopt(self, array: Any) -> Adopted | None:
         if not hasattr(array, "__dlpack__"):
@@ -239,11 +286,10 @@ class TorchBackend(ArrayAPIBackend):
             return None
         importlib.import_module("ml_dtypes")  # gives NumPy the name "bfloat16"
         dtype = numpy.dtype(str(tensor.dtype).removeprefix("torch."))
-        storage = tensor.untyped_storage()
         return Adopted(
             name,
-            tensor.as_strided((storage.nbytes() // dtype.itemsize,), (1,), 0),
-            storage.nbytes(),
+            Block(tensor),
+            tensor.untyped_storage().nbytes(),
             tensor.storage_offset() * dtype.itemsize,
             dtype,
             tuple(tensor.shape),

@@ -1,19 +1,23 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self, final
 
 import numpy
 
 from arrayx_signatures.core._native import UfuncShortcut
 
+@final
 class Elementwise(UfuncShortcut):
-    def __init__(self, function: numpy.ufunc, cost: int = 1) -> None: ...
+    def __new__(cls, function: numpy.ufunc, cost: int = 1) -> Self: ...
 
+@final
 class Special(UfuncShortcut):
-    def __init__(self, loops: Elementwise, reports_errors: Callable[[], bool]) -> None: ...
+    def __new__(cls, loops: Elementwise, reports_errors: Callable[[], bool]) -> Self: ...
 
+@final
 class Matmul(UfuncShortcut):
     def __init__(self, batched: Callable[[Any, Any], Any]) -> None: ...
 
+@final
 class Assignment(UfuncShortcut): ...
 
 def run_parts(function: Callable[[int], object], parts: int) -> None: ...

@@ -16,7 +16,7 @@ from . import _factors
 
 _scipy_linalg = lazy.Module("scipy.linalg")
 _scipy_special = lazy.Module("scipy.special")
-_decompositions = lazy.Module("arrayx_signatures.table.decompositions.linalg")
+_decompositions = lazy.Module("arrayx_signatures.table.decompositions.basic.linalg")
 
 
 def _transfer(a: Any, *, device_name: str) -> ndarray:

@@ -15,6 +15,7 @@ from typing import Any
 from arrayx_signatures.core.rows import ax
 
 from .._tape import OUT, REST, RULES, SHAPE, STRIDES, Formula, Rule
+from ..reverse import Linearization
 
 Function = Callable[..., Any]
 Formulas = dict[str, Function]
@@ -89,8 +90,6 @@ def forward_only(op: Any, special_pull: Function | None = None) -> Callable[[Fun
 
     def declare(push: Function) -> Function:
         def pull(g: Any, a: Any, *needed: Any) -> Any:
-            from ..reverse import Linearization
-
             if special_pull and (term := special_pull(g, *needed)) is not None:
                 return term
 

@@ -48,6 +48,9 @@ cdef extern from "capi.h":
     object tuple_of_lengths "PyArray_IntTupleFromIntp" (int count, npy_intp* lengths)
     void enable_vectorcall "ax_enable_vectorcall" (object instance, void* field, unsigned long flags)
     int export_buffer "ax_export_buffer" (object owner, object view, Py_buffer*, int flags) except -1
+
+
+cdef extern from "../interop/src/patches.h":
     void present_type "ax_present_type" (object type, const char* name, object metaclass)
     void deny_being_a_sequence "ax_deny_being_a_sequence" (object type)
     void match_as_numpy_does "ax_match_as_numpy_does" (object type)

@@ -11,8 +11,15 @@ from typing import Any
 
 import numpy
 
-from . import _native
-from ._native import DefaultDevice, Op, arrays_in, chosen_default, context_default, hooks
+from ._native import (
+    DefaultDevice,
+    Op,
+    arrays_in,
+    chosen_default,
+    context_default,
+    hooks,
+    set_default_of_process,
+)
 from .backend import Backend, HostBackend, Kernel
 from .nested import Arguments, Keywords
 
@@ -138,7 +145,7 @@ def default_device(device: str) -> Iterator[None]:
 
 def set_process_default(device: str) -> None:
     """Set the default of every thread. The name is checked when it is first used."""
-    _native.set_process_default(_choice(device))
+    set_default_of_process(_choice(device))
 
 
 def common_device(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> str:

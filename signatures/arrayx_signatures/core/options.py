@@ -137,7 +137,9 @@ def run_ufunc(op: ufunc, args: Arguments, options: Keywords) -> Any:
         if target is not None and not target.flags.writeable:
             raise ValueError(f"{name}: output array is read-only")
 
-    types = [type(value) if type(value) in _WEAK else ax.result_type(value) for value in inputs]
+    types: list[Any] = [
+        type(value) if type(value) in _WEAK else ax.result_type(value) for value in inputs
+    ]
     types += [None if target is None else target.dtype for target in targets]
     chosen = (
         {} if dtype is None else {"signature": (None,) * op.nin + (numpy.dtype(dtype),) * op.nout}

@@ -7,12 +7,28 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypedDict, TypeVar, Unpack
 
 import numpy
 
-from . import _native
-from ._native import Method, Op, ndarray, ufunc
+from ._native import Method, Op, add_method, add_operator, ndarray, register, ufunc
+
+__all__ = [
+    "KEYWORD_ONLY",
+    "Family",
+    "Kind",
+    "Namespace",
+    "Reads",
+    "Row",
+    "ax",
+    "composite",
+    "contraction",
+    "describe",
+    "elementwise",
+    "host",
+    "primitive",
+    "routine",
+]
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -201,8 +217,12 @@ class Row:
 
 KEYWORD_ONLY = 1 << 30
 
-ax: Any = SimpleNamespace()
-"""Every row, laid out as in `arrayx`. Bodies and rules are written with it."""
+_functions = SimpleNamespace()
+# Every row, laid out as in `arrayx`. Bodies and rules are written with it.
+if TYPE_CHECKING:
+    from ..table import _ax as ax
+else:
+    ax = _functions
 
 
 class Namespace:
@@ -222,7 +242,7 @@ class Namespace:
     ) -> None:
         self.prefix, self.source, self.owner, self.fuses = prefix, source, owner, fuses
         self.labels = labels or {}
-        self.functions = ax
+        self.functions = _functions
         for part in prefix.split(".")[:-1] if owner is None else ():
             self.functions = vars(self.functions).setdefault(part, SimpleNamespace())
 
@@ -261,12 +281,12 @@ class Namespace:
             known = {**self.labels, **labels, **_shape_of(function)}
             row = Row(self.prefix + name, kind, function, family, **known)
             op = self._make_op(row, reference)
-            _native.register(op)
+            register(op)
             if self.owner is None:
                 for spelling in (name, *row.aliases):
                     setattr(self.functions, spelling, op)
             if row.operator:
-                _native.add_operator(row.operator, op)
+                add_operator(row.operator, op)
             if row.method:
                 _attach(ndarray, row, getattr(numpy.ndarray, name))
             return op
@@ -278,7 +298,9 @@ class Namespace:
             return _attach(self.owner, row, reference)
         # Only a ufunc's row is elementwise and has `out`.
         is_own_ufunc = reference is None and row.family is Family.ELEMENTWISE and row.first_out > 0
-        op = (ufunc if is_own_ufunc or isinstance(reference, numpy.ufunc) else Op)(row, reference)
+        op: Op[..., Any] = (ufunc if is_own_ufunc or isinstance(reference, numpy.ufunc) else Op)(
+            row, reference
+        )
         module, _, name = f"arrayx.{row.name}".rpartition(".")
         describe(op, row.declaration, reference, module, name)
         return op
@@ -301,7 +323,7 @@ def _shape_of(function: Callable[..., Any]) -> dict[str, Any]:
 def _attach(owner: type, row: Row, numpys: Callable[..., Any] | None) -> Method:
     name, method = row.declaration.__name__, Method(row, numpys)
     describe(method, row.declaration, numpys, "arrayx", f"{owner.__name__}.{name}")
-    _native.add_method(owner, name, method)
+    add_method(owner, name, method)
     return method
 
 

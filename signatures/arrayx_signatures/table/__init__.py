@@ -35,7 +35,7 @@ from . import (  # noqa: F401
 
 _decompositions.TABLE.sources.update(
     {
-        "": f"{__name__}.decompositions",
+        "": f"{__name__}.decompositions.basic",
         "nn.": f"{__name__}.decompositions.windows",
         "special.": f"{__name__}.decompositions.special",
     }

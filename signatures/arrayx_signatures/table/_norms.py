@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy
 
+from ..core.hints import NO_VALUE
 from ..core.rows import ax
 from ._scaling import with_rescaled_slope
 from .helpers import squared_magnitude
@@ -21,7 +22,7 @@ def vector_norms(x: Any, axes: tuple[int, ...], order: Any, keepdims: bool) -> A
     if order == 0:
         return ax.sum(x != 0, axes, x.real.dtype, keepdims=keepdims)
     if order == numpy.inf:
-        return ax.max(abs(x), axes, keepdims=keepdims, **({} if x.size else {"initial": 0}))
+        return ax.max(abs(x), axes, keepdims=keepdims, initial=NO_VALUE if x.size else 0)
     if order == -numpy.inf:
         return ax.min(abs(x), axes, keepdims=keepdims)
     return with_rescaled_slope(
@@ -41,7 +42,5 @@ def matrix_norms(x: Any, order: Any) -> Any:
     else:
         raise ValueError("Invalid norm order for matrices.")
     return (
-        candidates.max(-1, **({} if x.size else {"initial": 0}))
-        if order > 0
-        else candidates.min(-1)
+        candidates.max(-1, initial=NO_VALUE if x.size else 0) if order > 0 else candidates.min(-1)
     )

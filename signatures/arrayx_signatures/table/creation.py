@@ -360,8 +360,8 @@ def meshgrid(
         ax.reshape(x, [-1 if axis == place else 1 for axis in range(len(xi))])
         for x, place in zip(xi, places, strict=True)
     ]
-    grids = grids if sparse else ax.broadcast_arrays(*grids)
-    return tuple(grid.copy() if copy else grid for grid in grids)
+    spread = grids if sparse else ax.broadcast_arrays(*grids)
+    return tuple(grid.copy() if copy else grid for grid in spread)
 
 
 @host()

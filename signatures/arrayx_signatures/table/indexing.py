@@ -116,7 +116,7 @@ def piecewise(
     x: ArrayLike, condlist: Sequence[ArrayLike], funclist: Any, *args: Any, **kw: Any
 ) -> Array:
     """`x` with a different function applied where each condition holds."""
-    x, conditions = ax.asarray(x), ax.asarray(condlist, bool)
+    x, conditions = ax.asarray(x), ax.asarray(condlist, bool)  # type: ignore[arg-type]
     if conditions.ndim == 0 or (x.ndim and not isinstance(condlist[0], list | ndarray)):
         conditions = conditions[None]
     if len(funclist) == len(conditions) + 1:
@@ -327,7 +327,7 @@ def apply_over_axes(func: Callable[..., Any], a: ArrayLike, axes: Axes) -> Array
 
 
 def _lower_triangle(m: Any, k: int) -> Any:
-    return ax.tri(*m.shape[-2:], k=k, dtype=bool)
+    return ax.tri(m.shape[-2:][0], m.shape[-1], k, bool)
 
 
 def _bounded(indices: Any, length: int, mode: str) -> Any:

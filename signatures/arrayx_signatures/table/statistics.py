@@ -98,7 +98,7 @@ def var(
     """The variance, with divisor N - `ddof`."""
     a = inexact(a)
     if dtype is None and is_narrow(a.dtype):  # it cannot count far, nor hold the slope of a mean
-        options = {"where": where, "mean": mean, "correction": correction}
+        options: dict[str, Any] = {"where": where, "mean": mean, "correction": correction}
         return ax.var(at_least_single(a), axis, None, None, ddof, keepdims, **options).astype(
             a.dtype
         )
@@ -305,7 +305,8 @@ def histogram2d(
     """The counts of points in a plane, and the edges on each axis."""
     if numpy.iterable(bins) and len(bins) != 2:  # type: ignore[arg-type]
         bins = [bins, bins]
-    counts, (across, down) = ax.histogramdd([x, y], bins, range, density, weights)
+    sample: Any = [x, y]
+    counts, (across, down) = ax.histogramdd(sample, bins, range, density, weights)
     return counts, across, down
 
 

@@ -1,8 +1,5 @@
 # The array type. Its named methods are table rows, which `add_method` attaches.
 
-TRACKED_PRIORITY = 10_000  # above a masked array's 15, and a DataFrame's 4,000
-
-
 @cython.no_gc
 @cython.freelist(64)
 @cython.auto_pickle(False)
@@ -29,12 +26,7 @@ cdef class ndarray:
 
     @property
     def __class__(self):
-        # isinstance must send a program down the branch that it takes with NumPy's values.
-        if caller_needs_true_type():
-            return type(self)
-        if type(self) is Scalar:
-            return self.dtype.type
-        return numpy_ndarray if on_cpu(self) else ndarray
+        return apparent_class(self)
 
     @classmethod
     def __class_getitem__(cls, parameters):

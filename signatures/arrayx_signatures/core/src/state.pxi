@@ -74,7 +74,7 @@ context_default = ContextVar("default_device")
 cdef DefaultDevice process_default = None
 
 
-def set_process_default(DefaultDevice choice):
+def set_default_of_process(DefaultDevice choice):
     global process_default
     process_default = choice
 

@@ -3,5 +3,3 @@
 Operands have the dtypes of the primitive's loop. The caller casts and broadcasts the result.
 Under `jit` they are symbols, which have a dtype but no shape, values or memory.
 """
-
-from . import bits, complexes, integers, linalg, reals  # noqa: F401 - importing declares them

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ...core import windows as formulas
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from ...core.windows import Windows
 from .._checks import check_choice
+from ..decompositions import windows as formulas
 from ..helpers import at_least_single, cast, operand
 from ._images import Sizes, as_given, images, per_axis, positive, sliding
 from ._rows import rows

@@ -41,7 +41,7 @@ def _projected(inputs: list[Any], packed: Any, separate: Any, bias: Any) -> list
             _parameter(f"{letter}_proj_weight", weight, x, width, x.shape[-1])
             for letter, weight, x in zip("qkv", separate, inputs, strict=True)
         ]
-    biases = [None] * 3
+    biases: list[Any] = [None] * 3
     if bias is not None:
         biases = ax.split(_parameter("in_proj_bias", bias, query, 3 * width), 3)
     return list(map(linear, inputs, weights, biases))

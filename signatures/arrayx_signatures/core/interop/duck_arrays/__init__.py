@@ -13,17 +13,28 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy
 
 from .... import lazy
-from ..._native import Op, is_arrayx, is_special, ndarray, row_for, ufunc
+from ..._native import Op, is_arrayx, is_special, registered_ops, ufunc
 from ...nested import Arguments, Keywords, leaves_in, map_call
 from ...rows import Kind, ax
 from . import masked
+from .kinds import is_duck, is_duck_type, library_of
 
-T = TypeVar("T")
+__all__ = [
+    "by_position",
+    "call",
+    "holds_special",
+    "is_duck",
+    "is_duck_type",
+    "map_held",
+    "numbers_of",
+    "with_numbers",
+]
+
 _pandas, _xarray = lazy.Module(f"{__name__}.tables"), lazy.Module(f"{__name__}.named")
 
 # NumPy leaves these functions to a method of their first argument.
@@ -43,21 +54,6 @@ _READ_NUMBERS = frozenset(
     interp ndarray.fill outer place put put_along_axis putmask select setitem tensordot ufunc.at
     vdot where""".split()
 )
-# A subclass of NumPy's array that overrides none of these only carries attributes along.
-_ARITHMETIC = "__array_ufunc__ __array_function__ __add__ __mul__ __rmul__ __pow__ sum mean".split()
-
-
-def _cached(function: Callable[[Any], T]) -> Callable[[Any], T]:
-    return functools.lru_cache(maxsize=512)(function)
-
-
-@_cached
-def is_duck_type(kind: Any) -> bool:
-    if issubclass(kind, numpy.ndarray):
-        return any(getattr(kind, name) is not getattr(numpy.ndarray, name) for name in _ARITHMETIC)
-    # The arrays of dask and CuPy only hold their numbers elsewhere.
-    is_plain = _library(kind) in ("arrayx", "cupy", "dask")
-    return getattr(kind, "__array_ufunc__", None) is not None and not is_plain
 
 
 def call(
@@ -73,12 +69,12 @@ def call(
         return _call_ufunc(op, args, kwargs, spelling or op.reference)
     if op is ax.linalg.matmul:
         return ax.matmul(*args)
-    if op.row in (ax.clip.row, ndarray.clip.row):
+    if op.row in (ax.clip.row, registered_ops()["ndarray.clip"].row):
         return _clip(ducks[0], *args, **kwargs)
     if (result := masked.call(name, args, kwargs)) is not NotImplemented:
         return result
     first = args[0] if args else kwargs.get(op.row.positional[0])
-    has_names = any(_library(type(duck)) == "xarray" for duck in ducks)
+    has_names = any(library_of(type(duck)) == "xarray" for duck in ducks)
     if (name in _BY_METHOD and _has_labels(first)) or (name in _NAMED_BY_XARRAY and has_names):
         numpys = getattr(op.reference, "_implementation", op.reference)
         return _naming(name, ducks[0], numpys, args, kwargs)
@@ -91,18 +87,11 @@ def call(
     return result
 
 
-def array_function(self: Any, function: Any, types: Any, args: Arguments, kwargs: Keywords) -> Any:
-    """`__array_function__` for the duck arrays that we make."""
-    op = row_for(function)
-    result = NotImplemented if op is None else call(op, args, kwargs)
-    return function._implementation(*args, **kwargs) if result is NotImplemented else result
-
-
 def by_position(value: Any) -> Any:
     """The numbers of a pandas or xarray object, without its labels; anything else as it is."""
     if not _has_labels(value):
         return value
-    if _library(type(value)) == "xarray":
+    if library_of(type(value)) == "xarray":
         return value.data if is_special(value.data) else numpy.asarray(value)
     return _pandas.values_of(value)
 
@@ -156,7 +145,7 @@ def _call_ufunc(op: ufunc, args: Arguments, kwargs: Keywords, spelling: Any) -> 
         if hook is not numpy.ndarray.__array_ufunc__ and not masked.is_masked_array(duck):
             result = _naming(name, duck, hook, (duck, op.reference, "__call__", *inputs), options)
             if result is not NotImplemented:
-                return _xarray.marked(result) if _library(type(result)) == "xarray" else result
+                return _xarray.marked(result) if library_of(type(result)) == "xarray" else result
     raise _refusal(name, ducks[0])
 
 
@@ -210,30 +199,19 @@ def _contents(value: Any) -> Iterator[Any]:
         yield from _pandas.tracked_columns(value)
     elif _has_labels(value):
         yield getattr(value, "variable", value)._data  # `data` would load a file
-    elif _library(type(value)) == "xarray" and hasattr(value, "data_vars"):
+    elif library_of(type(value)) == "xarray" and hasattr(value, "data_vars"):
         yield from (part.variable._data for part in value.data_vars.values())
     else:
         yield value
 
 
-def is_duck(value: Any) -> bool:
-    return is_duck_type(type(value))
-
-
 def _has_labels(value: Any) -> bool:
-    is_named = _library(type(value)) == "xarray" and hasattr(type(value), "data")
+    is_named = library_of(type(value)) == "xarray" and hasattr(type(value), "data")
     return is_named or _is_from_pandas(value)
 
 
 def _is_from_pandas(value: Any) -> bool:
-    return _library(type(value)) == "pandas" and is_duck(value)
-
-
-@_cached
-def _library(kind: Any) -> str:
-    """The package that a type comes from, or that its bases do if that is pandas or xarray."""
-    packages = [str(base.__module__).partition(".")[0] for base in kind.__mro__]
-    return next((name for name in ("pandas", "xarray") if name in packages), packages[0])
+    return library_of(type(value)) == "pandas" and is_duck(value)
 
 
 def _name(duck: Any) -> str:

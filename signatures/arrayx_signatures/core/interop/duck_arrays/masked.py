@@ -15,6 +15,7 @@ import numpy
 from ..._native import TRACKED_PRIORITY, innermost_level, is_arrayx, ufunc, ufunc_for, values_of
 from ...nested import leaves_in, map_leaves
 from ...rows import ax
+from .kinds import array_function, is_duck
 
 _ADVICE = "use its filled() or compressed(), which give an ordinary array"
 _REDUCTIONS = ("sum", "prod", "mean", "var", "std", "min", "max")
@@ -84,10 +85,7 @@ class TrackedMaskedArray:
             self._refuse(f"{function.__name__} with out")
         return elementwise(ufunc_for(function), inputs, options, function)
 
-    def __array_function__(self, *call: Any) -> Any:
-        from . import array_function
-
-        return array_function(self, *call)
+    __array_function__ = array_function
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
         self._refuse("conversion to NumPy")
@@ -118,8 +116,6 @@ def numbers(name: str, value: Any, ignores_mask: bool) -> Any:
 
 
 def elementwise(op: ufunc, inputs: Any, options: Any, spelling: Callable[..., Any]) -> Any:
-    from . import is_duck
-
     if other := next((type(x) for x in inputs if is_duck(x) and not is_masked_array(x)), None):
         raise TypeError(
             f"{op.__name__} cannot combine a tracked MaskedArray with a {other.__name__}"

@@ -7,7 +7,7 @@ from typing import Any
 import xarray
 
 from ..._native import innermost_level
-from . import array_function
+from .kinds import array_function
 
 
 class TrackedDataArray(xarray.DataArray):  # type: ignore[misc]

@@ -10,8 +10,8 @@ import pandas
 
 from ..._native import innermost_level, ufunc
 from ...rows import ax
-from . import array_function
 from .columns import TrackedColumn, as_column
+from .kinds import array_function
 
 
 class _Tracked:

@@ -17,12 +17,24 @@ ENTRANCES = {
 }
 
 
+cdef object apparent_class(ndarray array):
+    # isinstance must send a program down the branch that it takes with NumPy's values.
+    if caller_needs_true_type():
+        return type(array)
+    if type(array) is Scalar:
+        return array.dtype.type
+    return numpy_ndarray if on_cpu(array) else ndarray
+
+
 cdef bint caller_needs_true_type() except -1:
     cdef PyObject* namespace = PyEval_GetGlobals()
     if namespace == NULL:
         return False
     functions = ENTRANCES.get((<dict>namespace).get("__name__"))
     return functions is not None and sys._getframe().f_code.co_name in functions
+
+
+TRACKED_PRIORITY = 10_000  # above a masked array's 15, and a DataFrame's 4,000
 
 
 cdef bint pandas_works_in_place() except -1:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy
 
-from ...core.decompositions import decomposes
-from ...core.rows import ax
+from ....core.decompositions import decomposes
+from ....core.rows import ax
 
 where = ax.prims.where
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy
 
-from ...core.decompositions import decomposes
-from ...core.rows import ax
+from ....core.decompositions import decomposes
+from ....core.rows import ax
 
 TAYLOR_TERMS = 16  # enough for float64 when the norm is below a half
 

@@ -6,8 +6,8 @@ import functools
 
 import numpy
 
-from ...core.decompositions import decomposes
-from ...core.rows import ax
+from ....core.decompositions import decomposes
+from ....core.rows import ax
 
 always = functools.partial(decomposes, replaces_kernel=True)
 

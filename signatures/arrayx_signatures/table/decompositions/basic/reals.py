@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ...core.decompositions import decomposes
-from ...core.rows import ax
+from ....core.decompositions import decomposes
+from ....core.rows import ax
 
 where = ax.prims.where
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy
 
-from ... import lazy
-from ...core._native import is_arrayx
-from ...core.decompositions import DoesNotApply, decomposes
-from ...core.layout import viewed
-from ...core.rows import ax
+from .... import lazy
+from ....core._native import is_arrayx
+from ....core.decompositions import DoesNotApply, decomposes
+from ....core.layout import viewed
+from ....core.rows import ax
 
 ml_dtypes = lazy.Module("ml_dtypes")
 where = ax.prims.where

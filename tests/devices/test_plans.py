@@ -1,0 +1,233 @@
+"""A repeated call on a device runs from its cached plan, and gives what the planner gives."""
+
+import asyncio
+import collections
+import os
+import sys
+import warnings
+import weakref
+from unittest import mock
+
+import numpy
+import pytest
+
+import arrayx as ax
+from arrayx._conformance import cases, values
+from arrayx_backends.cpu import CpuBackend
+from arrayx_signatures.core import planning
+from arrayx_signatures.core._native import placement_of
+from checks import close, each_function
+from row_calls import CALLS, same_results
+
+pytestmark = pytest.mark.usefixtures("quiet_fallback")
+DEVICE = "host:0"
+
+
+class Counting(CpuBackend):
+    """The CPU's backend, driven as an accelerator's is."""
+
+    task_elements = 0
+
+    def __init__(self, device=DEVICE, **replaced):
+        super().__init__(device)
+        self.asked, self.replaced = collections.Counter(), replaced
+
+    def kernel(self, device, name, dtype):
+        self.asked[name, dtype] += 1
+        return self.replaced.get(name) or super().kernel(device, name, dtype)
+
+
+@pytest.fixture(autouse=True)
+def register():
+    """Registers a new backend, which has no plans yet, and does so again when it is called."""
+
+    def register(backend):
+        ax.backend.register("host", lambda: backend)
+        return backend
+
+    register(Counting())
+    yield register
+    ax.backend.register("host", mock.Mock(side_effect=ImportError("it is only for these tests")))
+
+
+@pytest.fixture
+def planned(monkeypatch):
+    counted = mock.Mock(side_effect=planning.run)
+    monkeypatch.setattr(planning, "run", counted)
+    return counted
+
+
+def on_device(values, dtype=None):
+    return ax.asarray(values, dtype, device=DEVICE)
+
+
+@each_function(
+    "function",
+    lambda np, a, i: a + a[::-1],
+    lambda np, a, i: 2.5 * a - 1,
+    lambda np, a, i: np.exp(a.T).astype("f4"),
+    lambda np, a, i: np.where(a > 0.5, a, 0),
+    lambda np, a, i: a.sum() + a.mean(0) + a.var(1),
+    lambda np, a, i: a.argmax(1),
+    lambda np, a, i: a @ a[0],
+    lambda np, a, i: a[i] + a[i, i] + a[:, i].T,
+    lambda np, a, i: np.linalg.slogdet(a).logabsdet,
+    lambda np, a, i: np.hypot(a, 3, out=a),
+    lambda np, a, i: a.__iadd__(a[1] * 2),
+    lambda np, a, i: a.__setitem__(1, a[2]) or a,
+)
+def test_a_repeated_call_is_not_planned_again(function, planned):
+    rng = numpy.random.default_rng(0)
+    for repeat in range(3):
+        a, i = rng.random((3, 3)), rng.integers(-3, 3, 3)
+        ours = on_device(a), on_device(i)
+        planned.reset_mock()
+        got = function(ax, *ours)
+        assert planned.called == (repeat == 0)
+        close(got, function(numpy, a, i))
+        close(ours[0], a)
+
+
+@pytest.mark.parametrize("device", [DEVICE, "pretend:0"])
+def test_every_rows_plan_serves_for_other_values(device):
+    wrong = []
+    for call in CALLS[:: 1 if device == DEVICE else 4]:
+        with warnings.catch_warnings(action="ignore"), ax.default_device(device):
+            call(*[ax.array(array * 1.03) for array in call.arrays])
+            try:
+                same_results(call(*map(ax.array, call.arrays)), call.expected())
+            except AssertionError:
+                wrong.append(call.label)
+    assert wrong == []
+
+
+@pytest.mark.parametrize(
+    "row",
+    "add remainder reduce_sum prims.where prims.argsort gather matmul svd_factors dft".split(),
+)
+def test_the_cpus_backend_conforms_through_buffers_and_kernels(row, no_fallback):
+    with warnings.catch_warnings(action="ignore"), ax.default_device(DEVICE):
+        floats = [case for case in cases.cases_of(row) if case.dtype == "f8"]
+        assert sum(values.check(row, case, DEVICE) for case in floats)
+
+
+@pytest.mark.parametrize("device", [DEVICE, "pretend:0"])
+def test_one_plan_serves_every_number(device, planned):
+    x = ax.array([1.0, -2.0], "f4", device=device)
+    x * 1.5
+    planned.reset_mock()
+    for number in (3.0, 0.0, -0.0, numpy.inf, numpy.nan, 0.1):
+        assert numpy.asarray(x * number).tobytes() == (numpy.float32([1, -2]) * number).tobytes()
+    assert not planned.called
+
+
+def test_numbers_that_change_the_plan_are_told_apart():
+    x, whole = on_device([4.0, -1.0], "f2"), on_device([7, -7], "i1")
+    for _ in range(2):
+        for zero in (0.0, -0.0):
+            assert ax.signbit(ax.where(x > 0, zero, x)).tolist() == [numpy.signbit(zero), True]
+        assert [(whole // n).tolist() for n in (2, 0, -1)] == [[3, -4], [0, 0], [-7, 7]]
+        assert [(whole < n).tolist() for n in (0, 1000)] == [[False, True], [True, True]]
+        assert [ax.sum(whole, dtype=kind).dtype for kind in ("f4", int, None)] == ["f4", int, int]
+
+
+def test_overlap_is_part_of_the_key():
+    for target, source in [(4, 0), (1, 0), (0, 1), (0, 0), (1, 0), (5, 4)] * 2:
+        want, got = numpy.arange(10.0), on_device(numpy.arange(10.0))
+        for x in (want, got):
+            x[target : target + 4] += x[source : source + 4]
+        close(got, want)
+
+
+def test_a_plan_checks_indices_and_matrices_each_time():
+    x, matrix = on_device([1.0, 2.0]), on_device([[2.0, 0], [0, 4]])
+    for _ in range(2):
+        assert x[on_device([1])].tolist() == [2]
+        x[on_device([0])] = 5.0
+        close(ax.linalg.inv(matrix), [[0.5, 0], [0, 0.25]])
+        with pytest.raises(IndexError, match="index 2 is out of bounds"):
+            x[on_device([2])]
+        with pytest.raises(IndexError, match="index -3 is out of bounds"):
+            x[on_device([-3])] = 5.0
+        with pytest.raises(numpy.linalg.LinAlgError):
+            ax.linalg.inv(matrix * 0)
+    assert x.tolist() == [5, 2]
+
+
+def test_a_planned_write_is_announced():
+    def f(w):
+        x = on_device([3.0, 3.0])
+        product = (w * x).sum()
+        x *= 2
+        return product
+
+    for _ in range(3):
+        assert ax.grad(f)(on_device([1.0, 1.0])).tolist() == [3, 3]
+
+
+def test_warnings_and_draws_happen_every_time():
+    z, ones = on_device([1j]), on_device(numpy.ones(1000))
+    for _ in range(3):
+        with pytest.warns(numpy.exceptions.ComplexWarning):
+            z.astype(float)
+    assert len({str(ax.nn.dropout(ones).tolist()) for _ in range(3)}) == 3
+
+
+def test_a_plan_keeps_no_operand_or_result_alive():
+    x = on_device([1.0, 2.0])
+    results = [x.var(), x.var()]
+    memories = [weakref.ref(placement_of(each).memory) for each in (x, *results)]
+    del x, results
+    assert [memory() for memory in memories] == [None] * 3
+
+
+def test_a_kernel_may_decline_a_call_that_it_took_before(register):
+    def square(x, out):
+        return NotImplemented if x[0] < 0 else numpy.copyto(out, x * x)
+
+    register(Counting(square=square))
+    assert [ax.square(on_device([n, n])).tolist() for n in (2.0, -3.0)] == [[4, 4], [9, 9]]
+
+
+@pytest.mark.parametrize(
+    "fill", [lambda out, value: NotImplemented, lambda out, value: numpy.full(1, value).view("u1")]
+)
+def test_a_fill_that_declines_or_returns_memory(register, fill):
+    backend = register(Counting(fill=fill))
+    for number in (7.0, 1.5):
+        assert (on_device([number]) + on_device(number)).tolist() == [2 * number]
+    assert backend.asked["fill", numpy.dtype(float)] == 1
+
+
+def test_kernels_may_go_by_the_names_of_the_first_release(register, no_fallback):
+    names = {"choose_by": "where", "first_max": "argmax", "first_min": "argmin"}
+    names["sorting_order"] = "argsort"
+
+    class Released(Counting):
+        def kernel(self, device, name, dtype):
+            is_new = name in names.values()
+            return None if is_new else super().kernel(device, names.get(name, name), dtype)
+
+    register(Released())
+    x = on_device([3, 1, 2])
+    results = ax.where(x > 1, x, 0), x.argmax(), x.argmin(), x.argsort()
+    assert [result.tolist() for result in results] == [[3, 0, 2], 0, 1, [1, 2, 0]]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows charges for every mapped page")
+def test_an_array_may_be_larger_than_the_hosts_memory(register):
+    register(Counting()).allocate = lambda device, count, dtype: None
+    size = 4 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    assert ax.empty(size, "u1", device=DEVICE)[::-2].size == size // 2
+
+
+def test_a_task_keeps_the_default_device_that_it_was_made_under():
+    async def create():
+        return ax.zeros(1).device, ax.add(1, [2]).device
+
+    async def main():
+        with ax.default_device(DEVICE):
+            task = asyncio.create_task(create())
+        return await task, await create()
+
+    assert asyncio.run(main()) == ((DEVICE, DEVICE), ("cpu", "cpu"))
