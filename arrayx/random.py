@@ -11,7 +11,7 @@ from typing import Any
 import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
-from arrayx_signatures.core._native import announce_draw, is_arrayx, layout_of
+from arrayx_signatures.core._native import announce_side_effect, is_arrayx, layout_of
 from arrayx_signatures.core.interop.classes import CountsNumpys
 from arrayx_signatures.core.interop.foreign import adapt, adapt_method
 from arrayx_signatures.core.rows import ax
@@ -28,7 +28,7 @@ SFC64 = constructor(numpy.random.SFC64, __name__)
 
 
 def _shuffle(shuffle: Callable[..., None], x: Any, *args: Any) -> None:
-    announce_draw()
+    announce_side_effect()
     if not is_arrayx(x):
         shuffle(x, *args)  # a list must arrive as itself, not as a copy with its arrays unwrapped
     else:

@@ -37,17 +37,18 @@ def is_fusable(
         return out.kind == "f"
     if name == "copy" and inputs[0].kind == "f" and out.kind in "iu":
         return out.kind == "i" and out.itemsize >= 4  # the others overflow as the compiler likes
-    return _can_evaluate(name, tuple(inputs))
+    return _can_evaluate(name, tuple(inputs), out)
 
 
 @functools.cache
-def _can_evaluate(name: str, dtypes: tuple[DType, ...]) -> bool:
+def _can_evaluate(name: str, dtypes: tuple[DType, ...], out: DType) -> bool:
     values = Expressions()
+    inputs = [values.term("load", dtype, detail=k) for k, dtype in enumerate(dtypes)]
     try:
-        evaluate(name, [values.term("load", dtype, detail=k) for k, dtype in enumerate(dtypes)])
+        result = evaluate(name, inputs)
     except DoesNotApply:
         return False
-    return True
+    return not (result.dtype.kind == "f" and out.kind in "iu")  # that cast may overflow
 
 
 def evaluate(name: str, inputs: Sequence[Term], exponent: float | None = None) -> Term:

@@ -244,7 +244,7 @@ class Batching(Level):
             self.switch_to_loop("")
         return False
 
-    def before_draw(self) -> None:
+    def before_side_effect(self) -> None:
         if self.may_loop:
             self.switch_to_loop("")
 

@@ -9,6 +9,7 @@ import contextlib
 import gc
 import io
 import itertools
+import mmap
 import operator
 import pickle
 import sys
@@ -93,9 +94,9 @@ def problem_with(call, x):
     """What a call on `x` does that is not accounted for, or None."""
     layout = layout_of(x)
     values, references = layout.tobytes(), sys.getrefcount(layout)
-    result = None
+    result, has_failed = None, True
     with Writes() as writes, contextlib.suppress(Exception):
-        result = call(x)
+        result, has_failed = call(x), False
     if sharing_of(x) != PRIVATE:
         return None
     if layout.tobytes() != values and not any(owner is x for owner in writes.owners):
@@ -105,6 +106,8 @@ def problem_with(call, x):
         theirs = layout_of(found) if is_arrayx(found) else found
         if not is_our_view and numpy.may_share_memory(theirs, layout):
             return f"gives an alias, of type {type(found).__name__}"
+    if has_failed:
+        return None  # NumPy leaks a reference on some errors
     result = found = theirs = None
     writes.owners.clear()
     if sys.getrefcount(layout) > references:
@@ -136,7 +139,7 @@ def attribute(name):
     return lambda first: getattr(first, name)
 
 
-# These rows of arrayx's own have only a body, which calls the others.
+# A row of arrayx's own has only a body, which calls these.
 ROWS = {name: op for name, op in ax.ops.items() if op.row.public and op.reference is not None}
 ROUTES = {
     **{f"arrayx.{name}": op for name, op in ROWS.items() if not name.startswith("ufunc.")},
@@ -152,7 +155,7 @@ ROUTES = {
     **{
         f"x.{name}": (method if callable(getattr(ax.ndarray, name)) else attribute)(name)
         for name in vars(ax.ndarray)
-        # `resize` and these may free the memory that the test looks at, and they expose it first.
+        # The first two expose the memory and then replace it, which the test could not follow.
         if name not in ("resize", "__setstate__", "__init__", "__new__", "__releasebuffer__")
     },
     "iteration": list,
@@ -164,8 +167,6 @@ ROUTES = {
     "nditer": lambda x: list(ax.nditer(x)),
     "pickle": lambda x: (pickle.dumps(x, 5, buffer_callback=(kept := []).append), kept),
 }
-# They reshape an array's own layout, or take it for a length.
-NOT_CALLED = ("ndarray.resize", "ndarray.setflags")
 
 
 @pytest.mark.parametrize("group", range(8))
@@ -174,10 +175,10 @@ def test_no_row_or_method_gives_an_alias_that_is_not_accounted_for(group, tmp_pa
     found = {
         name: problems[:2]
         for name, function in sorted(ROUTES.items())[group::8]
-        if not name.endswith(NOT_CALLED) and not takes_a_file(function)
+        if not takes_a_file(function)
         if (problems := problems_with(function))
     }
-    assert found == {}
+    assert not found, "\n".join(map(str, found.items()))
 
 
 def takes_a_file(function):
@@ -194,7 +195,7 @@ def test_no_sample_call_gives_an_alias_that_is_not_accounted_for():
             with warnings.catch_warnings(action="ignore"):
                 if problem := problem_with(lambda _: call(*arrays, np=np), arrays[position]):  # noqa: B023
                     found[call.label] = problem
-    assert found == {}
+    assert not found, "\n".join(map(str, found.items()))
 
 
 def test_the_walk_notices_each_kind_of_fault():
@@ -221,8 +222,6 @@ def test_ordinary_work_leaves_memory_private():
 
 
 def test_the_state_of_wrapped_memory_says_whether_it_can_be_taken_away():
-    import mmap
-
     block = mmap.mmap(-1, 24)
     for state, arrays in {
         EXPOSED: [numpy.ones(3), numpy.ones(6)[::2], numpy.frombuffer(bytes(24))],

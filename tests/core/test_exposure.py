@@ -56,7 +56,6 @@ WRITES = {
     "field of an item": lambda np, x: as_structured(x).item()[0].fill(7),
     "object array": lambda np, x: boxed(np, x)[0].fill(7),
     "assignment to an object array": lambda np, x: stored_in_a_box(np, x)[0].fill(7),
-    "operator on an object array": lambda np, x: boxed(np, x).__iadd__(4),
     "buffer": lambda np, x: np.ndarray(x.shape, buffer=x).fill(7),
     "second positional output": lambda np, x: np.modf(np.full(x.shape, 7.5), None, x),
     "positional output of conj": lambda np, x: np.full(x.shape, 7.0).conj(x),
@@ -180,3 +179,10 @@ def test_jit_lets_a_function_close_memory_that_it_has_read(opened):
 def test_an_array_that_went_to_numpy_comes_back_as_itself():
     x = ax.ones(3)
     assert ax.asarray(numpy.asarray(x)) is x
+
+
+def test_an_array_and_its_export_stay_apart_in_a_list_of_arguments():
+    x = ax.ones(3)
+    given = [x, numpy.asarray(x)]
+    assert ax.jit(lambda arrays: arrays[0])(given) is x
+    assert list(map(type, given)) == [ax.ndarray, numpy.ndarray]

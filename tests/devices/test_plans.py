@@ -69,6 +69,7 @@ def on_device(values, dtype=None):
     lambda np, a, i: np.where(a > 0.5, a, 0),
     lambda np, a, i: a.sum() + a.mean(0) + a.var(1),
     lambda np, a, i: a.argmax(1),
+    lambda np, a, i: np.flip(a.reshape(9)[2:]),
     lambda np, a, i: a @ a[0],
     lambda np, a, i: a[i] + a[i, i] + a[:, i].T,
     lambda np, a, i: np.linalg.slogdet(a).logabsdet,
@@ -152,6 +153,14 @@ def test_a_plan_checks_indices_and_matrices_each_time():
         with pytest.raises(numpy.linalg.LinAlgError):
             ax.linalg.inv(matrix * 0)
     assert x.tolist() == [5, 2]
+
+
+def test_a_planned_view_is_of_its_own_operand():
+    x = on_device(numpy.zeros((3, 4)))
+    for number, row in enumerate(x):
+        row.reshape(2, 2).swapaxes(0, 1)[0] = number
+        assert not ax.broadcast_to(row, (2, 4)).flags.writeable
+    assert x.tolist() == [[n, 0, n, 0] for n in range(3)]
 
 
 def test_a_planned_write_is_announced():

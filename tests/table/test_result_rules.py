@@ -30,9 +30,12 @@ def without_values(operand):
     return operand
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in PRIMITIVES if ax.ops[name].row.family is not Family.COLLECTIVE]
-)
+# These have no sample calls: one takes only dates, and the others only move their operand.
+UNSAMPLED = {"isnat", "transfer"}
+UNSAMPLED |= {name for name in PRIMITIVES if ax.ops[name].row.family is Family.COLLECTIVE}
+
+
+@pytest.mark.parametrize("name", [name for name in PRIMITIVES if name not in UNSAMPLED])
 def test_the_rule_agrees_with_the_function(name):
     op, compared = ax.ops[name], []
 

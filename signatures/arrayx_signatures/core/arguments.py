@@ -10,6 +10,7 @@ import numpy
 
 from ._native import (
     Level,
+    layout_of,
     ndarray,
     placement_of,
     values_of,
@@ -111,7 +112,9 @@ class PassedOn:
             first, *others = family.values()
             root = wrap(_base(first) if others else first)
             for plain in family.values():
-                self.arrays.append(view_of(root, plain) if others else root)
+                # A stand-in must be an object of its own, which `wrap` does not always give.
+                is_whole = not others and layout_of(root) is plain
+                self.arrays.append(root if is_whole else view_of(root, plain))
                 self._note(plain, self.arrays[-1])
 
     def _replace_in(self, container: Any) -> None:

@@ -27,9 +27,9 @@ from ._native import (
     new_owner,
     placement_of,
 )
-from .backend import Buffer, Memory
+from .backend import Buffer, Kernel, Memory
 from .devices import backend_of, find_kernel
-from .layout import same_view
+from .layout import reshaped, same_view
 
 CHEAP_TRANSFER = 1 << 16
 """Bytes that cost less to download than to leave out."""
@@ -132,20 +132,29 @@ def allocate(
 
 def upload(values: NDArray[Any], device: str, *, scalar: bool = False) -> ndarray:
     """A copy on a device, with the axes in the same order in memory."""
-    abandon_plan()
     dense = values if values.flags.forc else values.copy("K")
     array = allocate(device, dense.shape, dense.dtype, scalar=scalar, strides=dense.strides)
     placement, flat = placement_of(array), dense.ravel("K")
     # Unlike a transfer, a kernel does not wait for the device.
     fill = find_kernel(placement.backend, device, "fill", flat.dtype) if flat.size == 1 else None
-    returned: Memory = NotImplemented
-    if fill is not None:
-        returned = fill(out=placement.buffer(layout_of(array).reshape(1)), value=flat[0])
-    if returned is not NotImplemented and returned is not None:
-        placement.memory = returned
-    elif returned is NotImplemented and flat.size:
+    if flat.size and not (fill and _fills(fill, array, flat[0])):
+        abandon_plan()
         placement.backend.upload(placement.memory, 0, flat.view(numpy.uint8))
     return array
+
+
+def _fills(kernel: Kernel, array: ndarray, value: numpy.generic) -> bool:
+    """Write the one element of a new array, unless the kernel declines."""
+    placement, element = placement_of(array), reshaped(array, [1])
+    returned = kernel(out=placement.buffer(layout_of(element)), value=value)
+    if returned is NotImplemented:
+        return False
+    if returned is not None:
+        placement.memory = returned
+    if (observer := current_observer()) is not None:
+        holders = [] if returned is None else [placement]
+        observer.launched("fill", kernel, [], [element], {"value": value}, holders)
+    return True
 
 
 def is_aligned(array: ndarray) -> bool:

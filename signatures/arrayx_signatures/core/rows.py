@@ -197,7 +197,7 @@ class Row:
     def is_repeatable(self) -> bool:
         """Whether a device's plan for one call can serve for the next."""
         is_opaque = self.is_on_host or self.is_adapted or self.calls_back
-        return not (is_opaque or self.family in (Family.VIEW, Family.COLLECTIVE))
+        return not (is_opaque or self.family is Family.COLLECTIVE)
 
     def written(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """The arguments that a call changes."""

@@ -100,7 +100,7 @@ def array2string(
     """The elements as text, with control over every detail."""
 
 
-@host(reads=Reads.TEXT)
+@host(reads=Reads.TEXT, writes="max_line_width")  # NumPy subtracts from it in place
 def array_repr(
     arr: ArrayLike,
     max_line_width: int | None = None,

@@ -18,6 +18,7 @@ from .._native import (
     PRIVATE,
     CallPlan,
     NewArray,
+    NewView,
     Number,
     Op,
     Region,
@@ -27,6 +28,7 @@ from .._native import (
     is_numpy_scalar,
     layout_of,
     ndarray,
+    owner_of,
     placement_of,
     sharing_of,
     stands_for_scalar,
@@ -127,9 +129,10 @@ class Observer:
         blocks = [-1 if place is None else self.numbers.get(place, -1) for place in placements]
         sources = [self._source(*pair) for pair in zip(parts, blocks, strict=True)]
         written = self._written()
-        if not self.steps or written is None or NotImplemented in sources:
+        if written is None or NotImplemented in sources or (result is None and not self.steps):
             return None
-        if len(set(blocks)) < len(blocks):  # views of one new block would need one owner
+        new = [block for block in blocks if block in self.allocations]
+        if len(set(new)) < len(new):  # views of one new block would need one owner
             return None
         takes_any_numbers = self._free_numbers()
         backend, device = self.placement.backend, self.placement.device
@@ -145,10 +148,14 @@ class Observer:
         for position, operand in enumerate(self.operands):
             if part is operand:
                 return position
-        is_used = any(block in step.blocks() for step in self.steps)
-        if block not in self.allocations or not is_used or stands_for_scalar(part):
+        if block < 0 or stands_for_scalar(part):
             return NotImplemented
-        return NewArray(block, part) if part.flags.writeable else NotImplemented
+        if block < len(self.operands):
+            operand = self.operands[block]
+            is_view = type(part) is ndarray and owner_of(part) is owner_of(operand) and part.size
+            return NewView(block, operand, part) if is_view else NotImplemented
+        is_made = block in self.allocations and any(block in step.blocks() for step in self.steps)
+        return NewArray(block, part) if is_made and part.flags.writeable else NotImplemented
 
     def _written(self) -> tuple[int, ...] | None:
         """The operands that change; None unless a repeat can stop before any step with no harm."""
@@ -172,9 +179,10 @@ class Observer:
 
     def _free_numbers(self) -> bool:
         """Let the plan take any numbers, if it is one launch of a real ufunc's own kernel."""
-        op, (step, *others) = self.op, self.steps
-        if type(op) is not ufunc or others or step.name != op.row.name:
+        op = self.op
+        if type(op) is not ufunc or [step.name for step in self.steps] != [op.row.name]:
             return False
+        (step,) = self.steps
         if len(step.inputs) != op.nin or any(x.dtype.kind != "f" for x in step.inputs):
             return False
         if not all(is_arrayx(x) or numpy.isscalar(x) for x in self.args[: op.nin]):

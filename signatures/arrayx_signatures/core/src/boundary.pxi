@@ -18,7 +18,7 @@ cdef struct Summary:
     bint on_cpu
     bint deferred
     bint placed     # one that decides the result's device; only noted if there may be a default
-    bint flat       # a flatiter
+    bint flat       # a flatiter, which NumPy converts with no copy even when it means to make one
     bint numpy      # one of NumPy's arrays
     bint unknown    # an object that may override NumPy's functions, or be called back
     bint duck       # a duck array; only noted while there can be special arrays
@@ -39,7 +39,7 @@ cdef inline bint has_special(Summary* found) noexcept:
 
 
 cdef inline bint may_keep_views(Summary* found) noexcept:
-    return found.arrayx and (found.unknown or found.objects)
+    return found.arrayx and (found.unknown or found.objects or found.flat)
 
 
 cdef inline int note(ndarray array, Summary* found) except -1:
@@ -203,7 +203,6 @@ cdef int expose_behind(result, PyObject** args, Py_ssize_t count) except -1:
     if not is_exact_numpy(result) or holds_objects(result):
         return pass_gate(args, count, TO_EXPOSE)
     values = [<object>args[position] for position in range(count)]
-    values += [(<flatiter>value).base for value in values if type(value) is flatiter]
     for array in arrays_in(values):
         if spans_meet(owner(array).view, <cnp.ndarray>result):
             expose(array)

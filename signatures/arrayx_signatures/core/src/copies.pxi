@@ -30,7 +30,14 @@ cpdef element_of(ndarray array):
 
 cdef object element_at(ndarray array, key):
     """NumPy's element of a plain array. A structured one is a view, and an object may be."""
+    before_element(array)
+    return (<object>array.view)[key]
+
+
+cdef int before_element(ndarray array) except -1:
     before_read(array)
     if has_elements_that_alias(array.view):
         expose(array)
-    return (<object>array.view)[key]
+    if state.levels and cnp.PyArray_TYPE(array.view) == cnp.NPY_VOID and is_writable(array.view):
+        announce_side_effect()  # a write through it would be one
+    return 0

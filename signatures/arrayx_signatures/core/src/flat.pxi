@@ -68,9 +68,7 @@ cdef class flatiter:
 
     cdef object in_numpy(self):
         """NumPy's iterator, ready to give elements."""
-        before_read(self.base)
-        if has_elements_that_alias(self.base.view):
-            expose(self.base)
+        before_element(self.base)
         return self.position
 
     cdef object flat_indices(self, key):

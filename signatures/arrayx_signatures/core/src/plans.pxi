@@ -81,7 +81,7 @@ cdef class Key:
         self.add(view.ndim)
         self.add(
             (type(array) is Scalar) | array.stands_for_scalar << 1 | is_writable(view) << 2
-            | is_private(array) << 3 | cnp.PyArray_ISNOTSWAPPED(view) << 4
+            | cnp.PyArray_ISWRITEABLE(view) << 3 | cnp.PyArray_ISNOTSWAPPED(view) << 4 | is_private(array) << 5
         )
         for axis in range(view.ndim):
             self.add(view.shape[axis])
@@ -241,6 +241,23 @@ cdef class NewArray:
         return array if self.part is None else wrap_view(same_layout(self.part), array, self.scalar)
 
 
+@cython.final
+cdef class NewView:
+    """A result that is a view of an operand."""
+
+    cdef int position
+    cdef npy_intp offset
+    cdef cnp.ndarray layout
+
+    def __init__(self, position, ndarray operand not None, ndarray result not None):
+        self.position, self.offset = position, result.view.data - operand.view.data
+        self.layout = (<object>result.view).view()
+
+    cdef ndarray make(self, ndarray operand):
+        cdef cnp.ndarray like = self.layout
+        return wrap_view(new_view(like, like.ndim, like.shape, like.strides, operand.view.data + self.offset), operand)
+
+
 cdef inline object same_layout(cnp.ndarray layout):
     return new_view(layout, layout.ndim, layout.shape, layout.strides, layout.data)
 
@@ -256,7 +273,7 @@ cdef class CallPlan:
     cdef bint takes_any_numbers
 
     def __init__(self, backend, device, blocks, steps, written, results, gather, takes_any_numbers):
-        """`results` has a `NewArray`, an operand's position or None for each result."""
+        """`results` has a `NewArray`, a `NewView`, an operand's position or None for each result."""
         self.backend, self.device, self.blocks, self.steps, self.written = backend, device, blocks, steps, written
         self.results, self.gather, self.takes_any_numbers = results, gather, takes_any_numbers
 
@@ -267,7 +284,7 @@ cdef class CallPlan:
         cdef Py_ssize_t index
         for index in self.written:
             before_write(<ndarray>key.arrays[index])
-        for index in range(len(key.arrays)):
+        for index in range(len(key.arrays) if self.steps else 0):
             before_read(<ndarray>key.arrays[index])
             blocks[index] = key.placements[index].memory
             offsets.append(<size_t>(<ndarray>key.arrays[index]).view.data - <size_t>key.placements[index].start)
@@ -311,6 +328,8 @@ cdef class CallPlan:
     cdef object result(self, source, Key key, list blocks):
         if type(source) is NewArray:
             return (<NewArray>source).make(blocks[(<NewArray>source).block])
+        if type(source) is NewView:
+            return (<NewView>source).make(key.arrays[(<NewView>source).position])
         return None if source is None else key.arrays[source]
 
 

@@ -56,7 +56,7 @@ cdef object run_op(Op op, Call* call, bint may_route):
         bare = <PyObject**><char*>room
     held = unwrap_call(op, call, bare, &found)
     if op.draws and (state.levels or this_thread.observer != NULL):
-        announce_draw()
+        announce_side_effect()
     if has_special(&found) or (may_route and needs_routing(op, call, &found)):
         result = route(op, call, &found)
         if result is ON_HOST and type(op) is ufunc and is_for_jit(op, call):

@@ -54,8 +54,8 @@ cdef class Level:
         """Told of a write to memory older than the level. True keeps it from outer levels."""
         return False
 
-    def before_draw(self):
-        """Told of a random draw."""
+    def before_side_effect(self):
+        """Told of a step that each example must take for itself, such as a random draw."""
 
     def before_read(self, array):
         """Told, if the level batches, that Python is about to read one of its values."""
@@ -179,11 +179,11 @@ cdef Level level_among(values, Level best):
     return best
 
 
-cpdef int announce_draw() except -1:
+cpdef int announce_side_effect() except -1:
     """For a random draw, or any other step that must not be batched or repeated from a plan."""
     abandon_plan()
     for level in active_levels():
-        level.before_draw()
+        level.before_side_effect()
     return 0
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 
 from ...core import journal
-from ...core._native import PRIVATE, announce_draw, eagerly, layout_of, new_owner, values_of
+from ...core._native import PRIVATE, announce_side_effect, eagerly, layout_of, new_owner, values_of
 from ...core.communication import Group, Handle, Route, following_levels, hooks
 from ...core.devices import CPU
 from ...core.hints import Array
@@ -95,7 +95,7 @@ def receive_vector(x: Array, /, *, route: Route) -> Array:
 def group_for_call(group: Group | None, name: str) -> Group:
     """The group that a call is about to communicate in."""
     # A batched run that one rank abandoned later would repeat its transfers, so vmap loops now.
-    announce_draw()
+    announce_side_effect()
     if group is None:
         return hooks.world()
     if not isinstance(group, Group):

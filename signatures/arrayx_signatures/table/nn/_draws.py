@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 
-from ...core._native import announce_draw
+from ...core._native import announce_side_effect
 
 
 def require_probability(name: str, argument: str, p: float) -> None:
@@ -18,6 +18,6 @@ def uniform(name: str, rng: Any, shape: tuple[int, ...]) -> Any:
     """Doubles in [0, 1) on the host, from `rng`, or else from NumPy's global state."""
     if rng is not None and not isinstance(rng, numpy.random.Generator):
         raise TypeError(f"{name} needs a Generator as rng, such as random.default_rng(0)")
-    announce_draw()
+    announce_side_effect()
     source = numpy.random if rng is None else numpy.random.Generator(rng.bit_generator)
     return source.random(shape)
