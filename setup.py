@@ -20,6 +20,8 @@ FLAGS = (
     if sys.platform == "win32"
     else ["-O3", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-Wno-array-bounds"]
 )
+# Calls into Python go through one jump less, which shows on small arrays.
+FLAGS += ["-fno-plt"] if sys.platform == "linux" else []
 
 
 class BuildWithBytecode(build_ext):

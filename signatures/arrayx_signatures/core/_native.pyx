@@ -7,6 +7,7 @@ explains the ideas, and the list at the end is a good order to read the parts in
 cimport cython
 cimport numpy as cnp
 from cpython.buffer cimport PyBUF_FORMAT
+from cpython.dict cimport PyDict_GetItem
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.object cimport Py_EQ, Py_NE, Py_TYPE, PyObject, PyTypeObject
 from cpython.ref cimport Py_DECREF, Py_INCREF, Py_XDECREF, Py_XINCREF

@@ -384,7 +384,7 @@ cdef class ndarray:
 
     def __reduce__(self):
         # A pickle names only arrayx.asarray and NumPy's own format, so it outlives this class.
-        return ROWS["asarray"], (export(self, "pickling"),)
+        return op_named("asarray"), (export(self, "pickling"),)
 
     def __reduce_ex__(self, protocol):
         if protocol >= 5 and not self.flags.forc:
@@ -392,7 +392,7 @@ cdef class ndarray:
             order = numpy.argsort(self.strides)[::-1]
             dense = self.transpose(order.tolist())
             if dense.flags.c_contiguous:
-                return ROWS["transpose"], (dense, order.argsort().tolist())
+                return op_named("transpose"), (dense, order.argsort().tolist())
         return self.__reduce__()
 
     def __setstate__(self, state):
@@ -479,7 +479,7 @@ cdef object transposed(cnp.ndarray view):
 cdef object part_of(ndarray array, str name):
     cdef PyObject* argument = <PyObject*>array
     if type(array) is Scalar or not is_plain(array):
-        return ROWS[name](array)
+        return op_named(name)(array)
     if holds_numbers(array.view) and cnp.PyArray_ISCOMPLEX(array.view):
         return wrap_view(new_part(array.view, name == "imag"), array)
     if name == "real" and is_real(array.view):

@@ -16,7 +16,7 @@ cdef struct Summary:
     bint tracked    # one that a visible level follows
     bint on_device
     bint on_cpu
-    bint deferred
+    bint deferred   # one that is plain, but has no values yet
     bint placed     # one that decides the result's device; only noted if there may be a default
     bint flat       # a flatiter, which NumPy converts with no copy even when it means to make one
     bint numpy      # one of NumPy's arrays
@@ -43,23 +43,34 @@ cdef inline bint may_keep_views(Summary* found) noexcept:
 
 
 cdef inline int note(ndarray array, Summary* found) except -1:
-    cdef bint is_tracked = False, is_on_device = False
-    if may_have_storage(array):
-        is_tracked, is_on_device = level_of(array, None) is not None, not on_cpu(array)
     found.arrayx = True
-    found.tracked |= is_tracked
-    found.on_device |= is_on_device
-    found.on_cpu |= not is_on_device
-    found.objects |= holds_objects(array.view)
-    if state.default_devices:
-        found.placed |= has_chosen_place(array)
-    if found.purpose == TO_LOOK or is_tracked or is_on_device:
-        found.deferred |= state.claims and is_deferred(array)
-    elif found.purpose == TO_READ:
-        before_read(array)
-    else:
+    if holds_objects(array.view):
+        found.objects = True
+    if state.default_devices and has_chosen_place(array):
+        found.placed = True
+    if may_have_storage(array) and note_special(array, found):
+        return 0
+    found.on_cpu = True
+    if found.purpose == TO_EXPOSE:
         expose(array)
+    elif state.claims and found.purpose == TO_READ:
+        before_read(array)
+    elif state.claims and is_deferred(array):
+        found.deferred = True
     return 0
+
+
+cdef bint note_special(ndarray array, Summary* found) except -1:
+    cdef bint is_tracked = level_of(array, None) is not None
+    if not on_cpu(array):
+        found.on_device = True
+    elif is_tracked:
+        found.on_cpu = True
+    else:
+        return False
+    if is_tracked:
+        found.tracked = True
+    return True
 
 
 cdef inline bint is_python_number(value) noexcept:
@@ -88,7 +99,8 @@ cdef object unwrap_other(value, Summary* found, int depth):
         return value
     if is_exact_numpy(value):
         found.numpy = True
-        found.objects |= holds_objects(value)
+        if holds_objects(value):
+            found.objects = True
         return value
     if type(value) is Scalar:
         note(<ndarray>value, found)
@@ -110,8 +122,8 @@ cdef object unwrap_other(value, Summary* found, int depth):
         unwrap_sequence(list(value), found, depth)
     elif not (cnp.PyArray_IsAnyScalar(value) or isinstance(value, (type, cnp.dtype))):
         found.unknown = True
-        if state.levels or state.placements:
-            found.duck |= <bint>upper.duck_arrays.is_duck_type(type(value))
+        if (state.levels or state.placements) and upper.duck_arrays.is_duck_type(type(value)):
+            found.duck = True
     return value
 
 
@@ -190,7 +202,7 @@ cdef bint is_view_of(cnp.ndarray result, ndarray array) noexcept:
 
 cdef inline bint is_self_contained(result) noexcept:
     """Whether a result is of a kind that can hold no array, and is a view of none."""
-    if result is None or result is NotImplemented or cnp.PyArray_IsPythonScalar(result):
+    if is_double(result) or result is None or result is NotImplemented or cnp.PyArray_IsPythonScalar(result):
         return True
     if isinstance(result, cnp.generic):
         return not isinstance(result, cnp.flexible)  # text is among Python's scalars
@@ -202,10 +214,11 @@ cdef int expose_behind(result, PyObject** args, Py_ssize_t count) except -1:
     cdef ndarray array
     if not is_exact_numpy(result) or holds_objects(result):
         return pass_gate(args, count, TO_EXPOSE)
-    values = [<object>args[position] for position in range(count)]
-    for array in arrays_in(values):
-        if spans_meet(owner(array).view, <cnp.ndarray>result):
-            expose(array)
+    for position in range(count):
+        if is_array(<object>args[position]) or isinstance(<object>args[position], (list, tuple)):
+            for array in arrays_in((<object>args[position],)):
+                if spans_meet(owner(array).view, <cnp.ndarray>result):
+                    expose(array)
     return 0
 
 

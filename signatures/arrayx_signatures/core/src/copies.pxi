@@ -4,7 +4,7 @@ cdef ndarray blank_like(ndarray array, bint scalar):
     """Uninitialised memory for a copy of `array`."""
     cdef ndarray blank
     if placement(array) is not None or not holds_numbers(array.view):
-        blank = ROWS["empty_like"](array)
+        blank = op_named("empty_like")(array)
         return wrap_view(blank.view, blank, True) if scalar else blank
     if cnp.PyArray_IS_C_CONTIGUOUS(array.view):
         view = new_array(cnp.PyArray_TYPE(array.view), array.view.ndim, array.view.shape, NULL)

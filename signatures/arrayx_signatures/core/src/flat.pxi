@@ -49,7 +49,7 @@ cdef class flatiter:
     def __getitem__(self, key):
         if is_plain(self.base):
             return wrap(self.in_numpy()[to_numpy(key)])
-        return ROWS["take"](self.base, self.flat_indices(key))
+        return op_named("take")(self.base, self.flat_indices(key))
 
     def __setitem__(self, key, value):
         cdef Summary found = new_summary(TO_EXPOSE if holds_objects(self.base.view) else TO_READ)
@@ -58,7 +58,7 @@ cdef class flatiter:
             before_write(self.base)
             self.position[to_numpy(key)] = bare
         else:
-            ROWS["put"](self.base, self.flat_indices(key), value)
+            op_named("put")(self.base, self.flat_indices(key), value)
 
     def __delitem__(self, key):
         raise TypeError("Cannot delete iterator elements")

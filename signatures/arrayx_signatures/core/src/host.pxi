@@ -1,15 +1,21 @@
 # The last step of a call: the CPU backend's shortcut, or else its function, on NumPy's views.
 
+cdef inline object view_to_read(value):
+    """The view of an array that is known to be plain; anything else as it is."""
+    if not is_array(value):
+        return value
+    if state.claims:
+        before_read(<ndarray>value)
+    return (<ndarray>value).view
+
+
 cdef inline object bare_operand(value):
     """The view of a plain array; anything else is for a shortcut to accept or decline."""
-    if is_array(value) and is_plain(<ndarray>value):
-        before_read(<ndarray>value)
-        return (<ndarray>value).view
-    return value
+    return value if is_special_array(value) else view_to_read(value)
 
 
 cdef inline bint is_special_array(value) except -1:
-    return is_array(value) and not is_plain(<ndarray>value)
+    return is_array(value) and may_have_storage(<ndarray>value) and not is_plain(<ndarray>value)
 
 
 cdef inline UfuncShortcut loops_of(ufunc op):
@@ -26,7 +32,7 @@ cdef inline object run_loops(ufunc op, first, second, out):
         before_write(<ndarray>out)
     elif out is not None and (is_array(out) or state.levels or state.claims):
         return NotImplemented
-    result = loops_of(op).apply(bare_operand(first), bare_operand(second), bare_operand(out))
+    result = loops_of(op).apply(view_to_read(first), view_to_read(second), view_to_read(out))
     if result is NotImplemented:
         return result
     if out is not None:
@@ -37,14 +43,20 @@ cdef inline object run_loops(ufunc op, first, second, out):
 cdef inline object unwrap_call(Op op, Call* call, PyObject** bare, Summary* found):
     """Fill `bare` with the arguments for NumPy. Returns what keeps the new objects among them alive."""
     cdef Py_ssize_t position
+    cdef bint is_usual = op.receiver is None and op.passes_on >= call.count
     held = None
     for position in range(call.total):
+        if is_usual and Py_TYPE(<object>call.args[position]) == <PyTypeObject*>ndarray:
+            note(<ndarray>call.args[position], found)
+            bare[position] = <PyObject*>(<ndarray>call.args[position]).view
+            continue
         given = <object>call.args[position]
         if position == 0 and op.receiver is not None:
             value = getattr(given, op.receiver, given)
         elif op.passes_on <= position < call.count:
             value = given
-            found.tracked |= level_of(value, None) is not None
+            if level_of(value, None) is not None:
+                found.tracked = True
         else:
             value = unwrap(given, found, 0)
         bare[position] = <PyObject*>value

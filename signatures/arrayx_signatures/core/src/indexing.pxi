@@ -88,12 +88,13 @@ cdef object get_item(ndarray array, key):
             return element_of(wrap_view(selected_view(array.view, &chosen), array))
         if not holds_numbers(array.view):
             return element_at(array, key)
-        before_read(array)
+        if state.claims:
+            before_read(array)
         return new_scalar(cnp.PyArray_TYPE(array.view), chosen.data)
     cdef PyObject* args[2]
     args[:] = [<PyObject*>array, <PyObject*>key]
     cdef Call call = new_call(args, 2, NULL)
-    return run_op(<Op>ROWS["getitem"], &call, True)
+    return run_op(op_named("getitem"), &call, True)
 
 
 cdef int set_item(ndarray array, key, value) except -1:
@@ -121,7 +122,7 @@ cdef int set_item(ndarray array, key, value) except -1:
         elif cnp.PyArray_ISOBJECT(array.view) or cnp.PyArray_CheckAnyScalar(value):
             (<object>array.view)[key] = value
             return 0
-    ROWS["setitem"](array, key, value)
+    op_named("setitem")(array, key, value)
     return 0
 
 

@@ -183,14 +183,14 @@ cdef object power(ndarray array, exponent, bint augmented):
         cheaper = "sqrt"
     if cheaper is not None:
         out = array if augmented and type(array) is ndarray and not array.stands_for_scalar else None
-        result = try_loops(<ufunc>ROWS[cheaper], array, None, out)
+        result = try_loops(<ufunc>op_named(cheaper), array, None, out)
         if result is NotImplemented and (not is_plain(array) or is_worth_offering(array, None, out)):
-            result = ROWS[cheaper](array) if out is None else ROWS[cheaper](array, out=out)
+            result = op_named(cheaper)(array) if out is None else op_named(cheaper)(array, out=out)
         if result is not NotImplemented:
             return keep_zero_d(result, array)
     elif cnp.PyArray_ISBOOL(array.view) and type(exponent) is int and not augmented:
         if is_plain(array):
             return keep_zero_d(wrap(peek(array) ** exponent), array)
         if exponent == 2 and type(array) is ndarray:
-            return keep_zero_d(ROWS["square"](array), array)
+            return keep_zero_d(op_named("square")(array), array)
     return in_place(POW, array, exponent) if augmented else binary(POW, array, exponent)

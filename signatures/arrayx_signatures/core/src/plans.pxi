@@ -80,8 +80,9 @@ cdef class Key:
         self.add(cnp.PyArray_TYPE(view) * ALIGNMENT + <size_t>view.data % ALIGNMENT)
         self.add(view.ndim)
         self.add(
-            (type(array) is Scalar) | array.stands_for_scalar << 1 | is_writable(view) << 2
-            | cnp.PyArray_ISWRITEABLE(view) << 3 | cnp.PyArray_ISNOTSWAPPED(view) << 4 | is_private(array) << 5
+            <int>(type(array) is Scalar) + 2 * <int>array.stands_for_scalar + 4 * <int>is_private(array)
+            + 8 * <int>is_writable(view) + 16 * <int>cnp.PyArray_ISWRITEABLE(view)
+            + 32 * <int>cnp.PyArray_ISNOTSWAPPED(view)
         )
         for axis in range(view.ndim):
             self.add(view.shape[axis])

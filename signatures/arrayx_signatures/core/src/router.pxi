@@ -75,7 +75,8 @@ cdef inline bint needs_routing(Op op, Call* call, Summary* found) except -1:
     """Whether a call with no special operand is still more than the host's."""
     return (
         op.function is None or op.forces_body or found.duck or may_call_tracked_code(op, found)
-        or is_for_jit(op, call) or names_a_place(op, call, found)
+        or (state.recorders and is_for_jit(op, call))
+        or ((state.default_devices or op.takes_device) and names_a_place(op, call, found))
     )
 
 
@@ -150,7 +151,7 @@ cdef object run_body(Op op, Call* call, tuple args, dict kwargs, Summary* found)
 cpdef store(ndarray target, tuple indices, value, int mode):
     """Write `value` to `target`, or to `target[indices]` if there are integer index arrays."""
     if state.placements and type(value) is Scalar and on_cpu(<ndarray>value) and not on_cpu(target):
-        value = ROWS["transfer"](value, device_name=target.device)
+        value = op_named("transfer")(value, device_name=target.device)
     if writes_are_watched():
         announce_write(target)
     cdef Level level = level_of(value, level_of(target, None))
@@ -171,7 +172,7 @@ cpdef store(ndarray target, tuple indices, value, int mode):
             return None
     if type(target) is Scalar:  # NumPy would get its value, not its memory
         target = wrap_view(target.view, target)
-    return ROWS["store"](target, value, *indices, mode=mode)
+    return op_named("store")(target, value, *indices, mode=mode)
 
 
 # The tests that choose between the steps

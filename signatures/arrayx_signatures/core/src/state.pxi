@@ -55,6 +55,12 @@ cdef object ROWS = lazy.Registry()  # every op, by the name of its row
 cdef dict ROW_FOR_NUMPY = {}        # and by NumPy's function
 
 
+cdef inline Op op_named(str name):
+    """`ROWS[name]`, which for a subclass of dict is slow to write that way."""
+    cdef PyObject* op = PyDict_GetItem(ROWS, name)
+    return ROWS[name] if op == NULL else <Op>op
+
+
 @cython.final
 cdef class DefaultDevice:
     """A choice of any device but the CPU. It counts for as long as some context can see it."""
