@@ -67,6 +67,7 @@ RECORDS = {
     **each(
         "fabs cbrt floor ceil trunc rint spacing deg2rad radians rad2deg degrees modf frexp", "f(a)"
     ),
+    "tanh_slope": "f(a, p)",
     "arccosh": "C f(2 + p + 0.1 * a)",
     **each(
         "add subtract multiply divide", "C f(a, v); f(2, a); f(s, p); f(a, b, out=a, where=mask)"

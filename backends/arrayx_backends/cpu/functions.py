@@ -99,6 +99,7 @@ FUNCTIONS |= {
     "scale": _factors.scale,
     "unscale": _factors.unscale,
     "share": _factors.share,
+    "tanh_slope": _factors.tanh_slope,
     "prims.where": numpy.where,
     "prims.round": lambda a, *, decimals: numpy.round(a, decimals).copy("K"),
     "special.psi_derivative": _polygamma,

@@ -216,11 +216,15 @@ def _over_cosh_squared(g: Any, x: Any) -> Any:
         return scale(4 * g, decay / ax.square(1 + decay))
     if carries_derivative(x):  # the faster form below has a slope that cancels near zero
         return unscale(g, 1 + ax.square(ax.sinh(x)))
-    growth = ax.exp(x)  # unlike sinh, it has vector loops, and fuses
-    return unscale(g, ax.square(0.5 * growth + 0.5 / growth))
+    return ax.tanh_slope(g, ax.exp(x))  # unlike sinh, exp has vector loops, and fuses
 
 
 pointwise(ax.tanh, x=_over_cosh_squared)
+pointwise(
+    ax.tanh_slope,
+    x1=lambda g, x2: ax.tanh_slope(g, x2),
+    x2=lambda g, x2, out: scale(g, -2 * out * ax.tanh(ax.log(x2)) / x2),
+)
 pointwise(
     ax.arcsinh,
     x=lambda g, x, out: unscale(g, ax.cosh(out) if x.dtype.kind == "c" else ax.hypot(1, x)),

@@ -82,6 +82,10 @@ cpdef as_followed(result):
     """`result` as an array that a tracer can hang on; None if it holds integers or truth values."""
     if is_array(result):
         return result if needs_derivative((<ndarray>result).view.descr) else None
+    if is_double(result):  # the commonest scalar, for which NumPy's conversion is slow
+        element = new_array(cnp.NPY_DOUBLE, 0, NULL, NULL)
+        (<double*>element.data)[0] = result
+        return wrap_memory(element, PRIVATE, True)
     if isinstance(result, cnp.generic):
         return wrap_memory(cnp.PyArray_FROM_O(result), PRIVATE, True) if needs_derivative(result.dtype) else None
     return wrap(result) if needs_derivative(getattr(result, "dtype", OBJECT)) else None

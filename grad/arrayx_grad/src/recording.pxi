@@ -1,6 +1,11 @@
 # The forward pass of reverse mode: a flat list of nodes, none of which holds an array
 # unless a formula needs its values.
 
+cdef extern from "Python.h":
+    # For the lists of nodes and edges. It cannot see those, so it would walk the lists for nothing.
+    void hide_from_collector "PyObject_GC_UnTrack" (object)
+
+
 cdef enum:
     # Kinds of node
     PRIMITIVE
@@ -98,7 +103,7 @@ cdef class Tape(Level):
         cdef bint on_cpu = owner(array).storage is None or owner(array).storage.placement is None
         cdef bint plain = on_cpu and level_of(array, None) is None
         if plain and array.view.ndim == 0 and holds_numbers(array.view) and not is_deferred(array):
-            return (<object>array.view)[()]
+            return new_scalar(cnp.PyArray_TYPE(array.view), array.view.data)
         if is_private(array):
             return save(array)
         if plain:
@@ -198,6 +203,8 @@ cdef class Tape(Level):
             for need in range(len(edge.arguments)):
                 value = edge.arguments[need]
                 edge.arguments[need] = self.source_of(value) if self.region else self.keep(value)
+            hide_from_collector(edge.arguments)
+        hide_from_collector(inputs)
         self.nodes.append(node)
         return result
 
@@ -219,6 +226,7 @@ cdef class Tape(Level):
         cdef Edge source = self.edge_to(value)
         node.kind, node.mode = WRITE, mode
         node.inputs = [] if source is None else [source]
+        hide_from_collector(node.inputs)
         node.indices = self.keep(indices) if indices else indices
         cdef bint is_copy = track is None and mode == FILL and place is None
         if self.region and (is_copy or (track is not None and track.region == self.region)):

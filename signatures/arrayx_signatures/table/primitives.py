@@ -34,6 +34,11 @@ def share(x1: ArrayLike, x2: ArrayLike, /, out: Out = None) -> Result:
     """The part that `x1` has in the maximum of the two: 1, 0, or a half at a tie."""
 
 
+@rows.elementwise()
+def tanh_slope(x1: ArrayLike, x2: ArrayLike, /, out: Out = None) -> Result:
+    """`x1` times the slope of tanh at log(x2), in one pass over memory. It is zero if `x1` is."""
+
+
 @prims.primitive(Family.ELEMENTWISE, gives=_results.where)
 def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x` where `condition` holds, else `y`."""

@@ -3,6 +3,7 @@
  *   scale(a, b)    a * b, but zero if either is, even against an infinity or a NaN
  *   unscale(a, b)  a / b, but zero if a is
  *   share(a, b)    a's part in maximum(a, b): 1, 0, or a half at a tie, which two NaNs are too
+ *   tanh_slope(a, b)  a / cosh(x)**2 for a real b = exp(x), but zero if a is
  */
 #ifndef ARRAYX_FACTORS_H
 #define ARRAYX_FACTORS_H
@@ -44,6 +45,11 @@
     AX_BINARY_LOOP(T, scale_##name)                                                        \
     AX_BINARY_LOOP(T, unscale_##name)                                                      \
     AX_BINARY_LOOP(T, share_##name)                                                        \
+    static inline T tanh_slope_##name(T a, T b) {                                          \
+        const T cosh = (T)0.5 * b + (T)0.5 / b;                                            \
+        return unscale_##name(a, cosh * cosh);                                             \
+    }                                                                                      \
+    AX_BINARY_LOOP(T, tanh_slope_##name)                                                   \
                                                                                            \
     typedef struct { T re, im; } name##_pair;                                              \
     static inline name##_pair scale_c##name(name##_pair a, name##_pair b) {                \
@@ -86,5 +92,12 @@ static void *ax_factor_data[6];
 AX_FACTOR_UFUNC(scale)
 AX_FACTOR_UFUNC(unscale)
 AX_FACTOR_UFUNC(share)
+
+static PyObject *ax_make_tanh_slope(void) {
+    static PyUFuncGenericFunction loops[] = {tanh_slope_float_loop, tanh_slope_double_loop,
+                                             tanh_slope_wide_loop};
+    return PyUFunc_FromFuncAndData(loops, ax_factor_data, ax_factor_types, 3, 2, 1, PyUFunc_None,
+                                   "tanh_slope", NULL, 0);
+}
 
 #endif

@@ -7,9 +7,9 @@ cdef inline bint may_have_storage(ndarray array) noexcept:
     return array.storage is not None or array.root.storage is not None or array.root.root is not None
 
 
-cdef inline bint is_plain(ndarray array) except -1:
+cdef inline bint is_plain(ndarray array) noexcept:
     """Whether it is on the CPU and no level sees it. NumPy may then have its view, past the gates."""
-    return not may_have_storage(array) or (on_cpu(array) and level_of(array, None) is None)
+    return not may_have_storage(array) or (not is_tracked(array) and on_cpu(array))
 
 
 cdef ndarray set_placement(ndarray array, placement):

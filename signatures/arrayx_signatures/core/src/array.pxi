@@ -20,6 +20,8 @@ cdef class ndarray:
     def __dealloc__(self):
         if self.memory.claims != NULL:
             orphan_claims(self)
+        if self.storage is not None and self.storage.placement is not None:
+            state.placements -= 1
         shelve(<PyObject*>self.view)
         if self.root is None and self.view is not None and (self.memory.sharing != PRIVATE or holds_objects(self.view)):
             free_gradually(self)

@@ -60,15 +60,15 @@ cdef inline int note(ndarray array, Summary* found) except -1:
     return 0
 
 
-cdef bint note_special(ndarray array, Summary* found) except -1:
-    cdef bint is_tracked = level_of(array, None) is not None
+cdef inline bint note_special(ndarray array, Summary* found) noexcept:
+    cdef bint is_followed = is_tracked(array)
     if not on_cpu(array):
         found.on_device = True
-    elif is_tracked:
+    elif is_followed:
         found.on_cpu = True
     else:
         return False
-    if is_tracked:
+    if is_followed:
         found.tracked = True
     return True
 

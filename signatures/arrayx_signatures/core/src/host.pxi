@@ -14,7 +14,7 @@ cdef inline object bare_operand(value):
     return value if is_special_array(value) else view_to_read(value)
 
 
-cdef inline bint is_special_array(value) except -1:
+cdef inline bint is_special_array(value) noexcept:
     return is_array(value) and may_have_storage(<ndarray>value) and not is_plain(<ndarray>value)
 
 

@@ -109,11 +109,15 @@ cdef object route(Op op, Call* call, Summary* found):
 
 
 cdef object to_transform(Op op, Call* call, tuple args, dict kwargs, Summary* found):
+    cdef Level level = None
+    cdef Py_ssize_t position
     if op.body is not None:
         return run_body(op, call, args, kwargs, found)
     if op.is_canonical and (type(op) is not ufunc or is_bare(<ufunc>op, call)):
-        if (level := level_among(args, None)) is not None:
-            return (<Level>level).process(op, args, kwargs)
+        for position in range(call.count):
+            level = level_of(<object>call.args[position], level)
+        if level is not None:
+            return level.process(op, args, kwargs)
     kwargs = kwargs or {}
     if (result := upper.options.simplify(op, args, kwargs)) is not NotImplemented:
         return result

@@ -98,9 +98,6 @@ cdef class Tracer:
 cdef class Storage:
     """Held by an array that owns tracked or device memory, or by a transform's argument."""
 
-    def __dealloc__(self):
-        state.placements -= self.placement is not None
-
 
 cdef inline Level innermost_of_thread():
     return None if this_thread.innermost == NULL else <Level>this_thread.innermost
@@ -147,19 +144,34 @@ cdef Tracer find_tracer(ndarray array, Level level):
     return None
 
 
+cdef inline PyObject* innermost_on(PyObject* value, PyObject* best) noexcept:
+    """`level_of` on borrowed references. It runs several times for each tracked operation."""
+    cdef PyObject* none = <PyObject*>None
+    cdef PyObject* array = value if is_array(<object>value) else none
+    cdef PyObject* tracer
+    cdef PyObject* level
+    while array != none:
+        tracer = none if (<ndarray>array).storage is None else <PyObject*>(<ndarray>array).storage.tracers
+        if tracer != none and is_stale(<Tracer>tracer):
+            tracer = <PyObject*>(<ndarray>array).storage.tracers if keeps_storage(<ndarray>array) else none
+        while tracer != none:
+            level = <PyObject*>(<Tracer>tracer).level
+            if (<Level>level).depth < this_thread.ceiling and not is_stale(<Tracer>tracer):
+                if best == none or (<Level>level).depth > (<Level>best).depth:
+                    best = level
+                break
+            tracer = <PyObject*>(<Tracer>tracer).next
+        array = <PyObject*>(<ndarray>array).root
+    return best
+
+
 cdef Level level_of(value, Level best):
     """The innermost visible level on `value`, or `best` if that is further in."""
-    cdef ndarray array = <ndarray>value if is_array(value) else None
-    cdef Tracer tracer
-    while array is not None:
-        if keeps_storage(array):
-            tracer = array.storage.tracers
-            while tracer is not None and (tracer.level.depth >= this_thread.ceiling or is_stale(tracer)):
-                tracer = tracer.next
-            if tracer is not None and (best is None or tracer.level.depth > best.depth):
-                best = tracer.level
-        array = array.root
-    return best
+    return <Level>innermost_on(<PyObject*>value, <PyObject*>best)
+
+
+cdef inline bint is_tracked(ndarray array) noexcept:
+    return innermost_on(<PyObject*>array, <PyObject*>None) != <PyObject*>None
 
 
 cdef Level batch_level_of(ndarray array):

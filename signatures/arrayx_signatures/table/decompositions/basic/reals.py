@@ -39,6 +39,7 @@ decomposes("fmod")(lambda x, y: ax.copysign(ax.remainder(abs(x), abs(y)), x))
 
 decomposes("scale", "fc")(lambda x, y: where((x == 0) | (y == 0), 0, x * y))
 decomposes("unscale", "fc")(lambda x, y: where(x == 0, 0, x / y))
+decomposes("tanh_slope")(lambda g, growth: ax.unscale(g, ax.square(0.5 * growth + 0.5 / growth)))
 
 
 @decomposes("share", "fc")
