@@ -177,7 +177,9 @@ def generated_files() -> dict[str, str]:
                 "from arrayx_grad.checking import check_grads as check_grads",
             ]
         ),
-        "docs/mindspore.md": catalog.page("Written by tools/generate.py from tests/support/catalog."),
+        "docs/mindspore.md": catalog.page(
+            "Written by tools/generate.py from tests/support/catalog."
+        ),
         "docs/nn-operations.md": reference_page(of_nn=True),
         "docs/operations.md": reference_page(of_nn=False),
         "signatures/arrayx_signatures/core/_methods.pyi": methods_stub(),

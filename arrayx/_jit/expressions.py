@@ -54,7 +54,7 @@ def _can_evaluate(name: str, dtypes: tuple[DType, ...], out: DType) -> bool:
 def evaluate(name: str, inputs: Sequence[Term], exponent: float | None = None) -> Term:
     """The result of an instruction, which may have yet to be cast."""
     first, *others = inputs
-    if exponent is not None:
+    if exponent in _POWERS:
         return _POWERS[exponent](first)
     if name == "copy":
         return first

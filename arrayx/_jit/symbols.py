@@ -10,12 +10,13 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from arrayx_signatures.core._native import ufunc_for
 from arrayx_signatures.core.decompositions import DoesNotApply, decompose
+from arrayx_signatures.core.rows import ax
 from arrayx_signatures.core.specs import loop_of, promoted
 
 from .instructions import DType
 from .terms import BOOL, Term
 
-Evaluate = Callable[[str, Sequence[Term]], Term]
+Evaluate = Callable[..., Term]
 
 
 def traced(name: str, inputs: Sequence[Term], evaluate: Evaluate) -> Term:
@@ -48,7 +49,9 @@ class Symbol(NDArrayOperatorsMixin):
         if method != "__call__" or options or op.nout > 1:
             raise DoesNotApply
         *dtypes, result = loop_of(op, inputs)
-        term = self.evaluate(op.row.name, list(map(self._as, inputs, dtypes)))
+        is_power = op is ax.power and result.kind == "f" and type(inputs[1]) is not Symbol
+        exponent = inputs[1] if is_power else None
+        term = self.evaluate(op.row.name, list(map(self._as, inputs, dtypes)), exponent)
         return Symbol(term.cast(result), self.evaluate)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Symbol:

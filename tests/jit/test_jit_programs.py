@@ -10,7 +10,9 @@ from arrayx._conformance import cases, values
 from arrayx._conformance.calls import calls_of
 from arrayx._conformance.records import RECORDS
 from arrayx._jit import execution
+from arrayx._jit.expressions import is_fusable
 from arrayx._jit.instructions import POSITIONS
+from arrayx_signatures.core.decompositions import decomposes
 from arrayx_signatures.core.devices import current_device
 from arrayx_signatures.core.kernel_ir import REDUCTIONS
 from checks import close, outcome
@@ -151,3 +153,19 @@ def test_each_fusable_row_runs_in_a_kernel(compiling, launches, monkeypatch, row
     options |= {"keepdims": False} if options else {}
     close(ax.jit(lambda *x: op(*x, **options))(*operands), op.reference(*operands, **options))
     assert launches.called
+
+
+@pytest.mark.parametrize(
+    ("formula", "fuses"),
+    [
+        (lambda x: -2 * ax.sin(x / 2) ** 2, True),
+        (lambda x: x**2.5, False),
+        (lambda x: ax.arctan(x), False),
+        (lambda x: x if x > 0 else -x, False),
+        (lambda x: x.reshape(-1), False),
+    ],
+)
+def test_which_decompositions_fuse(formula, fuses, request):
+    decomposes(request.node.name)(formula)
+    double = numpy.dtype(float)
+    assert is_fusable(request.node.name, [double], double) == fuses
