@@ -9,7 +9,7 @@ import numpy
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from arrayx_signatures.core._native import ufunc_for
-from arrayx_signatures.core.decompositions import DoesNotApply, decompose
+from arrayx_signatures.core.decompositions import DoesNotApply, decompose, may_fuse
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.core.specs import loop_of, promoted
 
@@ -21,6 +21,8 @@ Evaluate = Callable[..., Term]
 
 def traced(name: str, inputs: Sequence[Term], evaluate: Evaluate) -> Term:
     """The term that the row's decomposition gives. Raises DoesNotApply if there is none."""
+    if not may_fuse(name, inputs[-1].dtype):
+        raise DoesNotApply
     result = decompose(name, inputs[-1].dtype, *[Symbol(term, evaluate) for term in inputs])
     if type(result) is not Symbol:
         raise DoesNotApply

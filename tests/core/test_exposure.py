@@ -157,6 +157,7 @@ def test_jit_writes_to_a_buffer_that_only_a_temporary_wraps():
     [
         "block = mmap.mmap(-1, 800_000); x = np.ndarray(100_000, buffer=block)",
         "block = mmap.mmap(-1, 800_000); x = numpy.ndarray(100_000, buffer=block)[::-1]",
+        "block = mmap.mmap(-1, 800_000); x = np.from_dlpack(numpy.ndarray(100_000, buffer=block))",
         "m = numpy.memmap(tempfile.TemporaryFile(), float, shape=100_000); block = m._mmap"
         "; x = np.asarray(m)",
     ],

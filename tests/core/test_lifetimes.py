@@ -92,10 +92,26 @@ def force(u, k):
     u *= k
 
 
-@pytest.mark.parametrize("steps", [diffuse, react, force])
-def test_checkpoint_needs_no_more_memory_than_none_for_steps_in_place(steps):
+def advect(u, k):
+    v = ax.zeros_like(u)
+    for _ in range(20):
+        v += k * (ax.roll(u, 1) - u)
+        u += 0.1 * v
+
+
+def diffuse_through_a_buffer(u, k):
+    for _ in range(20):
+        change = ax.zeros(u.shape)
+        change[1:-1] = u[2:] - 2 * u[1:-1] + u[:-2]
+        u += k * change
+
+
+@pytest.mark.parametrize("is_exposed", [False, True])
+@pytest.mark.parametrize("steps", [diffuse, react, force, advect, diffuse_through_a_buffer])
+def test_checkpoint_needs_no_more_memory_than_none_for_steps_in_place(steps, is_exposed):
     def loss(k, wrap):
-        u = ax.linspace(0, 1, 10_000) ** 2 * (1 + k)
+        u = ax.asarray(numpy.zeros(10_000)) if is_exposed else ax.zeros(10_000)
+        u[:] = ax.linspace(0, 1, 10_000) ** 2 * (1 + k)
         for _ in range(10):
             wrap(steps)(u, k)
         return (u * u).sum()
@@ -106,6 +122,35 @@ def test_checkpoint_needs_no_more_memory_than_none_for_steps_in_place(steps):
     assert peak_bytes(lambda: slopes.append(ax.grad(loss)(0.2, ax.checkpoint))) < allowed
     difference = (loss(0.2 + 1e-6, lambda f: f) - loss(0.2 - 1e-6, lambda f: f)) / 2e-6
     close(slopes, [difference] * 2, rtol=1e-5)
+
+
+@pytest.mark.parametrize("adds", [False, True])
+def test_a_checkpoint_sees_numpy_write_a_boundary_between_steps(adds):
+    def loss(k, wrap):
+        memory = numpy.linspace(0, 1, 8)
+        u = ax.asarray(memory)
+
+        def steps():
+            for step in range(6):
+                u[1:-1] += k * u[2:] * u[:-2]
+                memory[0] = step
+                if adds:
+                    u[:] += k * ax.array([0, 1, 1, 1, 1, 1, 1, 0.0])
+
+        wrap(steps)()
+        return (u[1:] ** 2).sum()
+
+    close(ax.grad(loss)(0.1, ax.checkpoint), ax.grad(loss)(0.1, lambda f: f), rtol=1e-12)
+
+
+def test_a_checkpoint_keeps_the_constants_beside_what_it_joins():
+    def f(x):
+        joined = ax.concatenate([ax.full(2, 3.0), x, x])
+        listed = ax.array([x[0], 5.0, x[1]])
+        return (joined * joined[::-1]).sum() + listed.prod()
+
+    x = ax.array([1.0, 2.0])
+    assert ax.grad(ax.checkpoint(f))(x).tolist() == [6 + 4 + 10, 6 + 2 + 5]
 
 
 def test_checkpoints_that_each_write_one_row_do_not_copy_the_whole():

@@ -177,6 +177,8 @@ def test_a_planned_write_is_announced():
 def test_warnings_and_draws_happen_every_time():
     z, ones = on_device([1j]), on_device(numpy.ones(1000))
     for _ in range(3):
+        with pytest.warns(RuntimeWarning, match="overflow"):
+            ax.maximum(ones.astype("f4"), 1e300)
         with pytest.warns(numpy.exceptions.ComplexWarning):
             z.astype(float)
     assert len({str(ax.nn.dropout(ones).tolist()) for _ in range(3)}) == 3
@@ -225,9 +227,53 @@ def test_kernels_may_go_by_the_names_of_the_first_release(register, no_fallback)
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows charges for every mapped page")
 def test_an_array_may_be_larger_than_the_hosts_memory(register):
-    register(Counting()).allocate = lambda device, count, dtype: None
+    idle = register(Counting())
+    idle.allocate = idle.buffer = lambda *description: None
+    idle.kernel = lambda *name: lambda *inputs, **parameters: None
     size = 4 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    assert ax.empty(size, "u1", device=DEVICE)[::-2].size == size // 2
+    x = ax.empty((4, size // 16), "f4", device=DEVICE)
+    copies = x.copy(), x.T.ravel(), ax.zeros_like(x), x.astype("i4"), ax.vmap(ax.sin)(x)
+    slopes = ax.grad(lambda x: x[::-1].sum())(x), ax.jvp(ax.sin, (x,), (x,))[1]
+    assert {each.nbytes for each in (*copies, *slopes)} == {size}
+
+
+@pytest.mark.parametrize("order", "CFAK")
+def test_copies_on_a_device_have_numpys_strides(order):
+    block = numpy.zeros((2, 3, 1, 4))
+    for view in (lambda x: x.T, lambda x: x.transpose(1, 3, 2, 0)[::-2], lambda x: x[:0], abs):
+        for shape in (None, (5, 2, 3, 4), (2, 3)):
+            want = numpy.zeros_like(view(block), "f4", order, shape=shape)
+            got = ax.zeros_like(view(on_device(block)), "f4", order, shape=shape)
+            assert (got.shape, got.strides) == (want.shape, want.strides)
+
+
+@each_function(
+    "read",
+    lambda x: x.tolist(),
+    lambda x: (x.sum() * 2).item(),
+    lambda x: x.tobytes(),
+    lambda x: x.astype(str).tolist(),
+    lambda x: x.byteswap().tolist(),
+    lambda x: x.dumps(),
+)
+def test_what_goes_through_the_host_waits_for_deferred_writes(read):
+    def f(x):
+        x += 1
+        return read(x)
+
+    assert ax.jit(f)(on_device([1.0, 2.0])) == f(numpy.array([1.0, 2.0]))
+
+
+@pytest.mark.torch
+def test_results_from_pytorchs_inference_mode_can_be_written():
+    import torch
+
+    x = ax.ones((2, 2), device="torch:cpu")
+    with torch.inference_mode():
+        results = x + 1, ax.sort(x) * 2, ax.cumsum(x, 0)
+    for result in results:
+        result[0] += 1
+    assert [result[0, 0] for result in results] == [3, 3, 2]
 
 
 def test_a_task_keeps_the_default_device_that_it_was_made_under():

@@ -129,8 +129,8 @@ FUSED_UFUNCS = """add subtract multiply negative maximum minimum bitwise_and bit
 invert divide absolute sqrt floor ceil trunc rint copysign exp expm1 log log1p sin cos tanh equal
 not_equal less less_equal greater greater_equal logical_and logical_or logical_xor logical_not
 positive conjugate fabs square reciprocal sign fmax fmin isnan isinf isfinite signbit power scale
-unscale share special.erf special.expit deg2rad rad2deg heaviside hypot logaddexp special.log_expit
-special.xlogy special.xlog1py special.entr special.rel_entr special.kl_div tanh_slope""".split()
+unscale share special.erf special.expit deg2rad rad2deg heaviside hypot
+special.xlogy special.xlog1py tanh_slope""".split()
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -169,3 +169,8 @@ def test_which_decompositions_fuse(formula, fuses, request):
     decomposes(request.node.name)(formula)
     double = numpy.dtype(float)
     assert is_fusable(request.node.name, [double], double) == fuses
+
+
+def test_a_formula_that_cancels_is_not_fused(compiling):
+    x, y = ax.full(4, 0.9999, "f4"), ax.ones(4, "f4")
+    close(ax.jit(lambda x: ax.special.kl_div(x, y) * 1)(x), ax.special.kl_div(x, y), atol=0)

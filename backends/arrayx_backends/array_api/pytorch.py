@@ -192,13 +192,16 @@ class TorchBackend(ArrayAPIBackend):
     def _view(
         self, block: Block, offset: int, dtype: DType, shape: Lengths, strides: Lengths
     ) -> Any:
+        if self.torch.is_inference_mode_enabled():  # what is made in it cannot be written after it
+            with self.torch.inference_mode(False):
+                return self._view(block, offset, dtype, shape, strides)
         kind, (steps, dense_bytes) = self.native_dtype(dtype), _in_elements(dtype, shape, strides)
         if block.tensor is None and offset == 0 and dense_bytes == block.nbytes:
             tensor = self.torch.empty(shape, dtype=kind, device=block.device)
             if block.hold(tensor):
                 return tensor
         tensor = self._tensor_of(block)
-        if tensor.dtype is kind:
+        if tensor.dtype is kind and not tensor.is_inference():
             return tensor.as_strided(shape, steps, offset // dtype.itemsize)
         view = tensor.new_empty(0, dtype=kind)
         return view.set_(tensor.untyped_storage(), offset // dtype.itemsize, shape, steps)

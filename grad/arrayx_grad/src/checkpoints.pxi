@@ -2,6 +2,113 @@
 #
 # A *source* says how to get a value then. It is an `Edge` for memory that the checkpoint's own
 # nodes can rebuild, and otherwise whatever `Tape.keep` gave.
+#
+# The results of its operations can be rebuilt. So can a block that it writes, from a RESTORE node
+# that has the block's earlier values. Exposed memory may change unseen, so a *mirror* of it has what
+# the replay will, and each read is compared with that.
+
+cdef inline npy_intp bytes_in(Place place) noexcept:
+    return place.size() * place.dtype.itemsize
+
+
+cdef object source_of(Tape tape, value):
+    """What will give the present values of `value` in the replay."""
+    if type(value) is tuple:
+        return tuple([source_of(tape, item) for item in <tuple>value])
+    cdef Track track = track_of(tape, value)
+    if track is None:
+        return tape.keep(value)
+    if track.region != tape.region == track.written_in:
+        # Each write makes copies of what was saved. Once those add up, one of the block is less.
+        track.saved_bytes += cnp.PyArray_NBYTES((<ndarray>value).view)
+        if track.saved_bytes >= bytes_in(track.frame.memory) // 2:
+            restore_here(tape, track, <ndarray>value)
+    return tape.edge_to(value) if is_replayed(tape, track, <ndarray>value, True) else tape.keep(value)
+
+
+cdef bint is_replayed(Tape tape, Track track, ndarray array, bint is_read) except -1:
+    """Whether the open checkpoint can rebuild this part of a block."""
+    if tape.region == 0 or track.region != tape.region:
+        return False
+    if is_read and track.index in tape.mirrors:
+        before_read(array)
+        if not same_bytes(mirrored(tape, track, locate(track.frame, array)), array.view):
+            track.region = track.saved_bytes = 0
+    return track.region != 0
+
+
+cdef cnp.ndarray mirrored(Tape tape, Track track, Place place):
+    cdef ndarray mirror = tape.mirrors[track.index]
+    return mirror.view if place is None else view_at(mirror, place.offset, place).view
+
+
+cdef int restore_here(Tape tape, Track track, ndarray array) except -1:
+    while array.root is not None and find_tracer(array.root, tape) is track:
+        array = array.root
+    if not is_private(array):
+        if track.frame.device is not None or batch_level_of(array) is not None:
+            return 0  # its values cannot be compared
+        before_read(array)
+        tape.mirrors[track.index] = blank_shadow(track.frame)
+        numpy.copyto(mirrored(tape, track, None), array.view)
+    return join_checkpoint(tape, track, restoring(tape.keep(array)))
+
+
+cdef Node restoring(source):
+    """With None, the block starts as zeros, or is all written before it is read."""
+    cdef Node node = Node.__new__(Node)
+    node.kind, node.sources = RESTORE, None if source is None else [source]
+    return node
+
+
+cdef Node start_of_block(Tape tape, ndarray target, Place place, tuple indices, int mode):
+    """For a block that a write is about to bring onto the tape: its RESTORE node, if that is cheap."""
+    cdef ndarray top = owner(target)
+    if mode == FILL and place is None:
+        return restoring(None)
+    if not is_private(top):
+        return None
+    if mode == FILL and not indices:
+        return restoring(tape.keep(top))  # `note_write` drops it if the other parts are filled too
+    return restoring(None) if is_all_zeros(top) else None
+
+
+cdef bint is_all_zeros(ndarray top) except -1:
+    cdef npy_intp size = cnp.PyArray_NBYTES(top.view)
+    if level_of(top, None) is not None or top.device != "cpu" or is_deferred(top):
+        return False
+    if size == 0 or not cnp.PyArray_ISONESEGMENT(top.view):
+        return False
+    return top.view.data[0] == 0 and memcmp(top.view.data, top.view.data + 1, size - 1) == 0
+
+
+cdef int join_checkpoint(Tape tape, Track track, Node start) except -1:
+    track.region, start.output = tape.region, new_edge(track, None)
+    tape.unfilled[track.index] = start, bytes_in(track.frame.memory)
+    tape.nodes.append(start)
+    return 0
+
+
+cdef int note_write(Tape tape, Track track, Node write, ndarray target, Place place) except -1:
+    cdef Node start
+    if track.written_in != tape.region:
+        track.written_in, track.saved_bytes = tape.region, 0
+    start, missing = tape.unfilled.pop(track.index, (None, 0))
+    if track.region != tape.region:
+        return 0
+    if write.sources is None or (write.indices and track.index in tape.mirrors):
+        track.region = track.saved_bytes = 0  # the replay, or the mirror, lacks this write
+    elif track.index in tape.mirrors:
+        before_read(target)
+        numpy.copyto(mirrored(tape, track, place), target.view)
+    elif start is not None and write.mode == FILL and not write.indices:
+        missing -= cnp.PyArray_NBYTES(target.view)
+        if missing:
+            tape.unfilled[track.index] = start, missing
+        else:
+            start.sources = None
+    return 0
+
 
 cdef int note_uses(source, set needed, Node node) except -1:
     """Going backward, the first use of a block that is seen is its last."""

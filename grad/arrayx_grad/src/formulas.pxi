@@ -82,7 +82,7 @@ cpdef as_followed(result):
     """`result` as an array that a tracer can hang on; None if it holds integers or truth values."""
     if is_array(result):
         return result if needs_derivative((<ndarray>result).view.descr) else None
-    if is_double(result):  # the commonest scalar, for which NumPy's conversion is slow
+    if is_double(result) and type(result) is not float:  # the commonest scalar, for which NumPy's conversion is slow
         element = new_array(cnp.NPY_DOUBLE, 0, NULL, NULL)
         (<double*>element.data)[0] = result
         return wrap_memory(element, PRIVATE, True)

@@ -62,10 +62,13 @@ cdef class Tape(Level):
     cdef list nodes, arguments
     cdef Py_ssize_t tracks, region, regions
     cdef dict snapshots
+    # For the open checkpoint, by the index of a block. See `checkpoints.pxi`.
+    cdef dict mirrors, unfilled
     cdef public object watch  # if set, is shown each result, and returns the user's line
 
     def __cinit__(self):
         self.nodes, self.arguments, self.snapshots = [], [], {}
+        self.mirrors, self.unfilled = {}, {}
 
     def __exit__(self, *exception):
         # Tracers point to the level, so it must let go of everything that has one.
@@ -139,28 +142,6 @@ cdef class Tape(Level):
             earlier = self.snapshots[key] = (<ndarray>eagerly(wrap_memory(view, PRIVATE).__copy__)).view
         return earlier
 
-    cdef object source_of(self, value):
-        """Inside a checkpoint, what will give the present values of `value` in the replay."""
-        if type(value) is tuple:
-            return tuple([self.source_of(item) for item in <tuple>value])
-        cdef Track track = track_of(self, value)
-        if track is not None and track.region != self.region == track.written_in and is_private(<ndarray>value):
-            # Each write makes copies of what was saved. Once those add up, one of the block is less.
-            track.saved_bytes += cnp.PyArray_NBYTES((<ndarray>value).view)
-            if track.saved_bytes >= track.frame.memory.size() * track.frame.memory.dtype.itemsize // 2:
-                self.restore_here(track, <ndarray>value)
-        return self.edge_to(value) if track is not None and track.region == self.region else self.keep(value)
-
-    cdef int restore_here(self, Track track, ndarray array) except -1:
-        """Save the whole block, so that the checkpoint can replay its later writes."""
-        cdef Node node = Node.__new__(Node)
-        while array.root is not None and find_tracer(array.root, self) is track:
-            array = array.root
-        node.kind, node.sources, node.output = RESTORE, [self.keep(array)], new_edge(track, None)
-        track.region = self.region
-        self.nodes.append(node)
-        return 0
-
     cpdef process(self, op, tuple operands, dict parameters):
         cdef Py_ssize_t before = hide(self.depth)
         try:
@@ -197,12 +178,12 @@ cdef class Tape(Level):
             node.is_pointwise = rule.is_pointwise
             node.conjugates = rule.is_pointwise and cnp.PyArray_ISCOMPLEX((<ndarray>result).view)
         if self.region:
-            node.sources, node.parameters = [self.source_of(value) for value in operands], parameters
+            node.sources, node.parameters = [source_of(self, value) for value in operands], parameters
         for edge in inputs:
             edge.arguments = edge.formula.arguments(edge.position, operands, result, parameters)
             for need in range(len(edge.arguments)):
                 value = edge.arguments[need]
-                edge.arguments[need] = self.source_of(value) if self.region else self.keep(value)
+                edge.arguments[need] = source_of(self, value) if self.region else self.keep(value)
             hide_from_collector(edge.arguments)
         hide_from_collector(inputs)
         self.nodes.append(node)
@@ -228,21 +209,22 @@ cdef class Tape(Level):
         node.inputs = [] if source is None else [source]
         hide_from_collector(node.inputs)
         node.indices = self.keep(indices) if indices else indices
-        cdef bint is_copy = track is None and mode == FILL and place is None
-        if self.region and (is_copy or (track is not None and track.region == self.region)):
-            node.sources = [self.source_of(value)]
+        cdef Node start = None
+        if self.region and track is None:
+            start = start_of_block(self, target, place, indices, mode)
+        if start is not None or (track is not None and is_replayed(self, track, target, mode == ADD_TO)):
+            node.sources = [source_of(self, value)]
         store(target, indices, value, mode)
         # The write let other threads run, and one may have brought the same memory onto the tape.
-        # None can run between this test and the end.
+        # None can run from this test until the node is on the tape.
         if track is None and (track := <Track>find_tracer(target, self)) is None:
             track, node.creates = self.follow(owner(target), frame), True
-            track.region = self.region if is_copy else 0
-        if self.region and track.region == self.region and node.sources is None:
-            track.region = 0  # it joined the checkpoint during this write, which cannot be replayed
-        if track.written_in != self.region:
-            track.written_in, track.saved_bytes = self.region, 0
+            if start is not None:
+                join_checkpoint(self, track, start)
         node.output = new_edge(track, place)
         self.nodes.append(node)
+        if self.region:
+            note_write(self, track, node, target, place)
         return 0
 
     def record_custom(self, inputs, outputs, pull):
@@ -267,6 +249,7 @@ cdef class Tape(Level):
         cdef Node node = Node.__new__(Node)
         node.kind, node.op, self.region = CHECKPOINT, self.nodes[start:], 0
         self.nodes[start:] = [node]
+        self.mirrors, self.unfilled = {}, {}
         drop_unneeded_sources(<list>node.op)
 
     def finish(self, outputs):

@@ -27,6 +27,7 @@ class Decomposition(NamedTuple):
     function: Callable[..., Any]
     kinds: str
     replaces_kernel: bool
+    fuses: bool
 
 
 TABLE: lazy.Registry[list[Decomposition]] = lazy.Registry()
@@ -37,16 +38,19 @@ _in_progress: contextvars.ContextVar[tuple[Any, ...]] = contextvars.ContextVar(
 
 
 def decomposes(
-    names: str, kinds: str = "f", *, replaces_kernel: bool = False
+    names: str, kinds: str = "f", *, replaces_kernel: bool = False, fuses: bool = True
 ) -> Callable[[Function], Function]:
     """Declare a formula for the rows of these names, on operands of these dtype kinds.
 
     Several for one row are tried in order. With `replaces_kernel`, no kernel is asked for.
+    One that is less exact than the CPU's function has `fuses=False`, which keeps it from `jit`.
     """
 
     def declare(function: Function) -> Function:
         for name in names.split():
-            TABLE.setdefault(name, []).append(Decomposition(function, kinds, replaces_kernel))
+            TABLE.setdefault(name, []).append(
+                Decomposition(function, kinds, replaces_kernel, fuses)
+            )
         return function
 
     return declare
@@ -64,6 +68,10 @@ def _for(name: str, kind: str) -> list[Decomposition]:
 
 def replacement_for(name: str, dtype: DType) -> Callable[..., Any] | None:
     return next((x.function for x in _for(name, kind_of(dtype)) if x.replaces_kernel), None)
+
+
+def may_fuse(name: str, dtype: DType) -> bool:
+    return all(found.fuses for found in _for(name, kind_of(dtype)))
 
 
 def decompose(name: str, dtype: DType, *operands: Any, **parameters: Any) -> Any:

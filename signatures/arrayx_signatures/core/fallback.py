@@ -16,6 +16,7 @@ from ._native import (
     Scalar,
     abandon_plan,
     address_of,
+    before_read,
     exported,
     is_arrayx,
     is_numpy_scalar,
@@ -89,6 +90,7 @@ class _Mirror:
     def to_host(self, value: Any) -> Any:
         if not is_arrayx(value):
             return value
+        before_read(value)
         placement, layout = placement_of(value), layout_of(value)
         if placement is None:
             view = exported(value, "an operation on the host")

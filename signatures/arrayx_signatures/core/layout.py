@@ -23,6 +23,7 @@ __all__ = [
     "reshaped",
     "restride",
     "same_view",
+    "strides_in_order",
     "strides_like",
     "viewed",
     "views_may_overlap",
@@ -58,8 +59,27 @@ def strides_like(
     corners: list[Any] = [layout[(slice(2),) * layout.ndim] for layout in layouts if layout.ndim]
     corners += [numpy.broadcast_to(0, [min(length, 2) for length in shape]), None]
     steps = numpy.nditer(corners).operands[-1].strides
+    return _dense(shape, itemsize, sorted(range(len(shape)), key=steps.__getitem__))
+
+
+def strides_in_order(
+    shape: Sequence[int], itemsize: int, model: NDArray[Any], order: str | None
+) -> tuple[int, ...]:
+    """The strides that `numpy.empty_like` would choose."""
+    order, axes = (order or "K").upper(), range(len(shape))
+    is_fortran = model.flags.f_contiguous and not model.flags.c_contiguous
+    is_kept = order == "K" and len(shape) == model.ndim and not model.flags.c_contiguous
+    if 0 in shape:
+        return (0,) * len(shape)
+    if order == "F" or (is_fortran and (order == "A" or is_kept)):
+        return _dense(shape, itemsize, axes)
+    coarsest_first = sorted(axes, key=lambda axis: -abs(model.strides[axis])) if is_kept else axes
+    return _dense(shape, itemsize, coarsest_first[::-1])
+
+
+def _dense(shape: Sequence[int], itemsize: int, finest_first: Sequence[int]) -> tuple[int, ...]:
     strides, stride = [0] * len(shape), itemsize
-    for axis in sorted(range(len(shape)), key=steps.__getitem__):
+    for axis in finest_first:
         strides[axis], stride = stride, stride * shape[axis]
     return tuple(strides)
 

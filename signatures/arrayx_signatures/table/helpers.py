@@ -23,6 +23,7 @@ from ..core._native import (
 from ..core.devices import CPU
 from ..core.fallback import announce
 from ..core.hints import NO_VALUE, Array
+from ..core.layout import strides_in_order
 from ..core.placement import allocate, fits_a_device
 from ..core.rows import ax
 
@@ -143,12 +144,15 @@ def keep_axes(result: Any, shape: Sequence[int], axes: Sequence[int]) -> Any:
 
 def blank(like: Array, dtype: Any, order: Any, shape: Any = None, model: Any = None) -> Array:
     """New memory on the device of `like`, if it can be. A NumPy `model` gives the layout."""
-    layout = numpy.empty_like(
-        layout_of(like) if model is None else model, dtype, order, shape=shape
-    )
-    if like.device == CPU or not fits_a_device(layout.dtype):
-        return new_owner(layout, PRIVATE)
-    return allocate(like.device, layout.shape, layout.dtype, strides=layout.strides)
+    model = layout_of(like) if model is None else model
+    if like.device != CPU:
+        # The host may have no room for the whole, so NumPy only checks the options.
+        element = numpy.empty_like(model, dtype, order, shape=())
+        if element.ndim == 0 and fits_a_device(element.dtype):
+            lengths = model.shape if shape is None else numpy.broadcast_to(element, shape).shape
+            strides = strides_in_order(lengths, element.itemsize, model, order)
+            return allocate(like.device, lengths, element.dtype, strides=strides)
+    return new_owner(numpy.empty_like(model, dtype, order, shape=shape), PRIVATE)
 
 
 def filled(out: Array, value: Any) -> Array:

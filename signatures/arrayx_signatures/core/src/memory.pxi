@@ -9,7 +9,7 @@
 #
 #     before_read    runs what `jit` has put off
 #     before_write   also copies the views that were saved, and tells the running transforms
-#     expose         does both for the last time, since later accesses will not be seen
+#     expose         runs and copies all of that now, since later accesses will not be seen
 #
 # Nothing becomes private again. tests/core/test_aliases.py calls every row and method, and fails
 # if one reaches an operand's memory past these gates.
@@ -42,8 +42,7 @@ cdef int sharing_of_outsider(layout) except -1:
             return EXPOSED  # it cannot be resized while a memoryview is open
     if is_array(keeper):
         return min(owner(<ndarray>keeper).memory.sharing, EXPOSED)
-    is_kept = type(keeper) is bytes or PyCapsule_CheckExact(keeper)
-    return EXPOSED if is_kept else FOREIGN
+    return EXPOSED if type(keeper) is bytes else FOREIGN
 
 
 cdef bint is_unshared(PyObject* layout, Py_ssize_t our_references) noexcept:

@@ -7,6 +7,7 @@
 cdef enum:
     MAX_KEY_WORDS = 256
     MAX_PLANS = 512  # for one op
+    LARGEST_HALF = 65504
     ALIGNMENT = 16   # the largest element
 
 
@@ -201,7 +202,9 @@ cdef class Number:
     cdef object operand(self, tuple args):
         cdef tuple latest = self.latest
         if latest[0] is not args[self.position]:
-            self.latest = latest = args[self.position], self.convert(args[self.position])
+            latest = args[self.position], self.convert(args[self.position])
+            if abs(latest[0]) <= LARGEST_HALF:  # a larger one may overflow, and must warn each time
+                self.latest = latest
         return latest[1]
 
 
@@ -332,7 +335,3 @@ cdef class CallPlan:
         if type(source) is NewView:
             return (<NewView>source).make(key.arrays[(<NewView>source).position])
         return None if source is None else key.arrays[source]
-
-
-def stands_for_scalar(ndarray array not None):
-    return array.stands_for_scalar

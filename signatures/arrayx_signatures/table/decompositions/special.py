@@ -36,11 +36,11 @@ def _is_pole(x: Any) -> Any:
 
 
 decomposes("special.expit")(lambda x: 1 / (1 + ax.exp(-x)))
-decomposes("special.log_expit")(lambda x: ax.minimum(x, 0) - ax.log1p(ax.exp(-abs(x))))
+decomposes("special.log_expit", fuses=False)(lambda x: ax.minimum(x, 0) - ax.log1p(ax.exp(-abs(x))))
 decomposes("special.ndtr")(lambda x: sp.erfc(x * -ROOT_HALF) / 2)
 decomposes("special.xlogy")(lambda x, y: _unless_zero(x, ax.log(y), y))
 decomposes("special.xlog1py")(lambda x, y: _unless_zero(x, ax.log1p(y), y))
-decomposes("special.entr")(lambda x: where(x < 0, -math.inf, -sp.xlogy(x, x)))
+decomposes("special.entr", fuses=False)(lambda x: where(x < 0, -math.inf, -sp.xlogy(x, x)))
 decomposes("special.erfcinv")(lambda x: sp.ndtri(x / 2) * -ROOT_HALF)
 decomposes("special.loggamma")(lambda x: where(x < 0, math.nan, sp.gammaln(x)))
 
@@ -50,7 +50,7 @@ def _logit(x: Any) -> Any:
     return where(abs(x - 0.5) < 0.2, 2 * ax.arctanh(2 * x - 1), ax.log(x / (1 - x)))
 
 
-@decomposes("special.rel_entr")
+@decomposes("special.rel_entr", fuses=False)
 def _rel_entr(x: Any, y: Any) -> Any:
     ratio = x / y
     far = where((ratio > 1e-30) & (ratio < 1e30), ax.log(ratio), ax.log(x) - ax.log(y))
@@ -59,7 +59,7 @@ def _rel_entr(x: Any, y: Any) -> Any:
     return where((x > 0) & (y > 0), inside, edge)
 
 
-@decomposes("special.kl_div")
+@decomposes("special.kl_div", fuses=False)
 def _kl_div(x: Any, y: Any) -> Any:
     entropy = sp.rel_entr(x, y)
     return where((x >= 0) & (y > 0), entropy - x + y, entropy)

@@ -108,7 +108,7 @@ def _tanh(x: Any) -> Any:
     return ax.copysign(decay / (decay + 2), x)
 
 
-@decomposes("logaddexp")
+@decomposes("logaddexp", fuses=False)
 def _logaddexp(x: Any, y: Any) -> Any:
     return ax.maximum(x, y) + ax.log1p(ax.exp(where(x == y, 0, -abs(x - y))))
 
