@@ -49,11 +49,10 @@ from arrayx_signatures.core.interop.foreign import reports_special_errors
 from arrayx_signatures.core.layout import has_distinct_elements, strides_like
 from arrayx_signatures.core.placement import Placement, may_overlap
 from arrayx_signatures.core.rows import Family, ax
-from arrayx_signatures.core.specs import results_of
 
 from .flushing import run_trace
 from .instructions import Instruction, Slot, View
-from .support import DTYPES, casts, needs_no_host, resolve
+from .support import DTYPES, casts, needs_no_host, reduced_dtype, resolve
 
 cnp.import_array()
 

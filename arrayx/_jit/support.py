@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
+from typing import Any
 
 import numpy
 
 from arrayx_signatures import lazy
-from arrayx_signatures.core._native import registered_ops, ufunc
+from arrayx_signatures.core._native import Op, registered_ops, ufunc
 from arrayx_signatures.core.devices import backend_of
-from arrayx_signatures.core.rows import ax
+from arrayx_signatures.core.rows import Family, ax
+from arrayx_signatures.core.specs import Spec, results_of
 
 from .expressions import is_fusable
 from .instructions import DType
@@ -38,6 +40,12 @@ def resolve(op: ufunc, *types: DType | str) -> tuple[DType, ...] | None:
 @functools.cache
 def casts(source: DType, target: DType) -> bool:
     return target in DTYPES and bool(numpy.can_cast(source, target, "same_kind"))
+
+
+@functools.cache
+def reduced_dtype(op: Op[..., Any], dtype: DType) -> DType:
+    axes = {"axes": (0,)} if op.row.family is Family.REDUCTION else {"axis": 0}
+    return results_of(op, Spec((1,), dtype), **axes, keepdims=False)[0].dtype
 
 
 def _inputs(name: str, dtype: DType) -> tuple[DType, ...]:

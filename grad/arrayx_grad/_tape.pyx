@@ -52,7 +52,7 @@ from arrayx_signatures.core._native cimport (
 import numpy
 
 from arrayx_signatures import lazy
-from arrayx_signatures.core._native import eagerly
+from arrayx_signatures.core._native import eagerly, values_of
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.table.helpers import counting
 

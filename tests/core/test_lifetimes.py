@@ -99,6 +99,12 @@ def advect(u, k):
         u += 0.1 * v
 
 
+def grow_at_indices(u, k):
+    indices = ax.arange(0, len(u), 2)
+    for _ in range(20):
+        u[indices] += 0.01 * k * u[indices] * u[indices + 1]
+
+
 def diffuse_through_a_buffer(u, k):
     for _ in range(20):
         change = ax.zeros(u.shape)
@@ -107,7 +113,9 @@ def diffuse_through_a_buffer(u, k):
 
 
 @pytest.mark.parametrize("is_exposed", [False, True])
-@pytest.mark.parametrize("steps", [diffuse, react, force, advect, diffuse_through_a_buffer])
+@pytest.mark.parametrize(
+    "steps", [diffuse, react, force, advect, grow_at_indices, diffuse_through_a_buffer]
+)
 def test_checkpoint_needs_no_more_memory_than_none_for_steps_in_place(steps, is_exposed):
     def loss(k, wrap):
         u = ax.asarray(numpy.zeros(10_000)) if is_exposed else ax.zeros(10_000)

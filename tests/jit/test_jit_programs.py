@@ -130,7 +130,7 @@ invert divide absolute sqrt floor ceil trunc rint copysign exp expm1 log log1p s
 not_equal less less_equal greater greater_equal logical_and logical_or logical_xor logical_not
 positive conjugate fabs square reciprocal sign fmax fmin isnan isinf isfinite signbit power scale
 unscale share special.erf special.expit deg2rad rad2deg heaviside hypot
-special.xlogy special.xlog1py tanh_slope""".split()
+special.xlogy special.xlog1py tanh_slope low_share""".split()
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

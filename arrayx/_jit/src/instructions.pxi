@@ -48,8 +48,7 @@ cdef class InstructionRecorder(Recorder):
         if not axes:
             raise Declined
         cdef ndarray given = self.readable((a,), (a.dtype,), device)[0]
-        dtype = results_of(op, a, keepdims=keepdims, **({"axes": axes} if axis is None else {"axis": axis}))[0].dtype
-        result, kept = new_reduced(device, given, axes, keepdims, dtype, axis is not None)
+        result, kept = new_reduced(device, given, axes, keepdims, reduced_dtype(op, a.dtype), axis is not None)
         cdef Trace trace = self.trace_on(device)
         with trace.lock:
             source = trace.view_of(given, False)

@@ -99,6 +99,7 @@ FUNCTIONS |= {
     "scale": _factors.scale,
     "unscale": _factors.unscale,
     "share": _factors.share,
+    "low_share": _factors.low_share,
     "tanh_slope": _factors.tanh_slope,
     "prims.where": numpy.where,
     "prims.round": lambda a, *, decimals: numpy.round(a, decimals).copy("K"),

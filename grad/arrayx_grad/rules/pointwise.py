@@ -39,6 +39,7 @@ step(
     ax.floor_divide,
     ax.spacing,
     share,
+    ax.low_share,
     ax.snapshot,
 )
 
@@ -126,12 +127,11 @@ pointwise(
     x1=lambda g, x1, x2: scale(g, share(x1, x2)),
     x2=lambda g, x1, x2: scale(g, share(x2, x1)),
 )
-# A NaN wins both a maximum and a minimum, so swapping the operands would not do.
 pointwise(
     ax.minimum,
     one_step=True,
-    x1=lambda g, x1, x2: scale(g, share(-1.0 * x1, -1.0 * x2)),
-    x2=lambda g, x1, x2: scale(g, share(-1.0 * x2, -1.0 * x1)),
+    x1=lambda g, x1, x2: scale(g, ax.low_share(x1, x2)),
+    x2=lambda g, x1, x2: scale(g, ax.low_share(x2, x1)),
 )
 
 

@@ -96,11 +96,12 @@ cdef int note_write(Tape tape, Track track, Node write, ndarray target, Place pl
     start, missing = tape.unfilled.pop(track.index, (None, 0))
     if track.region != tape.region:
         return 0
-    if write.sources is None or (write.indices and track.index in tape.mirrors):
-        track.region = track.saved_bytes = 0  # the replay, or the mirror, lacks this write
+    if write.sources is None:
+        track.region = track.saved_bytes = 0  # it joined during this write, which the replay lacks
     elif track.index in tape.mirrors:
         before_read(target)
-        numpy.copyto(mirrored(tape, track, place), target.view)
+        key = tuple([values_of(x) if is_array(x) else x for x in restored(write.indices)]) or ...
+        (<object>mirrored(tape, track, place))[key] = (<object>target.view)[key]
     elif start is not None and write.mode == FILL and not write.indices:
         missing -= cnp.PyArray_NBYTES(target.view)
         if missing:

@@ -79,9 +79,9 @@ cdef class ndarray:
     cdef Ownership memory
     # A 0-d result of an operator. NumPy would give a scalar, so `+=` rebinds it, and it hashes.
     cdef bint stands_for_scalar
-    cdef object wrapped_base
-    # A second reference to the view, once its address is out, so that resize refuses to move it.
-    cdef object pin
+    # What few arrays need to hold, or None: their wrapped `base`, and a "pin", which is a second
+    # reference to the view once its address is out, so that resize refuses to move it.
+    cdef dict extras
     cdef object __weakref__
 
 

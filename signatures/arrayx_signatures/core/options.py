@@ -25,7 +25,7 @@ from ._native import (
     values_of,
     view_of,
 )
-from .devices import CPU, common_device, default_device
+from .devices import CPU, common_device, current_device, default_device
 from .interop.foreign import row_for_special_function
 from .nested import Arguments, Keywords, map_leaves
 from .rows import Family, Kind, ax
@@ -52,6 +52,8 @@ def run_body(
 ) -> Any:
     """Run a composite, unless `planner` can. What it creates goes to its operands' device."""
     device, called = common_device(op, args, kwargs), fallback.called_row.get()
+    if device == CPU == current_device():
+        return _into_out(op, args, kwargs)
     token = fallback.called_row.set(called or ("" if device == CPU else op.row.name))
     try:
         with default_device(device):

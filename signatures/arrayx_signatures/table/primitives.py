@@ -35,6 +35,11 @@ def share(x1: ArrayLike, x2: ArrayLike, /, out: Out = None) -> Result:
 
 
 @rows.elementwise()
+def low_share(x1: ArrayLike, x2: ArrayLike, /, out: Out = None) -> Result:
+    """The same for the minimum. A NaN wins both, so swapping the operands would not do."""
+
+
+@rows.elementwise()
 def tanh_slope(x1: ArrayLike, x2: ArrayLike, /, out: Out = None) -> Result:
     """`x1` times the slope of tanh at log(x2), in one pass over memory. It is zero if `x1` is."""
 

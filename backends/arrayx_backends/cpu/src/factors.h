@@ -1,8 +1,9 @@
 /* The ufuncs that derivative rules are written with. None reports a floating-point error.
  *
- *   scale(a, b)    a * b, but zero if either is, even against an infinity or a NaN
- *   unscale(a, b)  a / b, but zero if a is
- *   share(a, b)    a's part in maximum(a, b): 1, 0, or a half at a tie, which two NaNs are too
+ *   scale(a, b)       a * b, but zero if either is, even against an infinity or a NaN
+ *   unscale(a, b)     a / b, but zero if a is
+ *   share(a, b)       a's part in maximum(a, b): 1, 0, or a half at a tie, which two NaNs are too
+ *   low_share(a, b)   the same for minimum(a, b)
  *   tanh_slope(a, b)  a / cosh(x)**2 for a real b = exp(x), but zero if a is
  */
 #ifndef ARRAYX_FACTORS_H
@@ -45,6 +46,8 @@
     AX_BINARY_LOOP(T, scale_##name)                                                        \
     AX_BINARY_LOOP(T, unscale_##name)                                                      \
     AX_BINARY_LOOP(T, share_##name)                                                        \
+    static inline T low_share_##name(T a, T b) { return share_##name(-a, -b); }            \
+    AX_BINARY_LOOP(T, low_share_##name)                                                    \
     static inline T tanh_slope_##name(T a, T b) {                                          \
         const T cosh = (T)0.5 * b + (T)0.5 / b;                                            \
         return unscale_##name(a, cosh * cosh);                                             \
@@ -64,6 +67,10 @@
     static inline name##_pair share_c##name(name##_pair a, name##_pair b) {                \
         return (name##_pair){a.re == b.re ? share_##name(a.im, b.im) : share_##name(a.re, b.re), 0}; \
     }                                                                                      \
+    static inline name##_pair low_share_c##name(name##_pair a, name##_pair b) {            \
+        return share_c##name((name##_pair){-a.re, -a.im}, (name##_pair){-b.re, -b.im});    \
+    }                                                                                      \
+    AX_BINARY_LOOP(name##_pair, low_share_c##name)                                         \
     AX_BINARY_LOOP(name##_pair, scale_c##name)                                             \
     AX_BINARY_LOOP(name##_pair, unscale_c##name)                                           \
     AX_BINARY_LOOP(name##_pair, share_c##name)
@@ -92,6 +99,7 @@ static void *ax_factor_data[6];
 AX_FACTOR_UFUNC(scale)
 AX_FACTOR_UFUNC(unscale)
 AX_FACTOR_UFUNC(share)
+AX_FACTOR_UFUNC(low_share)
 
 static PyObject *ax_make_tanh_slope(void) {
     static PyUFuncGenericFunction loops[] = {tanh_slope_float_loop, tanh_slope_double_loop,

@@ -107,9 +107,7 @@ cdef class ndarray:
         expose(self)
         if not is_exact_numpy(base):
             return base
-        if self.wrapped_base is None:
-            self.wrapped_base = wrap(base)
-        return self.wrapped_base
+        return hold(self, "base", wrap(base))
 
     @property
     def T(self):
@@ -328,7 +326,7 @@ cdef class ndarray:
         view = shared_view(self, "__array_interface__")
         if not survives(view, through_interface):
             raise AttributeError(f"__array_interface__ cannot describe dtype {self.dtype}")
-        self.pin = view
+        hold(self, "pin", view)
         return view.__array_interface__
 
     @property
@@ -336,7 +334,7 @@ cdef class ndarray:
         view = shared_view(self, "__array_struct__")
         if not holds_numbers(view):
             raise AttributeError(f"__array_struct__ is not offered for dtype {self.dtype}")
-        self.pin = view
+        hold(self, "pin", view)
         return view.__array_struct__
 
     def __array__(self, dtype=None, /, *, copy=None):
@@ -454,6 +452,13 @@ cdef class Scalar(ndarray):
 
     def __trunc__(self):
         return int(self)
+
+
+cdef object hold(ndarray array, str role, value):
+    """Keep the first value that is given for a role, and return that."""
+    if array.extras is None:
+        array.extras = {}
+    return array.extras.setdefault(role, value)
 
 
 cdef inline bint repeats(ndarray count, other) except -1:

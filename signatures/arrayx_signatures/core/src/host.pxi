@@ -18,6 +18,13 @@ cdef inline bint is_special_array(value) noexcept:
     return is_array(value) and may_have_storage(<ndarray>value) and not is_plain(<ndarray>value)
 
 
+cdef inline PyObject* plain_view(PyObject* value) noexcept:
+    """The view of a plain array, NULL for a special one, and anything else as it is."""
+    if not is_array(<object>value):
+        return value
+    return NULL if is_special_array(<object>value) else <PyObject*>(<ndarray>value).view
+
+
 cdef inline UfuncShortcut loops_of(ufunc op):
     if not op.is_bound:
         bind(op)

@@ -179,10 +179,10 @@ cdef int free_gradually(ndarray array) except -1:
     Memory from outside may be kept by another of our arrays, and so on in a chain of any length.
     """
     if this_thread.freeing >= MAX_FREEING:
-        to_free_later.append((array.view, array.wrapped_base))
+        to_free_later.append((array.view, array.extras))
         return 0
     this_thread.freeing += 1
-    array.view, array.wrapped_base, array.pin = None, None, None
+    array.view, array.extras = None, None
     while this_thread.freeing == 1 and to_free_later:
         to_free_later.pop()
     this_thread.freeing -= 1

@@ -42,7 +42,15 @@ cdef inline object try_loops(ufunc op, first, second, out):
             return NotImplemented  # the result may belong on the default device
     if state.recorders and op.fuses and is_worth_offering(first, second, out, op.contracts):
         return NotImplemented
-    return run_loops(op, first, second, out)
+    if out is not None or state.claims or not op.is_bound:
+        return run_loops(op, first, second, out)
+    # The commonest call of all. With nothing deferred or written, no gate has work to do.
+    cdef PyObject* left = plain_view(<PyObject*>first)
+    cdef PyObject* right = plain_view(<PyObject*>second)
+    if left == NULL or right == NULL:
+        return NotImplemented
+    result = op.loops.apply(<object>left, <object>right, None)
+    return wrap_memory(result, PRIVATE) if is_exact_numpy(result) else result
 
 
 cdef object run_op(Op op, Call* call, bint may_route):

@@ -227,6 +227,7 @@ from arrayx_signatures.table.logic import logical_not as logical_not
 from arrayx_signatures.table.logic import logical_or as logical_or
 from arrayx_signatures.table.logic import logical_xor as logical_xor
 from arrayx_signatures.table.creation import logspace as logspace
+from arrayx_signatures.table.primitives import low_share as low_share
 from arrayx_signatures.table.primitives import lower_cholesky as lower_cholesky
 from arrayx_signatures.table.indexing import mask_indices as mask_indices
 from arrayx_signatures.table.tensor.scattering import masked_scatter as masked_scatter
@@ -369,6 +370,7 @@ from arrayx_signatures.table.indexing import take as take
 from arrayx_signatures.table.indexing import take_along_axis as take_along_axis
 from arrayx_signatures.table.transcendental import tan as tan
 from arrayx_signatures.table.transcendental import tanh as tanh
+from arrayx_signatures.table.primitives import tanh_slope as tanh_slope
 from arrayx_signatures.table.products import tensordot as tensordot
 from arrayx_signatures.table.joining import tile as tile
 from arrayx_signatures.table.tensor.ranking import topk as topk

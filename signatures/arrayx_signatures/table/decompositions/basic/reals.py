@@ -39,13 +39,14 @@ decomposes("fmod")(lambda x, y: ax.copysign(ax.remainder(abs(x), abs(y)), x))
 
 decomposes("scale", "fc")(lambda x, y: where((x == 0) | (y == 0), 0, x * y))
 decomposes("unscale", "fc")(lambda x, y: where(x == 0, 0, x / y))
+decomposes("low_share", "fc")(lambda x, y: ax.share(-x, -y))
 decomposes("tanh_slope")(lambda g, growth: ax.unscale(g, ax.square(0.5 * growth + 0.5 / growth)))
 
 
 @decomposes("share", "fc")
 def _share(x: Any, y: Any) -> Any:
-    is_tie = (x == y) | (ax.isnan(x) & ax.isnan(y))
-    return where(is_tie, 0.5, ((x > y) | ax.isnan(x)).astype(x.real.dtype))
+    half = x.real.dtype.type(0.5)
+    return where((x >= y) | ax.isnan(x), where((y >= x) | ax.isnan(y), half, 1), 0)
 
 
 @decomposes("remainder")
