@@ -142,7 +142,8 @@ SLOPES = {
 }
 # Their slopes are 0, 1 or a power of two, or they are private.
 EXACT = """ceil prims.where floor floor_divide heaviside ldexp nextafter rint prims.round scale
-share low_share snapshot spacing tanh_slope trunc unscale special.gammasgn special.psi_derivative""".split()
+share low_share snapshot spacing tanh_slope trunc unscale special.gammasgn
+special.psi_derivative""".split()
 # The relative error of SciPy's own values, from which these slopes are made.
 INHERITED = {
     ("special.beta", "float32"): 1e-4,
