@@ -180,6 +180,7 @@ def test_jit_lets_a_function_close_memory_that_it_has_read(opened):
 def test_an_array_that_went_to_numpy_comes_back_as_itself():
     x = ax.ones(3)
     assert ax.asarray(numpy.asarray(x)) is x
+    assert not ax.asarray(memoryview(x)).flags.owndata
 
 
 def test_an_array_and_its_export_stay_apart_in_a_list_of_arguments():

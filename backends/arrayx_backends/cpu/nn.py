@@ -12,7 +12,7 @@ from arrayx_signatures.table.decompositions import windows
 
 from . import _kernels, attention
 from .functions import FUNCTIONS
-from .shortcuts import SHORTCUTS
+from .shortcuts import FOR_LAYERS
 
 
 def _by_slices(name: str, *operands: Any, **parameters: Any) -> Any:
@@ -22,8 +22,8 @@ def _by_slices(name: str, *operands: Any, **parameters: Any) -> Any:
 
 for _name in windows.FORMULAS:
     FUNCTIONS[_name] = functools.partial(_by_slices, _name)
-    SHORTCUTS[_name] = getattr(_kernels, _name.removeprefix("nn."))
+    FOR_LAYERS[_name] = getattr(_kernels, _name.removeprefix("nn."))
 
 FUNCTIONS["nn.attend"] = functools.partial(bands.attend, numpy)
 FUNCTIONS["nn.attention_pullback"] = functools.partial(bands.pull, numpy)
-SHORTCUTS["nn.attend"], SHORTCUTS["nn.attention_pullback"] = attention.attend, attention.pullback
+FOR_LAYERS["nn.attend"], FOR_LAYERS["nn.attention_pullback"] = attention.attend, attention.pullback

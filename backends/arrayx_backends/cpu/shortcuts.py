@@ -121,6 +121,9 @@ FOR_LARGE_ARRAYS: dict[str, Callable[..., Any]] = {
     "sort": batches.sort,
 }
 
+FOR_LAYERS: dict[str, Callable[..., Any]] = {}
+"""Filled by `nn.py`, when that loads."""
+
 
 def shortcut_for(row: Row, function: Any) -> tuple[Any, int]:
     """The row's shortcut or None, and how many bytes its operands must have."""
@@ -130,7 +133,7 @@ def shortcut_for(row: Row, function: Any) -> tuple[Any, int]:
         return _loops(row, function), 0
     if row.name in FOR_LARGE_ARRAYS:
         return FOR_LARGE_ARRAYS[row.name], batches.MIN_BYTES
-    return SHORTCUTS.get(row.name), 0
+    return SHORTCUTS.get(row.name) or FOR_LAYERS.get(row.name), 0
 
 
 def _loops(row: Row, function: numpy.ufunc) -> Any:

@@ -248,17 +248,21 @@ cdef object wrap_result(result, PyObject** args, Py_ssize_t count, Py_ssize_t ou
     cdef bint is_new = is_unshared(<PyObject*>result, our_references)
     if holds_objects(result) or not is_new:
         expose_behind(result, args, count)
-    return wrap_memory(result, PRIVATE) if is_new else wrap_outsider(<cnp.ndarray>result)
+    if is_new:
+        return wrap_memory(result, PRIVATE)
+    if reference_count(<PyObject*>result) > our_references and (source := exporter_of(<cnp.ndarray>result)) is not None:
+        return source  # it was an argument, which `asarray` leaves as it is
+    return wrap_memory(result, sharing_of_outsider(result))
 
 
-cdef ndarray wrap_outsider(cnp.ndarray layout):
-    """Wrap an array that other code can reach. One of ours that went to NumPy comes back as itself."""
+cdef ndarray exporter_of(cnp.ndarray layout):
+    """The plain array `x` for which `layout` is `numpy.asarray(x)`, or None."""
     cdef PyObject* base = cnp.PyArray_BASE(layout)
     exporter = (<object>base).obj if base != NULL and type(<object>base) is memoryview else None
     if type(exporter) is ndarray and not (<ndarray>exporter).stands_for_scalar:
         if is_same_view(layout, (<ndarray>exporter).view) and is_plain(<ndarray>exporter):
             return <ndarray>exporter
-    return wrap_memory(layout, sharing_of_outsider(layout))
+    return None
 
 
 cdef bint is_same_view(cnp.ndarray one, cnp.ndarray other) except -1:
