@@ -99,14 +99,14 @@ cdef object route(Op op, Call* call, Summary* found):
         return result
     if op.inspects:
         return upper.inspection.run(op, args, kwargs or {})
+    if may_call_tracked_code(op, found):
+        return PyObject_Vectorcall(op.body, call.args, call.count, call.keywords)
     if names_a_place(op, call, found) or mixes_places(op, call, found):
         if (result := upper.placing.run(op, args, kwargs or {})) is not NotImplemented:
             return result
 
     if found.tracked:
         return to_transform(op, call, args, kwargs, found)
-    if may_call_tracked_code(op, found):
-        return PyObject_Vectorcall(op.body, call.args, call.count, call.keywords)
     if is_for_jit(op, call) and (result := to_jit(op, call, args, kwargs)) is not NotImplemented:
         return result
     if found.on_device:
