@@ -89,6 +89,15 @@ def test_a_repeated_call_is_not_planned_again(function, planned):
         close(ours[0], a)
 
 
+def test_a_full_cache_keeps_its_newest_plans(planned):
+    for size in range(2, 400):  # three plans for `add` each, so its cache fills twice
+        a = on_device(numpy.ones(size))
+        for repeat in range(2):
+            planned.reset_mock()
+            close(a + a + a[:1] + 1, numpy.full(size, 4.0))
+            assert planned.called == (repeat == 0)
+
+
 @pytest.mark.parametrize("device", [DEVICE, "pretend:0"])
 def test_every_rows_plan_serves_for_other_values(device):
     wrong = []

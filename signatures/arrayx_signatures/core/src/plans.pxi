@@ -147,7 +147,7 @@ cdef object run_planned(Op op, tuple args, dict kwargs):
         is_whole, this_thread.observer = this_thread.observer != NULL, NULL
     plan = observer.plan(result) if is_whole else None
     if len(op.plans) >= MAX_PLANS:
-        op.plans.clear()
+        op.plans.pop(next(iter(op.plans)), None)  # the oldest
     if plan is None:
         op.plans[exact] = UNPLANNED
     else:
