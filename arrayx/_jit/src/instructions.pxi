@@ -23,7 +23,7 @@ cdef class InstructionRecorder(Recorder):
             if op.row.family is Family.CONTRACTION and out is None:
                 return self.multiply_matrices(inputs, loop)
             if op.signature is None and (out is None or (type(out) is ndarray and casts(loop[-1], out.dtype))):
-                return self.elementwise(name, inputs, loop, out, False, op is ax.power)
+                return self.elementwise(name, inputs, loop, out, is_power=op is ax.power)
         except Declined:
             pass
         return NotImplemented
@@ -34,13 +34,16 @@ cdef class InstructionRecorder(Recorder):
         try:
             if layout(value) is None:
                 value = as_assigned(value, target.dtype)
-            return self.elementwise("copy", (value,), (value.dtype, target.dtype), target, mode == FILL)
+            loop = value.dtype, target.dtype
+            return self.elementwise("copy", (value,), loop, target, is_power=False, is_first_write=mode == FILL)
         except Declined:
             return NotImplemented
 
     def choose(self, condition, x, y):
-        loop = (BOOL, *loop_of(ax.maximum, (x, y)))
-        return self.elementwise(ax.prims.where.row.name, (condition, x, y), loop, None, False, False, False)
+        name, loop = ax.prims.where.row.name, (BOOL, *loop_of(ax.maximum, (x, y)))
+        return self.elementwise(
+            name, (condition, x, y), loop, None, is_power=False, is_first_write=False, scalar_if_0d=False
+        )
 
     def reduce(self, op, a, *, bint keepdims, tuple axes=(), axis=None):
         name, axes = op.row.name, axes if axis is None else (axis,)
@@ -56,7 +59,10 @@ cdef class InstructionRecorder(Recorder):
         self.after_recording(cnp.PyArray_SIZE(given.view), False)
         return result
 
-    cdef object elementwise(self, str name, tuple inputs, tuple loop, ndarray out, bint is_first_write, bint is_power=False, bint scalar_if_0d=True):
+    cdef object elementwise(
+        self, str name, tuple inputs, tuple loop, ndarray out,
+        bint is_power, bint is_first_write=False, bint scalar_if_0d=True,
+    ):
         cdef Shape shape
         cdef tuple operands = (*inputs, out), read_as = loop[: len(inputs)]
         dtype, device = loop[-1], device_of(operands, name, loop[-2])

@@ -11,6 +11,8 @@ from arrayx_signatures import lazy
 from arrayx_signatures.core._native import ADD_TO, PRIVATE, ndarray, new_owner
 from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.placement import upload
+from arrayx_signatures.core.rows import ax
+from arrayx_signatures.core.specs import results_of
 
 from . import _factors
 
@@ -87,10 +89,8 @@ def _eigen(a: Any) -> tuple[Any, ...]:
 
 
 def _polygamma(n: Any, x: Any) -> Any:
-    if numpy.iscomplexobj(x):
-        raise TypeError(
-            "polygamma is for real arguments, so the gamma family has only one complex derivative"
-        )
+    # The rule refuses a complex `x` with the reason, which SciPy's error does not give.
+    results_of(ax.special.psi_derivative, numpy.asarray(n), numpy.asarray(x))
     return _scipy_special.polygamma(n, x)[()]
 
 

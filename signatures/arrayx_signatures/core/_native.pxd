@@ -14,7 +14,7 @@ cdef extern from "capi.h":
     object new_scalar "ax_scalar" (int type, void* data)
 
 
-cpdef enum:
+cdef enum:
     MAX_DIMS = 64  # NumPy's limit
 
 

@@ -20,6 +20,7 @@ __all__ = [
     "flipped",
     "has_distinct_elements",
     "merged_axes",
+    "reduced_shape",
     "reshaped",
     "restride",
     "same_view",
@@ -27,7 +28,16 @@ __all__ = [
     "strides_like",
     "viewed",
     "views_may_overlap",
+    "with_length",
 ]
+
+
+def with_length(shape: Sequence[int], axis: int, length: int) -> tuple[int, ...]:
+    return (*shape[:axis], length, *shape[axis + 1 :])
+
+
+def reduced_shape(shape: Sequence[int], axes: Sequence[int], keepdims: bool) -> tuple[int, ...]:
+    return tuple(1 if k in axes else n for k, n in enumerate(shape) if keepdims or k not in axes)
 
 
 def reshaped(array: ndarray, shape: Sequence[int]) -> ndarray:

@@ -1,25 +1,12 @@
-"""Finding and replacing the arrays among a call's arguments or results."""
+"""Replacing the arrays among a call's arguments or results. `_native.arrays_in` finds them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from typing import Any
-
-from ._native import MAX_DIMS, is_arrayx
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
-
-
-def leaves_in(values: Iterable[Any], depth: int = 0) -> Iterator[Any]:
-    """Whatever is not a list or a tuple."""
-    if depth > MAX_DIMS + 2:  # the arguments, and a list of arrays, may be around the deepest
-        raise ValueError("a list is nested more deeply than an array can be, or contains itself")
-    for value in values:
-        if not is_arrayx(value) and isinstance(value, list | tuple):
-            yield from leaves_in(value, depth + 1)
-        else:
-            yield value
 
 
 def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:

@@ -29,8 +29,7 @@ from .devices import CPU, common_device, current_device, default_device
 from .interop.foreign import row_for_special_function
 from .nested import Arguments, Keywords, map_leaves
 from .rows import Family, Kind, ax
-
-_WEAK = (int, float, complex)
+from .specs import WEAK_TYPES
 
 
 def simplify(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
@@ -93,7 +92,7 @@ def as_operand(value: Any) -> Any:
     """An array or a scalar. Python's numbers stay as they are, as they promote weakly."""
     if (
         is_arrayx(value)
-        or type(value) in (*_WEAK, bool)
+        or type(value) in (*WEAK_TYPES, bool)
         or isinstance(value, numpy.number | numpy.bool)
     ):
         return value
@@ -140,7 +139,7 @@ def run_ufunc(op: ufunc, args: Arguments, options: Keywords) -> Any:
             raise ValueError(f"{name}: output array is read-only")
 
     types: list[Any] = [
-        type(value) if type(value) in _WEAK else ax.result_type(value) for value in inputs
+        type(value) if type(value) in WEAK_TYPES else ax.result_type(value) for value in inputs
     ]
     types += [None if target is None else target.dtype for target in targets]
     chosen = (
@@ -152,7 +151,7 @@ def run_ufunc(op: ufunc, args: Arguments, options: Keywords) -> Any:
     if mask is not True:
         # Ones in place of the skipped elements keep them from raising warnings.
         inputs = [
-            value if type(value) in _WEAK else ax.where(mask, value, True) for value in inputs
+            value if type(value) in WEAK_TYPES else ax.where(mask, value, True) for value in inputs
         ]
 
     if axes is not None:

@@ -10,7 +10,8 @@ import numpy
 from ._native import Op, ufunc
 
 DType = numpy.dtype[Any]
-_WEAK = (int, float, complex)
+WEAK_TYPES = (int, float, complex)
+"""Python's numbers, which take on the precision of the arrays beside them."""
 
 
 class Spec(NamedTuple):
@@ -37,7 +38,7 @@ def shape_of(operand: Any) -> tuple[int, ...]:
 
 def type_of(operand: Any) -> Any:
     """A dtype, or the type of a Python number, which promotes weakly."""
-    return type(operand) if type(operand) in _WEAK else dtype_of(operand)
+    return type(operand) if type(operand) in WEAK_TYPES else dtype_of(operand)
 
 
 def dtype_of(operand: Any) -> DType:
@@ -45,7 +46,7 @@ def dtype_of(operand: Any) -> DType:
 
 
 def promoted(*operands: Any) -> DType:
-    return numpy.result_type(*[x if type(x) in _WEAK else dtype_of(x) for x in operands])
+    return numpy.result_type(*[x if type(x) in WEAK_TYPES else dtype_of(x) for x in operands])
 
 
 def loop_of(op: ufunc, inputs: Sequence[Any]) -> tuple[DType, ...]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy
 
+from ..core.layout import reduced_shape, with_length
 from ..core.rows import ax
 from ..core.specs import DType, Spec, broadcast, dtype_of, loop_of, promoted, shape_of
 from ..core.windows import PlainWindows, Windows, overhang
@@ -58,16 +59,12 @@ def _accumulator(dtype: DType) -> DType:
     return dtype
 
 
-def _reduced(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
-    return tuple(1 if k in axes else n for k, n in enumerate(shape) if keepdims or k not in axes)
-
-
 def total(a: Any, /, *, axes: Shape, keepdims: bool) -> Spec:
-    return Spec(_reduced(shape_of(a), axes, keepdims), _accumulator(dtype_of(a)))
+    return Spec(reduced_shape(shape_of(a), axes, keepdims), _accumulator(dtype_of(a)))
 
 
 def extreme(a: Any, /, *, axes: Shape, keepdims: bool) -> Spec:
-    return Spec(_reduced(shape_of(a), axes, keepdims), dtype_of(a))
+    return Spec(reduced_shape(shape_of(a), axes, keepdims), dtype_of(a))
 
 
 def running(a: Any, /, *, axis: int) -> Spec:
@@ -75,7 +72,7 @@ def running(a: Any, /, *, axis: int) -> Spec:
 
 
 def position(a: Any, /, *, axis: int, keepdims: bool) -> Spec:
-    return Spec(_reduced(a.shape, (axis,), keepdims), INDEX)
+    return Spec(reduced_shape(a.shape, (axis,), keepdims), INDEX)
 
 
 def order(a: Any, /, **how: Any) -> Spec:
@@ -98,10 +95,6 @@ def gathered(a: Any, /, *indices: Any) -> Spec:
         ) from None
 
 
-def _resized(shape: Shape, axis: int, length: int) -> Shape:
-    return (*shape[:axis], length, *shape[axis + 1 :])
-
-
 def spectrum(a: Any, /, *, axis: int, norm: str) -> Spec:
     return Spec(a.shape, promoted(a, 1j))
 
@@ -109,11 +102,11 @@ def spectrum(a: Any, /, *, axis: int, norm: str) -> Spec:
 def half_spectrum(a: Any, /, *, axis: int, norm: str) -> Spec:
     if a.dtype.kind == "c":
         raise TypeError(f"a real transform cannot take dtype {a.dtype}")
-    return Spec(_resized(a.shape, axis, a.shape[axis] // 2 + 1), promoted(a, 1j))
+    return Spec(with_length(a.shape, axis, a.shape[axis] // 2 + 1), promoted(a, 1j))
 
 
 def real_signal(a: Any, /, *, n: int, axis: int, norm: str) -> Spec:
-    return Spec(_resized(a.shape, axis, n), numpy.result_type(_real(a.dtype), 1.0))
+    return Spec(with_length(a.shape, axis, n), numpy.result_type(_real(a.dtype), 1.0))
 
 
 # Matrices

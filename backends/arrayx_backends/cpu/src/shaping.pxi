@@ -9,7 +9,7 @@ cdef object slab(cnp.ndarray array, int axis, npy_intp start, npy_intp length):
 
 
 cdef bint runs_in_c_order(cnp.ndarray array) noexcept:
-    """Whether NumPy would lay out a result in C order, judging by this input."""
+    """Whether NumPy would join this input in C order. Unlike in `descends`, a zero stride counts."""
     cdef int axis
     cdef npy_intp previous = -1
     for axis in range(array.ndim):

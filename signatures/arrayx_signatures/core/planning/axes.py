@@ -9,7 +9,7 @@ import numpy
 
 from .._native import Op, ndarray
 from ..decompositions import kind_of
-from ..layout import reshaped, viewed
+from ..layout import reduced_shape, reshaped, viewed
 from ..placement import allocate
 from ..rows import Family, ax
 from ..specs import results_of
@@ -34,20 +34,12 @@ def run_kernel(
     return array_of(out, array.device, array.dtype) if dtype is None else out
 
 
-def reduced_shapes(
-    shape: Sequence[int], axes: Sequence[int], keepdims: bool
-) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """The shape that a kernel writes, in which the axes have length 1, and that of the result."""
-    kept = tuple(1 if axis in axes else n for axis, n in enumerate(shape))
-    return kept, kept if keepdims else tuple(n for axis, n in enumerate(shape) if axis not in axes)
-
-
 @plans(Family.REDUCTION)
 def _reduction(
     op: Op[..., Any], device: str, array: ndarray, *, axes: tuple[int, ...], keepdims: bool
 ) -> ndarray:
-    name, dtype = op.row.name, results_of(op, array, axes=axes, keepdims=keepdims)[0].dtype
-    kept, shape = reduced_shapes(array.shape, axes, keepdims)
+    ((shape, dtype),) = results_of(op, array, axes=axes, keepdims=keepdims)
+    name, kept = op.row.name, reduced_shape(array.shape, axes, keepdims=True)
     if any(array.shape[axis] == 0 for axis in axes):
         identity = op.reference(numpy.empty(0, array.dtype), axes=(0,), keepdims=False)
         return as_result(filled(device, shape, identity))
@@ -87,8 +79,8 @@ def _ordered_alike(array: ndarray) -> Any:
 
 @plans("prims.argmax", "prims.argmin")
 def _position(op: Op[..., Any], device: str, array: ndarray, *, axis: int, keepdims: bool) -> Any:
-    name = op.row.name
-    kept, shape = reduced_shapes(array.shape, [axis], keepdims)
+    ((shape, _),) = results_of(op, array, axis=axis, keepdims=keepdims)
+    name, kept = op.row.name, reduced_shape(array.shape, [axis], keepdims=True)
     if array.size == 0:
         op.reference(numpy.empty(array.shape[axis]), axis=0, keepdims=False)  # may refuse
         return allocate(device, shape, INT64)

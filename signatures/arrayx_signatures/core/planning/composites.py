@@ -15,10 +15,9 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .._native import Op, is_arrayx, ndarray
 from ..hints import NO_VALUE
-from ..layout import reshaped
+from ..layout import reduced_shape, reshaped
 from ..placement import allocate
 from ..rows import ax
-from .axes import reduced_shapes
 from .elementwise import compute
 from .launch import as_result, find, launch, require
 from .matrices import require_finite
@@ -53,7 +52,8 @@ def _reducing(
     spreads = op.row in (ax.var.row, ax.std.row)
     count = math.prod(a.shape[one] for one in axes)
     require(bool(axes) and type(ddof) is int and 0 <= ddof < (count if spreads else 1))
-    kept, shape = reduced_shapes(a.shape, axes, keepdims is not NO_VALUE and keepdims)
+    kept = reduced_shape(a.shape, axes, keepdims=True)
+    shape = reduced_shape(a.shape, axes, keepdims is not NO_VALUE and keepdims)
     parameters = {"axes": axes, "ddof": ddof} if spreads else {"axes": axes}
     return as_result(reshaped(_run(op, a, kept, 1, **parameters), shape))
 

@@ -9,7 +9,7 @@ from ..devices import default_device
 from ..placement import allocate
 from ..rows import ax
 from .launch import launch, require
-from .planners import plans
+from .planners import plans, required_kernel
 
 
 @plans("nn.attend")
@@ -18,25 +18,21 @@ def _attend(op: Op[..., Any], device: str, *operands: Any, options: Any) -> Any:
         return ax.nn.attend_in_bands(*operands, options=options)
 
 
-def _by_kernel(name: str, x: ndarray, *others: Any, **parameters: Any) -> ndarray:
+def _by_kernel(op: Op[..., Any], x: ndarray, *others: Any, **parameters: Any) -> ndarray:
     require(all(map(is_arrayx, (x, *others))) and x.size > 0 and x.ndim > 0)
     out = allocate(x.device, x.shape, x.dtype)
-    require(launch(name, x.dtype, [x, *others], [out], **parameters))
+    require(launch(required_kernel(op), x.dtype, [x, *others], [out], **parameters))
     return out
 
 
 @plans("nn.probabilities", kernel="nn.softmax")
-def _softmax(op: Op[..., Any], device: str, x: ndarray, axis: int | None) -> ndarray:
-    return _by_kernel("nn.softmax", x, axis=axis)
-
-
 @plans("nn.log_probabilities", kernel="nn.log_softmax")
-def _log_softmax(op: Op[..., Any], device: str, x: ndarray, axis: int | None) -> ndarray:
-    return _by_kernel("nn.log_softmax", x, axis=axis)
+def _softmax(op: Op[..., Any], device: str, x: ndarray, axis: int | None) -> ndarray:
+    return _by_kernel(op, x, axis=axis)
 
 
 @plans("nn.normalized", kernel="nn.layer_norm")
 def _layer_norm(
     op: Op[..., Any], device: str, x: ndarray, axes: Any, weight: Any, bias: Any, eps: float
 ) -> ndarray:
-    return _by_kernel("nn.layer_norm", x, weight, bias, eps=eps)
+    return _by_kernel(op, x, weight, bias, eps=eps)

@@ -43,13 +43,18 @@ def plans(*rows: str | Family, kernel: str = "") -> Callable[[Function], Functio
     return declare
 
 
+def required_kernel(op: Op[..., Any]) -> str:
+    """The `kernel` that the op's planner was declared with, or an empty string."""
+    return _required_kernels.get(op.row.name, "")
+
+
 def planner_for(
     op: Op[..., Any], device: str, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Callable[..., Any]:
     planner = _planners.get(op.row.name) or _planners.get(op.row.family)
     if planner is None:
         raise NeedsHost
-    kernel = _required_kernels.get(op.row.name)
+    kernel = required_kernel(op)
     if kernel and not find_kernel(backend_of(device), device, kernel, args[0].dtype):
         raise NeedsHost
     if op.row.kind is not Kind.PRIMITIVE and not _accepts(planner, len(args), tuple(kwargs)):

@@ -170,20 +170,25 @@ cdef dict keywords_to_numpy(dict kwargs):
 
 cpdef list arrays_in(values):
     """Our arrays among some values, inside lists and tuples too."""
-    cdef list arrays = []
-    collect_arrays(values, arrays, 0)
-    return arrays
+    return collect_leaves(values, [], only_arrays=True, depth=0)
 
 
-cdef int collect_arrays(values, list arrays, int depth) except -1:
+def leaves_in(values):
+    """Whatever among some values is not a list or a tuple, inside those too."""
+    return collect_leaves(values, [], only_arrays=False, depth=0)
+
+
+cdef list collect_leaves(values, list leaves, bint only_arrays, int depth):
     if depth > MAX_DIMS + 2:  # the arguments, and a list of arrays, may be around the deepest
         raise ValueError("a list is nested more deeply than an array can be, or contains itself")
     for value in values:
         if is_array(value):
-            arrays.append(value)
+            leaves.append(value)
         elif isinstance(value, (list, tuple)):
-            collect_arrays(value, arrays, depth + 1)
-    return 0
+            collect_leaves(value, leaves, only_arrays, depth + 1)
+        elif not only_arrays:
+            leaves.append(value)
+    return leaves
 
 
 # Results

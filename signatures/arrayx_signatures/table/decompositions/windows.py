@@ -13,17 +13,14 @@ from typing import Any
 import numpy
 
 from ...core.decompositions import decomposes
+from ...core.layout import with_length
 from ...core.rows import ax
-from ...core.windows import Lengths, PlainWindows, Windows
-
-
-def _resized(shape: Lengths, axis: int, length: int) -> Lengths:
-    return (*shape[: axis + 2], length, *shape[axis + 3 :])
+from ...core.windows import PlainWindows, Windows
 
 
 def _taps(np: Any, x: Any, windows: Windows, axis: int, fill: Any) -> list[Any]:
     if (length := windows.padded_length(axis)) > windows.size[axis]:
-        padded = np.full(_resized(x.shape, axis, length), fill, x.dtype, device=x.device)
+        padded = np.full(with_length(x.shape, axis + 2, length), fill, x.dtype, device=x.device)
         padded[windows.image_key(axis)] = x
         x = padded
     return [x[windows.tap_key(axis, tap)] for tap in range(windows.kernel[axis])]
@@ -31,7 +28,7 @@ def _taps(np: Any, x: Any, windows: Windows, axis: int, fill: Any) -> list[Any]:
 
 def _overlaid(np: Any, taps: list[Any], windows: Windows, axis: int) -> Any:
     """The transpose of `_taps`."""
-    shape = _resized(taps[0].shape, axis, windows.padded_length(axis))
+    shape = with_length(taps[0].shape, axis + 2, windows.padded_length(axis))
     padded = np.zeros(shape, taps[0].dtype, device=taps[0].device)
     for tap, values in enumerate(taps):
         target = padded[windows.tap_key(axis, tap)]

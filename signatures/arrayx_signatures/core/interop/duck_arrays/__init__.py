@@ -18,8 +18,8 @@ from typing import Any
 import numpy
 
 from .... import lazy
-from ..._native import Op, is_arrayx, is_special, registered_ops, ufunc
-from ...nested import Arguments, Keywords, leaves_in, map_call
+from ..._native import Op, is_arrayx, is_special, leaves_in, registered_ops, ufunc
+from ...nested import Arguments, Keywords, map_call
 from ...rows import Kind, ax
 from . import masked
 from .kinds import is_duck, is_duck_type, library_of
@@ -60,7 +60,7 @@ def call(
     op: Op[..., Any], args: Arguments, kwargs: Keywords, spelling: Callable[..., Any] | None = None
 ) -> Any:
     """The result, or NotImplemented if no operand is special. `spelling` is the operator used."""
-    leaves = list(leaves_in((*args, *kwargs.values())))
+    leaves = leaves_in((*args, *kwargs.values()))
     is_numpys = op.reference is not None and (type(op) is ufunc or not op.row.is_adapted)
     if not is_numpys or not any(map(holds_special, leaves)):
         return NotImplemented

@@ -12,8 +12,16 @@ from typing import Any, NoReturn
 
 import numpy
 
-from ..._native import TRACKED_PRIORITY, innermost_level, is_arrayx, ufunc, ufunc_for, values_of
-from ...nested import leaves_in, map_leaves
+from ..._native import (
+    TRACKED_PRIORITY,
+    innermost_level,
+    is_arrayx,
+    leaves_in,
+    ufunc,
+    ufunc_for,
+    values_of,
+)
+from ...nested import map_leaves
 from ...rows import ax
 from .kinds import array_function, is_duck
 
@@ -144,7 +152,7 @@ def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 def typed_as_by(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], results: Any) -> Any:
     """`results`, masked wherever NumPy's function gives masked arrays, as `log` then masks more."""
     named = {key: map_leaves(_plain, value) for key, value in kwargs.items()}
-    models = leaves_in([function(*map_leaves(_plain, args), **named)])
+    models = iter(leaves_in([function(*map_leaves(_plain, args), **named)]))
 
     def typed(result: Any) -> Any:
         model = next(models)
