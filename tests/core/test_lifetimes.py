@@ -1,5 +1,6 @@
 """How much memory is kept, for how long, and how it is freed."""
 
+import ctypes
 import os
 import sys
 import tracemalloc
@@ -74,6 +75,26 @@ def test_a_recycled_block_can_be_resized():
         x.resize(size, refcheck=False)
     del x
     assert (ax.ones(18_400) + 1).sum() == 36_800  # it fills the block that the last size had
+
+
+def test_neighbouring_results_are_staggered():
+    code = """
+        import itertools, arrayx as np
+
+        x = np.ones(2**20)
+        results = [x + k for k in range(4)]
+        starts = [result.ctypes.data for result in results]
+        print(sum(0 < (b - a) % 2**20 < 1024 for a, b in itertools.permutations(starts, 2)))
+    """
+    # glibc keeps such blocks on its heap once it has freed one.
+    assert run_python(code, env=os.environ | {"MALLOC_MMAP_THRESHOLD_": str(2**25 - 1)}) == "0"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it asks malloc")
+def test_rounding_keeps_a_result_small_enough_for_the_heap():
+    result = ax.ones(4_000_000) + 1
+    usable = ctypes.CDLL(None).malloc_usable_size(ctypes.c_void_p(result.ctypes.data))
+    assert result.nbytes <= usable < 2**25
 
 
 def diffuse(u, k):

@@ -17,6 +17,8 @@
 #define BLOCKS_MAX_BYTES ((size_t)1 << 28)
 #define BLOCKS_MAX 128
 #define BLOCKS_SLACK ((npy_intp)1 << 22)
+#define BLOCK_PADDING 2048
+#define HEAP_MAX_BYTES (((size_t)1 << 25) - (1 << 17)) /* from 32 MiB, glibc maps fresh pages each time */
 
 #ifdef __SANITIZE_ADDRESS__
 #define RECYCLES 0 /* reuse would hide overruns, and uses of dead arrays, from the sanitiser */
@@ -136,13 +138,18 @@ static inline void ax_release_blocks(size_t kept_bytes) {
     while (ax_blocks.bytes > kept_bytes) ax_release_oldest_block(), ax_blocks.growth = 0;
 }
 
+static inline int ax_is_block(size_t size) {
+    return RECYCLES && BLOCK_MIN_BYTES <= size && size <= BLOCKS_MAX_BYTES;
+}
+
 /* A block's real size must follow from the size asked for, as only that is known when it is freed.
  * There are eight sizes to each doubling, so that arrays of about one size share blocks. */
 static inline size_t ax_block_size(size_t size) {
-    if (!RECYCLES || size < BLOCK_MIN_BYTES || size > BLOCKS_MAX_BYTES) return size;
+    if (!ax_is_block(size)) return size;
     size_t step = BLOCK_MIN_BYTES / 8;
     while (16 * step <= size) step *= 2;
-    return (size + step - 1) / step * step;
+    size_t rounded = (size + step - 1) / step * step;
+    return size <= HEAP_MAX_BYTES ? Py_MIN(rounded, HEAP_MAX_BYTES) : rounded;
 }
 
 static void *ax_block_realloc(void *context, void *address, size_t size) {
@@ -161,12 +168,14 @@ static void *ax_block_malloc(void *context, size_t size) {
         ax_release_oldest_block();
     }
     if (ax_blocks.count == 0) ax_blocks.growth = Py_MIN(ax_blocks.growth, 0);
-    return ax_blocks.numpys->malloc(context, size);
+    /* On a Xeon, a loop is up to five times slower if its output lies just past its input, modulo
+     * 1 MiB. Neighbouring blocks of a round size would. */
+    return ax_blocks.numpys->malloc(context, ax_is_block(size) ? size + BLOCK_PADDING : size);
 }
 
 static void ax_block_free(void *context, void *address, size_t size) {
     size = ax_block_size(size);
-    if (!RECYCLES || size < BLOCK_MIN_BYTES || size > BLOCKS_MAX_BYTES) {
+    if (!ax_is_block(size)) {
         ax_blocks.numpys->free(context, address, size);
         return;
     }
