@@ -66,6 +66,19 @@ def test_ufunc_on_a_few_columns(name):
             numpy.testing.assert_allclose(numpy.asarray(got), want, rtol=1e-5)
 
 
+@pytest.mark.parametrize("name", "sin tan exp expm1 log10 cbrt cosh arcsinh".split())
+def test_every_half_precision_value_in_each_layout(name):
+    """With AVX-512, NumPy's loops round some values differently when they are not contiguous."""
+    a = numpy.arange(0x7C00, dtype="u2").view("e").reshape(-1, 8)
+    for view in ("a", "a.T", "a[:, :4]", "a[:, ::-1]", "a[:, :5:2]", "a.ravel()[::2]"):
+        agrees(f"np.{name}({view}), np.{name}({view}.copy(), out={view})", a=a)
+
+
+def test_strided_half_precision_powers_are_roots_and_squares():
+    a = numpy.array([-numpy.inf, 0, -0.0, 0, 3, 0], "e")
+    agrees("a[::2] ** 0.5, a[::2] ** 2, a[::2] ** -1", a=a)
+
+
 @pytest.mark.parametrize("width", [2, 3, 4, 5, 7, 8])
 @pytest.mark.parametrize("dtype", "?hefdD")
 def test_short_rows_are_packed(width, dtype):

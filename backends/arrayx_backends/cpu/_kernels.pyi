@@ -5,6 +5,8 @@ import numpy
 
 from arrayx_signatures.core._native import UfuncShortcut
 
+TRANSCENDENTAL_COST: int
+
 @final
 class Elementwise(UfuncShortcut):
     def __new__(cls, function: numpy.ufunc, cost: int = 1) -> Self: ...

@@ -12,9 +12,9 @@ from arrayx_signatures.core.rows import Family, Row
 from arrayx_signatures.table import transcendental
 
 from . import _kernels, batches
+from ._kernels import TRANSCENDENTAL_COST
 
 # Time per element against an addition's, which decides how soon threads pay.
-TRANSCENDENTAL_COST = 8
 COSTS = {
     **dict.fromkeys(("divide", "reciprocal", "sqrt"), 2),
     **dict.fromkeys(

@@ -1,5 +1,9 @@
 # Ufuncs, by calling the inner loop that NumPy itself would choose.
 
+cpdef enum:
+    TRANSCENDENTAL_COST = 8  # time per element against an addition's
+
+
 cdef struct Signature:
     Loop loop  # NULL if NumPy has no loop that we can call
     void* data
@@ -34,6 +38,16 @@ cdef bint has_unlike_inputs(Iteration* walk) noexcept:
         if walk.strides[axis][0] != walk.strides[axis][1]:
             return True
     return False
+
+
+cdef bint is_one_run(value, out) noexcept:
+    """Whether a loop can read `value` and write `out` with no gaps. Either may be no array."""
+    cdef int orders = cnp.NPY_ARRAY_C_CONTIGUOUS | cnp.NPY_ARRAY_F_CONTIGUOUS
+    if cnp.PyArray_Check(value):
+        orders &= cnp.PyArray_FLAGS(<cnp.ndarray>value)
+    if cnp.PyArray_Check(out):
+        orders &= cnp.PyArray_FLAGS(<cnp.ndarray>out)
+    return orders != 0
 
 
 TAKES_ANY_STRIDES = ("add", "subtract", "multiply", "divide", "scale", "unscale", "share")
@@ -106,6 +120,9 @@ cdef class Elementwise(UfuncShortcut):
         cdef Signature* signature = self.signature_for(a.kind, b.kind if binary else 0)
         if signature.loop == NULL:
             return NotImplemented
+        if signature.kinds[0] == NPY_HALF and self.cost == TRANSCENDENTAL_COST and not binary:
+            if not is_one_run(first, out):
+                return NotImplemented  # with AVX-512, the bits depend on whether NumPy buffers it
         start_plan(&walk, signature.loop, signature.data)
         walk.needs_dense_output, walk.may_hoist = self.needs_dense_output, self.may_hoist
         walk.uses_vectors = True
