@@ -49,6 +49,8 @@ from arrayx_signatures.core._native cimport (
     wrap_view,
 )
 
+import threading
+
 import numpy
 
 from arrayx_signatures import lazy

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy
 import pytest
 
 import arrayx as ax
@@ -56,3 +57,20 @@ def test_no_row_is_lost(function, transformed):
     x = ax.ones((ROWS, LENGTH))
     for _ in range(8):  # it is a race
         assert transformed(function, x).mean(1).tolist() == [2] * ROWS
+
+
+@pytest.mark.parametrize("ones", [ax.ones, lambda shape: ax.asarray(numpy.ones(shape))])
+def test_a_checkpoint_replays_each_threads_writes(ones):
+    def powers(x):
+        out = ones(x.shape)
+
+        def multiply(row, factor):
+            for _ in range(4):
+                out[row] = out[row] * factor
+
+        in_threads(x.__getitem__, multiply)
+        return out.sum()
+
+    x = ax.full((ROWS, LENGTH), 2.0)
+    for _ in range(8):
+        assert ax.grad(ax.checkpoint(powers))(x).mean(1).tolist() == [4 * 2**3] * ROWS

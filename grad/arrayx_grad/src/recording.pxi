@@ -64,6 +64,7 @@ cdef class Tape(Level):
     cdef dict snapshots
     # For the open checkpoint, by the index of a block. See `checkpoints.pxi`.
     cdef dict mirrors, unfilled
+    cdef object lock  # a copy lets other threads run, and no write may come between it and its node
     cdef public object watch  # if set, is shown each result, and returns the user's line
 
     def __cinit__(self):
@@ -146,7 +147,10 @@ cdef class Tape(Level):
         cdef Py_ssize_t before = hide(self.depth)
         try:
             result = op(*operands, **parameters) if parameters else op(*operands)
-            return self.record(op, operands, parameters, result)
+            if not self.region:
+                return self.record(op, operands, parameters, result)
+            with self.lock:
+                return self.record(op, operands, parameters, result)
         finally:
             hide(before)
 
@@ -192,17 +196,22 @@ cdef class Tape(Level):
     cpdef store(self, ndarray target, tuple indices, value, int mode):
         cdef Py_ssize_t before = hide(self.depth)
         try:
-            plan = plan_write(self, target, value)
-            if plan is None:
-                store(target, indices, value, mode)
+            if not self.region:
+                self.record_write(target, indices, value, mode)
             else:
-                self.record_write(plan[0], plan[1], plan[2], target, indices, value, mode)
+                with self.lock:
+                    self.record_write(target, indices, value, mode)
         finally:
             hide(before)
 
-    cdef int record_write(
-        self, Track track, Frame frame, Place place, ndarray target, tuple indices, value, int mode
-    ) except -1:
+    cdef int record_write(self, ndarray target, tuple indices, value, int mode) except -1:
+        cdef Track track
+        cdef Frame frame
+        cdef Place place
+        if (plan := plan_write(self, target, value)) is None:
+            store(target, indices, value, mode)
+            return 0
+        track, frame, place = plan
         cdef Node node = Node.__new__(Node)
         cdef Edge source = self.edge_to(value)
         node.kind, node.mode = WRITE, mode
@@ -242,7 +251,7 @@ cdef class Tape(Level):
         if self.region:
             return None
         self.regions += 1
-        self.region = self.regions
+        self.lock, self.region = threading.RLock(), self.regions
         return len(self.nodes)
 
     def end_checkpoint(self, Py_ssize_t start):
