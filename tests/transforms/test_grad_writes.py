@@ -313,3 +313,17 @@ def test_a_write_through_reshape_lands_where_it_does_in_numpy(make):
         return result.sum()
 
     check_gradient(model, numpy.sin(numpy.arange(12.0)).reshape(3, 4))
+
+
+def test_an_assignment_that_overlaps_its_source_reads_it_first():
+    """With one axis and unequal strides NumPy does not, and its value would not fit the slope."""
+
+    def spread(x):
+        y = x * 1
+        y[::2] = y[:4]
+        return y[4]
+
+    x = ax.arange(8.0)
+    value, gradient = ax.value_and_grad(spread)(x)
+    assert (value, gradient.tolist()) == (2, [0, 0, 1, 0, 0, 0, 0, 0])
+    assert ax.jvp(spread, (x,), (10 * x,)) == (2, 20)

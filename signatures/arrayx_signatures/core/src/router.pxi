@@ -170,6 +170,8 @@ cpdef store(ndarray target, tuple indices, value, int mode):
     if indices:
         level = level_among(indices, level)
     if level is not None:
+        if not indices and may_overtake(target, value):
+            value = duplicate(<ndarray>value)
         return level.store(target, indices, value, mode)
     if state.recorders and not indices and is_worth_offering(value, None, target):
         abandon_plan()
@@ -185,6 +187,14 @@ cpdef store(ndarray target, tuple indices, value, int mode):
     if type(target) is Scalar:  # NumPy would get its value, not its memory
         target = wrap_view(target.view, target)
     return op_named("store")(target, value, *indices, mode=mode)
+
+
+cdef inline bint may_overtake(ndarray target, value) noexcept:
+    """Whether NumPy might assign elements that it has just written. Derivatives assume not."""
+    if target.view.ndim != 1 or not is_array(value) or (<ndarray>value).view.ndim == 0:
+        return False
+    cdef cnp.ndarray source = (<ndarray>value).view
+    return source.strides[source.ndim - 1] != target.view.strides[0] and owner(<ndarray>value) is owner(target)
 
 
 # The tests that choose between the steps
