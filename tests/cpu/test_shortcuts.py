@@ -72,6 +72,7 @@ def test_every_half_precision_value_in_each_layout(name):
     a = numpy.arange(0x7C00, dtype="u2").view("e").reshape(-1, 8)
     for view in ("a", "a.T", "a[:, :4]", "a[:, ::-1]", "a[:, :5:2]", "a.ravel()[::2]"):
         agrees(f"np.{name}({view}), np.{name}({view}.copy(), out={view})", a=a)
+    agrees(f"np.concatenate(list(map(np.{name}, a[:1900].reshape(-1, 1))))", a=a)
 
 
 def test_strided_half_precision_powers_are_roots_and_squares():

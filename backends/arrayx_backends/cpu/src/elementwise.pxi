@@ -41,10 +41,11 @@ cdef bint has_unlike_inputs(Iteration* walk) noexcept:
 
 
 cdef bint is_one_run(value, out) noexcept:
-    """Whether a loop can read `value` and write `out` with no gaps. Either may be no array."""
+    """Whether a loop can read several elements of `value`, and write any `out`, with no gaps."""
+    if not cnp.PyArray_Check(value) or cnp.PyArray_SIZE(<cnp.ndarray>value) < 2:
+        return False
     cdef int orders = cnp.NPY_ARRAY_C_CONTIGUOUS | cnp.NPY_ARRAY_F_CONTIGUOUS
-    if cnp.PyArray_Check(value):
-        orders &= cnp.PyArray_FLAGS(<cnp.ndarray>value)
+    orders &= cnp.PyArray_FLAGS(<cnp.ndarray>value)
     if cnp.PyArray_Check(out):
         orders &= cnp.PyArray_FLAGS(<cnp.ndarray>out)
     return orders != 0
