@@ -193,6 +193,25 @@ def test_warnings_and_draws_happen_every_time():
     assert len({str(ax.nn.dropout(ones).tolist()) for _ in range(3)}) == 3
 
 
+@each_function(
+    "function",
+    lambda a: a + 70000.0,
+    lambda a: ax.where(a > 0, a, 70000.0),
+    lambda a: a.__setitem__(slice(1), 70000.0),
+)
+def test_a_number_that_overflows_its_dtype_warns_every_time(function):
+    for _ in range(3):
+        with pytest.warns(RuntimeWarning, match="overflow"):
+            function(on_device([1, 2], "f2"))
+
+
+@pytest.mark.parametrize("lowest", [numpy.int8(-(2**7)), numpy.int64(-(2**63))])
+def test_the_lowest_integer_is_an_ordinary_number(lowest):
+    for _ in range(3):
+        with numpy.errstate(all="raise"):
+            assert (on_device([0.0]) + lowest).tolist() == [float(lowest)]
+
+
 def test_a_plan_keeps_no_operand_or_result_alive():
     x = on_device([1.0, 2.0])
     results = [x.var(), x.var()]

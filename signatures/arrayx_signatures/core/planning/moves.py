@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy
 
-from .._native import PRIVATE, Op, is_arrayx, layout_of, ndarray, new_owner, placement_of
+from .._native import (
+    PRIVATE,
+    Op,
+    abandon_plan,
+    is_arrayx,
+    layout_of,
+    ndarray,
+    new_owner,
+    placement_of,
+)
 from ..decompositions import kind_of
 from ..devices import CPU, backend_of
 from ..layout import flipped, reshaped, strides_like, viewed
@@ -38,7 +47,11 @@ def operand_of(value: Any, device: str, dtype: DType) -> Operand:
         if not fits_a_device(dtype):
             raise NeedsHost
         values = numpy.asarray(value, dtype)
-        return upload(values, device) if values.ndim else values[()]
+        if values.ndim:
+            return upload(values, device)
+        if dtype.kind in "fc" and numpy.isinf(values) and values.item() != value:
+            abandon_plan()  # it overflowed, which warns each time
+        return values[()]
     if value.dtype == dtype:
         return value
     if value.dtype.kind in "biu" and dtype.kind in "iu" and value.itemsize == dtype.itemsize:

@@ -203,7 +203,7 @@ cdef class Number:
         cdef tuple latest = self.latest
         if latest[0] is not args[self.position]:
             latest = args[self.position], self.convert(args[self.position])
-            if abs(latest[0]) <= LARGEST_HALF:  # a larger one may overflow, and must warn each time
+            if abs(float(latest[0])) <= LARGEST_HALF:  # a larger one may overflow, and must warn each time
                 self.latest = latest
         return latest[1]
 
