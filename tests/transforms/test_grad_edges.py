@@ -120,6 +120,14 @@ def test_determinant_of_a_singular_matrix():
         check_gradient(lambda xp, a: xp.linalg.det(a), m)
 
 
+def test_determinant_of_a_matrix_that_is_singular_but_for_rounding():
+    rng = numpy.random.default_rng(0)
+    for _ in range(10):
+        m = rng.normal(size=(3, 2)) @ rng.normal(size=(2, 3))
+        cofactors = numpy.cross(m[[1, 2, 0]], m[[2, 0, 1]])
+        close(ax.grad(ax.linalg.det)(ax.array(m)), cofactors)
+
+
 def test_einsum_with_a_repeated_subscript():
     """einsum may take diagonals and traces of the operand being differentiated."""
 

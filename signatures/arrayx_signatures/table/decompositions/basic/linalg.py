@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from typing import Any
 
 import numpy
 
 from ....core.decompositions import decomposes
+from ....core.devices import CPU
 from ....core.rows import ax
 
 TAYLOR_TERMS = 16  # enough for float64 when the norm is below a half
@@ -17,15 +19,24 @@ TAYLOR_TERMS = 16  # enough for float64 when the norm is below a half
 def adjugate(a: Any) -> Any:
     """It serves the CPU too, so it uses NumPy's functions, which hand device arrays to rows."""
     determinants = numpy.linalg.det(a)[..., None, None]
-    if (
-        numpy.all(numpy.abs(determinants) > numpy.finfo(a.dtype).tiny)
-        or not numpy.isfinite(a).all()
-    ):
+    if not numpy.isfinite(a).all():
         return determinants * numpy.linalg.inv(a)
+    if numpy.all(numpy.abs(determinants) > numpy.finfo(a.dtype).tiny):
+        with contextlib.suppress(numpy.linalg.LinAlgError):
+            inverse = numpy.linalg.inv(a)
+            # Their rounding errors cancel only if both come from one factorisation, as NumPy's do.
+            if a.device == CPU or _has_accurate_determinant(a, inverse):
+                return determinants * inverse
     u, s, vh = numpy.linalg.svd(a)
     others = numpy.where(numpy.eye(s.shape[-1], dtype=bool), 1, s[..., None, :]).prod(-1)
     phase = (numpy.linalg.det(u) * numpy.linalg.det(vh))[..., None, None]
     return phase * (vh.conj().mT * others[..., None, :]) @ u.conj().mT
+
+
+def _has_accurate_determinant(a: Any, inverse: Any) -> bool:
+    """Whether rounding errors cost the determinant at most about a quarter of its digits."""
+    condition = numpy.abs(a * inverse.mT).sum((-2, -1))
+    return bool(numpy.all(condition <= a.shape[-1] * numpy.finfo(a.dtype).eps ** -0.25))
 
 
 def _identity_like(a: Any) -> Any:
