@@ -90,7 +90,7 @@ def test_a_repeated_call_is_not_planned_again(function, planned):
 
 
 def test_a_full_cache_keeps_its_newest_plans(planned):
-    for size in range(2, 400):  # three plans for `add` each, so its cache fills twice
+    for size in range(2, 400):  # three plans for `add` each, which is twice what its cache holds
         a = on_device(numpy.ones(size))
         for repeat in range(2):
             planned.reset_mock()

@@ -194,7 +194,9 @@ cdef inline bint may_overtake(ndarray target, value) noexcept:
     if target.view.ndim != 1 or not is_array(value) or (<ndarray>value).view.ndim == 0:
         return False
     cdef cnp.ndarray source = (<ndarray>value).view
-    return source.strides[source.ndim - 1] != target.view.strides[0] and owner(<ndarray>value) is owner(target)
+    if source.strides[source.ndim - 1] == target.view.strides[0]:
+        return False
+    return owner(<ndarray>value) is owner(target) and spans_meet(source, target.view)
 
 
 # The tests that choose between the steps

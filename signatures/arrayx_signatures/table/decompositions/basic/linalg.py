@@ -19,14 +19,14 @@ TAYLOR_TERMS = 16  # enough for float64 when the norm is below a half
 def adjugate(a: Any) -> Any:
     """It serves the CPU too, so it uses NumPy's functions, which hand device arrays to rows."""
     determinants = numpy.linalg.det(a)[..., None, None]
-    if not numpy.isfinite(a).all():
-        return determinants * numpy.linalg.inv(a)
     if numpy.all(numpy.abs(determinants) > numpy.finfo(a.dtype).tiny):
         with contextlib.suppress(numpy.linalg.LinAlgError):
             inverse = numpy.linalg.inv(a)
             # Their rounding errors cancel only if both come from one factorisation, as NumPy's do.
             if a.device == CPU or _has_accurate_determinant(a, inverse):
                 return determinants * inverse
+    if not numpy.isfinite(a).all():
+        return determinants * numpy.linalg.inv(a)
     u, s, vh = numpy.linalg.svd(a)
     others = numpy.where(numpy.eye(s.shape[-1], dtype=bool), 1, s[..., None, :]).prod(-1)
     phase = (numpy.linalg.det(u) * numpy.linalg.det(vh))[..., None, None]
