@@ -51,6 +51,7 @@ setup(
     ext_modules=cythonize(
         [
             extension("arrayx_signatures.core._native", CORE),
+            extension("arrayx_signatures.core.rewriting._detours", f"{CORE}/rewriting"),
             extension("arrayx_backends.cpu._kernels", CPU),
             # These loops report no floating-point errors, and vectorise only if that is known.
             extension("arrayx_backends.cpu._factors", CPU, "-fno-trapping-math"),

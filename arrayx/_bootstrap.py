@@ -9,6 +9,7 @@ from arrayx_signatures import lazy
 from arrayx_signatures.core import devices
 from arrayx_signatures.core._native import hooks, registered_ops
 from arrayx_signatures.core.backend import Backend
+from arrayx_signatures.core.rewriting import routes
 
 from . import _launcher, _standard
 from ._namespaces import manifest, mirror
@@ -25,5 +26,6 @@ def start() -> None:
     for name, path in manifest.BACKENDS.items():
         devices.register_backend(name, functools.partial(_load_backend, path))
     registered_ops().sources.update(manifest.ROWS)
+    routes.by_name.sources.update(manifest.ROUTES)
     hooks.array_namespace = _standard.array_namespace
     mirror.install_finder()

@@ -16,7 +16,7 @@ from arrayx_backends.cpu import thread_count
 from arrayx_signatures.core import devices
 
 from . import __version__
-from ._run import run_script
+from ._redirection import check_name, is_importable, scripts
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,12 +26,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands.add_parser("info", help="show versions, threads and devices")
     run = commands.add_parser(
         "run",
-        help="run a script with arrayx in place of NumPy",
-        usage="%(prog)s [-h] [--device DEVICE] SCRIPT [ARGS ...]",
-        description="Runs a script in which `import numpy` gives arrayx, as it does in the "
-        "modules beside the script. Installed packages keep NumPy.",
+        help="run a program with arrayx in place of NumPy",
+        usage="%(prog)s [OPTIONS] (SCRIPT | -m MODULE | -c COMMAND) [ARGS ...]",
+        description="Runs a program in which `import numpy` gives arrayx, as it does in the "
+        "modules beside it. Installed packages keep NumPy unless they are included.",
     )
     run.add_argument("--device", help="where new arrays go (default: ARRAYX_DEVICE, or cpu)")
+    run.add_argument(
+        "--include",
+        action="append",
+        default=[],
+        metavar="PACKAGE",
+        help="give arrayx to this package too; may be repeated",
+    )
+    run.add_argument("--profile", action="store_true", help="report where the time went")
+    run.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="run a module")
+    run.add_argument("-c", dest="text", nargs=argparse.REMAINDER, help="run a command")
     run.add_argument("script", nargs=argparse.REMAINDER, help="the script, then its arguments")
     check = commands.add_parser(
         "conformance",
@@ -50,21 +60,38 @@ def main(argv: Sequence[str] | None = None) -> int:
     if options.command == "info":
         print(describe_installation())
         return 0
+    return _run(options, run)
 
-    words = options.script[1:] if options.script[:1] == ["--"] else options.script
+
+def _run(options: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
+    # argparse ends -m and -c at a `--`, and leaves that and the rest to the script.
+    if options.module is not None:
+        start, words = scripts.run_module, options.module + options.script
+    elif options.text is not None:
+        start, words = scripts.run_command, options.text + options.script
+    else:
+        start, words = scripts.run_script, options.script[options.script[:1] == ["--"] :]
     if not words:
-        run.error("name a script to run")
-    if not Path(words[0]).is_file():
+        parser.error("name a script, a module or a command to run")
+    if start is scripts.run_script and not Path(words[0]).is_file():
         reason = "it is not a file" if Path(words[0]).exists() else "no such file"
-        run.error(f"cannot open script {words[0]!r}: {reason}")
+        parser.error(f"cannot open script {words[0]!r}: {reason}")
     try:
+        for package in options.include:
+            check_name(package)
         if options.device is not None:
             devices.set_process_default(devices.resolve_device(options.device))
         devices.current_device()
     except (ValueError, devices.BackendUnavailableError) as error:
         print(f"arrayx run: {error}", file=sys.stderr)
         return 2
-    return run_script(words[0], words[1:])
+    try:
+        with ax.profile() if options.profile else contextlib.nullcontext():
+            return start(words[0], words[1:], options.include)
+    finally:
+        # Only now is it known, since the program may add to `sys.path`.
+        if unknown := [name for name in options.include if not is_importable(name)]:
+            parser.exit(2, f"arrayx run: --include: there is no package called {unknown[0]!r}\n")
 
 
 def _check_conformance(device: str | None, patterns: Sequence[str], path: str | None) -> int:

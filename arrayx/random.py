@@ -16,6 +16,7 @@ from arrayx_signatures.core.interop.classes import CountsNumpys
 from arrayx_signatures.core.interop.foreign import adapt, adapt_method
 from arrayx_signatures.core.rows import ax
 
+from . import _pickles
 from ._namespaces import mirror as _mirror
 from ._namespaces.classes import constructor, for_numpy
 
@@ -99,6 +100,8 @@ class Generator(numpy.random.Generator, metaclass=CountsNumpys):
         _shuffle(self._plain.shuffle, x, axis)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if type(self) is Generator and _pickles.name_numpy():
+            return self._plain.__reduce__()
         return type(self), (self.bit_generator,), None
 
 
@@ -122,6 +125,8 @@ class RandomState(numpy.random.RandomState, metaclass=CountsNumpys):
         self._plain.__setstate__(state)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if type(self) is RandomState and _pickles.name_numpy():
+            return self._plain.__reduce__()
         return type(self), (self._bit_generator,), self.__getstate__()
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy
 
+from arrayx_signatures import lazy
 from arrayx_signatures.core._native import (
     Scalar,
     active_levels,
@@ -27,6 +28,8 @@ from arrayx_signatures.core.rows import ax
 from arrayx_signatures.table.helpers import is_tracked
 
 from .rebinding import rebound
+
+_detours = lazy.Module("arrayx_signatures.core.rewriting._detours")
 
 
 def for_numpy(value: Any) -> Any:
@@ -117,7 +120,7 @@ class vectorize(numpy.vectorize):
         results = []
         for index in numpy.ndindex(shape):
             given.update(zip(mapped, [self._element(x, index) for x in spread], strict=True))
-            results.append(call(self.pyfunc))
+            results.append(call(_detours.routed(self.pyfunc)))
         several = isinstance(results[0], tuple)
         outputs = []
         for number, parts in enumerate(zip(*results, strict=True) if several else [results]):

@@ -20,13 +20,23 @@ ROWS = {
 
 NAMES = {
     "ValuesAndIndices": "arrayx_signatures.table.tensor.ranking:ValuesAndIndices",
+    "add_route": "arrayx._routes:add_route",
     "bfloat16": "ml_dtypes:bfloat16",
     "explain": "arrayx._jit.explanation:explain",
+    "install": "arrayx._redirection:install",
     "jit": "arrayx._jit:jit",
+    "load_ipython_extension": "arrayx._redirection.notebooks:load_ipython_extension",
     **{name: f"arrayx_grad:{name}" for name in _TRANSFORMS},
     **{name: f"arrayx.{name}" for name in _SUBMODULES},
 }
 """What `arrayx` has besides rows and NumPy's names."""
+
+ROUTES = {
+    "numpy.": "arrayx._routes.plain_numpy",
+    "scipy.": "arrayx._routes.scipy_twins",
+    "": "arrayx._routes.python",
+}
+"""Parts of the table of routes, by the package that they are for."""
 
 BACKENDS = {
     "cuda": "arrayx_backends.cuda:load",

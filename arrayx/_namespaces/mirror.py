@@ -6,6 +6,7 @@ functions are adapted to take and return arrayx arrays, and everything else is N
 
 from __future__ import annotations
 
+import functools
 import importlib
 import sys
 import types
@@ -18,6 +19,7 @@ import numpy
 from arrayx_signatures import lazy
 from arrayx_signatures.core._native import ndarray, row_for, ufunc_for
 from arrayx_signatures.core.interop.foreign import adapt
+from arrayx_signatures.core.scope import loaded_modules, package_of
 from arrayx_signatures.table import ops, public_functions
 
 from .._public import claimed, listing
@@ -38,6 +40,37 @@ def arrayx_name(name: str) -> str:
 
 def is_public(module: str) -> bool:
     return "._" not in module
+
+
+def counterpart(value: Any) -> Any:
+    """What arrayx has under the public name of one of NumPy's objects; any other value itself."""
+    if isinstance(value, types.ModuleType):
+        return _translate(value, "arrayx", "")
+    module, name, _ = _numpy_names(len(sys.modules)).get(id(value), ("", "", None))
+    return getattr(importlib.import_module(arrayx_name(module)), name) if name else value
+
+
+@functools.lru_cache(maxsize=1)
+def _numpy_names(module_count: int) -> dict[int, tuple[str, str, Any]]:
+    """NumPy's functions, classes and objects such as `r_`, by identity. The shortest path wins."""
+    modules = [
+        (module, namespace)
+        for module, namespace in loaded_modules()
+        if package_of(module) == "numpy" and is_public(module) and "numpy.core" not in module
+    ]
+    return {
+        id(value): (module, name, value)
+        for module, namespace in sorted(modules, key=lambda item: -len(item[0]))
+        for name, value in namespace.copy().items()
+        if not name.startswith("_") and _is_numpys(value)
+    }
+
+
+def _is_numpys(value: Any) -> bool:
+    """Whether NumPy made it, and has not merely imported it."""
+    owner = getattr(value, "__self__", value)  # as of `numpy.random.normal`
+    homes = getattr(value, "__module__", None), type(owner).__module__
+    return "numpy" in map(package_of, homes)
 
 
 def mirror(namespace: dict[str, Any], own: Sequence[str] = ()) -> None:

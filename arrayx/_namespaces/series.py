@@ -11,6 +11,7 @@ from numpy.polynomial import polyutils
 from arrayx_signatures.core._native import arrays_in, innermost_level
 from arrayx_signatures.core.interop.classes import CountsNumpys
 
+from .. import _pickles
 from .rebinding import rebound
 
 
@@ -44,12 +45,18 @@ def series_class(numpys: Any) -> type:
     def __call__(self: Any, arg: Any) -> Any:
         return self._val(_mapped(arg, self.domain, self.window), self.coef)
 
+    def __reduce_ex__(self: Any, protocol: int) -> Any:
+        if type(self) is series_class(numpys) and _pickles.name_numpy():
+            return numpys, (self.coef,), vars(self)
+        return numpys.__reduce_ex__(self, protocol)
+
     namespace = {
         "_numpys": numpys,
         "__module__": "arrayx" + numpys.__module__.removeprefix("numpy"),
         "__doc__": numpys.__doc__,
         "__init__": _either(numpys.__init__),
         "__call__": __call__,
+        "__reduce_ex__": __reduce_ex__,
         "_val": staticmethod(_either(numpys._val)),
         "_der": staticmethod(_either(numpys._der)),
     }

@@ -13,6 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import Level, duplicate, is_arrayx, ndarray, wrap
 from arrayx_signatures.core.arguments import PassedOn, writing_back
+from arrayx_signatures.core.rewriting._detours import routed
 from arrayx_signatures.core.rows import ax
 
 from .batch_level import Batching, NeedsLoop
@@ -143,7 +144,7 @@ class _MappedCall:
             else structure.unflatten([next(rest) for _ in range(structure.num_leaves)])
             for structure in self.parts
         )
-        return self.fun(*args, **kwargs)
+        return routed(self.fun)(*args, **kwargs)
 
     def batched(self, level: Batching, out_axes: Any) -> Any:
         leaves, axes, structure = _outputs(

@@ -21,6 +21,7 @@ from arrayx_signatures.core.interop.duck_arrays import (
     numbers_of,
     with_numbers,
 )
+from arrayx_signatures.core.rewriting._detours import routed
 from arrayx_signatures.core.rows import ax
 
 from .custom_calls import Call, JvpCall, Leaves, Residuals, VjpCall, copied, is_array, zero_filled
@@ -86,7 +87,7 @@ class _CustomFunction(abc.ABC):
         )
         ducks = _Ducks(leaves, holds_special)
         if innermost_level(ducks.arrays) is None:
-            return _unshared(self._fun(*args), args)
+            return _unshared(routed(self._fun)(*args), args)
         containers = _Containers(structure, ducks, fixed, positions)
         outputs = self._call(containers).apply(ducks.arrays)
         return containers.output.unflatten(containers.output_ducks.around(outputs))
@@ -120,7 +121,7 @@ class _CustomFunction(abc.ABC):
 
     def _primal(self, containers: _Containers, leaves: Leaves) -> Leaves:
         args = containers.arguments(leaves)
-        return containers.flat_output(_unshared(self._fun(*args), args))
+        return containers.flat_output(_unshared(routed(self._fun)(*args), args))
 
     @abc.abstractmethod
     def _call(self, containers: _Containers) -> Call: ...
@@ -193,14 +194,16 @@ class custom_jvp(_CustomFunction):
 
     def _sum_of_rules(self, rules: Sequence[Any], primals: Any, tangents: Any) -> tuple[Any, Any]:
         out = self(*primals)
-        terms = [each(t, out, *primals) for each, t in zip(rules, tangents, strict=True) if each]
+        terms = [
+            routed(each)(t, out, *primals) for each, t in zip(rules, tangents, strict=True) if each
+        ]
         return out, trees.map(lambda y, *parts: sum(parts, ax.zeros_like(y)), out, *terms)
 
     def _call(self, containers: _Containers) -> Call:
         def rule(leaves: Leaves, tangents: Leaves) -> tuple[Leaves, Leaves]:
             if self._rule is None:
                 raise TypeError("a custom_jvp function has no rule; give it one with defjvp")
-            result = self._rule(
+            result = routed(self._rule)(
                 *containers.fixed,
                 containers.inputs.unflatten(containers.ducks.around(leaves)),
                 containers.inputs.unflatten(tangents),
@@ -237,7 +240,7 @@ class custom_vjp(_CustomFunction):
             if self._rules is None:
                 raise TypeError("a custom_vjp function has no rules; give it them with defvjp")
             output, saved = _checked_pair(
-                self._rules[0](*containers.arguments(leaves)),
+                routed(self._rules[0])(*containers.arguments(leaves)),
                 "fwd of a custom_vjp",
                 "output, residuals",
             )
@@ -257,7 +260,9 @@ class custom_vjp(_CustomFunction):
             saved = rest.structure.unflatten(
                 next(moved) if leaf is None else leaf for leaf in rest.others
             )
-            result = self._rules[1](*rest.fixed, saved, containers.output.unflatten(cotangents))
+            result = routed(self._rules[1])(
+                *rest.fixed, saved, containers.output.unflatten(cotangents)
+            )
             parts = containers.inputs.children()
             if not isinstance(result, tuple | list) or len(result) != len(parts):
                 raise TypeError(

@@ -26,6 +26,7 @@ from arrayx_signatures.core.devices import CPU, current_device
 from arrayx_signatures.core.layout import has_distinct_elements
 from arrayx_signatures.core.nested import map_leaves
 from arrayx_signatures.core.placing import is_field
+from arrayx_signatures.core.rewriting._detours import routed
 
 from ._tape import Track, alias_of, is_inexact
 from .values import as_array
@@ -133,7 +134,7 @@ def partial_call(
 
         def run(others: list[Any]) -> Any:
             merged = [given.get(index, others[index]) for index in range(len(args))]
-            return fun(*merged, **dict(zip(kwargs, others[len(args) :], strict=True)))
+            return routed(fun)(*merged, **dict(zip(kwargs, others[len(args) :], strict=True)))
 
         others = [None if index in given else arg for index, arg in enumerate(args)]
         others += kwargs.values()

@@ -17,6 +17,7 @@ from arrayx_signatures.core._native import (
     store,
 )
 from arrayx_signatures.core.devices import current_device, default_device
+from arrayx_signatures.core.rewriting._detours import routed
 from arrayx_signatures.core.rows import ax
 
 from ._tape import (
@@ -33,6 +34,7 @@ from ._tape import (
 )
 from .differentiation import Differentiation, differentiable_leaves
 from .nans import context_for_rules, current_watch
+from .transformed import entry_point
 from .values import (
     as_array,
     matching,
@@ -177,6 +179,7 @@ def push_forward(
     return outputs, pushed, output_structure, released_tree(aux)
 
 
+@entry_point
 def jvp(
     fun: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any], has_aux: bool = False
 ) -> tuple[Any, ...]:
@@ -190,7 +193,7 @@ def jvp(
     directions = matching(tuple(tangents), structure, inputs, "jvp", "tangent")
     with context:
         outputs, pushed, shape, aux = push_forward(
-            lambda args: fun(*args), inputs, structure, directions, has_aux, "jvp"
+            lambda args: routed(fun)(*args), inputs, structure, directions, has_aux, "jvp"
         )
     results = shape.unflatten(map(released, outputs)), shape.unflatten(pushed)
     return (*results, aux) if has_aux else results

@@ -8,6 +8,7 @@ from typing import Any
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import active_levels, ndarray
 from arrayx_signatures.core.devices import CPU, current_device, default_device
+from arrayx_signatures.core.rewriting._detours import routed
 from arrayx_signatures.core.rows import ax
 
 from ._tape import Shadow, Tape, as_followed, is_inexact
@@ -19,7 +20,7 @@ from .differentiation import (
     require_argnums,
 )
 from .nans import context_for_rules, current_watch
-from .transformed import Transformed
+from .transformed import Transformed, entry_point
 from .values import (
     as_array,
     is_numeric,
@@ -95,13 +96,14 @@ def _gradient(shadow: Shadow | None, like: ndarray) -> ndarray:
     return value if shadow and shadow.owned and value is not None else own_copy(value, like)
 
 
+@entry_point
 def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     """Run `fun`, and return its output, a function that pulls a cotangent back, and any aux.
 
     The pullback returns a tuple with one cotangent for each argument. It may be called often.
     """
     require_callable(fun, "vjp")
-    run = Linearization(lambda args: fun(*args), primals, "vjp", has_aux)
+    run = Linearization(lambda args: routed(fun)(*args), primals, "vjp", has_aux)
 
     def pullback(cotangent: Any) -> tuple[Any, ...]:
         """The cotangent of each argument, given one with the structure of the output."""
@@ -210,7 +212,7 @@ def checkpoint(
             (tape, tape.begin_checkpoint()) for tape in active_levels() if isinstance(tape, Tape)
         ]
         try:
-            return fun(*args, **kwargs)
+            return routed(fun)(*args, **kwargs)
         finally:
             for tape, start in opened:
                 if start is not None:

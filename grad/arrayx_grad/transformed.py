@@ -7,7 +7,12 @@ import inspect
 import sys
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
+
+from arrayx_signatures.core.rewriting._detours import WithoutOwnFrames, hide_own_frames
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class Transformed:
@@ -29,7 +34,7 @@ class Transformed:
         functools.update_wrapper(self, fun, updated=())
         vars(self).setdefault("__name__", transform.__name__)
         vars(self).setdefault("__qualname__", transform.__name__)
-        self.__call__, self._recipe = call, (transform, (fun, *options))
+        self.__call__, self._recipe = WithoutOwnFrames(call), (transform, (fun, *options))
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -49,6 +54,20 @@ class Transformed:
 
     def __repr__(self) -> str:
         return f"<function {self.__qualname__}, under {self._recipe[0].__name__}>"
+
+
+def entry_point(transform: Callable[P, R]) -> Callable[P, R]:
+    """For a transform that runs the function at once: its errors show none of arrayx's frames."""
+
+    @functools.wraps(transform)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return transform(*args, **kwargs)
+        except Exception as error:
+            hide_own_frames(error)
+            raise
+
+    return call
 
 
 def name_to_store(wrapper: Any) -> str | None:

@@ -10,7 +10,8 @@ import pytest
 
 import arrayx as ax
 from arrayx_backends.cpu import fused
-from arrayx_backends.cpu.fused import disk, machine
+from arrayx_backends.cpu.fused import machine
+from arrayx_signatures.core import disk
 from checks import close, run_python
 
 N = 70_000
@@ -152,13 +153,13 @@ def test_the_folder_is_private_and_bounded(tmp_path, monkeypatch):
     monkeypatch.setenv("ARRAYX_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(disk, "MAX_FILES", 8)
     for number in range(20):
-        disk.write(str(number), b"code")
-    disk.write("key", b"code")
+        disk.write("kernels", str(number), b"code")
+    disk.write("kernels", "key", b"code")
     folder = tmp_path / "kernels"
     assert len(list(folder.iterdir())) <= 8 and folder.stat().st_mode & 0o077 == 0
-    assert disk.read("key") == b"code" and disk.read("other") is None
+    assert disk.read("kernels", "key") == b"code" and disk.read("kernels", "other") is None
     folder.chmod(0o777)
-    assert disk.read("key") is None
+    assert disk.read("kernels", "key") is None
 
 
 def test_fused_arithmetic_has_numpys_bits(compiling):

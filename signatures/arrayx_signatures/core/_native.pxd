@@ -131,6 +131,7 @@ cdef ndarray wrap_view(layout, ndarray source, bint scalar=*)
 cpdef object wrap(result)
 cdef object strided_layout(cnp.ndarray base, npy_intp offset, int ndim, npy_intp* shape,
                            npy_intp* strides, cnp.dtype dtype)
+cdef bint any_level_runs() noexcept
 cdef Py_ssize_t hide(Py_ssize_t depth) noexcept
 cdef Level level_of(value, Level best)
 cdef Tracer find_tracer(ndarray array, Level level)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import llvmlite
 from llvmlite import binding as llvm
 
-from . import disk
+from arrayx_signatures.core import disk
 
 _lock = threading.Lock()
 
@@ -47,11 +47,11 @@ def load(source: str) -> Code:
         key = "\n".join([llvmlite.__version__, str(llvm.llvm_version_info), *_processor(), source])
         # A context of its own, since the shared one keeps every type and constant for good.
         machine, context = _new_machine(), llvm.create_context()
-        if (image := disk.read(key)) is None:
+        if (image := disk.read("kernels", key)) is None:
             with _parsed(source, context) as module:
                 module.verify()
                 image = machine.emit_object(module)
-            disk.write(key, image)
+            disk.write("kernels", key, image)
         engine = llvm.create_mcjit_compiler(_parsed("", None), machine)
         engine.add_object_file(llvm.ObjectFileRef.from_data(image))
         engine.finalize_object()

@@ -99,6 +99,11 @@ cdef class Storage:
     """Held by an array that owns tracked or device memory, or by a transform's argument."""
 
 
+cdef bint any_level_runs() noexcept:
+    """In any thread, since a tracked value may have been handed to this one."""
+    return state.levels > 0
+
+
 cdef inline Level innermost_of_thread():
     return None if this_thread.innermost == NULL else <Level>this_thread.innermost
 

@@ -1,0 +1,86 @@
+"""Giving a program arrayx where it imports NumPy.
+
+imports     modules that are imported from now on
+loaded      those that have been already
+workers     processes that the program starts
+scripts     `arrayx run`
+notebooks   `%load_ext arrayx`
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import os
+import sys
+from collections.abc import Iterable
+
+from arrayx_signatures.core import scope
+from arrayx_signatures.core.rewriting._detours import forget
+
+from .. import _pickles
+from . import imports, loaded, workers
+
+MAIN = ("__main__", "__mp_main__")  # the second is its name in a spawned process
+
+
+def install(*packages: str) -> None:
+    """Make `import numpy` give arrayx in these packages, including any that are already imported.
+
+    With no arguments it does so in the main program and in the modules beside it. A package's
+    arrays can then hold derivatives, and live on a device. It lasts until the process ends.
+    """
+    for package in packages:
+        check_name(package)
+        if not is_importable(package):
+            raise ModuleNotFoundError(f"install: there is no package called {package!r}")
+    if packages:
+        redirect(packages)
+    else:
+        script = getattr(sys.modules["__main__"], "__file__", None)
+        redirect(MAIN, folders=[os.path.dirname(os.path.realpath(script)) if script else "."])
+
+
+def check_name(package: str) -> None:
+    if not isinstance(package, str):
+        raise TypeError(f"install needs the name of a package, not a {type(package).__name__}")
+    if not all(part.isidentifier() for part in package.split(".")):
+        raise ValueError(f"{package!r} is not a name that a package is imported by")
+    if scope.is_opaque(package):
+        raise ValueError(f"{package} cannot be redirected: arrayx leaves its insides as they are")
+
+
+def is_importable(package: str) -> bool:
+    try:
+        return package in sys.modules or importlib.util.find_spec(package) is not None
+    except ModuleNotFoundError:  # its parent
+        return False
+
+
+def redirect(
+    packages: Iterable[str], folders: Iterable[str] = (), projects: Iterable[str] = ()
+) -> None:
+    """Add to what is redirected. `scope.Scope` says what the arguments mean."""
+    before = {name for name, namespace in scope.loaded_modules() if _is_redirected(namespace)}
+    scope.redirected.packages.update(packages)
+    # All that is installed lies beside a script in site-packages.
+    beside = [os.path.abspath(folder) for folder in folders]
+    scope.redirected.folders.update(x for x in beside if not x.endswith("-packages"))
+    scope.redirected.projects.update(map(os.path.abspath, projects))
+    _start()
+    imports.go_first()
+    loaded.adopt(
+        [x for name, x in scope.loaded_modules() if name not in before and _is_redirected(x)]
+    )
+    forget()
+
+
+_is_redirected = scope.redirected.covers
+
+
+@functools.cache
+def _start() -> None:
+    # Programs ask this to learn which NumPy features they may use.
+    vars(sys.modules["arrayx"])["__version__"] = sys.modules["numpy"].__version__
+    _pickles.enable()
+    imports.start(on_multiprocessing=workers.follow)

@@ -1,0 +1,110 @@
+"""Redirecting modules as they are imported. Each hook is a `Detour`, which adds no frame."""
+
+from __future__ import annotations
+
+import _imp
+import builtins
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from arrayx_signatures.core import scope
+from arrayx_signatures.core.nested import Arguments, Keywords
+from arrayx_signatures.core.rewriting import callees, source
+from arrayx_signatures.core.rewriting._detours import Detour, forget, helpers
+from arrayx_signatures.core.rewriting.routes import Call, Route
+
+from .._namespaces.mirror import arrayx_name, is_public
+
+_python_import = builtins.__import__
+
+
+def converting(code: CodeType, namespace: scope.Namespace) -> CodeType:
+    """Redirected code, rewritten to give compiled callees NumPy's own arrays."""
+    return source.rewritten(code, namespace, "Converting", helpers(True))
+
+
+def start(on_multiprocessing: Callable[[], None]) -> None:
+    builtins.__import__ = Detour(builtins.__import__, Route(_choose_import, always=True))
+    _imp.create_dynamic = Detour(_imp.create_dynamic, Route(_note_extension, always=True))
+    callees.compiled_code.is_loaded = bool(callees.compiled_packages())
+    _finder.on_multiprocessing = on_multiprocessing
+    if "multiprocessing" in sys.modules:
+        on_multiprocessing()
+
+
+def go_first() -> None:
+    sys.meta_path[:] = [_finder, *(other for other in sys.meta_path if other is not _finder)]
+
+
+def _choose_import(function: Any, args: Arguments, kwargs: Keywords) -> Call:
+    is_numpy = args and isinstance(args[0], str) and args[0].partition(".")[0] == "numpy"
+    if is_numpy and len(args) > 1 and args[1] and scope.redirected.covers(args[1]):
+        return _import_arrayx, args, kwargs
+    return function, args, kwargs
+
+
+def _import_arrayx(
+    name: str, globals: Any, locals: Any = None, fromlist: Any = (), level: int = 0
+) -> ModuleType:
+    # NumPy's module is imported either way: C code asks with the program's globals too.
+    module = _python_import(name, globals, locals, fromlist, level)
+    if level:
+        return module
+    if is_public(name):
+        return _python_import(arrayx_name(name), globals, locals, fromlist, level)
+    return module if fromlist else _python_import("arrayx")
+
+
+def _note_extension(function: Any, args: Arguments, kwargs: Keywords) -> Call:
+    if callees.is_foreign_extension(args[0].name, args[0].origin):
+        callees.compiled_code.is_loaded = True
+        forget()
+    return function, args, kwargs
+
+
+class _Loader(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType | None:
+        code = super().get_code(fullname)
+        return code and converting(code, {})
+
+
+class _TestLoader(SourceFileLoader):
+    """For a module whose assertions pytest was going to rewrite."""
+
+    config: Any
+
+    def get_code(self, fullname: str) -> CodeType:
+        rewrite_test = sys.modules["_pytest.assertion.rewrite"]._rewrite_test
+        return converting(rewrite_test(Path(self.path), self.config)[1], {"@pytest_ar": None})
+
+
+class _Finder:
+    """Finds what the other finders would, and gives redirected source files a loader of ours."""
+
+    on_multiprocessing: Callable[[], None]
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name == "multiprocessing.reduction":  # `multiprocessing.process` has just loaded
+            self.on_multiprocessing()
+        if scope.package_of(name) in sys.modules and scope.is_opaque(name):
+            return None
+        others = [other for other in sys.meta_path if other is not self]
+        finders = (other.find_spec for other in others if hasattr(other, "find_spec"))
+        spec = next(filter(None, (find(name, path, target) for find in finders)), None)
+        if spec is None or spec.origin is None or not scope.redirected.has(name, spec.origin):
+            return spec
+        if type(spec.loader) is SourceFileLoader:
+            spec.loader = _Loader(name, spec.origin)
+        elif type(spec.loader).__name__ == "AssertionRewritingHook":
+            loader = _TestLoader(name, spec.origin)
+            loader.config, spec.loader = spec.loader.config, loader  # type: ignore[union-attr]
+        return spec
+
+
+_finder = _Finder()

@@ -1,0 +1,42 @@
+"""Redirecting the processes that multiprocessing and joblib spawn. Forked ones need nothing."""
+
+from __future__ import annotations
+
+import sys
+import types
+from typing import Any
+
+from arrayx_signatures import lazy
+from arrayx_signatures.core import devices, scope
+
+_runpy = lazy.Module("runpy")
+_redirection = lazy.Module(__package__)
+_scripts = lazy.Module(f"{__package__}.scripts")
+
+
+class _StartingFolder(str):
+    """The folder that a worker is told its parent started in. Unpickling it redirects the worker.
+
+    Both libraries send it before anything of the program's, and offer no other hook so early.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        chosen = scope.redirected
+        settings = chosen.packages, chosen.folders, chosen.projects
+        return _start_worker, (str(self), devices.current_device(), *settings)
+
+
+def follow() -> None:
+    process: Any = sys.modules["multiprocessing.process"]
+    process.ORIGINAL_DIR = _StartingFolder(process.ORIGINAL_DIR or "")
+
+
+def _start_worker(folder: str, device: str, *settings: set[str]) -> str:
+    devices.set_process_default(device)
+    _redirection.redirect(*settings)
+    if (spawn := sys.modules.get("multiprocessing.spawn")) and "__main__" in settings[0]:
+        # It runs the parent's script again, and `runpy.run_path` would ask no loader.
+        vars(spawn)["runpy"] = types.SimpleNamespace(
+            run_module=_runpy.run_module, run_path=_scripts.run_again
+        )
+    return _StartingFolder(folder)

@@ -1,0 +1,59 @@
+"""What rewritten code calls.
+
+Each helper returns what the original syntax is then applied to, or is compiled, so the user's
+functions find the frames above them that they always did.
+"""
+
+cimport cython
+from cpython.dict cimport PyDict_GetItem
+from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
+
+from arrayx_signatures.core._native cimport Level, any_level_runs, is_array, level_of, ndarray
+
+import functools
+import operator
+import weakref
+from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType, TracebackType
+
+import numpy
+
+from .. import scope
+from .._native import carries_derivative, to_numpy
+from ..refusals import refused_by
+from . import callees, routes
+
+
+cdef extern from "Python.h":
+    PyObject* type_lookup "_PyType_Lookup" (PyTypeObject* kind, object name)
+    unsigned long Py_TPFLAGS_HEAPTYPE
+    bint PyType_HasFeature(PyTypeObject* kind, unsigned long flag)
+
+
+cdef inline object special_method(kind, str name):
+    """What the class or a base holds under this name, as Python's own syntax finds it; or None."""
+    cdef PyObject* found = type_lookup(<PyTypeObject*>kind, name)
+    return None if found == NULL else <object>found
+
+
+cdef inline bint is_python_class(value) noexcept:
+    """Whether the value's class may have been written in Python."""
+    return PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE)
+
+
+include "src/memos.pxi"
+include "src/detours.pxi"
+include "src/calls.pxi"
+include "src/views.pxi"
+include "src/operators.pxi"
+include "src/tracebacks.pxi"
+
+
+def helpers(bint is_redirected):
+    """What the placeholders of `syntax` stand for."""
+    return {
+        "route": routed_and_converted if is_redirected else routed,
+        "view": viewed,
+        "convert": converted,
+        "compiled_code": callees.compiled_code,
+        **OPERATORS,
+    }

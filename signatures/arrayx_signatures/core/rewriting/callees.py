@@ -1,0 +1,164 @@
+"""What rewritten code needs to know of a callee. `_detours` asks once, and keeps the answer."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import sys
+import types
+from collections.abc import Callable, Mapping
+from importlib.machinery import EXTENSION_SUFFIXES
+from typing import Any
+
+import numpy
+
+from ... import lazy
+from .. import scope
+from ..refusals import name_in, public_name
+from . import routes
+
+_source = lazy.Module(f"{__package__}.source")
+
+# Which of a callee's arguments are made NumPy's, if the caller is redirected.
+NONE, ARRAYS, NESTED_ARRAYS = range(3)
+
+_VIEWED_METHODS = {f"__{name}__" for name in "getitem setitem iter neg pos invert abs".split()}
+_PYTHONS_TYPES = {
+    kind for module in (builtins, types) for kind in vars(module).values() if type(kind) is type
+}
+
+
+class CompiledCode:
+    """Whether the process has any that may refuse an arrayx array."""
+
+    __slots__ = ("is_loaded",)  # redirected code reads it before many of its calls
+
+    def __init__(self) -> None:
+        self.is_loaded = False
+
+    def __reduce__(self) -> str:
+        return "compiled_code"
+
+
+compiled_code = CompiledCode()
+
+
+def is_foreign_extension(module: str, file: object) -> bool:
+    is_extension = isinstance(file, str) and file.endswith(tuple(EXTENSION_SUFFIXES))
+    package = scope.package_of(module)
+    return is_extension and package not in scope.BENEATH and package not in sys.stdlib_module_names
+
+
+def compiled_packages() -> set[str]:
+    """The packages that have loaded an extension module."""
+    return _compiled_packages(len(sys.modules))
+
+
+@functools.lru_cache(maxsize=1)
+def _compiled_packages(module_count: int) -> set[str]:
+    return {
+        scope.package_of(name)
+        for name, namespace in scope.loaded_modules()
+        if is_foreign_extension(name, namespace.get("__file__"))
+    }
+
+
+def is_followed(function: Any) -> bool:
+    """Whether it is a Python function whose insides may be rewritten."""
+    if type(function) is not types.FunctionType:
+        return False
+    module = str(function.__globals__.get("__name__"))
+    name = name_in(module, function.__code__.co_qualname)
+    return not scope.is_opaque(module) and routes.entry_for(name) is None
+
+
+def twin_code(function: types.FunctionType, helpers: Callable[[bool], Mapping[str, Any]]) -> Any:
+    """The code for a function's twin, which may be its own; None if it is a library's."""
+    code, namespace = function.__code__, function.__globals__
+    if not is_followed(function):
+        return None
+    if (origin := _source.origin_of(code)) and origin.rewritten_by == "Routing":
+        return code
+    return _source.rewritten(
+        code, namespace, "Routing", helpers(scope.redirected.covers(namespace))
+    )
+
+
+def route_for(callee: Any) -> routes.Route | None:
+    return routes.route_for(callee, name_of(callee))
+
+
+def name_of(callee: Any) -> str:
+    if (owner := _owner(callee)) is not None:
+        return f"{public_name(owner)}.{getattr(callee, '__name__', '__call__')}"
+    return public_name(callee)
+
+
+def _owner(callee: Any) -> type | None:
+    """The class that defines a compiled method, or that of a ufunc or a callable with no name."""
+    receiver = callee.__self__ if isinstance(callee, types.BuiltinMethodType) else None
+    if receiver is not None and not isinstance(receiver, types.ModuleType):
+        kinds = (receiver if isinstance(receiver, type) else type(receiver)).__mro__
+        return next((kind for kind in kinds if callee.__name__ in vars(kind)), None)
+    if isinstance(callee, types.MethodWrapperType | types.MethodDescriptorType):
+        return callee.__objclass__
+    has_name = isinstance(getattr(callee, "__name__", None), str)
+    return None if has_name and type(callee) is not numpy.ufunc else type(callee)
+
+
+def conversion_for(callee: Any) -> int:
+    """Compiled code may demand NumPy's own type, and so may the Python code of its package."""
+    if isinstance(callee, type):
+        makers = (kind for kind in callee.__mro__ if {"__init__", "__new__"} & vars(kind).keys())
+        callee = next(makers)
+        made_by = vars(callee).get("__init__") or callee.__new__
+        callee = made_by if type(made_by) is types.FunctionType else callee
+    if type(callee) is types.FunctionType:
+        return ARRAYS if _leads_to_compiled_code(callee.__globals__) else NONE
+    home = _owner(callee) or getattr(callee, "__objclass__", callee)
+    module = getattr(home, "__module__", None) or ""
+    if module == "builtins" and isinstance(home, type):  # as is any C type with no dot in its name
+        return NONE if home in _PYTHONS_TYPES else NESTED_ARRAYS
+    if scope.package_of(module) in scope.BENEATH or scope.is_standard(module):
+        return NONE
+    # A compiled wrapper, such as `lru_cache`, takes the name of the function inside.
+    wrapper = scope.package_of(type(callee).__module__)
+    return NONE if wrapper == "functools" or wrapper in scope.OWN else NESTED_ARRAYS
+
+
+def _leads_to_compiled_code(namespace: dict[str, Any]) -> bool:
+    return (
+        scope.package_of(namespace.get("__name__")) in compiled_packages()
+        and not scope.redirected.covers(namespace)
+        and not any(value is sys.modules["arrayx"] for value in list(namespace.values()))
+    )
+
+
+def is_viewed(kind: type) -> bool:
+    """Whether syntax other than a call, on an instance, may run a function that is routed."""
+    for name, value in [item for base in kind.__mro__[:-1] for item in vars(base).items()]:
+        if type(value) is functools.cached_property:
+            value = value.func
+        elif type(value) is property:
+            value = value.fget
+        elif name not in _VIEWED_METHODS:
+            continue
+        if is_followed(value) or (name == "__getitem__" and route_for(value)):
+            return True
+    return False
+
+
+def without_post_init(initializer: types.FunctionType, kind: type) -> Any:
+    """A dataclass's `__init__`, less its last step; None for any other function.
+
+    It has no source to rewrite, so `__post_init__` can only be routed if it is called apart.
+    """
+    code, post_init = initializer.__code__, getattr(kind, "__post_init__", None)
+    is_generated = code.co_filename == "<string>" and hasattr(kind, "__dataclass_fields__")
+    if not (is_generated and "__post_init__" in code.co_names and is_followed(post_init)):
+        return None
+    if post_init.__code__.co_argcount != 1:  # type: ignore[union-attr]
+        return None
+    # Every object has this method, which takes no arguments and does no harm.
+    names = ["__sizeof__" if name == "__post_init__" else name for name in code.co_names]
+    return code.replace(co_names=tuple(names))

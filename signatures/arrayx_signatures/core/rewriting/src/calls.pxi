@@ -1,0 +1,158 @@
+# What to call in place of a callee.
+
+cdef extern from *:
+    """
+    static PyObject *ax_with_code(PyObject *object, PyObject *code) {
+        PyFunctionObject *old = (PyFunctionObject *)object;
+        PyFunctionObject *new = (PyFunctionObject *)PyFunction_NewWithQualName(
+            code, old->func_globals, old->func_qualname);
+        if (new != NULL) {
+            Py_SETREF(new->func_name, Py_NewRef(old->func_name));
+            Py_SETREF(new->func_builtins, Py_NewRef(old->func_builtins));
+            new->func_defaults = Py_XNewRef(old->func_defaults);
+            new->func_kwdefaults = Py_XNewRef(old->func_kwdefaults);
+            new->func_closure = Py_XNewRef(old->func_closure);
+        }
+        return (PyObject *)new;
+    }
+    #define ax_method_definition(method) ((void *)((PyCFunctionObject *)(method))->m_ml)
+    """
+    object with_code "ax_with_code" (object function, object code)
+    void* method_definition "ax_method_definition" (object method)
+    PyObject* code_of "PyFunction_GET_CODE" (object function)
+    PyObject* function_of "PyMethod_GET_FUNCTION" (object method)
+    PyObject* receiver_of "PyMethod_GET_SELF" (object method)
+    object new_method "PyMethod_New" (object function, object receiver)
+
+
+cdef enum:
+    ROUTING = 1
+    CONVERTING = 2
+
+cdef object FUNCTION = FunctionType, METHOD = MethodType, BUILTIN = BuiltinFunctionType
+cdef object PARTIAL = functools.partial
+cdef tuple LASTING = (numpy.ufunc, type(numpy.sum), type(list.append))
+cdef dict OWN_ROUTES = routes.by_identity
+
+cdef Memo TWINS = Memo()        # by code: that of the twin, or None for a library's
+cdef Memo CONVERSIONS = Memo()  # by code, or as `key_of` says
+cdef Memo ROUTES = Memo()       # as `key_of` says
+
+
+def routed(callee, /):
+    """What to call for `callee`, so that a running transform can follow the call."""
+    return resolve(callee, ROUTING) if any_level_runs() else callee
+
+
+def converted(callee, /):
+    """What redirected code calls for `callee`, so that compiled code gets NumPy's arrays."""
+    return resolve(callee, CONVERTING)
+
+
+def routed_and_converted(callee, /):
+    return resolve(callee, ROUTING | CONVERTING if any_level_runs() else CONVERTING)
+
+
+cdef object resolve(callee, int how):
+    kind = type(callee)
+    if kind is FUNCTION:
+        return resolve_function(callee, how)
+    if kind is METHOD:
+        function = resolve(<object>function_of(callee), how)
+        is_same = <PyObject*>function == function_of(callee)
+        return callee if is_same else new_method(function, <object>receiver_of(callee))
+    if kind is BUILTIN or Py_TYPE(callee).tp_call == NULL or (OWN_ROUTES and id(callee) in OWN_ROUTES):
+        return by_detour(callee, how)
+    if kind is PARTIAL:
+        function = resolve(callee.func, how)
+        return callee if function is callee.func else PARTIAL(function, *callee.args, **callee.keywords)
+    if is_python_class(callee) and type(method := special_method(kind, "__call__")) is FUNCTION:
+        function = resolve_function(method, how)
+        return callee if function is method else new_method(function, callee)
+    if how & ROUTING and isinstance(callee, type) and has_followed_constructor(callee):
+        return PARTIAL(construct, callee, how)
+    return by_detour(callee, how)
+
+
+cdef object resolve_function(function, int how):
+    if not how & ROUTING:
+        return by_detour(function, how)
+    code = twin_code(function)
+    if code is None or (OWN_ROUTES and id(function) in OWN_ROUTES):
+        return by_detour(function, how)
+    twin = function if <PyObject*>code == code_of(function) else with_code(function, code)
+    if how & CONVERTING and (conversion := conversion_for(function)):
+        return new_detour(twin, None, conversion, True)
+    return twin
+
+
+cdef object twin_code(function):
+    if (code := TWINS.get(code_of(function))) is UNKNOWN:
+        code = TWINS.keep(<object>code_of(function), callees.twin_code(function, helpers))
+    return code
+
+
+cdef object by_detour(callee, int how):
+    if Py_TYPE(callee).tp_call == NULL:
+        return callee
+    cdef int conversion = conversion_for(callee)
+    route = remembered(ROUTES, callee, callees.route_for) if how & ROUTING else None
+    if route is None and (conversion == 0 or (conversion == ARRAYS and not how & CONVERTING)):
+        return callee
+    return new_detour(callee, route, conversion, how & CONVERTING)
+
+
+cdef inline int conversion_for(callee) except -1:
+    if type(callee) is not FUNCTION:
+        return remembered(CONVERSIONS, callee, callees.conversion_for)
+    if (conversion := CONVERSIONS.get(code_of(callee))) is UNKNOWN:
+        conversion = CONVERSIONS.keep(<object>code_of(callee), callees.conversion_for(callee))
+    return conversion
+
+
+cdef object remembered(Memo memo, callee, ask):
+    if type(callee) is BUILTIN:  # a method is a new object every time
+        if (answer := memo.get(method_definition(callee))) is UNKNOWN:
+            answer = memo.answers[<size_t>method_definition(callee)] = ask(callee)
+        return answer
+    key = key_of(callee)
+    if (answer := memo.get(<void*>key)) is UNKNOWN:
+        answer = memo.keep(key, ask(callee))
+    return answer
+
+
+cdef extern from *:
+    bint is_weakly_referable "PyType_SUPPORTS_WEAKREFS" (PyTypeObject* kind)
+
+
+cdef inline object key_of(callee):
+    """The callee, unless remembering it would keep the user's data alive."""
+    if is_weakly_referable(Py_TYPE(callee)) or type(callee) in LASTING:
+        return callee
+    if type(callee) is MethodWrapperType:
+        return special_method(callee.__objclass__, callee.__name__)
+    return special_method(type(callee), "__call__")
+
+
+cdef bint has_followed_constructor(kind) except -1:
+    if Py_TYPE(kind).tp_call != (<PyTypeObject*>type).tp_call:
+        return False
+    initializer = special_method(kind, "__init__")
+    if type(initializer) is FUNCTION and twin_code(initializer) is not None:
+        return True
+    maker = kind.__new__
+    return type(maker) is FUNCTION and twin_code(maker) is not None
+
+
+def construct(kind, int how, /, *args, **kwargs):
+    """What `type.__call__` does, with twins."""
+    instance = resolve(kind.__new__, how)(kind, *args, **kwargs)
+    if not type.__subclasscheck__(kind, type(instance)):
+        return instance
+    initializer = special_method(type(instance), "__init__")
+    if type(initializer) is FUNCTION and (code := callees.without_post_init(initializer, type(instance))):
+        with_code(initializer, code)(instance, *args, **kwargs)
+        resolve(instance.__post_init__, how)()
+    elif (result := resolve(initializer.__get__(instance, type(instance)), how)(*args, **kwargs)) is not None:
+        raise TypeError(f"__init__() should return None, not '{type(result).__name__}'")
+    return instance

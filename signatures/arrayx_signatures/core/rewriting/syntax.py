@@ -1,0 +1,263 @@
+"""The passes over a module's syntax tree.
+
+A pass adds no name, so that globals, closures and `locals()` stay as they are. It reaches arrayx
+through placeholders: strings that `source` replaces among the constants of the compiled code.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import copy
+import sys
+from collections import defaultdict
+from typing import Any
+
+from ..scope import BENEATH, package_of
+from .source import PLACEHOLDER
+
+_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_MOST_METHOD_ARGUMENTS = 30  # from which CPython compiles a method call as any other
+
+
+class Pass(ast.NodeTransformer):
+    """What the passes share: the parts to leave alone, and the lines to give new nodes."""
+
+    # Annotations may be kept as text, and a pattern allows nothing but its own syntax.
+    _LEFT_ALONE = ("annotation", "returns", "pattern", "type_params")
+
+    def __init__(self, tree: ast.Module) -> None:
+        self._imported = {
+            alias.asname or package_of(alias.name)
+            for node in _at_top_level(tree)
+            if isinstance(node, ast.Import | ast.ImportFrom)
+            for alias in node.names
+        }
+
+    def generic_visit(self, node: ast.AST) -> Any:
+        kept = {name: vars(node).pop(name) for name in self._LEFT_ALONE if name in vars(node)}
+        super().generic_visit(node)
+        vars(node).update(kept)
+        return node
+
+    def visit_TypeAlias(self, node: ast.AST) -> ast.AST:
+        return node
+
+    def call_through(self, helper: str, node: ast.Call) -> ast.Call:
+        """Make `f(x)` into `helper(f)(x)`, which fails and warns on the same line."""
+        method = node.func
+        if isinstance(method, ast.Attribute) and self._is_method_call(node, method):
+            _start_at_name(node, method)
+        node.func = _applied(helper, node.func)
+        return node
+
+    def _is_method_call(self, node: ast.Call, method: ast.Attribute) -> bool:
+        return not (
+            (isinstance(method.value, ast.Name) and method.value.id in self._imported)
+            or any(isinstance(argument, ast.Starred) for argument in node.args)
+            or any(keyword.arg is None for keyword in node.keywords)
+            or len(node.args) + len(node.keywords) + bool(node.keywords) >= _MOST_METHOD_ARGUMENTS
+        )
+
+
+class Routing(Pass):
+    """Makes twins: every step that may run a Python function, or drop a derivative, is routed."""
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        return node if _is_super(node) else self.call_through("route", node)
+
+    def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
+        self.generic_visit(node)
+        if not isinstance(node.ctx, ast.Del):
+            node.value = _viewed(node.value)
+        return node
+
+    visit_Subscript = visit_Attribute
+
+    def visit_For(self, node: ast.For | ast.comprehension) -> ast.AST:
+        self.generic_visit(node)
+        if not getattr(node, "is_async", False):
+            node.iter = _viewed(node.iter)
+        return node
+
+    visit_comprehension = visit_For
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
+        self.generic_visit(node)
+        if not isinstance(node.op, ast.Not):
+            node.operand = _viewed(node.operand)
+        return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        if _is_constant(node):
+            return node
+        self.generic_visit(node)
+        return _operation(type(node.op).__name__, node, node.left, node.right)
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
+        self.generic_visit(node)
+        if not isinstance(node.target, ast.Name):
+            return node  # its target must be evaluated once, and there is nowhere to keep that
+        before = ast.copy_location(ast.Name(node.target.id, ast.Load()), node.target)
+        after = _operation(f"{type(node.op).__name__}=", node, before, node.value)
+        return ast.copy_location(ast.Assign([node.target], after), node)
+
+
+class Converting(Pass):
+    """For redirected code: a call that may reach compiled code can hand it NumPy's arrays.
+
+    This code runs all the time, so it must cost next to nothing. Calls that cannot reach compiled
+    code are left out, and the others keep their plain form until some is loaded.
+    """
+
+    def __init__(self, tree: ast.Module) -> None:
+        super().__init__(tree)
+        self._names = _Names(tree)
+        self._is_converting = False
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        if self._is_converting or any(isinstance(part, _SCOPES) for part in ast.walk(node)):
+            # A nested scope must not be compiled twice, or it would match no original.
+            return self._converted(node)
+        if not any(isinstance(part, ast.Call) and self._may_need(part) for part in ast.walk(node)):
+            return node
+        self._is_converting = True
+        converted = self._converted(copy.deepcopy(node))
+        self._is_converting = False
+        test = ast.Attribute(_placeholder("compiled_code", node), "is_loaded", ast.Load())
+        return _at_start(ast.IfExp(_at_start(test, node), converted, node), node)
+
+    def _converted(self, node: ast.Call) -> ast.expr:
+        may_need = self._may_need(node)
+        self.generic_visit(node)
+        return self.call_through("convert", node) if may_need else node
+
+    def _may_need(self, node: ast.Call) -> bool:
+        given = [*node.args, *(keyword.value for keyword in node.keywords)]
+        return not (all(map(_is_no_array, given)) or self._names.is_python(node.func))
+
+
+class _Names:
+    """What a module's text shows about the callees in it, in whichever scope they are bound."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        self._bindings: defaultdict[str, list[ast.AST | str]] = defaultdict(list)
+        self._methods: set[str] = set()
+        assigned = set()
+        for node in ast.walk(tree):
+            match node:
+                case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                    self._bindings[name].append(node)
+                case ast.Import(aliases):
+                    for alias in aliases:
+                        self._bindings[alias.asname or package_of(alias.name)].append(alias.name)
+                case ast.ImportFrom(module, aliases, level):
+                    for alias in aliases:
+                        self._bindings[alias.asname or alias.name].append("" if level else module)  # type: ignore[arg-type]
+                case ast.Name(name, ast.Store()) | ast.arg(name) | ast.MatchAs(_, str(name)):
+                    self._bindings[name].append(node)
+                case ast.Attribute(_, name, ast.Store()):
+                    assigned.add(name)
+            if isinstance(node, ast.ClassDef):
+                self._methods |= {
+                    part.name
+                    for part in node.body
+                    if isinstance(part, ast.FunctionDef) and not part.decorator_list
+                }
+        self._methods -= assigned
+
+    def is_python(self, callee: ast.expr, depth: int = 0) -> bool:
+        """Whether it is surely this module's, the standard library's or NumPy's."""
+        match callee:
+            case ast.Attribute(ast.Name("self"), name):
+                return name in self._methods
+            case ast.Attribute(ast.Constant()):
+                return True
+            case ast.Attribute(owner):
+                return self._is_known_module(owner)
+            case ast.Name(name) if name in self._bindings:
+                return depth < 8 and all(self._binds_python(x, depth) for x in self._bindings[name])
+            case ast.Name(name):
+                return hasattr(builtins, name) and all(map(_is_known, self._bindings.get("*", ())))
+        return False
+
+    def _is_known_module(self, node: ast.expr) -> bool:
+        while isinstance(node, ast.Attribute):
+            node = node.value
+        bindings = self._bindings.get(node.id) if isinstance(node, ast.Name) else None
+        return bindings is not None and all(map(_is_known, bindings))
+
+    def _binds_python(self, binding: ast.AST | str, depth: int) -> bool:
+        if not isinstance(binding, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            return _is_known(binding)
+        # A decorator of this module's may return anything, but the standard library's do not.
+        decorators = [getattr(each, "func", each) for each in binding.decorator_list]
+        return all(map(self._is_known_module, decorators)) and all(
+            self.is_python(base, depth + 1) for base in getattr(binding, "bases", ())
+        )
+
+
+def _is_known(module: ast.AST | str) -> bool:
+    package = package_of(module) if isinstance(module, str) else None
+    return package in sys.stdlib_module_names or package in BENEATH or package == "_pytest"
+
+
+def _at_top_level(node: ast.AST) -> list[ast.AST]:
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.expr):
+        return []
+    return [node, *(part for child in ast.iter_child_nodes(node) for part in _at_top_level(child))]
+
+
+def _is_constant(node: ast.expr) -> bool:
+    match node:
+        case ast.BinOp(left, _, right):
+            return _is_constant(left) and _is_constant(right)
+        case ast.UnaryOp(_, operand):
+            return _is_constant(operand)
+    return isinstance(node, ast.Constant)
+
+
+def _is_no_array(node: ast.expr) -> bool:
+    return _is_constant(node) or isinstance(node, ast.JoinedStr | ast.Lambda)
+
+
+def _is_super(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "id", None) == "super"
+
+
+def _viewed(node: ast.expr) -> ast.expr:
+    is_builtin = _is_constant(node) or isinstance(node, (ast.List, ast.Tuple, ast.Dict, *_SCOPES))
+    return node if is_builtin or _is_super(node) else _applied("view", node)
+
+
+def _applied(helper: str, node: ast.expr) -> ast.Call:
+    """`helper(node)`, on the line where `node` is finished, so that a debugger makes no new stop."""
+    call = ast.copy_location(ast.Call(_placeholder(helper, node), [node], []), node)
+    if isinstance(node, ast.Attribute):
+        _start_at_name(call, node)
+    return call
+
+
+def _operation(name: str, node: ast.expr | ast.stmt, left: ast.expr, right: ast.expr) -> ast.Call:
+    return ast.copy_location(ast.Call(_placeholder(name, left), [left, right], []), node)
+
+
+def _placeholder(name: str, node: ast.expr) -> ast.expr:
+    """A constant that is loaded just before `node` starts."""
+    while isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return _at_start(ast.Constant(PLACEHOLDER + name), node)
+
+
+def _at_start(new: ast.expr, node: ast.expr) -> ast.expr:
+    new.lineno = new.end_lineno = node.lineno
+    new.col_offset = new.end_col_offset = node.col_offset
+    return new
+
+
+def _start_at_name(call: ast.Call, method: ast.Attribute) -> None:
+    """CPython puts a step of a chain that spans lines on the line of the step's name."""
+    if method.end_lineno and method.end_col_offset and call.lineno != method.end_lineno:
+        call.lineno = method.end_lineno
+        call.col_offset = max(method.end_col_offset - len(method.attr), 0)
