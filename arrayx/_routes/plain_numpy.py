@@ -84,6 +84,6 @@ declare("numpy", "ufunc", _ufunc)
 declare(
     "numpy", "ndarray", lambda method: None if method is numpy.ndarray else Route(_array_method)
 )
-declare("numpy", "vectorize.__call__", to(_vectorized))
+declare("numpy.lib", "vectorize.__call__", to(_vectorized))
 declare("numpy.lib", "AxisConcatenator.__getitem__ nd_grid.__getitem__", Route(_index_trick, True))
 declare("numpy.polynomial", "ABCPolyBase.__call__", to(_series))

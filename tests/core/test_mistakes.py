@@ -19,6 +19,10 @@ def write_from_a_device(x):
     x[:] = ax.ones(6, device="pretend:0")
 
 
+def without_source(expression):
+    return eval(f"lambda x: {expression}", {"ax": ax, "math": math})
+
+
 def set_the_shape(x):
     x.shape = (2, 3)
 
@@ -26,16 +30,16 @@ def set_the_shape(x):
 @pytest.mark.parametrize(
     ("function", "complaint"),
     [
-        (lambda x: math.sin(x[0]), r"^float\(\) would drop.*in place of those of math"),
+        (without_source("math.sin(x[0])"), r"^float\(\) would drop.*in place of those of math"),
         (fill_a_plain_buffer, "^conversion to NumPy would drop.*buffers with arrayx"),
         (lambda x: numpy.add.at(numpy.zeros(6), range(6), x), "buffers with arrayx"),
         (lambda x: ax.put(numpy.zeros(6), [1], x[0]), "buffers with arrayx"),
         (lambda x: ax.place(numpy.zeros(6), X > 0, x), "buffers with arrayx"),
         (lambda x: ax.fill_diagonal(numpy.eye(6), x), "buffers with arrayx"),
-        (ax.float32, "use astype"),
+        (without_source("ax.float32(x)"), "use astype"),
         (scipy.signal.detrend, "in scipy.signal.detrend .*custom_vjp"),
         (set_the_shape, "setting shape.*use reshape"),
-        (lambda x: x.tolist(), r"tolist.*list\(x\)"),
+        (without_source("x.tolist()"), r"tolist.*list\(x\)"),
         (ax.nditer, "nditer would drop the derivative"),
         (lambda x: None, "grad.*return statement"),
         (lambda x: (x.sum(), x), "grad.*tuple.*has_aux=True"),

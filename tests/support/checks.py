@@ -129,3 +129,11 @@ def each_function(name, *functions):
     return pytest.mark.parametrize(
         name, functions, ids=lambda function: f"line{function.__code__.co_firstlineno}"
     )
+
+
+def differentiates(f, at=0.7):
+    """A function of one number has, in both modes, the value and slope that it has on its own."""
+    value, slope = f(at), (f(at + 1e-5) - f(at - 1e-5)) / 2e-5
+    for got in (ax.value_and_grad(f)(at), ax.jvp(f, (at,), (1.0,))):
+        close(got[0], value, rtol=1e-10)
+        close(got[1], slope, rtol=1e-6, atol=1e-7)

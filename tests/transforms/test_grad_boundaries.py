@@ -169,21 +169,21 @@ def test_series_mix_with_numpys():
     assert isinstance(numpys, ax.polynomial.chebyshev.Chebyshev)
 
 
+UNROUTED = """numpy.asarray(x) x.tolist() float(x[0]) numpy.array([x[0],x[1]]) ax.float32(x[0])
+math.sin(x[0])""".split()
+
+
 @pytest.mark.parametrize(
     "leave",
     [
-        numpy.asarray,
+        # With no source, these are not routed.
+        *(eval(f"lambda x: {call}") for call in UNROUTED),
         pytest.param(memoryview, marks=pytest.mark.cpu_only),
         lambda x: numpy.from_dlpack(x, device="cpu"),
         pickle.dumps,
-        lambda x: x.tolist(),
-        lambda x: float(x[0]),
-        lambda x: numpy.array([x[0], x[1]]),
         lambda x: ax.random.default_rng(0).normal(x),
         lambda x: ax.ma.array(x),
         lambda x: numpy.frompyfunc(math.sin, 1, 1)(x),
-        lambda x: ax.vectorize(math.sin)(x),
-        lambda x: ax.float32(x[0]),
         lambda x: ax.fromiter(x, float),
         lambda x: ax.polynomial.polynomial.polymul(x, x),
     ],

@@ -10,8 +10,8 @@ from . import scope
 _TO_NUMPY = "conversion to NumPy"
 _EXPORTS = ("__array_struct__", "__array_interface__")
 _AS_A_NUMBER = (
-    "use arrayx's functions in place of those of math and cmath, f-strings in place of %, "
-    "and arrayx's arrays in place of NumPy's to hold the value"
+    "hold the value in a list or in one of arrayx's arrays, and in a function that has no source "
+    "file use arrayx's functions in place of those of math and cmath, and f-strings in place of %"
 )
 _INSTEAD = {
     _TO_NUMPY: (
@@ -84,7 +84,7 @@ def _name_of(frame: FrameType) -> str:
         for held in map(frame.f_locals.get, code.co_freevars):
             if isinstance(held, type(_name_of)) and "<" not in held.__qualname__:
                 return public_name(held)
-    return name_in(frame.f_globals.get("__name__"), code.co_qualname)
+    return name_in(frame.f_globals.get("__name__"), code.co_qualname.removesuffix(".__init__"))
 
 
 def _how_to_redirect(library: list[FrameType], user: FrameType | None) -> str | None:

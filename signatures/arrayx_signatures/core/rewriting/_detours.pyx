@@ -12,6 +12,7 @@ from arrayx_signatures.core._native cimport Level, any_level_runs, is_array, lev
 
 import functools
 import operator
+import os
 import weakref
 from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType, TracebackType
 

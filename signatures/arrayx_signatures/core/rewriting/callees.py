@@ -23,6 +23,13 @@ _source = lazy.Module(f"{__package__}.source")
 NONE, ARRAYS, NESTED_ARRAYS = range(3)
 
 _VIEWED_METHODS = {f"__{name}__" for name in "getitem setitem iter neg pos invert abs".split()}
+_METHODS = (
+    types.BuiltinMethodType,
+    types.MethodWrapperType,
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+)
+_CACHED = type(functools.cache(len))
 _PYTHONS_TYPES = {
     kind for module in (builtins, types) for kind in vars(module).values() if type(kind) is type
 }
@@ -90,20 +97,32 @@ def route_for(callee: Any) -> routes.Route | None:
 
 def name_of(callee: Any) -> str:
     if (owner := _owner(callee)) is not None:
-        return f"{public_name(owner)}.{getattr(callee, '__name__', '__call__')}"
+        is_method = isinstance(callee, _METHODS)
+        return f"{public_name(owner)}.{callee.__name__ if is_method else '__call__'}"
+    if type(callee) is types.FunctionType and not _is_what_it_says(callee):
+        return name_in(callee.__globals__.get("__name__"), callee.__code__.co_qualname)
     return public_name(callee)
 
 
 def _owner(callee: Any) -> type | None:
-    """The class that defines a compiled method, or that of a ufunc or a callable with no name."""
-    receiver = callee.__self__ if isinstance(callee, types.BuiltinMethodType) else None
-    if receiver is not None and not isinstance(receiver, types.ModuleType):
+    """The class that defines a compiled method, or that of a callable object with no name."""
+    if isinstance(callee, types.BuiltinMethodType):
+        receiver = callee.__self__
         kinds = (receiver if isinstance(receiver, type) else type(receiver)).__mro__
         return next((kind for kind in kinds if callee.__name__ in vars(kind)), None)
-    if isinstance(callee, types.MethodWrapperType | types.MethodDescriptorType):
+    if isinstance(callee, _METHODS):
         return callee.__objclass__
-    has_name = isinstance(getattr(callee, "__name__", None), str)
-    return None if has_name and type(callee) is not numpy.ufunc else type(callee)
+    if isinstance(callee, type | types.FunctionType):
+        return None
+    return None if type(callee) is not numpy.ufunc and _is_what_it_says(callee) else type(callee)
+
+
+def _is_what_it_says(callee: Any) -> bool:
+    """False for a wrapper that has only borrowed its name, as `grad(math.sin)` has."""
+    found: Any = sys.modules.get(getattr(callee, "__module__", None) or "")
+    for attribute in str(getattr(callee, "__qualname__", "?")).split("."):
+        found = getattr(found, attribute, None)
+    return found is callee or getattr(found, "__func__", None) is callee
 
 
 def conversion_for(callee: Any) -> int:
@@ -115,15 +134,15 @@ def conversion_for(callee: Any) -> int:
         callee = made_by if type(made_by) is types.FunctionType else callee
     if type(callee) is types.FunctionType:
         return ARRAYS if _leads_to_compiled_code(callee.__globals__) else NONE
-    home = _owner(callee) or getattr(callee, "__objclass__", callee)
+    home = _owner(callee) or callee
+    if "cython" in type(callee).__name__:  # its type is shared between packages
+        home = callee
     module = getattr(home, "__module__", None) or ""
     if module == "builtins" and isinstance(home, type):  # as is any C type with no dot in its name
         return NONE if home in _PYTHONS_TYPES else NESTED_ARRAYS
-    if scope.package_of(module) in scope.BENEATH or scope.is_standard(module):
-        return NONE
-    # A compiled wrapper, such as `lru_cache`, takes the name of the function inside.
-    wrapper = scope.package_of(type(callee).__module__)
-    return NONE if wrapper == "functools" or wrapper in scope.OWN else NESTED_ARRAYS
+    is_known = scope.package_of(module) in scope.BENEATH or scope.is_standard(module)
+    is_wrapper = type(callee) is _CACHED or scope.package_of(type(callee).__module__) in scope.OWN
+    return NONE if is_known or is_wrapper else NESTED_ARRAYS
 
 
 def _leads_to_compiled_code(namespace: dict[str, Any]) -> bool:

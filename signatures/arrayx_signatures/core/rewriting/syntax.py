@@ -49,6 +49,11 @@ class Pass(ast.NodeTransformer):
         if isinstance(method, ast.Attribute) and self._is_method_call(node, method):
             _start_at_name(node, method)
         node.func = _applied(helper, node.func)
+        start = node.func.func
+        if sys.version_info < (3, 13) and start.lineno != node.func.lineno:
+            # These versions begin a call on the callee's line, so it gets one that does nothing.
+            always = _at_start(ast.Constant(True), start)
+            node.func = _at_start(ast.IfExp(always, node.func, always), start)
         return node
 
     def _is_method_call(self, node: ast.Call, method: ast.Attribute) -> bool:
@@ -131,11 +136,14 @@ class Converting(Pass):
     def _converted(self, node: ast.Call) -> ast.expr:
         may_need = self._may_need(node)
         self.generic_visit(node)
+        if may_need and _is_map(node):
+            node.args[0] = _applied("convert", node.args[0])
         return self.call_through("convert", node) if may_need else node
 
     def _may_need(self, node: ast.Call) -> bool:
         given = [*node.args, *(keyword.value for keyword in node.keywords)]
-        return not (all(map(_is_no_array, given)) or self._names.is_python(node.func))
+        callee = node.args[0] if _is_map(node) else node.func
+        return not (all(map(_is_no_array, given)) or self._names.is_python(callee))
 
 
 class _Names:
@@ -220,6 +228,11 @@ def _is_constant(node: ast.expr) -> bool:
 
 def _is_no_array(node: ast.expr) -> bool:
     return _is_constant(node) or isinstance(node, ast.JoinedStr | ast.Lambda)
+
+
+def _is_map(node: ast.Call) -> bool:
+    has_function = bool(node.args) and isinstance(node.args[0], ast.Name | ast.Attribute)
+    return has_function and getattr(node.func, "id", None) == "map"
 
 
 def _is_super(node: ast.expr) -> bool:

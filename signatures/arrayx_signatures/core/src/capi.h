@@ -6,13 +6,6 @@
 #include <numpy/arrayobject.h>
 #include <numpy/arrayscalars.h>
 
-/* Cython adds an entry to a traceback for each of its functions. They are of no use to users. */
-static inline int ax_shows_own_frames(void) {
-    const char *setting = getenv("ARRAYX_TRACEBACK");
-    return setting != NULL && strcmp(setting, "full") == 0;
-}
-#define PyTraceBack_Here(frame) (ax_shows_own_frames() ? PyTraceBack_Here(frame) : 0)
-
 #define AX_ARRAY(object) ((PyArrayObject *)(object))
 #define AX_WARN_ON_WRITE (1u << 31) /* NumPy's private flag on broadcast_arrays results */
 

@@ -131,7 +131,7 @@ cdef inline object key_of(callee):
         return callee
     if type(callee) is MethodWrapperType:
         return special_method(callee.__objclass__, callee.__name__)
-    return special_method(type(callee), "__call__")
+    return callee if hasattr(callee, "__name__") else special_method(type(callee), "__call__")
 
 
 cdef bint has_followed_constructor(kind) except -1:

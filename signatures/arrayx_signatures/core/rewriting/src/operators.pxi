@@ -41,7 +41,7 @@ cdef class Operator:
         for method, first, _ in steps:
             if type(method) is FUNCTION:
                 has_twin |= twin_code(method) is not None
-            elif method is not None and not (type(method) is SLOT and PyNumber_Check(first)):
+            elif method is not None and not (is_array(first) or (type(method) is SLOT and PyNumber_Check(first))):
                 return []  # a sequence's `+` and `*` have rules of their own
         return [step for step in steps if step[0] is not None] if has_twin else []
 

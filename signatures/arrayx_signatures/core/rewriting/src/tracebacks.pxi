@@ -1,13 +1,19 @@
 # Errors as the user should see them.
 
-cdef extern from "capi.h":
-    bint shows_own_frames "ax_shows_own_frames" ()
+cdef extern from *:
+    """
+    /* Cython adds an entry to a traceback for each of its functions, and those of this module lie
+       between the user's. Its `with` statement crashes on an error that has none, so use none. */
+    #define PyTraceBack_Here(frame) ((void)(frame))
+    """
 
 
 def hide_own_frames(error):
     """Take arrayx's frames out of the traceback, and of those of the errors behind it."""
+    if os.environ.get("ARRAYX_TRACEBACK") == "full":
+        return
     seen = set()
-    while error is not None and id(error) not in seen and not shows_own_frames():
+    while error is not None and id(error) not in seen:
         seen.add(id(error))
         entries, entry = [], error.__traceback__
         while entry is not None:
