@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from arrayx_backends import cpu
-from arrayx_signatures import lazy
+from arrayx_signatures import lazy, numba_hooks
 from arrayx_signatures.core import devices
 from arrayx_signatures.core._native import hooks, registered_ops
 from arrayx_signatures.core.backend import Backend
@@ -13,6 +13,8 @@ from arrayx_signatures.core.rewriting import routes
 
 from . import _launcher, _standard
 from ._namespaces import manifest, mirror
+
+_numba = lazy.Module("arrayx._numba")
 
 
 def _load_backend(path: str) -> Backend:
@@ -28,4 +30,5 @@ def start() -> None:
     registered_ops().sources.update(manifest.ROWS)
     routes.by_name.sources.update(manifest.ROUTES)
     hooks.array_namespace = _standard.array_namespace
+    numba_hooks.translate = lambda value: _numba.numpys(value)
     mirror.install_finder()

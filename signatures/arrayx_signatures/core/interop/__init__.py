@@ -10,7 +10,8 @@ true_class        It is ours for the few functions of pandas and xarray that wou
 priority          A tracked array outranks a masked array and a DataFrame, which cannot hold it,
                   except in pandas' `+=`, which cannot defer. (src/callers.pxi)
 ufunc_hook        `__array_ufunc__` reads as None on a tracked array, as nothing else makes a masked
-                  array defer to it. (src/metaclass.pxi)
+                  array defer to it. `numba.vectorize` would call None, so it is given the method.
+                  (src/metaclass.pxi)
 stand_in_classes  `isinstance` counts NumPy's objects as ours, and a subclass of ours is really
                   NumPy's, since only that has view casting. (src/metaclass.pxi, classes.py)
 patched_types     Names, flags and slots of our extension types are set by hand, as Cython cannot

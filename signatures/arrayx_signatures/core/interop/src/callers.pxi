@@ -1,4 +1,4 @@
-# The answers that depend on which function of pandas or xarray is asking.
+# The answers that depend on which function of pandas, xarray or Numba is asking.
 
 cdef extern from "Python.h":
     PyObject* PyEval_GetGlobals()
@@ -41,3 +41,9 @@ cdef bint pandas_works_in_place() except -1:
     """Whether pandas is asking on behalf of `+=` or the like, which fails if it is deferred."""
     caller = sys._getframe().f_back
     return caller is not None and caller.f_code.co_name == "_inplace_method"
+
+
+cdef bint numba_calls_the_hook() except -1:
+    """Whether `numba.vectorize` is asking for `__array_ufunc__`, which it calls even if None."""
+    cdef PyObject* namespace = PyEval_GetGlobals()
+    return namespace != NULL and (<dict>namespace).get("__name__") == "numba.np.ufunc.dufunc"

@@ -72,7 +72,9 @@ cdef class UfuncHook:
     def __get__(self, instance, owner):
         if instance is None:
             return self.method
-        return self.method.__get__(instance, owner) if level_of(instance, None) is None else None
+        if level_of(instance, None) is None or numba_calls_the_hook():
+            return self.method.__get__(instance, owner)
+        return None
 
 
 def construct(cls, /, *args, **kwargs):
