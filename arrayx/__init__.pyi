@@ -419,6 +419,7 @@ from . import typing as typing
 from arrayx_signatures.table.tensor.ranking import ValuesAndIndices as ValuesAndIndices
 from arrayx._jit.explanation import explain as explain
 from arrayx._jit import jit as jit
+from arrayx._profile import profile as profile
 from arrayx_grad import checkpoint as checkpoint
 from arrayx_grad import custom_jvp as custom_jvp
 from arrayx_grad import custom_vjp as custom_vjp

@@ -9,7 +9,7 @@ import fnmatch
 import json
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, TextIO
 
 import numpy
@@ -47,7 +47,7 @@ class Verdict:
     problems: list[str] = dataclasses.field(default_factory=list)
 
 
-def _how_it_ran(row: Row, device: str, entries: journal.Entries) -> str:
+def _how_it_ran(row: Row, device: str, entries: Collection[tuple[str, str]]) -> str:
     if device == CPU:
         return COMPOSITE if ax.ops[row.name].reference is None else NATIVE
     is_data_on_host = row.kind is Kind.HOST and row.reads in (Reads.NUMBERS, Reads.TEXT)

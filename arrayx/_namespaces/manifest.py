@@ -26,6 +26,7 @@ NAMES = {
     "install": "arrayx._redirection:install",
     "jit": "arrayx._jit:jit",
     "load_ipython_extension": "arrayx._redirection.notebooks:load_ipython_extension",
+    "profile": "arrayx._profile:profile",
     **{name: f"arrayx_grad:{name}" for name in _TRANSFORMS},
     **{name: f"arrayx.{name}" for name in _SUBMODULES},
 }

@@ -172,7 +172,7 @@ def test_ascend_runs_whole_layers_in_one_operator():
         got = layers(ax.array(X, "f4", device="ascend"))
     assert {
         ("kernel", f"nn.{name}") for name in ("softmax", "log_softmax", "layer_norm")
-    } <= entries
+    } <= entries.keys()
     for pair in zip(got, layers(ax.array(X, device="cpu")), strict=True):
         close(*pair, 1e-5, 1e-5)
 

@@ -124,7 +124,7 @@ cdef class Saved:
     cdef PyObject** link  # what points here; NULL once the array is a private copy
 
 
-cdef void count_numpy_call() noexcept
+cdef int count_numpy_call(operation) except -1
 cdef bint is_array(value) noexcept
 cdef ndarray wrap_memory(layout, int sharing, bint scalar=*)
 cdef ndarray wrap_view(layout, ndarray source, bint scalar=*)

@@ -50,6 +50,8 @@ def run(
     abandon_plan()
     if row.kind is not Kind.HOST and not quietly:
         announce(row.name, device)
+    else:
+        journal.note("copied", called_row.get() or row.name)
     only_reads = not (row.view_of or row.writes or any(map(is_arrayx, row.written(args, kwargs))))
     mirror = _Mirror(device, only_reads)
     named = {name: map_leaves(mirror.to_host, value) for name, value in kwargs.items()}
@@ -68,8 +70,8 @@ def announce(name: str, device: str) -> None:
     policy = os.environ.get("ARRAYX_FALLBACK") or "warn"
     if policy not in ("warn", "error", "allow"):
         raise ValueError(f"ARRAYX_FALLBACK must be warn, error or allow, not {policy!r}")
-    journal.note("host", name)
     called = called_row.get() or name
+    journal.note("host", called)
     subject = name if called == name else f"{called} needs {name}, which"
     problem = f"{subject} has no kernel on {device} for these arguments"
     if policy == "error":

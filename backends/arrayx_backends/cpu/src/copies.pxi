@@ -36,7 +36,7 @@ cdef bint assign(out, value) except -1:
 
 cdef int store(out, value) except -1:
     if not assign(out, value):
-        count_numpy_call()
+        count_numpy_call("assignment")
         out[...] = value
     return 0
 
@@ -107,7 +107,7 @@ def astype(x, dtype, /):
     if kind < 0 or not is_number_array(x):
         return NotImplemented
     if (out := copy_as(x, kind, True)) is NotImplemented:
-        count_numpy_call()
+        count_numpy_call("astype")
         out = new_like(<cnp.ndarray>x, TYPE_FOR_CODE[kind])
         copy_into(<cnp.ndarray>out, <cnp.ndarray>x)
     return out

@@ -194,7 +194,7 @@ cdef object compute(Elementwise shortcut, first, second=None, out=None):
     """The ufunc's result, by its shortcut if that applies."""
     result = shortcut.apply(first, second, out)
     if result is NotImplemented:
-        count_numpy_call()
+        count_numpy_call(shortcut.function)
         return shortcut.function(*(first, second)[: shortcut.function.nin], out=out)
     return result
 

@@ -313,6 +313,7 @@ cdef object reduce(Elementwise op, array, axis, keepdims, int kind=-1):
             result = reduce_axes(op, array.T, None if axis is None else 1 - chosen, keepdims, kind)
             result = result.T if is_exact_numpy(result) else result
     if result is NotImplemented and is_number_array(array) and type(keepdims) is bool:
-        count_numpy_call()
-        return op.function.reduce(array, axis, None if kind < 0 else TYPE_FOR_CODE[kind], None, keepdims)
+        in_numpy = op.function.reduce
+        count_numpy_call(in_numpy)
+        return in_numpy(array, axis, None if kind < 0 else TYPE_FOR_CODE[kind], None, keepdims)
     return result

@@ -179,10 +179,11 @@ cdef class ndarray:
         return rows
 
     def __getitem__(self, key):
-        return get_item(self, key)
+        return sampled(get_item(self, key))
 
     def __setitem__(self, key, value):
         set_item(self, key, value)
+        sampled(None)
 
     def __delitem__(self, key):
         raise ValueError("cannot delete array elements")

@@ -42,6 +42,7 @@ cdef inline object run_loops(ufunc op, first, second, out):
     result = loops_of(op).apply(view_to_read(first), view_to_read(second), view_to_read(out))
     if result is NotImplemented:
         return result
+    sampled(None)
     if out is not None:
         return out
     return wrap_memory(result, PRIVATE) if is_exact_numpy(result) else result
@@ -102,7 +103,7 @@ cdef inline bint may_escape(Op op, Call* call, Summary* found) noexcept:
 cdef inline object call_function(Op op, Call* call, PyObject** bare, Summary* found):
     if op.allocates:
         release_spare_blocks()
-    count_numpy_call()
+    count_numpy_call(op)
     function = op.function if found.unknown else op.implementation
     if type(op) is Method and call.count and type(<object>call.args[0]) is Scalar:
         function = getattr(type(<object>bare[0]), op.__name__)  # it is NumPy's scalar by now

@@ -63,7 +63,6 @@ cdef bint defers_to(other) except -1:
 
 cdef object by_numpy(function, view, other):
     release_spare_blocks()
-    count_numpy_call()
     try:
         return function(view, other)
     except ValueError as error:
@@ -93,23 +92,23 @@ cdef object run_operator(Operator symbol, left, right, Form form):
         if not op.is_bound:
             bind(op)
         if (result := route(op, &call, &found)) is not ON_HOST:
-            return result
+            return sampled(result)
         if (result := run_loops(op, left, right, out_of(op, &call))) is not NotImplemented:
             return result
 
     if may_keep_views(&found) or found.deferred:
         found = new_summary(TO_EXPOSE if may_keep_views(&found) else TO_READ)
         first, second = unwrap(left, &found, 0), unwrap(right, &found, 0)
+    count_numpy_call(op)
     if form == AUGMENTED:
         before_write(<ndarray>left)
         result = by_numpy(symbol.augmented, first, second)
-        return left if result is first else wrap(result)
+        return sampled(left if result is first else wrap(result))
     if op.inputs == 1:
-        count_numpy_call()
         result = symbol.forward(first)
     else:
         result = by_numpy(symbol.forward, first, second) if form == FORWARD else by_numpy(symbol.backward, second, first)
-    return at_default_device(wrap(result), &found)
+    return sampled(at_default_device(wrap(result), &found))
 
 
 cdef inline object operate(Operator symbol, left, right, Form form):

@@ -50,7 +50,7 @@ cdef inline object try_loops(ufunc op, first, second, out):
     if left == NULL or right == NULL:
         return NotImplemented
     result = op.loops.apply(<object>left, <object>right, None)
-    return wrap_memory(result, PRIVATE) if is_exact_numpy(result) else result
+    return sampled(wrap_memory(result, PRIVATE) if is_exact_numpy(result) else result)
 
 
 cdef object run_op(Op op, Call* call, bint may_route):

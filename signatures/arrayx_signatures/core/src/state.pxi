@@ -13,6 +13,7 @@ cdef struct State:
     Py_ssize_t claims           # holds that traces have on memory
     Py_ssize_t placements       # arrays that own memory on a device
     Py_ssize_t default_devices  # live `DefaultDevice` objects
+    Py_ssize_t journals         # journals that are being kept
     Py_ssize_t numpy_calls      # for tests: the calls that no shortcut took
 
 
@@ -94,8 +95,23 @@ cdef inline bint has_default_device() except -1:
     return state.default_devices and chosen_default() is not None
 
 
-cdef void count_numpy_call() noexcept:
+def count_journals(Py_ssize_t change):
+    state.journals += change
+
+
+cdef int count_numpy_call(operation) except -1:
     state.numpy_calls += 1
+    if state.journals:
+        upper.journal.note_numpy_call(operation)
+    return 0
+
+
+cdef inline object sampled(result):
+    """Python changes threads after a call, but not after an operator or a subscript. So a profile
+    would charge their time to a later line, unless they end with a call of their own."""
+    if state.journals:
+        upper.journal.let_threads_switch()
+    return result
 
 
 def calls_to_numpy():
