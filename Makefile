@@ -30,7 +30,7 @@ lint: $(VENV)/built $(VENV)/lint-tools
 benchmark: $(VENV)/built $(VENV)/peers-tools
 	$(BIN)/python benchmarks/run.py $(WORKLOADS)
 
-check-all: lint numpy-suite $(VENV)/oracles-tools
+check-all: lint numpy-suite $(VENV)/oracles-tools $(VENV)/neighbours-tools
 	$(BIN)/python .ci/catalog
 	ARRAYX_TEST_HUGE=1 $(MAKE) test PYTEST_ARGS=--hypothesis-profile=thorough
 	bash .ci/devices $(BIN)/python quick

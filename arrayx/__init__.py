@@ -5,7 +5,7 @@ Besides NumPy's names it has:
 transforms   grad, value_and_grad, vjp, jvp, jacrev, jacfwd, hessian, vmap, jit, explain,
              checkpoint, custom_vjp, custom_jvp, stop_gradient, debug_nans
 devices      devices, default_device, synchronize
-measuring    profile
+programs     install, add_route, profile
 modules      nn, optim, tree, special, distributed, array_api, backend
 """
 

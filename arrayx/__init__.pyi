@@ -409,6 +409,7 @@ from . import ma as ma
 from . import nn as nn
 from . import optim as optim
 from . import polynomial as polynomial
+from . import pytest as pytest
 from . import random as random
 from . import rec as rec
 from . import special as special
@@ -417,8 +418,11 @@ from . import testing as testing
 from . import tree as tree
 from . import typing as typing
 from arrayx_signatures.table.tensor.ranking import ValuesAndIndices as ValuesAndIndices
+from arrayx._routes import add_route as add_route
 from arrayx._jit.explanation import explain as explain
+from arrayx._redirection import install as install
 from arrayx._jit import jit as jit
+from arrayx._redirection.notebooks import load_ipython_extension as load_ipython_extension
 from arrayx._profile import profile as profile
 from arrayx_grad import checkpoint as checkpoint
 from arrayx_grad import custom_jvp as custom_jvp

@@ -6,7 +6,7 @@ import argparse
 import contextlib
 import platform
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy
@@ -64,6 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
+    start: Callable[[str, list[str], list[str]], int]
     # argparse ends -m and -c at a `--`, and leaves that and the rest to the script.
     if options.module is not None:
         start, words = scripts.run_module, options.module + options.script

@@ -12,11 +12,11 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
 from arrayx_signatures.core._native import announce_side_effect, is_arrayx, layout_of
+from arrayx_signatures.core.interop.callers import pickles_as_numpy
 from arrayx_signatures.core.interop.classes import CountsNumpys
 from arrayx_signatures.core.interop.foreign import adapt, adapt_method
 from arrayx_signatures.core.rows import ax
 
-from . import _pickles
 from ._namespaces import mirror as _mirror
 from ._namespaces.classes import constructor, for_numpy
 
@@ -100,7 +100,7 @@ class Generator(numpy.random.Generator, metaclass=CountsNumpys):
         _shuffle(self._plain.shuffle, x, axis)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if type(self) is Generator and _pickles.name_numpy():
+        if type(self) is Generator and pickles_as_numpy():
             return self._plain.__reduce__()
         return type(self), (self.bit_generator,), None
 
@@ -125,7 +125,7 @@ class RandomState(numpy.random.RandomState, metaclass=CountsNumpys):
         self._plain.__setstate__(state)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if type(self) is RandomState and _pickles.name_numpy():
+        if type(self) is RandomState and pickles_as_numpy():
             return self._plain.__reduce__()
         return type(self), (self._bit_generator,), self.__getstate__()
 

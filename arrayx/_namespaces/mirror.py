@@ -42,6 +42,19 @@ def is_public(module: str) -> bool:
     return "._" not in module
 
 
+def mirrored(value: Any) -> Any:
+    """The module, function or class of NumPy's that one of ours stands for; any other itself."""
+    is_module = isinstance(value, types.ModuleType)
+    home = str(getattr(value, "__name__" if is_module else "__module__", None))
+    if package_of(home) != "arrayx" or not is_public(home) or numpy_name(home) not in sys.modules:
+        return value
+    if is_module:
+        return sys.modules[numpy_name(home)]
+    # A wrapper, such as `grad(sin)`, has the name of a function that it is not.
+    is_ours = getattr(sys.modules[home], value.__qualname__, None) is value
+    return getattr(sys.modules[numpy_name(home)], value.__qualname__, value) if is_ours else value
+
+
 def counterpart(value: Any) -> Any:
     """What arrayx has under the public name of one of NumPy's objects; any other value itself."""
     if isinstance(value, types.ModuleType):

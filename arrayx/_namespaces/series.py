@@ -9,9 +9,9 @@ from typing import Any
 from numpy.polynomial import polyutils
 
 from arrayx_signatures.core._native import arrays_in, innermost_level
+from arrayx_signatures.core.interop.callers import pickles_as_numpy
 from arrayx_signatures.core.interop.classes import CountsNumpys
 
-from .. import _pickles
 from .rebinding import rebound
 
 
@@ -46,7 +46,7 @@ def series_class(numpys: Any) -> type:
         return self._val(_mapped(arg, self.domain, self.window), self.coef)
 
     def __reduce_ex__(self: Any, protocol: int) -> Any:
-        if type(self) is series_class(numpys) and _pickles.name_numpy():
+        if vars(type(self)).get("_numpys") is numpys and pickles_as_numpy():
             return numpys, (self.coef,), vars(self)
         return numpys.__reduce_ex__(self, protocol)
 

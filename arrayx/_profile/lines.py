@@ -11,7 +11,7 @@ from pathlib import PurePath
 from types import FrameType
 from typing import NamedTuple
 
-from .packages import ARRAYX, package_of
+from arrayx_signatures.core.scope import OWN, is_installed, package_of
 
 _PYTHONS = [os.path.realpath(sysconfig.get_path(name)) for name in ("stdlib", "scripts")]
 
@@ -31,19 +31,18 @@ def stack_from(frame: FrameType | None) -> Stack:
         file, package = frame.f_code.co_filename, package_of(frame.f_globals.get("__name__"))
         # Generated code, such as a dataclass's, belongs to the module that it runs in.
         home = str(frame.f_globals.get("__file__", file)) if file.startswith("<") else file
-        is_users = package not in ARRAYX and not _is_installed(home)
+        is_users = package not in OWN and not _is_a_librarys(home)
         stack.append((Line(file, frame.f_lineno or 0), None if is_users else package))
         frame = None if is_users else frame.f_back
     return tuple(stack)
 
 
 @functools.lru_cache(maxsize=4096)
-def _is_installed(file: str) -> bool:
+def _is_a_librarys(file: str) -> bool:
     if file.startswith("<"):
         return file.startswith("<frozen ")
     path = PurePath(os.path.realpath(file))
-    is_in_site = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    return is_in_site or any(map(path.is_relative_to, _PYTHONS))
+    return is_installed(str(path)) or any(map(path.is_relative_to, _PYTHONS))
 
 
 def time_by_line(stacks: Mapping[Stack, float], using_arrayx: Collection[str]) -> dict[Line, float]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import defaultdict
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
@@ -10,8 +9,8 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.core._native import Op
+from arrayx_signatures.core.scope import OWN, globals_of, loaded_modules, package_of
 
-ARRAYX = {"arrayx", "arrayx_backends", "arrayx_grad", "arrayx_signatures"}
 _DEPENDENCIES = set(
     """array_api_compat cupy cupyx llvmlite ml_dtypes mpi4py optree safetensors scipy
     threadpoolctl torch""".split()
@@ -27,38 +26,27 @@ _FUNCTIONS = (
 )
 
 
-def package_of(module: object) -> str:
-    return module.partition(".")[0] if isinstance(module, str) else ""
-
-
 class Survey:
     def __init__(self) -> None:
         self._users: dict[str, set[str]] = defaultdict(set)
         """For each package, those that hold one of its modules, functions or classes."""
-        for name, module in sys.modules.copy().items():
-            if issubclass(type(module), ModuleType):
-                for home in set(map(_home, list(_globals(module).values()))):
-                    self._users[home].add(package_of(name))
-        self.using_arrayx = self._users["arrayx"] - ARRAYX - {"numpy"}
+        for name, namespace in loaded_modules():
+            for home in set(map(_home, list(namespace.values()))):
+                self._users[home].add(package_of(name))
+        self.using_arrayx = self._users["arrayx"] - OWN - {"numpy"}
 
     def using_numpy(self) -> list[str]:
         """Without the main program, nor the packages that were imported only for arrayx."""
-        not_the_users = ARRAYX | _DEPENDENCIES | {"numpy"}
+        not_the_users = OWN | _DEPENDENCIES | {"numpy"}
         only_ours = {name for name in _DEPENDENCIES if self._users[name] <= not_the_users}
-        found = self._users["numpy"] - ARRAYX - only_ours - {"numpy"}
+        found = self._users["numpy"] - OWN - only_ours - {"numpy"}
         return sorted(name for name in found if not name.startswith("_"))
-
-
-def _globals(module: ModuleType) -> dict[str, Any]:
-    """`vars`, but without making a lazy module load."""
-    namespace: dict[str, Any] = object.__getattribute__(module, "__dict__")
-    return namespace
 
 
 def _home(value: Any) -> str:
     kind = type(value)  # `isinstance` would ask the value, which may be a proxy
     if issubclass(kind, ModuleType):
-        return package_of(_globals(value).get("__name__"))
+        return package_of(globals_of(value).get("__name__"))
     if issubclass(kind, type):
         home = package_of(type.__getattribute__(value, "__dict__").get("__module__"))
         return "" if home == "numpy" else home  # arrayx has most of NumPy's classes as they are

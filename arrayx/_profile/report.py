@@ -8,13 +8,13 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
 from arrayx_signatures.core.journal import Entries
+from arrayx_signatures.core.scope import is_opaque
 
 from .lines import Line
 
 _WIDTH = 100
 _MOST_LINES = 10
 _MOST_NAMES = 12
-_TIED_TO_NUMPY = ("pandas", "scipy")  # their compiled code takes only NumPy's arrays
 
 
 class Report:
@@ -77,11 +77,11 @@ def _calls(entries: Entries, *ways: str) -> list[str]:
 
 
 def _packages(packages: Sequence[str]) -> Iterator[str]:
-    if free := [name for name in packages if name not in _TIED_TO_NUMPY]:
+    if free := [name for name in packages if not is_opaque(name)]:
         yield from _listed(free)
         name = free[0] if len(free) == 1 else "PACKAGE"
         yield f'  To give one arrayx: arrayx run --include {name}, or arrayx.install("{name}")'
-    if tied := [name for name in packages if name in _TIED_TO_NUMPY]:
+    if tied := [name for name in packages if is_opaque(name)]:
         yield f"  {', '.join(tied)} (cannot be redirected)"
 
 

@@ -3,6 +3,7 @@
 imports     modules that are imported from now on
 loaded      those that have been already
 workers     processes that the program starts
+pickles     what it saves
 scripts     `arrayx run`
 notebooks   `%load_ext arrayx`
 """
@@ -18,8 +19,7 @@ from collections.abc import Iterable
 from arrayx_signatures.core import scope
 from arrayx_signatures.core.rewriting._detours import forget
 
-from .. import _pickles
-from . import imports, loaded, workers
+from . import imports, loaded, pickles, workers
 
 MAIN = ("__main__", "__mp_main__")  # the second is its name in a spawned process
 
@@ -82,5 +82,5 @@ _is_redirected = scope.redirected.covers
 def _start() -> None:
     # Programs ask this to learn which NumPy features they may use.
     vars(sys.modules["arrayx"])["__version__"] = sys.modules["numpy"].__version__
-    _pickles.enable()
+    pickles.enable()
     imports.start(on_multiprocessing=workers.follow)

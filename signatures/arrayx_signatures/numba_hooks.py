@@ -47,6 +47,7 @@ def _translated(value: Any) -> Any:
 
 @functools.cache
 def install() -> None:
+    from numba.core import bytecode
     from numba.core.dispatcher import _DispatcherBase
     from numba.core.interpreter import Interpreter
     from numba.core.typing.context import BaseContext
@@ -59,6 +60,9 @@ def install() -> None:
         setattr(BaseContext, name, _translating_argument(getattr(BaseContext, name)))
     # Not `typeof`, which numba.cuda shares: its kernels do take arrays on a device.
     _DispatcherBase.typeof_pyval = _translating_argument(_DispatcherBase.typeof_pyval)
+    # Rewritten code has constants that Numba cannot type, so it is shown the original.
+    code_of = bytecode.get_code_object
+    bytecode.get_code_object = lambda function: _translated(code_of(function))
     _move_overloads()
     _replace_unboxing()
 

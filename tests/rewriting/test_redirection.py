@@ -88,6 +88,12 @@ def test_bad_names(python, words, status, complaint):
     assert complaint in error and "Traceback" not in error
 
 
+def test_a_profile(python):
+    command = "import numpy as np, sys; np.cov(np.eye(2)); sys.exit(3)"
+    report = python({}, *RUN, "--profile", "-c", command, status=3)
+    assert "Time by line" in report and "cov 1" in report
+
+
 def test_install_reaches_packages_that_are_imported_and_those_that_are_not(python):
     script = FACTORS + textwrap.dedent("""
         import arrayx, early
@@ -170,6 +176,17 @@ CALLEES = {
         print(functools.partial(factors.solve, trans="T")(b), list(map(factors.solve, [b])))
         print(scipy.linalg.blas.dscal(2.0, b) is b, b)
     """),
+    "numba": """
+        import numba, numpy as np
+        from numba import stencil
+        @numba.njit
+        def twice(x): return 2 * np.sqrt(x)
+        @stencil
+        def smooth(a): return twice(a[-1] + a[1])
+        def total(x): return np.sum(twice(x))
+        x = np.arange(4.0)
+        print(smooth(x), numba.njit("f8(f8[:])")(total)(x), numba.njit(lambda x: twice(x))(4.0))
+    """,
     "h5py": """
         import h5py, numpy as np
         with h5py.File("a.h5", "w") as file:

@@ -199,7 +199,7 @@ def test_a_custom_rule_is_routed_for_the_outer_transform():
     ],
 )
 def test_errors_are_those_of_the_original(call):
-    with pytest.raises(Exception) as expected:  # noqa: B017
+    with pytest.raises(Exception) as expected:
         call(0.7)
     with pytest.raises(expected.type) as got:
         ax.grad(call)(0.7)

@@ -41,6 +41,8 @@ def name_in(module: object, name: str) -> str:
 def lost_derivative(use: str) -> TypeError:
     use = _TO_NUMPY if use in _EXPORTS else use
     library, user = _callers()
+    if use == "Numba":  # its frames are those of its compiler, which the user never called
+        return _refusal(use, _WRITE_A_RULE, user)
     instead = _WRITE_A_RULE if library else _INSTEAD.get(use)
     if use in (_TO_NUMPY, "float()", "complex()", "the buffer protocol"):
         instead = ". ".join(filter(None, [instead, _how_to_redirect(library, user)]))

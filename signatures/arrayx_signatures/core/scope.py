@@ -23,7 +23,7 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 
 def package_of(module: object) -> str:
-    return str(module).partition(".")[0]
+    return module.partition(".")[0] if isinstance(module, str) else ""
 
 
 def is_installed(file: str) -> bool:
@@ -42,10 +42,15 @@ def is_opaque(module: str) -> bool:
     return package_of(module) in _OPAQUE or is_standard(module)
 
 
+def globals_of(module: ModuleType) -> dict[str, Any]:
+    """`vars`, but without making a lazy module load."""
+    return object.__getattribute__(module, "__dict__")  # type: ignore[no-any-return]
+
+
 def loaded_modules() -> list[tuple[str, dict[str, Any]]]:
-    """Each name and its globals, without waking a module that loads when it is first read."""
+    """The name and the globals of each."""
     return [
-        (name, object.__getattribute__(module, "__dict__"))
+        (name, globals_of(module))
         for name, module in sys.modules.copy().items()
         if issubclass(type(module), ModuleType)
     ]

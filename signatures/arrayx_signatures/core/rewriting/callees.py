@@ -23,12 +23,7 @@ _source = lazy.Module(f"{__package__}.source")
 NONE, ARRAYS, NESTED_ARRAYS = range(3)
 
 _VIEWED_METHODS = {f"__{name}__" for name in "getitem setitem iter neg pos invert abs".split()}
-_METHODS = (
-    types.BuiltinMethodType,
-    types.MethodWrapperType,
-    types.MethodDescriptorType,
-    types.WrapperDescriptorType,
-)
+_SLOTS = (types.MethodWrapperType, types.MethodDescriptorType, types.WrapperDescriptorType)
 _CACHED = type(functools.cache(len))
 _PYTHONS_TYPES = {
     kind for module in (builtins, types) for kind in vars(module).values() if type(kind) is type
@@ -97,7 +92,7 @@ def route_for(callee: Any) -> routes.Route | None:
 
 def name_of(callee: Any) -> str:
     if (owner := _owner(callee)) is not None:
-        is_method = isinstance(callee, _METHODS)
+        is_method = isinstance(callee, (types.BuiltinMethodType, *_SLOTS))
         return f"{public_name(owner)}.{callee.__name__ if is_method else '__call__'}"
     if type(callee) is types.FunctionType and not _is_what_it_says(callee):
         return name_in(callee.__globals__.get("__name__"), callee.__code__.co_qualname)
@@ -110,7 +105,7 @@ def _owner(callee: Any) -> type | None:
         receiver = callee.__self__
         kinds = (receiver if isinstance(receiver, type) else type(receiver)).__mro__
         return next((kind for kind in kinds if callee.__name__ in vars(kind)), None)
-    if isinstance(callee, _METHODS):
+    if isinstance(callee, _SLOTS):
         return callee.__objclass__
     if isinstance(callee, type | types.FunctionType):
         return None

@@ -5,7 +5,6 @@ or it has been edited since, the code is left as it is.
 """
 
 from __future__ import annotations
-
 import __future__
 
 import ast
@@ -114,7 +113,7 @@ def _version(form: str) -> tuple[Any, ...]:
 
 @contextlib.contextmanager
 def _without_warnings() -> Iterator[None]:
-    """Python gave them when it first compiled the text. `catch_warnings` would affect all threads."""
+    """Python gave them when it compiled the text. `catch_warnings` would affect all threads."""
     filters: Any = warnings.filters
     filters.insert(0, _QUIET)
     try:

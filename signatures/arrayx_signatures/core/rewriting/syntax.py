@@ -121,6 +121,11 @@ class Converting(Pass):
         self._names = _Names(tree)
         self._is_converting = False
 
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        # Some of Numba's decorators read the bytecode before its extensions have loaded.
+        is_numbas = any("numba" in self._names.sources(each) for each in node.decorator_list)
+        return node if is_numbas else self.generic_visit(node)
+
     def visit_Call(self, node: ast.Call) -> ast.expr:
         if self._is_converting or any(isinstance(part, _SCOPES) for part in ast.walk(node)):
             # A nested scope must not be compiled twice, or it would match no original.
@@ -183,25 +188,29 @@ class _Names:
             case ast.Attribute(ast.Constant()):
                 return True
             case ast.Attribute(owner):
-                return self._is_known_module(owner)
+                return not isinstance(owner, ast.Call) and self._is_known_module(owner)
             case ast.Name(name) if name in self._bindings:
                 return depth < 8 and all(self._binds_python(x, depth) for x in self._bindings[name])
             case ast.Name(name):
                 return hasattr(builtins, name) and all(map(_is_known, self._bindings.get("*", ())))
         return False
 
-    def _is_known_module(self, node: ast.expr) -> bool:
+    def sources(self, node: ast.expr) -> set[str]:
+        """The packages that a dotted name, or a call of one, may come from. "" is for any other."""
+        node = node.func if isinstance(node, ast.Call) else node
         while isinstance(node, ast.Attribute):
             node = node.value
-        bindings = self._bindings.get(node.id) if isinstance(node, ast.Name) else None
-        return bindings is not None and all(map(_is_known, bindings))
+        bindings = self._bindings.get(node.id, [""]) if isinstance(node, ast.Name) else [""]
+        return {package_of(each) if isinstance(each, str) else "" for each in bindings}
+
+    def _is_known_module(self, node: ast.expr) -> bool:
+        return all(map(_is_known, self.sources(node)))
 
     def _binds_python(self, binding: ast.AST | str, depth: int) -> bool:
         if not isinstance(binding, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             return _is_known(binding)
         # A decorator of this module's may return anything, but the standard library's do not.
-        decorators = [getattr(each, "func", each) for each in binding.decorator_list]
-        return all(map(self._is_known_module, decorators)) and all(
+        return all(map(self._is_known_module, binding.decorator_list)) and all(
             self.is_python(base, depth + 1) for base in getattr(binding, "bases", ())
         )
 
@@ -245,7 +254,7 @@ def _viewed(node: ast.expr) -> ast.expr:
 
 
 def _applied(helper: str, node: ast.expr) -> ast.Call:
-    """`helper(node)`, on the line where `node` is finished, so that a debugger makes no new stop."""
+    """`helper(node)`, on the line where `node` ends, so that a debugger makes no new stop."""
     call = ast.copy_location(ast.Call(_placeholder(helper, node), [node], []), node)
     if isinstance(node, ast.Attribute):
         _start_at_name(call, node)

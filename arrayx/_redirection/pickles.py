@@ -1,0 +1,34 @@
+"""A redirected program is a NumPy program, so its pickles must open where there is no arrayx."""
+
+from __future__ import annotations
+
+import copyreg
+import operator
+from typing import Any
+
+import numpy
+
+from arrayx_signatures.core._native import Op, Scalar, exported, ndarray, ufunc
+from arrayx_signatures.core.interop.callers import pickles_as_numpy
+
+from .._namespaces.mirror import mirrored
+
+
+def enable() -> None:
+    for kind in (ndarray, Scalar):
+        copyreg.pickle(kind, _reduce_array)
+    for function_kind in (Op, ufunc):
+        copyreg.pickle(function_kind, _reduce_function)
+
+
+def _reduce_array(array: Any) -> Any:
+    if not pickles_as_numpy():
+        return array.__reduce__()
+    values = exported(array, "pickling")
+    # As an argument it is saved by the pickler's own means, such as joblib's mappable blocks.
+    return values[()].__reduce__() if type(array) is Scalar else (numpy.asanyarray, (values,))
+
+
+def _reduce_function(op: Any) -> Any:
+    numpys = mirrored(op) if pickles_as_numpy() else op
+    return op.__reduce__() if numpys is op else (operator.getitem, ((numpys,), 0))
