@@ -1,8 +1,7 @@
-"""Redirecting modules as they are imported. Each hook is a `Detour`, which adds no frame."""
+"""Redirecting modules as they are imported."""
 
 from __future__ import annotations
 
-import _imp
 import builtins
 import sys
 from collections.abc import Callable, Sequence
@@ -13,8 +12,8 @@ from typing import Any
 
 from arrayx_signatures.core import scope
 from arrayx_signatures.core.nested import Arguments, Keywords
-from arrayx_signatures.core.rewriting import callees, source
-from arrayx_signatures.core.rewriting._detours import Detour, forget, helpers
+from arrayx_signatures.core.rewriting import source
+from arrayx_signatures.core.rewriting._detours import Detour, helpers
 from arrayx_signatures.core.rewriting.routes import Call, Route
 
 from .._namespaces.mirror import arrayx_name, is_public
@@ -28,9 +27,8 @@ def converting(code: CodeType, namespace: scope.Namespace) -> CodeType:
 
 
 def start(on_multiprocessing: Callable[[], None]) -> None:
+    # A function would add a frame, which warnings at import would be blamed on.
     builtins.__import__ = Detour(builtins.__import__, Route(_choose_import, always=True))
-    _imp.create_dynamic = Detour(_imp.create_dynamic, Route(_note_extension, always=True))
-    callees.compiled_code.is_loaded = bool(callees.compiled_packages())
     _finder.on_multiprocessing = on_multiprocessing
     if "multiprocessing" in sys.modules:
         on_multiprocessing()
@@ -57,13 +55,6 @@ def _import_arrayx(
     if is_public(name):
         return _python_import(arrayx_name(name), globals, locals, fromlist, level)
     return module if fromlist else _python_import("arrayx")
-
-
-def _note_extension(function: Any, args: Arguments, kwargs: Keywords) -> Call:
-    if callees.is_foreign_extension(args[0].name, args[0].origin):
-        callees.compiled_code.is_loaded = True
-        forget()
-    return function, args, kwargs
 
 
 class _Loader(SourceFileLoader):

@@ -174,6 +174,10 @@ CALLEES = {
         b = np.ones(2)
         print(Solver().solve(b), [factors.solve(x) for x in np.eye(2)])
         print(functools.partial(factors.solve, trans="T")(b), list(map(factors.solve, [b])))
+        def repeat(step, x):
+            for _ in range(3000): result = step(x)
+            return result
+        print(repeat(lambda x: x, b), repeat(abs, -1), repeat(factors.solve, b))
         print(scipy.linalg.blas.dscal(2.0, b) is b, b)
     """),
     "numba": """

@@ -46,15 +46,5 @@ include "src/detours.pxi"
 include "src/calls.pxi"
 include "src/views.pxi"
 include "src/operators.pxi"
+include "src/sites.pxi"
 include "src/tracebacks.pxi"
-
-
-def helpers(bint is_redirected):
-    """What the placeholders of `syntax` stand for."""
-    return {
-        "route": routed_and_converted if is_redirected else routed,
-        "view": viewed,
-        "convert": converted,
-        "compiled_code": callees.compiled_code,
-        **OPERATORS,
-    }

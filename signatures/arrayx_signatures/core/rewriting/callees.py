@@ -30,39 +30,14 @@ _PYTHONS_TYPES = {
 }
 
 
-class CompiledCode:
-    """Whether the process has any that may refuse an arrayx array."""
-
-    __slots__ = ("is_loaded",)  # redirected code reads it before many of its calls
-
-    def __init__(self) -> None:
-        self.is_loaded = False
-
-    def __reduce__(self) -> str:
-        return "compiled_code"
-
-
-compiled_code = CompiledCode()
-
-
-def is_foreign_extension(module: str, file: object) -> bool:
-    is_extension = isinstance(file, str) and file.endswith(tuple(EXTENSION_SUFFIXES))
-    package = scope.package_of(module)
-    return is_extension and package not in scope.BENEATH and package not in sys.stdlib_module_names
-
-
-def compiled_packages() -> set[str]:
-    """The packages that have loaded an extension module."""
-    return _compiled_packages(len(sys.modules))
-
-
 @functools.lru_cache(maxsize=1)
 def _compiled_packages(module_count: int) -> set[str]:
+    """Those that have loaded an extension module, apart from any that take arrayx's arrays."""
     return {
         scope.package_of(name)
         for name, namespace in scope.loaded_modules()
-        if is_foreign_extension(name, namespace.get("__file__"))
-    }
+        if str(namespace.get("__file__")).endswith(tuple(EXTENSION_SUFFIXES))
+    }.difference(scope.BENEATH, sys.stdlib_module_names)
 
 
 def is_followed(function: Any) -> bool:
@@ -142,7 +117,7 @@ def conversion_for(callee: Any) -> int:
 
 def _leads_to_compiled_code(namespace: dict[str, Any]) -> bool:
     return (
-        scope.package_of(namespace.get("__name__")) in compiled_packages()
+        scope.package_of(namespace.get("__name__")) in _compiled_packages(len(sys.modules))
         and not scope.redirected.covers(namespace)
         and not any(value is sys.modules["arrayx"] for value in list(namespace.values()))
     )

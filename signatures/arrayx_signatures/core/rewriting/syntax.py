@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import builtins
 import copy
+import itertools
 import sys
 from collections import defaultdict
 from typing import Any
@@ -17,6 +18,7 @@ from ..scope import BENEATH, package_of
 from .source import PLACEHOLDER
 
 _SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_UNWATCHED = (ast.Starred, *_SCOPES)
 _MOST_METHOD_ARGUMENTS = 30  # from which CPython compiles a method call as any other
 
 
@@ -113,13 +115,14 @@ class Converting(Pass):
     """For redirected code: a call that may reach compiled code can hand it NumPy's arrays.
 
     This code runs all the time, so it must cost next to nothing. Calls that cannot reach compiled
-    code are left out, and the others keep their plain form until some is loaded.
+    code are left out. Most others also keep their plain form, for their `Site` to change to.
     """
 
     def __init__(self, tree: ast.Module) -> None:
         super().__init__(tree)
         self._names = _Names(tree)
-        self._is_converting = False
+        self._site_numbers = itertools.count()
+        self._site: str | None = None
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         # Some of Numba's decorators read the bytecode before its extensions have loaded.
@@ -127,23 +130,24 @@ class Converting(Pass):
         return node if is_numbas else self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        if self._is_converting or any(isinstance(part, _SCOPES) for part in ast.walk(node)):
-            # A nested scope must not be compiled twice, or it would match no original.
+        # A nested scope that was compiled twice would match no original, and a call that
+        # passes on `*args` may be given anything next.
+        if self._site or any(isinstance(x, _UNWATCHED) for x in ast.walk(node)):
             return self._converted(node)
         if not any(isinstance(part, ast.Call) and self._may_need(part) for part in ast.walk(node)):
             return node
-        self._is_converting = True
+        self._site = site = f" {next(self._site_numbers)}"
         converted = self._converted(copy.deepcopy(node))
-        self._is_converting = False
-        test = ast.Attribute(_placeholder("compiled_code", node), "is_loaded", ast.Load())
-        return _at_start(ast.IfExp(_at_start(test, node), converted, node), node)
+        self._site = None
+        test = ast.Attribute(_placeholder(f"site{site}", node), "may_meet_arrays", ast.Load())
+        return _at_start(ast.IfExp(_at_start(test, test.value), converted, node), node)
 
     def _converted(self, node: ast.Call) -> ast.expr:
-        may_need = self._may_need(node)
+        may_need, helper = self._may_need(node), f"convert{self._site or ''}"
         self.generic_visit(node)
         if may_need and _is_map(node):
-            node.args[0] = _applied("convert", node.args[0])
-        return self.call_through("convert", node) if may_need else node
+            node.args[0] = _applied(helper, node.args[0])
+        return self.call_through(helper, node) if may_need else node
 
     def _may_need(self, node: ast.Call) -> bool:
         given = [*node.args, *(keyword.value for keyword in node.keywords)]
