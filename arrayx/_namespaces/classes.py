@@ -9,7 +9,6 @@ import numpy
 
 from arrayx_signatures import lazy
 from arrayx_signatures.core._native import (
-    Scalar,
     active_levels,
     arrays_in,
     exported,
@@ -40,7 +39,7 @@ def for_numpy(value: Any) -> Any:
             return leaf
         copy = numpy.asarray(leaf)
         copy.flags.writeable = False
-        return copy[()] if type(leaf) is Scalar else copy
+        return copy[()] if numpy.isscalar(leaf) else copy
 
     is_on_a_device = any(array.device != CPU for array in arrays_in([value]))
     return to_numpy(map_leaves(downloaded, value) if is_on_a_device else value)

@@ -1,5 +1,6 @@
 """The Python array API standard, 2025.12, as a thin view of the same table."""
 
+import functools
 from typing import Any
 
 from numpy import (
@@ -59,6 +60,7 @@ from arrayx import (
     zeros,
     zeros_like,
 )
+from arrayx_signatures.core._native import Op
 
 from .._public import publish
 from .._standard import __array_api_version__, __array_namespace_info__
@@ -173,6 +175,7 @@ from ._functions import (
     var,
     vecdot,
 )
+from ._results import standard, standardise
 
 __all__ = [
     "__array_api_version__",
@@ -334,12 +337,17 @@ __all__ = [
     "zeros_like",
 ]
 
+_further = functools.cache(standard)
+
 
 def __getattr__(name: str) -> Any:
     """xarray and others expect NumPy's further functions, such as `pad`, here too."""
     if name not in arrayx.__all__ or name.startswith("_"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(arrayx, name)
+    value = getattr(arrayx, name)
+    # Only plain functions: a ufunc must keep its methods.
+    return _further(value, __name__, name) if type(value) is Op else value
 
 
+standardise(globals())
 publish(globals(), "FloatInfo", "UniqueAllResult", "UniqueCountsResult", "UniqueInverseResult")

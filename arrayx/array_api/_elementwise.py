@@ -8,21 +8,19 @@ from typing import Any
 import arrayx as ax
 from arrayx import ndarray
 
-from ._results import as_array
-
 Operand = ndarray | bool | int | float | complex
 
 
 def _unary(op: Any) -> Callable[[ndarray], ndarray]:
     def function(x: ndarray, /) -> ndarray:
-        return as_array(op(x))
+        return op(x)
 
     return _named_like(op, function)
 
 
 def _binary(op: Any) -> Callable[[Operand, Operand], ndarray]:
     def function(x1: Operand, x2: Operand, /) -> ndarray:
-        return as_array(op(x1, x2))
+        return op(x1, x2)
 
     return _named_like(op, function)
 
@@ -104,32 +102,33 @@ subtract = _binary(ax.subtract)
 
 def clip(x: ndarray, /, min: Operand | None = None, max: Operand | None = None) -> ndarray:
     """The values limited to an interval, in the dtype of `x`."""
-    return as_array(ax.clip(x, min, max)).astype(x.dtype, copy=False)
+    return ax.asarray(ax.clip(x, min, max), x.dtype, device=getattr(x, "device", None))
 
 
 def expm1(x: ndarray, /) -> ndarray:
     """e**x - 1, accurate near zero."""
     if x.dtype.kind != "c":
-        return as_array(ax.expm1(x))
+        return ax.expm1(x)
     # NumPy's complex formula gives NaN for the infinite cases that the standard defines.
     finite = ax.isfinite(x)
     near = ax.expm1(ax.where(finite, x, 0)) + 0.0  # adding zero turns -0 into +0
-    return ax.where(finite, near, ax.exp(ax.where(finite, 0, x)) - 1)  # type: ignore[no-any-return]
+    return ax.where(finite, near, ax.exp(ax.where(finite, 0, x)) - 1)
 
 
 def tanh(x: ndarray, /) -> ndarray:
     """The hyperbolic tangent."""
-    result = as_array(ax.tanh(x))
-    if x.dtype.kind == "c":
-        # At infinity C gives the zero the sign of sin(2 * imag), and the standard that of imag.
-        result.imag = ax.where(ax.isinf(x.real), ax.copysign(result.imag, x.imag), result.imag)
+    if x.dtype.kind != "c":
+        return ax.tanh(x)
+    result = ax.asarray(ax.tanh(x), device=x.device)
+    # At infinity C gives the zero the sign of sin(2 * imag), and the standard that of imag.
+    result.imag = ax.where(ax.isinf(x.real), ax.copysign(result.imag, x.imag), result.imag)
     return result
 
 
 def floor_divide(x1: Operand, x2: Operand, /) -> ndarray:
     """The quotient, rounded down. With an infinite operand it is the plain quotient."""
     if ax.result_type(x1, x2).kind != "f":
-        return as_array(ax.floor_divide(x1, x2))
+        return ax.floor_divide(x1, x2)
     with ax.errstate(invalid="ignore"):
         floored, exact = ax.floor_divide(x1, x2), ax.divide(x1, x2)
-    return as_array(ax.where(ax.isinf(x1) | ax.isinf(x2), exact, floored))
+    return ax.where(ax.isinf(x1) | ax.isinf(x2), exact, floored)

@@ -9,8 +9,6 @@ import numpy
 import arrayx as ax
 from arrayx import ndarray
 
-from ._results import as_array
-
 Axes = int | tuple[int, ...] | None
 DType = Any
 
@@ -39,7 +37,7 @@ def asarray(
 
 def astype(x: ndarray, dtype: DType, /, *, copy: bool = True, device: str | None = None) -> ndarray:
     """`x` in another dtype. With `copy=False` it is `x` itself if nothing has to change."""
-    return as_array(ax.astype(x, dtype, copy=copy, device=device))
+    return ax.astype(x, dtype, copy=copy, device=device)
 
 
 def eye(
@@ -97,27 +95,27 @@ def expand_dims(x: ndarray, /, axis: int | tuple[int, ...] = 0) -> ndarray:
 
 def flip(x: ndarray, /, *, axis: Axes = None) -> ndarray:
     """A view that is reversed along `axis`, or along every axis."""
-    return as_array(ax.flip(x, axis))
+    return ax.flip(x, axis)
 
 
 def reshape(x: ndarray, /, shape: tuple[int, ...], *, copy: bool | None = None) -> ndarray:
     """The same elements in another shape. `copy` forces or forbids a copy."""
-    return as_array(ax.reshape(x, shape, copy=copy))
+    return ax.reshape(x, shape, copy=copy)
 
 
 def squeeze(x: ndarray, /, axis: Axes) -> ndarray:
     """A view without these axes, which must have length 1."""
-    return as_array(ax.squeeze(x, axis))
+    return ax.squeeze(x, axis)
 
 
 def take(x: ndarray, indices: ndarray, /, *, axis: int | None = None) -> ndarray:
     """The elements at `indices` along an axis."""
-    return as_array(ax.take(x, indices, axis))
+    return ax.take(x, indices, axis)
 
 
 def unstack(x: ndarray, /, *, axis: int = 0) -> tuple[ndarray, ...]:
     """The slices along an axis, as a tuple of arrays."""
-    return tuple(map(as_array, ax.unstack(x, axis=axis)))
+    return tuple(ax.unstack(x, axis=axis))
 
 
 # Reductions
@@ -127,58 +125,58 @@ def all(
     x: ndarray, /, *, axis: Axes = None, keepdims: bool = False, out: ndarray | None = None
 ) -> ndarray:
     """Whether every element along `axis` is true. xarray passes NumPy's `out` too."""
-    return as_array(ax.all(x, axis, out, keepdims=keepdims))
+    return ax.all(x, axis, out, keepdims=keepdims)
 
 
 def any(
     x: ndarray, /, *, axis: Axes = None, keepdims: bool = False, out: ndarray | None = None
 ) -> ndarray:
     """Whether some element along `axis` is true. xarray passes NumPy's `out` too."""
-    return as_array(ax.any(x, axis, out, keepdims=keepdims))
+    return ax.any(x, axis, out, keepdims=keepdims)
 
 
 def argmax(x: ndarray, /, *, axis: int | None = None, keepdims: bool = False) -> ndarray:
     """The position of the first largest element along `axis`, or in the flattened array."""
-    return as_array(ax.argmax(x, axis, keepdims=keepdims))
+    return ax.argmax(x, axis, keepdims=keepdims)
 
 
 def argmin(x: ndarray, /, *, axis: int | None = None, keepdims: bool = False) -> ndarray:
     """The position of the first smallest element along `axis`, or in the flattened array."""
-    return as_array(ax.argmin(x, axis, keepdims=keepdims))
+    return ax.argmin(x, axis, keepdims=keepdims)
 
 
 def count_nonzero(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
     """How many elements along `axis` are not zero."""
-    return as_array(ax.count_nonzero(x, axis, keepdims=keepdims))
+    return ax.count_nonzero(x, axis, keepdims=keepdims)
 
 
 def max(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
     """The largest element along `axis`; NaN if any is."""
-    return as_array(ax.max(x, axis, keepdims=keepdims))
+    return ax.max(x, axis, keepdims=keepdims)
 
 
 def min(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
     """The smallest element along `axis`; NaN if any is."""
-    return as_array(ax.min(x, axis, keepdims=keepdims))
+    return ax.min(x, axis, keepdims=keepdims)
 
 
 def mean(x: ndarray, /, *, axis: Axes = None, keepdims: bool = False) -> ndarray:
     """The arithmetic mean along `axis`."""
-    return as_array(ax.mean(x, axis, keepdims=keepdims))
+    return ax.mean(x, axis, keepdims=keepdims)
 
 
 def sum(
     x: ndarray, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False
 ) -> ndarray:
     """The sum along `axis`, computed in `dtype` if that is given."""
-    return as_array(ax.sum(x, axis, dtype=dtype, keepdims=keepdims))
+    return ax.sum(x, axis, dtype=dtype, keepdims=keepdims)
 
 
 def prod(
     x: ndarray, /, *, axis: Axes = None, dtype: DType = None, keepdims: bool = False
 ) -> ndarray:
     """The product along `axis`, computed in `dtype` if that is given."""
-    return as_array(ax.prod(x, axis, dtype=dtype, keepdims=keepdims))
+    return ax.prod(x, axis, dtype=dtype, keepdims=keepdims)
 
 
 def std(
@@ -191,7 +189,7 @@ def std(
     ddof: float = 0,
 ) -> ndarray:
     """The square root of `var`."""
-    return as_array(ax.std(x, axis, ddof=correction or ddof, keepdims=keepdims))
+    return ax.std(x, axis, ddof=correction or ddof, keepdims=keepdims)
 
 
 def var(
@@ -207,7 +205,7 @@ def var(
 
     xarray calls that `ddof`.
     """
-    return as_array(ax.var(x, axis, ddof=correction or ddof, keepdims=keepdims))
+    return ax.var(x, axis, ddof=correction or ddof, keepdims=keepdims)
 
 
 # Products
@@ -215,12 +213,12 @@ def var(
 
 def matmul(x1: ndarray, x2: ndarray, /) -> ndarray:
     """The matrix product over the last two axes. The others broadcast."""
-    return as_array(ax.matmul(x1, x2))
+    return ax.matmul(x1, x2)
 
 
 def vecdot(x1: ndarray, x2: ndarray, /, *, axis: int = -1) -> ndarray:
     """The sum of conj(x1) * x2 along `axis`."""
-    return as_array(ax.vecdot(x1, x2, axis=axis))
+    return ax.vecdot(x1, x2, axis=axis)
 
 
 # Sorting, searching and sets
@@ -250,12 +248,12 @@ def searchsorted(
     x1: ndarray, x2: ndarray | float, /, *, side: str = "left", sorter: ndarray | None = None
 ) -> ndarray:
     """Where each element of `x2` would go in the sorted vector `x1`."""
-    return as_array(ax.searchsorted(x1, x2, side, sorter))
+    return ax.searchsorted(x1, x2, side, sorter)
 
 
 def isin(x1: ndarray | int, x2: ndarray | int, /, *, invert: bool = False) -> ndarray:
     """Whether each element of `x1` is among those of `x2`, or with `invert` is not."""
-    return as_array(ax.isin(x1, x2, invert=invert))
+    return ax.isin(x1, x2, invert=invert)
 
 
 class UniqueAllResult(NamedTuple):
@@ -283,7 +281,7 @@ class UniqueInverseResult(NamedTuple):
 
 def unique_all(x: ndarray, /) -> UniqueAllResult:
     """The sorted distinct values, their first positions, the inverse and the counts."""
-    return UniqueAllResult(*map(as_array, ax.unique(x, True, True, True, equal_nan=False)))
+    return UniqueAllResult(*ax.unique(x, True, True, True, equal_nan=False))
 
 
 def unique_counts(x: ndarray, /) -> UniqueCountsResult:
@@ -293,9 +291,9 @@ def unique_counts(x: ndarray, /) -> UniqueCountsResult:
 
 def unique_inverse(x: ndarray, /) -> UniqueInverseResult:
     """The sorted distinct values, and the position among them of each element of `x`."""
-    return UniqueInverseResult(*map(as_array, ax.unique(x, return_inverse=True, equal_nan=False)))
+    return UniqueInverseResult(*ax.unique(x, return_inverse=True, equal_nan=False))
 
 
 def unique_values(x: ndarray, /) -> ndarray:
     """The sorted distinct values. Every NaN is distinct."""
-    return as_array(ax.unique(x, equal_nan=False))
+    return ax.unique(x, equal_nan=False)

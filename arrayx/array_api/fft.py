@@ -22,6 +22,7 @@ from arrayx.fft import (
 )
 
 from .._public import publish
+from ._results import standardise
 
 __all__ = [
     "fft",
@@ -51,4 +52,5 @@ def rfftfreq(n: int, /, *, d: float = 1.0, dtype: Any = None, device: str | None
     return ax.asarray(ax.fft.rfftfreq(n, d, device=device), dtype)
 
 
+standardise(globals())
 publish(globals())

@@ -25,7 +25,7 @@ from arrayx.linalg import (
 
 from .._public import publish
 from ._functions import matmul, vecdot
-from ._results import as_array
+from ._results import standardise
 
 __all__ = [
     "cholesky",
@@ -72,7 +72,7 @@ class SlogdetResult(NamedTuple):
 
 def det(x: ndarray, /) -> ndarray:
     """The determinant of each matrix."""
-    return as_array(ax.linalg.det(x))
+    return ax.linalg.det(x)
 
 
 def eig(x: ndarray, /) -> EigResult:
@@ -92,12 +92,12 @@ def _complex(x: ndarray) -> ndarray:
 
 def matrix_norm(x: ndarray, /, *, keepdims: bool = False, ord: Any = "fro") -> ndarray:
     """A norm of each matrix: "fro", "nuc", or plus or minus 1, 2 or infinity."""
-    return as_array(ax.linalg.matrix_norm(x, keepdims=keepdims, ord=ord))
+    return ax.linalg.matrix_norm(x, keepdims=keepdims, ord=ord)
 
 
 def matrix_rank(x: ndarray, /, *, rtol: float | ndarray | None = None) -> ndarray:
     """How many singular values of each matrix exceed `rtol` times the largest."""
-    return as_array(ax.linalg.matrix_rank(x, rtol=rtol))
+    return ax.linalg.matrix_rank(x, rtol=rtol)
 
 
 def pinv(x: ndarray, /, *, rtol: float | ndarray | None = None) -> ndarray:
@@ -107,12 +107,12 @@ def pinv(x: ndarray, /, *, rtol: float | ndarray | None = None) -> ndarray:
 
 def slogdet(x: ndarray, /) -> SlogdetResult:
     """The sign of each determinant, and the logarithm of its magnitude."""
-    return SlogdetResult(*map(as_array, ax.linalg.slogdet(x)))
+    return SlogdetResult(*ax.linalg.slogdet(x))
 
 
 def trace(x: ndarray, /, *, offset: int = 0, dtype: Any = None) -> ndarray:
     """The sum of diagonal `offset` of each matrix."""
-    return as_array(ax.linalg.trace(x, offset=offset, dtype=dtype))
+    return ax.linalg.trace(x, offset=offset, dtype=dtype)
 
 
 def vector_norm(
@@ -124,7 +124,8 @@ def vector_norm(
     ord: float = 2,
 ) -> ndarray:
     """The norm of order `ord` along `axis`, or of all the elements."""
-    return as_array(ax.linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=ord))
+    return ax.linalg.vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
 
 
+standardise(globals())
 publish(globals(), "EigResult", "SlogdetResult")

@@ -11,7 +11,15 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
 from arrayx_signatures.core import trees
-from arrayx_signatures.core._native import Level, duplicate, is_arrayx, ndarray, wrap
+from arrayx_signatures.core._native import (
+    Level,
+    duplicate,
+    in_namespace_of,
+    is_arrayx,
+    ndarray,
+    ordinary,
+    wrap,
+)
 from arrayx_signatures.core.arguments import PassedOn, writing_back
 from arrayx_signatures.core.rewriting._detours import routed
 from arrayx_signatures.core.rows import ax
@@ -148,7 +156,10 @@ class _MappedCall:
 
     def batched(self, level: Batching, out_axes: Any) -> Any:
         leaves, axes, structure = _outputs(
-            self.run([level.example_of(b, True) for b in self.batches]), out_axes
+            self.run(
+                [in_namespace_of(b, level.example_of(ordinary(b), True)) for b in self.batches]
+            ),
+            out_axes,
         )
         results = []
         for leaf, axis in zip(leaves, axes, strict=True):
@@ -159,7 +170,7 @@ class _MappedCall:
             results.append(
                 released(leaf)
                 if axis is None
-                else ax.moveaxis(level.batch_of(leaf), 0, axis).copy()
+                else ax.moveaxis(in_namespace_of(leaf, level.batch_of(leaf)), 0, axis).copy()
             )
         return structure.unflatten(results)
 

@@ -11,6 +11,7 @@ from arrayx_signatures.core._native import (
     Level,
     Op,
     duplicate,
+    in_namespace_of,
     is_arrayx,
     ndarray,
     owner_of,
@@ -195,5 +196,8 @@ def jvp(
         outputs, pushed, shape, aux = push_forward(
             lambda args: routed(fun)(*args), inputs, structure, directions, has_aux, "jvp"
         )
-    results = shape.unflatten(map(released, outputs)), shape.unflatten(pushed)
+    results = (
+        shape.unflatten(map(released, outputs)),
+        shape.unflatten(map(in_namespace_of, outputs, pushed)),
+    )
     return (*results, aux) if has_aux else results

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from arrayx_signatures.core._native import ndarray
+from arrayx_signatures.core._native import in_namespace_of, ndarray
 from arrayx_signatures.core.rows import ax
 
 from .batch_level import Batching
@@ -111,7 +111,9 @@ def _by_columns(
         def blocks_of(batch: ndarray) -> Any:
             last = ax.moveaxis(batch, 0, -1)
             return structure.unflatten(
-                last[..., start : start + x.size].reshape(batch.shape[1:] + x.shape).copy()
+                in_namespace_of(x, last)[..., start : start + x.size]
+                .reshape(batch.shape[1:] + x.shape)
+                .copy()
                 for x, start in zip(inputs, starts, strict=False)
             )
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from arrayx_signatures.core import trees
-from arrayx_signatures.core._native import active_levels, ndarray
+from arrayx_signatures.core._native import active_levels, in_namespace_of, ndarray, ordinary
 from arrayx_signatures.core.devices import CPU, current_device, default_device
 from arrayx_signatures.core.rewriting._detours import routed
 from arrayx_signatures.core.rows import ax
@@ -93,7 +93,9 @@ class Linearization:
 
 def _gradient(shadow: Shadow | None, like: ndarray) -> ndarray:
     value = None if shadow is None else shadow.value
-    return value if shadow and shadow.owned and value is not None else own_copy(value, like)
+    if not (shadow and shadow.owned and value is not None):
+        value = own_copy(value, like)
+    return in_namespace_of(like, value)
 
 
 @entry_point
@@ -139,7 +141,7 @@ def value_and_grad(
                 f"grad needs a real output, but got dtype {loss.dtype}, which has no derivative; "
                 "return 0.0 for 0, and give buffers a floating-point dtype"
             )
-        seed = loss.dtype.type(1) if loss.device == CPU else ax.ones_like(loss)
+        seed = loss.dtype.type(1) if loss.device == CPU else ax.ones_like(ordinary(loss))
         gradients = run.pull([seed], consume=True)
         gradient = run.input_structure.unflatten(
             [g.conj() for g in gradients] if holomorphic else gradients

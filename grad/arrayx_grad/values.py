@@ -16,6 +16,7 @@ from arrayx_signatures.core._native import (
     layout_of,
     ndarray,
     new_owner,
+    ordinary,
     wrap,
 )
 from arrayx_signatures.core.devices import CPU, current_device
@@ -97,7 +98,7 @@ def own_copy(value: Any, like: ndarray) -> ndarray:
     """A derivative in writable memory of its own. None stands for zeros."""
     if value is None:
         return ax.zeros(like.shape, like.dtype, device=like.device)
-    return ax.array(value, device=like.device)
+    return ax.array(ordinary(value), device=like.device)
 
 
 def matching(
@@ -126,7 +127,7 @@ def matching(
                 f"{transform}: a {role} has dtype {dtype}, but its value has {like.dtype}; "
                 "convert one with astype"
             )
-        copies.append(ax.array(leaf, like.dtype, device=like.device))
+        copies.append(ax.array(ordinary(leaf), like.dtype, device=like.device))
     return copies
 
 

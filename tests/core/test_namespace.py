@@ -151,7 +151,7 @@ def test_scalars_and_zero_dimensional_arrays():
     a, zero_d = ax.arange(3.0), ax.array(2.0)
     assert type(a[0]) is type(a.sum()) is type(ax.sqrt(zero_d)) is numpy.float64
     for result in (zero_d + 1, -zero_d, a[0] * zero_d, zero_d > 1, zero_d**2):
-        assert type(result) is ax.ndarray and result.shape == ()
+        assert issubclass(type(result), numpy.generic)
 
 
 def test_zero_dimensional_results_act_like_numpys_scalars():

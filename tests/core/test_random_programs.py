@@ -10,10 +10,12 @@ from checks import outcome
 from programs import LARGE_SHAPES, SHAPES, programs
 
 
-def run_in_step(program, device):
+def run_in_step(program, device, into=ax.asarray):
     arrays, statements = program
     theirs = {"np": numpy} | {name: array.copy() for name, array in arrays.items()}
-    ours = {"np": ax} | {name: ax.array(array, device=device) for name, array in arrays.items()}
+    ours = {"np": ax} | {
+        name: into(ax.array(array, device=device)) for name, array in arrays.items()
+    }
     for statement in statements:
         got, (want, warned) = outcome(exec, statement, ours)[0], outcome(exec, statement, theirs)
         if device != "cpu" and got is ValueError and want is None and DeprecationWarning in warned:
@@ -21,7 +23,7 @@ def run_in_step(program, device):
         assert got == want, statement
         for name in [name for name in theirs if name.startswith("v")]:
             if isinstance(theirs[name], numpy.generic):
-                # A 0-d result may be a scalar in one library only, so carry on with arrays.
+                # A scalar cannot be written to, so carry on with arrays.
                 theirs[name], ours[name] = numpy.array(theirs[name]), ours[name].copy()
                 ours[name] = ax.array(ours[name], device=device)
             value = numpy.asarray(ours[name])
@@ -34,6 +36,12 @@ def run_in_step(program, device):
 @given(programs(SHAPES))
 def test_small_arrays(program):
     run_in_step(program, current_device())
+
+
+@pytest.mark.portable
+@given(programs(SHAPES))
+def test_arrays_of_the_standards_namespace(program):
+    run_in_step(program, current_device(), ax.array_api.asarray)
 
 
 @settings(max_examples=settings.default.max_examples // 3)

@@ -45,7 +45,7 @@ def run(np, arrays, statements, errors):
         for statement in statements:
             raised.append(outcome(exec, statement, {"np": np}, scope)[0])
             for name, value in scope.items():
-                # A 0-d result may be a scalar in one library only, so carry on with arrays.
+                # A scalar cannot be written to, so carry on with arrays.
                 if value.ndim == 0 and statement.startswith(f"{name} = "):
                     scope[name] = np.array(value)
     return raised, [*arrays.values(), *list(scope.values())[::-2]]

@@ -61,7 +61,7 @@ class Program:
         for statement in self.statements:
             exec(statement, {"np": np}, scope)
             for name, value in scope.items():
-                # A 0-d result may be a scalar in one library only, so carry on with arrays.
+                # A scalar cannot be written to, so carry on with arrays.
                 if value.ndim == 0 and statement.startswith(f"{name} = "):
                     scope[name] = np.array(value)
         return sum(np.sum(np.sin(value + k)) for k, value in enumerate(scope.values()))

@@ -24,6 +24,22 @@ def test_first_derivatives_and_the_writes_themselves(f):
     near(ax.jvp(f, tuple(map(numpy.array, f.point)), direction), (value, want))
 
 
+@settings(max_examples=settings.default.max_examples // 3)
+@given(drawn_programs)
+def test_arrays_of_the_standards_namespace(f):
+    def copies(arrays):
+        return tuple(ax.array_api.asarray(array, copy=True) for array in arrays)
+
+    direction = f.draw()
+    want = f.expected(f.point), slope(f.expected, f.point, direction)
+    value, gradient = ax.value_and_grad(f, ALL)(*copies(f.point))
+    near((value, inner(gradient, direction)), want)
+    near(ax.jvp(f, copies(f.point), copies(direction)), want)
+    batches = copies(numpy.stack([part, part]) for part in f.point)
+    gradients = ax.vmap(ax.grad(f.fresh, ALL))(*batches)
+    near(inner([batch[1] for batch in gradients], direction), want[1])
+
+
 @settings(max_examples=settings.default.max_examples // 2)
 @given(drawn_programs)
 def test_second_derivatives_and_batches(f):

@@ -216,7 +216,7 @@ cpdef Track track_of(Level level, value):
 def alias_of(ndarray array not None):
     """Another array on the same memory, to hang an argument's own tracer on."""
     cdef ndarray alias = wrap_view(array.view, array, type(array) is Scalar)
-    alias.stands_for_scalar = array.stands_for_scalar
+    alias.is_standard, alias.stands_for_scalar = array.is_standard, array.stands_for_scalar
     return alias
 
 

@@ -77,7 +77,9 @@ cdef class ndarray:
     cdef Storage storage
     # Only an owner's has a meaning.
     cdef Ownership memory
-    # A 0-d result of an operator. NumPy would give a scalar, so `+=` rebinds it, and it hashes.
+    # Whether it is from `arrayx.array_api`, or was computed from an array that is.
+    cdef bint is_standard
+    # One of those, where NumPy would give a scalar. So `+=` rebinds it, and it hashes.
     cdef bint stands_for_scalar
     # What few arrays need to hold, or None: their wrapped `base`, and a "pin", which is a second
     # reference to the view once its address is out, so that resize refuses to move it.

@@ -19,6 +19,8 @@ from numpy cimport npy_intp
 import abc
 import copy
 import inspect
+import math
+import numbers
 import operator
 import sys
 from contextvars import ContextVar
@@ -77,6 +79,7 @@ include "src/host.pxi"
 include "src/operators.pxi"
 include "src/indexing.pxi"
 include "src/flat.pxi"
+include "src/standard.pxi"   # the arrays of `arrayx.array_api`
 include "interop/src/callers.pxi"
 include "interop/src/protocols.pxi"
 include "interop/src/metaclass.pxi"

@@ -31,7 +31,6 @@ from .._native import (
     owner_of,
     placement_of,
     sharing_of,
-    stands_for_scalar,
     ufunc,
 )
 from ..backend import Kernel, Memory
@@ -148,7 +147,7 @@ class Observer:
         for position, operand in enumerate(self.operands):
             if part is operand:
                 return position
-        if block < 0 or stands_for_scalar(part):
+        if block < 0:
             return NotImplemented
         if block < len(self.operands):
             operand = self.operands[block]

@@ -142,10 +142,6 @@ def is_cheap_to_read(value):
     return on_cpu(<ndarray>value) and not is_deferred(value) and batch_level_of(<ndarray>value) is None
 
 
-def stands_for_scalar(ndarray array not None):
-    return array.stands_for_scalar
-
-
 def layout_of(ndarray array not None):
     return array.view
 

@@ -112,12 +112,12 @@ cdef class ndarray:
     @property
     def T(self):
         """A view with the axes reversed."""
-        return self if type(self) is Scalar else wrap_view(transposed(self.view), self)
+        return self if type(self) is Scalar else derived(wrap_view(transposed(self.view), self), self)
 
     @property
     def mT(self):
         """A view with the last two axes swapped."""
-        return wrap_view((<object>self.view).mT, self)
+        return derived(wrap_view((<object>self.view).mT, self), self)
 
     @property
     def real(self):
@@ -226,9 +226,20 @@ cdef class ndarray:
         return hash(read(self, "hash()")[()])
 
     def __round__(self, digits=None):
-        if not (self.stands_for_scalar or type(self) is Scalar):
+        if not acts_as_scalar(self):
             raise TypeError("type arrayx.ndarray doesn't define __round__ method")
         return round(peek(self)[()]) if digits is None else self.round(digits)
+
+    def __floor__(self):
+        return rounded(self, math.floor)
+
+    def __ceil__(self):
+        return rounded(self, math.ceil)
+
+    def __trunc__(self):
+        if not acts_as_scalar(self):
+            raise TypeError("type arrayx.ndarray doesn't define __trunc__ method")
+        return int(self)
 
     def __sizeof__(self):
         return sys.getsizeof(self.view)
@@ -380,7 +391,7 @@ cdef class ndarray:
 
     def __deepcopy__(self, memo):
         if is_plain(self):
-            return wrap(copy.deepcopy(peek(self), memo))
+            return derived(wrap(copy.deepcopy(peek(self), memo)), self)
         return duplicate(self)
 
     def __reduce__(self):
@@ -445,14 +456,16 @@ cdef class Scalar(ndarray):
         """The number of ones in the binary form of the magnitude."""
         return peek(self)[()].bit_count()
 
-    def __floor__(self):
-        return int(numpy.floor(peek(self)))
+    def __conform__(self, protocol):
+        # Without this, sqlite3 would store the bytes of its buffer.
+        return read(self, "a database parameter")[()]
 
-    def __ceil__(self):
-        return int(numpy.ceil(peek(self)))
 
-    def __trunc__(self):
-        return int(self)
+cdef object rounded(ndarray array, direction):
+    """`math.floor` or `math.ceil`, which take any other array as a float."""
+    if not acts_as_scalar(array):
+        return direction(float(array))
+    return int((numpy.floor if direction is math.floor else numpy.ceil)(peek(array)))
 
 
 cdef object hold(ndarray array, str role, value):
@@ -465,7 +478,7 @@ cdef object hold(ndarray array, str role, value):
 cdef inline bint repeats(ndarray count, other) except -1:
     """Whether their product is Python's repetition of a sequence, as with NumPy's integers."""
     return (
-        type(count) is Scalar and cnp.PyArray_ISINTEGER(count.view)
+        acts_as_scalar(count) and cnp.PyArray_ISINTEGER(count.view)
         and isinstance(other, (list, tuple, str, bytes))
     )
 
@@ -486,6 +499,8 @@ cdef object transposed(cnp.ndarray view):
 
 cdef object part_of(ndarray array, str name):
     cdef PyObject* argument = <PyObject*>array
+    if array.is_standard and not (name == "real" and is_real(array.view)):
+        return derived(to_standard(part_of(<ndarray>ordinary(array), name)), array)
     if type(array) is Scalar or not is_plain(array):
         return op_named(name)(array)
     if holds_numbers(array.view) and cnp.PyArray_ISCOMPLEX(array.view):

@@ -160,7 +160,7 @@ cpdef object to_numpy(value):
     If any array in it is special it stays as it is, to guard itself when NumPy converts it.
     """
     cdef Summary found = new_summary(TO_EXPOSE)
-    bare = unwrap(value, &found, 0)
+    bare = unwrap(as_scalar(value), &found, 0)
     return value if has_special(&found) else bare
 
 

@@ -14,16 +14,16 @@ cdef ndarray blank_like(ndarray array, bint scalar):
 
 
 cpdef duplicate(ndarray array):
-    cdef ndarray copied = blank_like(array, type(array) is Scalar)
+    cdef ndarray copied = blank_like(<ndarray>ordinary(array), type(array) is Scalar)
     store(copied, (), array, FILL)
-    return copied
+    return derived(copied, array)
 
 
 cpdef element_of(ndarray array):
     """The value of a 0-d array as a scalar, which later writes do not change."""
     if is_plain(array) and not (is_recording() and is_deferred(array)):
         return element_at(array, ())
-    cdef ndarray element = blank_like(array, True)
+    cdef ndarray element = blank_like(<ndarray>ordinary(array), True)
     store(element, (), array, FILL)
     return element
 

@@ -41,14 +41,14 @@ cdef class flatiter:
 
     def __next__(self):
         if is_plain(self.base):
-            return next(self.in_numpy())
+            return self.in_namespace(next(self.in_numpy()))
         coords = self.position.coords
         next(self.position)
         return self.base[coords]
 
     def __getitem__(self, key):
         if is_plain(self.base):
-            return wrap(self.in_numpy()[to_numpy(key)])
+            return self.in_namespace(wrap(self.in_numpy()[to_numpy(key)]))
         return op_named("take")(self.base, self.flat_indices(key))
 
     def __setitem__(self, key, value):
@@ -70,6 +70,9 @@ cdef class flatiter:
         """NumPy's iterator, ready to give elements."""
         before_element(self.base)
         return self.position
+
+    cdef inline object in_namespace(self, result):
+        return to_standard(result) if self.base.is_standard else result
 
     cdef object flat_indices(self, key):
         if isinstance(key, (int, cnp.integer)):

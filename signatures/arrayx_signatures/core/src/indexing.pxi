@@ -77,7 +77,13 @@ cdef inline object selected_view(cnp.ndarray view, BasicIndex* chosen):
     return new_view(view, chosen.ndim, chosen.shape, chosen.strides, chosen.data)
 
 
-cdef object get_item(ndarray array, key):
+cdef inline object get_item(ndarray array, key):
+    if has_standard(array, key):
+        return to_standard(get_ordinary_item(<ndarray>ordinary(array), ordinary_key(key)))
+    return get_ordinary_item(array, key)
+
+
+cdef object get_ordinary_item(ndarray array, key):
     cdef BasicIndex chosen
     if state.claims and array.view.ndim == 0 and type(key) is tuple and not key and is_deferred(array):
         return array if type(array) is Scalar else element_of(array)
@@ -99,6 +105,10 @@ cdef object get_item(ndarray array, key):
 
 cdef int set_item(ndarray array, key, value) except -1:
     cdef BasicIndex chosen
+    if has_standard(key, value):
+        key = ordinary_key(key)
+        if is_standard(value) and (<ndarray>value).stands_for_scalar:
+            value = element_of(<ndarray>ordinary(value))
     if type(value) is Scalar and may_not_fit(<ndarray>value, array) and is_plain(<ndarray>value):
         value = element_at(<ndarray>value, ())
     if select(array.view, key, &chosen):

@@ -36,23 +36,6 @@ def add_operator(str name, ufunc op):
     (<Operator>OPERATORS[name]).op = op
 
 
-cdef inline object as_array(result):
-    """Operators on 0-d arrays give 0-d arrays, where NumPy gives scalars."""
-    cdef ndarray array
-    if type(result) is Scalar:
-        array = wrap_view((<ndarray>result).view, <ndarray>result)
-    elif isinstance(result, cnp.generic) and isinstance(result, NUMBER_SCALARS):
-        array = wrap_memory(cnp.PyArray_FROM_O(result), PRIVATE)
-    else:
-        return tuple([as_array(part) for part in <tuple>result]) if type(result) is tuple else result
-    array.stands_for_scalar = True
-    return array
-
-
-cdef inline object keep_zero_d(result, ndarray array):
-    return as_array(result) if array.view.ndim == 0 and type(array) is ndarray else result
-
-
 cdef bint defers_to(other) except -1:
     if is_array(other):
         return False
@@ -112,21 +95,31 @@ cdef object run_operator(Operator symbol, left, right, Form form):
 
 
 cdef inline object operate(Operator symbol, left, right, Form form):
+    if has_standard(left, right):
+        return operate_on_standard(symbol, left, right, form)
     result = try_loops(symbol.op, left, right, None)
     return run_operator(symbol, left, right, form) if result is NotImplemented else result
 
 
+cdef object operate_on_standard(Operator symbol, left, right, Form form):
+    first = ordinary_operand(left, is_on_a_device(right))
+    second = first if right is left else ordinary_operand(right, is_on_a_device(left))
+    result = try_loops(symbol.op, first, second, None)
+    if result is NotImplemented:
+        result = run_operator(symbol, first, second, form)
+    return to_standard(result)
+
+
 cdef object unary(Operator symbol, ndarray array):
-    return keep_zero_d(operate(symbol, array, None, FORWARD), array)
+    return operate(symbol, array, None, FORWARD)
 
 
 cdef object binary(Operator symbol, ndarray array, other):
-    result = operate(symbol, array, other, FORWARD)
-    return keep_zero_d(result, <ndarray>other if type(array) is Scalar and type(other) is ndarray else array)
+    return operate(symbol, array, other, FORWARD)
 
 
 cdef object reflected(Operator symbol, other, ndarray array):
-    return keep_zero_d(operate(symbol, other, array, REFLECTED), array)
+    return operate(symbol, other, array, REFLECTED)
 
 
 cdef bint adds_in_place(ndarray array, ndarray other) except -1:
@@ -138,8 +131,13 @@ cdef bint adds_in_place(ndarray array, ndarray other) except -1:
 
 
 cdef object in_place(Operator symbol, ndarray array, other):
-    if type(array) is Scalar or array.stands_for_scalar:
+    if acts_as_scalar(array):
         return power(array, other, False) if symbol is POW else binary(symbol, array, other)
+    if state.standard_arrays and (array.is_standard or is_standard(other)):
+        target = ordinary(array)
+        operand = target if other is array else ordinary_operand(other, is_on_a_device(array))
+        result = in_place(symbol, <ndarray>target, operand)
+        return array if result is target else result
     if try_loops(symbol.op, array, other, array) is not NotImplemented:
         return array
     if is_array(other) and (symbol is ADD or symbol is SUB) and adds_in_place(array, <ndarray>other):
@@ -159,7 +157,8 @@ cdef object compare(ndarray array, other, int comparison):
     # Where the ufunc has no loop, as for numbers and text, NumPy's operator reads no values.
     result = wrap(symbol.forward(unwrap(array, &found, 0), unwrap(other, &found, 0)))
     placed = other if is_array(other) and on_cpu(array) else array
-    return result.to_device(placed.device) if is_array(result) else result
+    result = result.to_device(placed.device) if is_array(result) else result
+    return to_standard(result) if has_standard(array, other) else result
 
 
 # In NumPy 2.1 the operator judges a scalar exponent by its value alone, whatever its type.
@@ -169,6 +168,11 @@ cdef dict SPECIAL_EXPONENTS = {value: value for value in (-1, 0, 0.5, 1, 2)}
 
 cdef object power(ndarray array, exponent, bint augmented):
     """NumPy's operator takes three exponents to cheaper ufuncs, whose results may differ."""
+    if array.is_standard:
+        if augmented and not array.stands_for_scalar:
+            result = power(target := <ndarray>ordinary(array), exponent, True)
+            return array if result is target else result
+        return to_standard(power(<ndarray>ordinary_operand(array, is_on_a_device(exponent)), exponent, False))
     cdef bint inexact = cnp.PyArray_ISFLOAT(array.view) or cnp.PyArray_ISCOMPLEX(array.view)
     if POWER_IGNORES_TYPE and inexact and type(array) is ndarray:
         if not is_array(exponent) and isinstance(exponent, (float, numpy.floating, numpy.integer)):
@@ -181,15 +185,15 @@ cdef object power(ndarray array, exponent, bint augmented):
     elif inexact and type(exponent) is float and exponent == 0.5:
         cheaper = "sqrt"
     if cheaper is not None:
-        out = array if augmented and type(array) is ndarray and not array.stands_for_scalar else None
+        out = array if augmented and type(array) is ndarray else None
         result = try_loops(<ufunc>op_named(cheaper), array, None, out)
         if result is NotImplemented and (not is_plain(array) or is_worth_offering(array, None, out)):
             result = op_named(cheaper)(array) if out is None else op_named(cheaper)(array, out=out)
         if result is not NotImplemented:
-            return keep_zero_d(result, array)
+            return result
     elif cnp.PyArray_ISBOOL(array.view) and type(exponent) is int and not augmented:
         if is_plain(array):
-            return keep_zero_d(wrap(peek(array) ** exponent), array)
+            return wrap(peek(array) ** exponent)
         if exponent == 2 and type(array) is ndarray:
-            return keep_zero_d(op_named("square")(array), array)
+            return op_named("square")(array)
     return in_place(POW, array, exponent) if augmented else binary(POW, array, exponent)

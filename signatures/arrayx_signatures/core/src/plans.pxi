@@ -63,7 +63,7 @@ cdef class Key:
         cdef cnp.ndarray view = array.view
         cdef int axis, first = 0
         place = placement(array)
-        if place is None or count_elements(view) == 0 or self.length + 6 + 2 * view.ndim > MAX_KEY_WORDS:
+        if place is None or array.is_standard or count_elements(view) == 0 or self.length + 6 + 2 * view.ndim > MAX_KEY_WORDS:
             return False
         if not self.arrays:
             self.constants += (place.backend, place.device)
@@ -81,9 +81,9 @@ cdef class Key:
         self.add(cnp.PyArray_TYPE(view) * ALIGNMENT + <size_t>view.data % ALIGNMENT)
         self.add(view.ndim)
         self.add(
-            <int>(type(array) is Scalar) + 2 * <int>array.stands_for_scalar + 4 * <int>is_private(array)
-            + 8 * <int>is_writable(view) + 16 * <int>cnp.PyArray_ISWRITEABLE(view)
-            + 32 * <int>cnp.PyArray_ISNOTSWAPPED(view)
+            <int>(type(array) is Scalar) + 2 * <int>is_private(array)
+            + 4 * <int>is_writable(view) + 8 * <int>cnp.PyArray_ISWRITEABLE(view)
+            + 16 * <int>cnp.PyArray_ISNOTSWAPPED(view)
         )
         for axis in range(view.ndim):
             self.add(view.shape[axis])

@@ -21,18 +21,30 @@ cdef object ON_HOST = object()  # what `route` returns for a call that is the CP
 
 cdef object call_op(Op op, PyObject** args, size_t flagged_count, PyObject* keywords):
     cdef Call call = new_call(args, PyVectorcall_NARGS(flagged_count), keywords)
-    if op.keeps and call.total == 1 == call.count and is_kept(op.keeps, <object>args[0]):
-        return <object>args[0]
-    return run_op(op, &call, True)
+    if state.standard_arrays and any_standard(args, call.total, 0):
+        return call_with_standard(op, &call)
+    return enter_op(op, &call)
 
 
 cdef object call_ufunc(ufunc op, PyObject** args, size_t flagged_count, PyObject* keywords):
     cdef Call call = new_call(args, PyVectorcall_NARGS(flagged_count), keywords)
-    if is_simple(op, &call) and (is_array(<object>args[0]) or is_array(second_of(op, &call)) or not has_default_device()):
-        result = try_loops(op, <object>args[0], second_of(op, &call), out_of(op, &call))
+    if state.standard_arrays and any_standard(args, call.total, 0):
+        return call_with_standard(op, &call)
+    return enter_ufunc(op, &call)
+
+
+cdef inline object enter_op(Op op, Call* call):
+    if op.keeps and call.total == 1 == call.count and is_kept(op.keeps, <object>call.args[0]):
+        return <object>call.args[0]
+    return run_op(op, call, True)
+
+
+cdef inline object enter_ufunc(ufunc op, Call* call):
+    if is_simple(op, call) and (is_array(<object>call.args[0]) or is_array(second_of(op, call)) or not has_default_device()):
+        result = try_loops(op, <object>call.args[0], second_of(op, call), out_of(op, call))
         if result is not NotImplemented:
             return result
-    return run_op(op, &call, True)
+    return run_op(op, call, True)
 
 
 cdef inline object try_loops(ufunc op, first, second, out):
@@ -162,6 +174,8 @@ cdef object run_body(Op op, Call* call, tuple args, dict kwargs, Summary* found)
 
 cpdef store(ndarray target, tuple indices, value, int mode):
     """Write `value` to `target`, or to `target[indices]` if there are integer index arrays."""
+    if has_standard(target, value):
+        target, value = <ndarray>ordinary(target), ordinary(value)
     if state.placements and type(value) is Scalar and on_cpu(<ndarray>value) and not on_cpu(target):
         value = op_named("transfer")(value, device_name=target.device)
     if writes_are_watched():

@@ -22,8 +22,19 @@ cdef object apparent_class(ndarray array):
     if caller_needs_true_type():
         return type(array)
     if type(array) is Scalar:
-        return array.dtype.type
+        # ml_dtypes trusts isinstance, and would read our object's bytes as one of its scalars.
+        return numpy.generic if cnp.PyArray_ISUSERDEF(array.view) else array.dtype.type
+    if array.stands_for_scalar and array.dtype.kind in "iufc":
+        return NUMBER_CLASSES[array.dtype.kind, on_cpu(array)]
     return numpy_ndarray if on_cpu(array) else ndarray
+
+
+# An array that stands for a scalar is an array still, but also one of Python's `numbers`.
+cdef dict NUMBER_CLASSES = {
+    (kind, is_on_cpu): number.register(type("ndarray", (numpy_ndarray,) if is_on_cpu else (), {"__module__": "arrayx"}))
+    for kind, number in zip("iufc", (numbers.Integral, numbers.Integral, numbers.Real, numbers.Complex))
+    for is_on_cpu in (True, False)
+}
 
 
 cdef bint caller_needs_true_type() except -1:

@@ -29,7 +29,7 @@ class StandIn(abc.ABCMeta):
         return type.__subclasscheck__(cls, kind) or issubclass(kind, NUMPY_CLASS[cls])
 
     def __dir__(cls):
-        return set(type.__dir__(cls)) - OP_INTERNALS
+        return set(type.__dir__(cls)) - OP_INTERNALS - set(SCALAR_ATTRIBUTES)
 
 
 @cython.final

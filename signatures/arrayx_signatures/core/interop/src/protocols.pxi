@@ -11,15 +11,7 @@ cdef object run_numpy_ufunc(function, method, tuple inputs, dict kwargs):
         op = function if type(function) is ufunc else upper.foreign.adapt_ufunc(function)
     if method != "__call__":
         return getattr(op, method)(*inputs, **kwargs)
-    result = op(*inputs, **kwargs) if kwargs else PyObject_Vectorcall(
-        op, tuple_items(inputs), len(inputs), NULL
-    )
-    if type(result) is not ndarray:
-        # `numpy_scalar * zero_d` arrives here, and is an operator on a 0-d array.
-        for value in inputs:
-            if type(value) is ndarray:
-                return keep_zero_d(result, <ndarray>value)
-    return result
+    return op(*inputs, **kwargs) if kwargs else PyObject_Vectorcall(op, tuple_items(inputs), len(inputs), NULL)
 
 
 cdef object run_numpy_function(ndarray array, function, types, args, kwargs):
