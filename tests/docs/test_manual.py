@@ -56,8 +56,9 @@ def prose(page):
 def test_programs_print_what_the_page_shows(page, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}  # a block may go on from the page's earlier ones
-    for code, shown in programs(page):
-        exec(compile(code, page.name, "exec"), names)
+    for number, (code, shown) in enumerate(programs(page)):
+        (file := tmp_path / f"block_{number}.py").write_text(code)  # so that it can be rewritten
+        exec(compile(code, str(file), "exec"), names)
         printed = capsys.readouterr().out
         assert shown in (None, printed), printed
 

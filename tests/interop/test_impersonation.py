@@ -12,6 +12,7 @@ import re
 import numpy
 import pandas
 import pytest
+import scipy.sparse
 
 import arrayx as ax
 from arrayx_signatures.core import _native, interop
@@ -105,6 +106,14 @@ def test_withheld_exports():
 
     assert numpy.asarray(Both([1.0])).size == 0
     assert numpy.asarray(ax.ones(1, ax.bfloat16)).dtype == ax.bfloat16
+
+
+def test_sparse_keys():
+    with pytest.raises(ValueError, match="WRITEABLE"):
+        numpy.asarray(memoryview(numpy.arange(4)[::2])).flags.writeable = True
+    matrix, key = scipy.sparse.lil_array((4, 4)), ax.arange(4)[::2]
+    matrix[key, key] = 1
+    close(matrix.toarray(), numpy.diag([1, 0, 1, 0]))
 
 
 def test_implementation():

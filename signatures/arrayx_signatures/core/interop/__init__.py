@@ -18,6 +18,8 @@ patched_types     Names, flags and slots of our extension types are set by hand,
                   spell them. (src/patches.h)
 withheld_exports  NumPy prefers a buffer or an interface to `__array__`, so those are withheld for
                   dtypes that they would garble. (src/protocols.pxi)
+sparse_keys       They are also withheld from SciPy's sparse indexing, which sets a flag that only
+                  a true view allows. (src/callers.pxi)
 implementation    A function's `_implementation` is called, to skip NumPy's search for overrides.
                   (src/protocols.pxi)
 array_likes       NumPy rejects one of our arrays from a user's `__array__`. Its message tells us to

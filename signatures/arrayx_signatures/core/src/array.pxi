@@ -328,6 +328,8 @@ cdef class ndarray:
         view = host_view(self, "the buffer protocol")
         if flags & PyBUF_FORMAT and not survives(view, through_buffer):
             raise BufferError(f"a buffer's format cannot describe dtype {self.dtype}")
+        if caller_needs_own_view(self):
+            raise BufferError("this caller must use __array__")
         export_buffer(self, view, buffer, flags)
 
     def __releasebuffer__(self, Py_buffer* buffer):

@@ -45,6 +45,15 @@ cdef bint caller_needs_true_type() except -1:
     return functions is not None and sys._getframe().f_code.co_name in functions
 
 
+cdef bint caller_needs_own_view(ndarray array) except -1:
+    """Whether sparse indexing is asking. It sets the `writeable` flag of its key, which NumPy
+    forbids on an array made from a buffer with gaps, or from an interface."""
+    cdef PyObject* namespace = PyEval_GetGlobals()
+    if cnp.PyArray_IS_C_CONTIGUOUS(array.view) or namespace == NULL:
+        return False
+    return (<dict>namespace).get("__name__") == "scipy.sparse._index"
+
+
 TRACKED_PRIORITY = 10_000  # above a masked array's 15, and a DataFrame's 4,000
 
 

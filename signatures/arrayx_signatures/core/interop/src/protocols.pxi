@@ -60,6 +60,8 @@ cdef object shared_view(ndarray array, str name):
     view = export(array, "conversion to NumPy") if on_cpu(array) else None
     if view is None:
         raise AttributeError(f"an array on {array.device} has no {name}")
+    if caller_needs_own_view(array):
+        raise AttributeError(f"this caller must use __array__, not {name}")
     return view
 
 

@@ -65,12 +65,12 @@ cpdef bint holds_derivative(value, int depth=0) except -1:
 
 cdef object call_with_numpys(function, tuple args, dict kwargs, bint nested):
     """Call with NumPy's arrays in place of ours, on the same memory."""
-    if not (holds_array(args, 1 + 2 * nested) or (kwargs and holds_array(kwargs, 1 + 2 * nested))):
+    if not (holds_array(args, 1 + 3 * nested) or (kwargs and holds_array(kwargs, 1 + 3 * nested))):
         return function(*args, **kwargs)
     cdef dict originals = {}
     cdef list copies = []
-    args = tuple([for_numpy(value, 2 * nested, originals, copies) for value in args])
-    kwargs = {name: for_numpy(value, 2 * nested, originals, copies) for name, value in kwargs.items()}
+    args = tuple([for_numpy(value, 3 * nested, originals, copies) for value in args])
+    kwargs = {name: for_numpy(value, 3 * nested, originals, copies) for name, value in kwargs.items()}
     try:
         result = function(*args, **kwargs)
     finally:
@@ -98,7 +98,8 @@ cdef object for_numpy(value, int depth, dict originals, list copies):
     if not holds_array(value, depth):
         return value
     if type(value) is ndarray:
-        bare = to_numpy(value)
+        # A library's Python code must see the standard's array, to dispatch on it.
+        bare = value if (<ndarray>value).is_standard and depth == 0 else to_numpy(value)
     elif type(value) is dict:
         bare = {key: for_numpy(item, depth - 1, originals, copies) for key, item in value.items()}
     else:
