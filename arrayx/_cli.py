@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import platform
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -111,6 +110,8 @@ def _check_conformance(device: str | None, patterns: Sequence[str], path: str | 
 
 
 def describe_installation() -> str:
+    import platform  # `run` should start quickly
+
     facts = {
         "arrayx": __version__,
         "numpy": numpy.__version__,

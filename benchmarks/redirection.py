@@ -35,14 +35,17 @@ def main() -> None:
             ours, pythons = (min(turn[side][name] for turn in turns) for side in (0, 1))
             print(f"  {name:12}{ours / pythons:.2f}")
 
-    script = [
-        "-c",
-        f"import sys, numpy; sys.path.append({str(Path(PROGRAMS).parent)!r}); import pure_python",
-    ]
-    commands = [*ARRAYX, "--include", "pure_python", *script], [*PYTHON, *script]
-    turns = [[start_time(*command) for command in commands] for _ in range(3 * TURNS)]
-    ours, pythons = map(min, zip(*turns, strict=True))
-    print(f"A second start takes {1000 * ours:.0f} ms, and Python's {1000 * pythons:.0f} ms")
+    folder = str(Path(PROGRAMS).parent)
+    script = f"import sys, numpy; sys.path.append({folder!r}); import pure_python"
+    starts = {
+        "arrayx run": [*ARRAYX, "--include", "pure_python", "-c", script],
+        "import arrayx": [*PYTHON, "-c", f"import arrayx; {script}"],
+        "import numpy": [*PYTHON, "-c", script],
+    }
+    times = [[start_time(*command) for command in starts.values()] for _ in range(4 * TURNS)]
+    print("A start with the cache filled")
+    for name, best in zip(starts, map(min, zip(*times, strict=True)), strict=True):
+        print(f"  {name:15}{1000 * best:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -17,8 +17,8 @@ from folders import ROOT
 
 PINNED = ROOT / "tests" / "public_interface.txt"
 
-OWN_MODULES = """array_api array_api.fft array_api.linalg backend distributed nn optim pytest special
-tree""".split()
+OWN_MODULES = """array_api array_api.fft array_api.linalg backend distributed nn optim pytest
+special tree""".split()
 EXTENDED_MODULES = ["", "fft", "linalg", "random", "testing"]
 MIRRORED_MODULES = """char ctypeslib dtypes exceptions lib lib.scimath lib.stride_tricks ma
 polynomial polynomial.chebyshev rec strings""".split()

@@ -77,7 +77,7 @@ class Scope:
             return False
         if any(f"{module}.".startswith(f"{name}.") for name in self.packages):
             return True
-        if not isinstance(file, str):
+        if not (isinstance(file, str) and (self.folders or self.projects)):
             return False
         path = os.path.abspath(file)
         homes = (os.path.join(folder, package) for folder in self.folders)

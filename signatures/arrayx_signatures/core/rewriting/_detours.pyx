@@ -1,3 +1,5 @@
+# Python calls builtin functions faster than Cython's own kind.
+# cython: binding=False, always_allow_keywords=False
 """What rewritten code calls.
 
 Each helper returns what the original syntax is then applied to, or is compiled, so the user's
@@ -5,8 +7,9 @@ functions find the frames above them that they always did.
 """
 
 cimport cython
-from cpython.dict cimport PyDict_GetItem
 from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
+from cpython.type cimport PyType_Check
+from libc.string cimport memset
 
 from arrayx_signatures.core._native cimport Level, any_level_runs, is_array, level_of, ndarray
 
@@ -26,7 +29,7 @@ from . import callees, routes
 
 cdef extern from "Python.h":
     PyObject* type_lookup "_PyType_Lookup" (PyTypeObject* kind, object name)
-    unsigned long Py_TPFLAGS_HEAPTYPE
+    unsigned long Py_TPFLAGS_HEAPTYPE, Py_TPFLAGS_IMMUTABLETYPE
     bint PyType_HasFeature(PyTypeObject* kind, unsigned long flag)
 
 
@@ -38,7 +41,8 @@ cdef inline object special_method(kind, str name):
 
 cdef inline bint is_python_class(value) noexcept:
     """Whether the value's class may have been written in Python."""
-    return PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE)
+    cdef PyTypeObject* kind = Py_TYPE(value)
+    return PyType_HasFeature(kind, Py_TPFLAGS_HEAPTYPE) and not PyType_HasFeature(kind, Py_TPFLAGS_IMMUTABLETYPE)
 
 
 include "src/memos.pxi"

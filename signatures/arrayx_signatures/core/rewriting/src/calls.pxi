@@ -22,6 +22,7 @@ cdef extern from *:
     PyObject* code_of "PyFunction_GET_CODE" (object function)
     PyObject* function_of "PyMethod_GET_FUNCTION" (object method)
     PyObject* receiver_of "PyMethod_GET_SELF" (object method)
+    PyObject* builtin_receiver_of "PyCFunction_GET_SELF" (object method)
     object new_method "PyMethod_New" (object function, object receiver)
 
 
@@ -34,9 +35,9 @@ cdef object PARTIAL = functools.partial
 cdef tuple LASTING = (numpy.ufunc, type(numpy.sum), type(list.append))
 cdef dict OWN_ROUTES = routes.by_identity
 
-cdef Memo TWINS = Memo()        # by code: that of the twin, or None for a library's
-cdef Memo CONVERSIONS = Memo()  # by code, or as `key_of` says
-cdef Memo ROUTES = Memo()       # as `key_of` says
+cdef Memo TWINS = Memo(lambda function: callees.twin_code(function, helpers))
+cdef Memo CONVERSIONS = Memo(callees.conversion_for)
+cdef Memo ROUTES = Memo(callees.route_for)
 
 
 def routed(callee, /):
@@ -61,7 +62,9 @@ cdef object resolve(callee, int how):
         function = resolve(<object>function_of(callee), how)
         is_same = <PyObject*>function == function_of(callee)
         return callee if is_same else new_method(function, <object>receiver_of(callee))
-    if kind is BUILTIN or Py_TYPE(callee).tp_call == NULL or (OWN_ROUTES and id(callee) in OWN_ROUTES):
+    if kind is BUILTIN and is_container_method(callee):  # the commonest calls of all
+        return callee
+    if kind is BUILTIN or Py_TYPE(callee).tp_call == NULL or (OWN_ROUTES and <size_t><void*>callee in OWN_ROUTES):
         return by_detour(callee, how)
     if kind is PARTIAL:
         function = resolve(callee.func, how)
@@ -69,16 +72,21 @@ cdef object resolve(callee, int how):
     if is_python_class(callee) and type(method := special_method(kind, "__call__")) is FUNCTION:
         function = resolve_function(method, how)
         return callee if function is method else new_method(function, callee)
-    if how & ROUTING and isinstance(callee, type) and has_followed_constructor(callee):
+    if how & ROUTING and PyType_Check(callee) and has_followed_constructor(callee):
         return PARTIAL(construct, callee, how)
     return by_detour(callee, how)
+
+
+cdef inline bint is_container_method(method) noexcept:
+    cdef PyObject* receiver = builtin_receiver_of(method)
+    return receiver != NULL and type(<object>receiver) in (list, dict, set, str)
 
 
 cdef object resolve_function(function, int how):
     if not how & ROUTING:
         return by_detour(function, how)
     code = twin_code(function)
-    if code is None or (OWN_ROUTES and id(function) in OWN_ROUTES):
+    if code is None or (OWN_ROUTES and <size_t><void*>function in OWN_ROUTES):
         return by_detour(function, how)
     twin = function if <PyObject*>code == code_of(function) else with_code(function, code)
     if how & CONVERTING and (conversion := conversion_for(function)):
@@ -86,39 +94,32 @@ cdef object resolve_function(function, int how):
     return twin
 
 
-cdef object twin_code(function):
-    if (code := TWINS.get(code_of(function))) is UNKNOWN:
-        code = TWINS.keep(<object>code_of(function), callees.twin_code(function, helpers))
-    return code
+cdef inline object twin_code(function):
+    """None for a library's function."""
+    return TWINS.about(function, code_of(function), <object>code_of(function))
 
 
 cdef object by_detour(callee, int how):
     if Py_TYPE(callee).tp_call == NULL:
         return callee
     cdef int conversion = conversion_for(callee)
-    route = remembered(ROUTES, callee, callees.route_for) if how & ROUTING else None
+    route = remembered(ROUTES, callee) if how & ROUTING else None
     if route is None and (conversion == 0 or (conversion == ARRAYS and not how & CONVERTING)):
         return callee
     return new_detour(callee, route, conversion, how & CONVERTING)
 
 
 cdef inline int conversion_for(callee) except -1:
-    if type(callee) is not FUNCTION:
-        return remembered(CONVERSIONS, callee, callees.conversion_for)
-    if (conversion := CONVERSIONS.get(code_of(callee))) is UNKNOWN:
-        conversion = CONVERSIONS.keep(<object>code_of(callee), callees.conversion_for(callee))
-    return conversion
+    if type(callee) is FUNCTION:  # a closure is a new object every time
+        return CONVERSIONS.about(callee, code_of(callee), <object>code_of(callee))
+    return remembered(CONVERSIONS, callee)
 
 
-cdef object remembered(Memo memo, callee, ask):
-    if type(callee) is BUILTIN:  # a method is a new object every time
-        if (answer := memo.get(method_definition(callee))) is UNKNOWN:
-            answer = memo.answers[<size_t>method_definition(callee)] = ask(callee)
-        return answer
+cdef inline object remembered(Memo memo, callee):
+    if type(callee) is BUILTIN:  # and so is a method
+        return memo.about(callee, method_definition(callee), None)
     key = key_of(callee)
-    if (answer := memo.get(<void*>key)) is UNKNOWN:
-        answer = memo.keep(key, ask(callee))
-    return answer
+    return memo.about(callee, <void*>key, key)
 
 
 cdef extern from *:

@@ -2,32 +2,46 @@
 
 cdef object UNKNOWN = object()
 
+cdef enum:
+    RECENT = 509  # a prime, since addresses are multiples of 16
+
 
 @cython.final
 cdef class Memo:
     cdef dict answers, holders
+    cdef object ask
+    # In front of `answers`, which owns them, since a key for that must be allocated.
+    cdef void* recent_keys[RECENT]
+    cdef PyObject* recent_answers[RECENT]
 
-    def __init__(self):
-        self.answers, self.holders = {}, {}
+    def __init__(self, ask):
+        self.answers, self.holders, self.ask = {}, {}, ask
         MEMOS.append(self)
 
-    cdef inline object get(self, void* key):
-        cdef PyObject* answer = PyDict_GetItem(self.answers, <size_t>key)
-        return UNKNOWN if answer == NULL else <object>answer
-
-    cdef object keep(self, key, answer):
-        """Keep the answer for as long as `key` lives, since another object may get its address."""
-        address = <size_t><void*>key
-        try:
-            self.holders[address] = weakref.ref(key, functools.partial(self.drop, address))
-        except TypeError:
-            self.holders[address] = key
-        self.answers[address] = answer
+    cdef inline object about(self, subject, void* key, holder):
+        """The answer for `subject`. It is kept while `holder` lives, or for good if that is None."""
+        cdef size_t slot = <size_t>key % RECENT
+        if self.recent_keys[slot] == key:
+            return <object>self.recent_answers[slot]
+        address = <size_t>key
+        if (answer := self.answers.get(address, UNKNOWN)) is UNKNOWN:
+            answer = self.answers.setdefault(address, self.ask(subject))
+            try:
+                self.holders[address] = weakref.ref(holder, functools.partial(self.drop, address))
+            except TypeError:
+                self.holders[address] = holder  # or another object could get its address
+        else:
+            self.recent_keys[slot], self.recent_answers[slot] = key, <PyObject*>answer
         return answer
 
-    def drop(self, address, reference):
+    def drop(self, size_t address, reference):
+        self.recent_keys[address % RECENT] = NULL
         self.answers.pop(address, None)
         self.holders.pop(address, None)
+
+    cdef clear(self):
+        old, self.answers = self.answers, {}
+        memset(self.recent_keys, 0, sizeof(self.recent_keys))
 
 
 cdef list MEMOS = []
@@ -36,4 +50,4 @@ cdef list MEMOS = []
 def forget():
     """To be called when the routes change, or what is redirected."""
     for memo in MEMOS:
-        (<Memo>memo).answers.clear()
+        (<Memo>memo).clear()

@@ -1,6 +1,6 @@
 # Attributes, subscripts, iteration and unary operators that run Python functions.
 
-cdef Memo VIEWED = Memo()  # by class
+cdef Memo VIEWED = Memo(callees.is_viewed)
 cdef object CACHED_PROPERTY = functools.cached_property
 cdef object PLAIN_GET = object.__getattribute__, PLAIN_SET = object.__setattr__
 
@@ -13,9 +13,7 @@ def viewed(value, /):
 cdef inline object view_of(value):
     if not (is_python_class(value) and any_level_runs()):
         return value
-    if (answer := VIEWED.get(Py_TYPE(value))) is UNKNOWN:
-        answer = VIEWED.keep(type(value), callees.is_viewed(type(value)))
-    if answer is False:
+    if VIEWED.about(type(value), Py_TYPE(value), type(value)) is False:
         return value
     cdef View view = View.__new__(View)
     view.value = value
