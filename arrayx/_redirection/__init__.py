@@ -19,7 +19,7 @@ from collections.abc import Iterable
 from arrayx_signatures.core import scope
 from arrayx_signatures.core.rewriting._detours import forget
 
-from . import imports, loaded, pickles, workers
+from . import imports, loaded, pickles
 
 MAIN = ("__main__", "__mp_main__")  # the second is its name in a spawned process
 
@@ -83,4 +83,4 @@ def _start() -> None:
     # Programs ask this to learn which NumPy features they may use.
     vars(sys.modules["arrayx"])["__version__"] = sys.modules["numpy"].__version__
     pickles.enable()
-    imports.start(on_multiprocessing=workers.follow)
+    imports.start()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -17,6 +17,7 @@ from arrayx_signatures.core.rewriting._detours import Detour, helpers
 from arrayx_signatures.core.rewriting.routes import Call, Route
 
 from .._namespaces.mirror import arrayx_name, is_public
+from . import workers
 
 _python_import = builtins.__import__
 
@@ -26,12 +27,11 @@ def converting(code: CodeType, namespace: scope.Namespace) -> CodeType:
     return source.rewritten(code, namespace, "Converting", helpers(True))
 
 
-def start(on_multiprocessing: Callable[[], None]) -> None:
+def start() -> None:
     # A function would add a frame, which warnings at import would be blamed on.
     builtins.__import__ = Detour(builtins.__import__, Route(_choose_import, always=True))
-    _finder.on_multiprocessing = on_multiprocessing
-    if "multiprocessing" in sys.modules:
-        on_multiprocessing()
+    for module in list(sys.modules):
+        workers.before_import(module)
 
 
 def go_first() -> None:
@@ -76,13 +76,10 @@ class _TestLoader(SourceFileLoader):
 class _Finder:
     """Finds what the other finders would, and gives redirected source files a loader of ours."""
 
-    on_multiprocessing: Callable[[], None]
-
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name == "multiprocessing.reduction":  # `multiprocessing.process` has just loaded
-            self.on_multiprocessing()
+        workers.before_import(name)
         if scope.package_of(name) in sys.modules and scope.is_opaque(name):
             return None
         others = [other for other in sys.meta_path if other is not self]
