@@ -15,6 +15,7 @@ _pytest = lazy.Module("pytest")
 
 
 def pytest_addoption(parser: Any) -> None:
+    """Add `--arrayx-include`."""
     parser.getgroup("arrayx").addoption(
         "--arrayx-include",
         action="append",

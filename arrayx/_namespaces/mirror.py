@@ -104,7 +104,10 @@ def mirror(namespace: dict[str, Any], own: Sequence[str] = ()) -> None:
         elif attribute.startswith("__") and attribute not in (*namespace["__all__"], "__config__"):
             raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
         else:
-            value = _translate(_fetch(source, attribute), name, attribute)
+            value = _fetch(source, attribute)
+            if package_of(type(value).__module__) in ("unittest", "mock"):
+                return value  # NumPy has it only until the patch ends
+            value = _translate(value, name, attribute)
         return namespace.setdefault(attribute, value)
 
     def __dir__() -> list[str]:

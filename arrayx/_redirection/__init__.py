@@ -4,6 +4,7 @@ imports     modules that are imported from now on
 loaded      those that have been already
 workers     processes that the program starts
 pickles     what it saves
+dynamo      `torch.compile`, which reads its bytecode
 scripts     `arrayx run`
 notebooks   `%load_ext arrayx`
 """

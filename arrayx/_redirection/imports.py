@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import builtins
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -17,9 +18,15 @@ from arrayx_signatures.core.rewriting._detours import Detour, helpers
 from arrayx_signatures.core.rewriting.routes import Call, Route
 
 from .._namespaces.mirror import arrayx_name, is_public
-from . import workers
+from . import dynamo, workers
 
 _python_import = builtins.__import__
+_ADJUSTMENTS: dict[str, Callable[[Any], None]] = {
+    "multiprocessing.process": workers.mark_starting_folder,
+    "multiprocessing.forkserver": workers.stop_preloading_script,
+    "torch._dynamo.symbolic_convert": dynamo.hide_sites,
+}
+"""What to do to a module once it has loaded, which most programs never ask it to."""
 
 
 def converting(code: CodeType, namespace: scope.Namespace) -> CodeType:
@@ -30,15 +37,17 @@ def converting(code: CodeType, namespace: scope.Namespace) -> CodeType:
 def start() -> None:
     # A function would add a frame, which warnings at import would be blamed on.
     builtins.__import__ = Detour(builtins.__import__, Route(_choose_import, always=True))
-    for module in list(sys.modules):
-        workers.before_import(module)
+    for name in _ADJUSTMENTS.keys() & sys.modules.keys():
+        _ADJUSTMENTS[name](sys.modules[name])
 
 
 def go_first() -> None:
-    sys.meta_path[:] = [_finder, *(other for other in sys.meta_path if other is not _finder)]
+    sys.meta_path = [_finder, *(other for other in sys.meta_path if other is not _finder)]
 
 
 def _choose_import(function: Any, args: Arguments, kwargs: Keywords) -> Call:
+    if sys.meta_path and sys.meta_path[0] is not _finder:  # as after pytest has started
+        go_first()
     is_numpy = args and isinstance(args[0], str) and args[0].partition(".")[0] == "numpy"
     if is_numpy and len(args) > 1 and args[1] and scope.redirected.covers(args[1]):
         return _import_arrayx, args, kwargs
@@ -73,19 +82,34 @@ class _TestLoader(SourceFileLoader):
         return converting(rewrite_test(Path(self.path), self.config)[1], {"@pytest_ar": None})
 
 
-class _Finder:
+class _AdjustingLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        _ADJUSTMENTS[self.name](module)
+
+
+class _Finder(threading.local):
     """Finds what the other finders would, and gives redirected source files a loader of ours."""
+
+    _asking: str | None = None
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        workers.before_import(name)
-        if scope.package_of(name) in sys.modules and scope.is_opaque(name):
+        is_librarys = scope.package_of(name) in sys.modules and scope.is_opaque(name)
+        if name == self._asking or (is_librarys and name not in _ADJUSTMENTS):
             return None
-        others = [other for other in sys.meta_path if other is not self]
-        finders = (other.find_spec for other in others if hasattr(other, "find_spec"))
-        spec = next(filter(None, (find(name, path, target) for find in finders)), None)
-        if spec is None or spec.origin is None or not scope.redirected.has(name, spec.origin):
+        self._asking = name  # another finder may ask all the others too
+        try:
+            finders = [other.find_spec for other in sys.meta_path if hasattr(other, "find_spec")]
+            spec = next(filter(None, (find(name, path, target) for find in finders)), None)
+        finally:
+            self._asking = None
+        if spec is None or spec.origin is None:
+            return spec
+        if name in _ADJUSTMENTS and type(spec.loader) is SourceFileLoader:
+            spec.loader = _AdjustingLoader(name, spec.origin)
+        if not scope.redirected.has(name, spec.origin):
             return spec
         if type(spec.loader) is SourceFileLoader:
             spec.loader = _Loader(name, spec.origin)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.core._native import Op, Scalar, exported, ndarray, ufunc
-from arrayx_signatures.core.interop.callers import pickles_as_numpy
+from arrayx_signatures.core.interop.callers import pickles_as_numpy, pickling_module
 
 from .._namespaces.mirror import mirrored
 
@@ -25,8 +25,11 @@ def _reduce_array(array: Any) -> Any:
     if not pickles_as_numpy():
         return array.__reduce__()
     values = exported(array, "pickling")
-    # As an argument it is saved by the pickler's own means, such as joblib's mappable blocks.
-    return values[()].__reduce__() if type(array) is Scalar else (numpy.asanyarray, (values,))
+    if type(array) is Scalar:
+        return values[()].__reduce__()
+    # As an argument it gets joblib's own format, which can be mapped into memory.
+    is_joblibs = pickling_module() == "joblib.numpy_pickle"
+    return (numpy.asanyarray, (values,)) if is_joblibs else values.__reduce__()
 
 
 def _reduce_function(op: Any) -> Any:

@@ -26,15 +26,14 @@ class _StartingFolder(str):
         return _start_worker, (str(self), devices.current_device(), *settings)
 
 
-def before_import(module: str) -> None:
-    """Prepare multiprocessing as its parts load, since most programs never need it."""
-    if module == "multiprocessing.reduction":
-        process: Any = sys.modules["multiprocessing.process"]
-        process.ORIGINAL_DIR = _StartingFolder(process.ORIGINAL_DIR or "")
-    elif module == "multiprocessing.popen_forkserver":
-        # The server is not redirected, so each worker must run the script for itself.
-        server = lazy.load("multiprocessing.forkserver:_forkserver")
-        server.set_forkserver_preload([x for x in server._preload_modules if x != "__main__"])
+def mark_starting_folder(process: Any) -> None:
+    process.ORIGINAL_DIR = _StartingFolder(process.ORIGINAL_DIR or "")
+
+
+def stop_preloading_script(forkserver: Any) -> None:
+    """The server is not redirected, so each worker must run the script for itself."""
+    modules = forkserver._forkserver._preload_modules
+    forkserver.set_forkserver_preload([name for name in modules if name != "__main__"])
 
 
 def _start_worker(folder: str, device: str, *settings: set[str]) -> str:

@@ -53,16 +53,28 @@ def without_derivatives(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: without_derivatives(item) for key, item in value.items()}
     items = list(map(without_derivatives, value))
-    return items if isinstance(value, list) else getattr(value, "_make", tuple)(items)
+    return getattr(value, "_make", tuple)(items) if isinstance(value, tuple) else items
 
 
 def _on_values(function: Any, args: Arguments, kwargs: Keywords) -> routes.Call:
     return function, without_derivatives(args), without_derivatives(kwargs)
 
 
-def _with_routed_callbacks(function: Any, args: Arguments, kwargs: Keywords) -> routes.Call:
-    return function, tuple(map(routed, args)), {name: routed(x) for name, x in kwargs.items()}
+def calling_back(position: int, keyword: str = "") -> routes.Route:
+    """The route of a function that calls this one of its arguments, or each in that list."""
+
+    def redirect(function: Any, args: Arguments, kwargs: Keywords) -> routes.Call:
+        if position < len(args):
+            args = (*args[:position], _routed_each(args[position]), *args[position + 1 :])
+        elif keyword in kwargs:
+            kwargs = kwargs | {keyword: _routed_each(kwargs[keyword])}
+        return function, args, kwargs
+
+    return routes.Route(redirect, always=True)
+
+
+def _routed_each(callbacks: Any) -> Any:
+    return list(map(routed, callbacks)) if type(callbacks) is list else routed(callbacks)
 
 
 VALUES = routes.Route(_on_values)
-CALLS_BACK = routes.Route(_with_routed_callbacks, always=True)

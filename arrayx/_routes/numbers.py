@@ -85,7 +85,13 @@ def _frexp(x: Any) -> tuple[Any, int]:
 
 
 def _from_parts(real: Any = 0.0, imag: Any = 0.0) -> Any:
-    return _complex(real) + 1j * _complex(imag)
+    real, imag = (x.reshape(()) if is_arrayx(x) else x for x in (real, imag))
+    if ax.iscomplexobj(real) or ax.iscomplexobj(imag):
+        return _complex(real) + 1j * _complex(imag)
+    # Arithmetic would lose the sign of a zero, which picks the side of a branch cut.
+    number = ax.zeros((), complex, device=(real if is_arrayx(real) else imag).device)
+    number.real, number.imag = real, imag
+    return number[()]
 
 
 def _item(array: Any, *index: Any) -> Any:
@@ -131,6 +137,6 @@ declare("cmath", "rect", _like_python(lambda r, phi: _from_parts(r * ax.cos(phi)
 declare("cmath", "isclose isfinite isinf isnan", VALUES)
 
 declare("builtins", "float", _like_python(lambda x: x))
-declare("builtins", "complex", _like_python(_from_parts, _complex))
+declare("builtins", "complex", _like_python(_from_parts, lambda x: x))
 declare("arrayx.ndarray", "item", to(_item))
 declare("arrayx.ndarray", "tolist", to(_tolist))

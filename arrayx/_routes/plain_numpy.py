@@ -11,6 +11,7 @@ import arrayx as ax
 from arrayx_signatures.core._native import Op, ufunc_for
 from arrayx_signatures.core.interop.foreign import row_for_special_function
 from arrayx_signatures.core.nested import Arguments, Keywords
+from arrayx_signatures.core.refusals import refused_by
 from arrayx_signatures.core.rewriting import callees
 from arrayx_signatures.core.rewriting._detours import holds_derivative
 from arrayx_signatures.core.rewriting.routes import Call, Route, by_name, to
@@ -68,6 +69,18 @@ def _index_trick(method: Any, args: Arguments, kwargs: Keywords) -> Call:
     return ours.__getitem__, (key,), kwargs
 
 
+def _random(function: Any) -> Route | None:
+    def refuse(function: Any, args: Arguments, kwargs: Keywords) -> Call:
+        raise refused_by(f"numpy.random's {function.__name__}")
+
+    # A shuffle only moves what it is given.
+    return None if getattr(function, "__name__", "shuffle") == "shuffle" else Route(refuse)
+
+
+def _poly1d(coefficients: Any, *args: Any, **kwargs: Any) -> Any:
+    return numpy.poly1d(ax.asarray(coefficients), *args, **kwargs)
+
+
 def _vectorized(vectorized: Any, /, *args: Any, **kwargs: Any) -> Any:
     ours = object.__new__(ax.vectorize)
     vars(ours).update(vars(vectorized))
@@ -80,6 +93,8 @@ def _series(series: Any, x: Any) -> Any:
 
 
 by_name["numpy"] = _by_counterpart
+declare("numpy", "poly1d", lambda callee: to(_poly1d) if callee is numpy.poly1d else None)
+declare("numpy", "random", _random)
 declare("numpy", "ufunc", _ufunc)
 declare(
     "numpy", "ndarray", lambda method: None if method is numpy.ndarray else Route(_array_method)

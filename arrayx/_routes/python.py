@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 from typing import Any
 
-from arrayx_signatures.core.nested import Arguments, Keywords, map_leaves
+from arrayx_signatures.core.nested import Arguments, Keywords
 from arrayx_signatures.core.rewriting._detours import on_view, routed
 from arrayx_signatures.core.rewriting.routes import Call, Route, by_name
 
-from . import CALLS_BACK, VALUES, declare, numbers  # noqa: F401 - it declares its own
+from . import VALUES, calling_back, declare, numbers  # noqa: F401 - it declares its own
 
 
 def _format(function: Any, args: Arguments, kwargs: Keywords) -> Call:
@@ -19,11 +21,26 @@ def _format(function: Any, args: Arguments, kwargs: Keywords) -> Call:
 def _in_threads(function: Any, args: Arguments, kwargs: Keywords) -> Call:
     """A twin cannot be pickled by name, as another process would need."""
     has_threads = any(kind.__name__ == "ThreadPoolExecutor" for kind in type(args[0]).__mro__)
-    return CALLS_BACK.redirect(function, args, kwargs) if has_threads else (function, args, kwargs)
+    call = function, args, kwargs
+    return calling_back(1, "fn").redirect(*call) if has_threads else call
 
 
-def _with_routed_list(function: Any, args: Arguments, kwargs: Keywords) -> Call:
-    return function, (*args[:2], *map_leaves(routed, args[2:3]), *args[3:]), kwargs
+def _dispatched(function: Any, args: Arguments, kwargs: Keywords) -> Call:
+    return routed(function.dispatch(args[0].__class__)) if args else function, args, kwargs
+
+
+def _managed(function: Any, args: Arguments, kwargs: Keywords) -> Call:
+    return contextlib.contextmanager(routed(function.__wrapped__)), args, kwargs
+
+
+def _replaced(function: Any, args: Arguments, kwargs: Keywords) -> Call:
+    """`dataclasses.replace` is a call of the class, whose `__post_init__` has a twin."""
+    declared = getattr(type(args[0]), "__dataclass_fields__", {}) if len(args) == 1 else {}
+    fields = dataclasses.fields(args[0]) if declared else ()
+    names = [field.name for field in fields if field.init]
+    if not declared or len(fields) != len(declared) or kwargs.keys() - names:
+        return function, args, kwargs
+    return routed(type(args[0])), (), {name: getattr(args[0], name) for name in names} | kwargs
 
 
 by_name.update(dict.fromkeys("matplotlib mpl_toolkits seaborn logging loguru".split(), VALUES))
@@ -35,14 +52,22 @@ declare("rich.progress.Progress", "update advance", VALUES)
 declare("operator", "mod", Route(_format))
 declare("arrayx", "save savez savez_compressed savetxt array2string array_repr array_str", VALUES)
 declare("arrayx", "ndarray.tofile ndarray.dump tree.save testing", VALUES)
-by_name.update(dict.fromkeys("pickle.dump json.dump joblib.numpy_pickle.dump".split(), VALUES))
+by_name.update(
+    dict.fromkeys("pickle.dump json.dump json.dumps joblib.numpy_pickle.dump".split(), VALUES)
+)
 
 declare("builtins", "abs getattr setattr iter", Route(on_view, always=True))
-declare("builtins", "map filter", CALLS_BACK)
-declare("functools", "reduce", CALLS_BACK)
-declare("itertools", "accumulate starmap", CALLS_BACK)
-declare("threading", "Thread", CALLS_BACK)
+declare("builtins", "map filter", calling_back(0))
+declare("functools", "reduce", calling_back(0))
+declare("functools", "singledispatch.<locals>.wrapper", Route(_dispatched, always=True))
+declare("contextlib", "contextmanager.<locals>.helper", Route(_managed, always=True))
+declare("dataclasses", "replace", Route(_replaced, always=True))
+declare("itertools", "starmap", calling_back(0))
+declare("itertools", "accumulate", calling_back(1, "func"))
+declare("threading", "Thread", calling_back(1, "target"))
 declare("concurrent.futures", "Executor.map", Route(_in_threads, always=True))
-declare("concurrent.futures", "thread.ThreadPoolExecutor.submit", CALLS_BACK)
-declare("arrayx", "apply_along_axis apply_over_axes fromfunction tree.map", CALLS_BACK)
-declare("arrayx", "piecewise", Route(_with_routed_list, always=True))
+declare("concurrent.futures", "thread.ThreadPoolExecutor.submit", calling_back(1))
+declare("arrayx", "apply_along_axis", calling_back(0, "func1d"))
+declare("arrayx", "apply_over_axes", calling_back(0, "func"))
+declare("arrayx", "fromfunction tree.map", calling_back(0, "function"))
+declare("arrayx", "piecewise", calling_back(2, "funclist"))

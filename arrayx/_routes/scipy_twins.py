@@ -18,7 +18,7 @@ from arrayx_signatures.core.rewriting.routes import Call, Route
 from . import VALUES, declare, without_derivatives
 
 _linalg = lazy.Module("scipy.linalg")
-_HINTS = ("overwrite_", "check_finite", "workers", "plan", "lapack_driver", "driver", "lwork")
+_HINTS = ("overwrite_", "check_finite", "workers", "plan", "lwork")
 """How the names of the options begin that choose only how the result is computed."""
 
 
@@ -43,6 +43,8 @@ def _route(twin: Callable[..., Any]) -> Route:
             for name, value in given.items()
             if not name.startswith(_HINTS) and value is not defaults.get(name)
         }
+        for name in {"s", "axes"} & options.keys():  # SciPy takes one integer for a sequence
+            options[name] = numpy.ravel(options[name]).tolist()
         try:
             for name in options.keys() - known.keys():
                 raise _NoRule(name)
@@ -65,7 +67,8 @@ def _check_finite(given: Keywords) -> None:
 def _mirrored(a: Any, lower: bool, conjugates: bool = True) -> Any:
     """The matrix that one triangle stands for."""
     half = ax.tril(a, -1) if lower else ax.triu(a, 1)
-    return (ax.tril(a) if lower else ax.triu(a)) + (half.conj() if conjugates else half).mT
+    diagonal = ax.tril(ax.triu(a.real if conjugates else a))
+    return half + diagonal + (half.conj() if conjugates else half).mT
 
 
 def _as_assumed(a: Any, structure: str | None, lower: bool) -> Any:
@@ -76,7 +79,10 @@ def _as_assumed(a: Any, structure: str | None, lower: bool) -> Any:
         case "sym" | "symmetric":
             return _mirrored(a, lower, conjugates=False)
         case "her" | "hermitian" | "pos" | "positive definite":
-            return _mirrored(a, lower)
+            a = _mirrored(a, lower)
+            if structure.startswith("pos"):
+                ax.linalg.cholesky(without_derivatives(a))  # for its error
+            return a
         case "diagonal" | "tridiagonal":
             width = int(structure == "tridiagonal")
             return ax.triu(ax.tril(a, width), -width)
@@ -89,8 +95,6 @@ def solve(
     a: Any, b: Any, lower: bool = False, assume_a: str | None = None, transposed: bool = False
 ) -> Any:
     a = _as_assumed(a, assume_a, lower)
-    if assume_a in ("pos", "positive definite"):
-        ax.linalg.cholesky(without_derivatives(a))  # for its error
     return ax.linalg.solve(a.mT if transposed else a, ax.atleast_1d(b))
 
 
@@ -112,6 +116,7 @@ def eigh(
     lower: bool = True,
     eigvals_only: bool = False,
     subset_by_index: tuple[int, int] | None = None,
+    driver: str | None = None,
 ) -> Any:
     reduced = _mirrored(ax.asarray(a), lower)
     if b is not None:
@@ -123,17 +128,22 @@ def eigh(
         raise ValueError(f"eigh: subset_by_index={subset_by_index} is out of range")
     if eigvals_only:
         return ax.linalg.eigvalsh(reduced)[..., first : last + 1]
-    values, vectors = (part[..., first : last + 1] for part in ax.linalg.eigh(reduced))
+    values, vectors = ax.linalg.eigh(reduced)
+    plain = without_derivatives((a, b))
+    scipys = _linalg.eigh(*plain, lower=lower, subset_by_index=subset_by_index, driver=driver)[1]
+    if b is not None:
+        scipys = without_derivatives(factor).conj().mT @ scipys
+    # SciPy's driver may choose other signs than NumPy's, or another basis for a repeated value.
+    turn = without_derivatives(vectors).conj().mT @ scipys
+    vectors = vectors @ ax.where(abs(turn) < numpy.finfo(turn.dtype).eps ** 0.75, 0, turn)
     if b is not None:
         vectors = ax.linalg.solve_triangular(factor, vectors, "C", lower=True)
-    # SciPy's driver may choose other signs than NumPy's, and the program would see that.
-    plain = without_derivatives((a, b))
-    scipys = _linalg.eigh(*plain, lower=lower, subset_by_index=subset_by_index)[1]
-    overlap = numpy.sum(numpy.asarray(without_derivatives(vectors)).conj() * scipys, -2)
-    return values, vectors * numpy.where(overlap == 0, 1, numpy.sign(overlap))[..., None, :]
+    return values[..., first : last + 1], vectors
 
 
-def eigvalsh(a: Any, b: Any = None, lower: bool = True, subset_by_index: Any = None) -> Any:
+def eigvalsh(
+    a: Any, b: Any = None, lower: bool = True, subset_by_index: Any = None, driver: Any = None
+) -> Any:
     return eigh(a, b, lower, True, subset_by_index)
 
 
@@ -148,7 +158,11 @@ def eig(a: Any, right: bool = True) -> Any:
     return (_as_complex(values), vectors) if right else _as_complex(values)
 
 
-def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
+def svd(
+    a: Any, full_matrices: bool = True, compute_uv: bool = True, lapack_driver: str = "gesdd"
+) -> Any:
+    if compute_uv and lapack_driver != "gesdd":  # its vectors have other signs
+        raise _NoRule(f"lapack_driver={lapack_driver!r}")
     return ax.linalg.svd(a, full_matrices, compute_uv)
 
 
@@ -159,7 +173,9 @@ def qr(a: Any, mode: str = "full") -> Any:
     return (r,) if mode == "r" else (q, r)
 
 
-def pinv(a: Any, rtol: float | None = None) -> Any:
+def pinv(a: Any, atol: float | None = None, rtol: float | None = None) -> Any:
+    if atol:
+        raise _NoRule("atol")
     return ax.linalg.pinv(a, rtol=rtol)
 
 
@@ -169,8 +185,29 @@ def lstsq(a: Any, b: Any, cond: float | None = None) -> tuple[Any, ...]:
     return x, residuals[0] if is_vector else residuals, rank, singular
 
 
+def det(a: Any) -> Any:
+    result = ax.linalg.det(a)
+    return result.astype(numpy.result_type(result.dtype, float))
+
+
+def expm(a: Any) -> Any:
+    return ax.linalg.expm(ax.atleast_2d(a))
+
+
+def norm(a: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    a = ax.asarray(a)
+    if a.ndim != 1 or ord not in (None, 2) or axis is not None or keepdims or not a.size:
+        return ax.linalg.norm(a, ord, axis, keepdims)
+    # BLAS scales a vector, so that its squares stay in range. A power of two changes no bits.
+    largest = abs(without_derivatives(a)).max()
+    scale = ax.ldexp(ax.ones_like(largest), ax.frexp(largest)[1] - 1)
+    return scale * ax.linalg.norm(a / scale)
+
+
 def cdist(a: Any, XB: Any, metric: Any = "euclidean", p: float = 2.0) -> Any:
     a, b = ax.asarray(a, float), ax.asarray(XB, float)
+    if not a.ndim == b.ndim == 2 or a.shape[1] != b.shape[1]:
+        raise ValueError(f"cdist needs matrices with as many columns, not {a.shape} and {b.shape}")
     if metric == "sqeuclidean":
         return ax.sum((a[:, None] - b) ** 2, -1)
     powers = {"euclidean": 2.0, "cityblock": 1.0, "chebyshev": numpy.inf, "minkowski": p}
@@ -185,13 +222,14 @@ def _declare_rows(module: str, namespace: Callable[[], Any], names: str) -> None
         declare(module, name, lambda function: _route(getattr(namespace(), function.__name__)))
 
 
-for _twin in (solve, inv, cholesky, cho_factor, eigh, eigvalsh, eig, svd, qr, pinv, lstsq):
+_FACTORS = (cholesky, cho_factor, eigh, eigvalsh, eig, svd, qr)
+for _twin in (*_FACTORS, solve, inv, pinv, lstsq, det, expm, norm):
     declare("scipy.linalg", _twin.__name__, _route(_twin))
 declare("scipy.linalg", "eigvals", _route(lambda a: _as_complex(ax.linalg.eigvals(a))))
 declare("scipy.spatial.distance", "cdist", _route(cdist))
 
 _FOURIER = "fft ifft fft2 ifft2 fftn ifftn"
-_declare_rows("scipy.linalg", lambda: ax.linalg, "cho_solve det expm norm solve_triangular svdvals")
+_declare_rows("scipy.linalg", lambda: ax.linalg, "cho_solve solve_triangular svdvals")
 _declare_rows("scipy.special", lambda: ax.special, "logsumexp softmax log_softmax")
 _declare_rows("scipy.special", lambda: ax.special, "polygamma multigammaln")
 _declare_rows("scipy.special", lambda: ax, "sinc")

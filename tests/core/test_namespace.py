@@ -181,3 +181,14 @@ def test_nditer_writes_through():
 def test_bfloat16():
     x = ax.arange(3).astype(ax.bfloat16)
     assert (x + x).dtype == numpy.asarray(x).dtype == ax.bfloat16 and float(x.sum()) == 3
+
+
+def test_a_patch_of_numpy_is_not_kept():
+    code = """
+        from unittest import mock
+        import arrayx
+        with mock.patch("numpy.random.rand", return_value=5):
+            arrayx.random.rand()
+        print(arrayx.random.rand() < 1)
+    """
+    assert run_python(code) == "True"

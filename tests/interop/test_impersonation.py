@@ -55,8 +55,9 @@ def test_false_class():
 
 def test_true_class():
     for module, functions in _native.ENTRANCES.items():
-        for name in functions:
-            assert getattr(importlib.import_module(module), name).__module__ == module
+        if not module.startswith("h5py"):  # its test is among those of redirection
+            for name in functions:
+                assert getattr(importlib.import_module(module), name).__module__ == module
     assert pandas.Series([1, 2]).isin(ax.array([2])).tolist() == [False, True]
 
 

@@ -140,7 +140,7 @@ def test_workers_are_redirected(python):
 def test_pickles_and_joblib_files_open_without_arrayx(python, tmp_path):
     joblib = pytest.importorskip("joblib")
     script = """
-        import copy, pathlib, pickle, joblib
+        import copy, pathlib, pickle, cloudpickle, joblib
         import numpy as np
         saved = {
             "u": np.arange(6.0).reshape(2, 3).T, "s": np.asarray(2.0) * 3, "f": np.sin, "g": np.sum,
@@ -149,6 +149,8 @@ def test_pickles_and_joblib_files_open_without_arrayx(python, tmp_path):
         }
         for protocol in (2, 5):
             pathlib.Path(f"{protocol}.pickle").write_bytes(pickle.dumps(saved, protocol))
+        total = lambda xs, f=abs: max([f(x) for x in xs]) + f(xs[0])
+        pathlib.Path("function").write_bytes(cloudpickle.dumps(total))
         joblib.dump(saved, "saved.joblib")
         print({type(copy.deepcopy(saved)[key]).__module__[:6] for key in ("u", "f", "rng", "p")})
     """
@@ -162,6 +164,9 @@ def test_pickles_and_joblib_files_open_without_arrayx(python, tmp_path):
         assert saved["rng"].random() == numpy.random.default_rng(1).random()
         assert saved["old"].rand() == numpy.random.RandomState(1).rand()
     assert type(saved["u"]) is numpy.memmap
+    function = (tmp_path / "function").read_bytes()
+    assert b"arrayx" not in function.replace(bytes(tmp_path), b"")
+    assert pickle.loads(function)([-1, 3]) == 4
 
 
 CALLEES = {
@@ -178,8 +183,17 @@ CALLEES = {
             for _ in range(3000): result = step(x)
             return result
         print(repeat(lambda x: x, b), repeat(abs, -1), repeat(factors.solve, b))
+        class Node:
+            def __init__(self, child): self.child = child
+            def depth(self, n): return self.child.depth(n + 1) if self.child else n
+        print(functools.reduce(lambda child, _: Node(child), range(900), None).depth(0))
         print(scipy.linalg.blas.dscal(2.0, b) is b, b)
     """),
+    "sklearn": """
+        import numpy as np
+        from sklearn.linear_model import RidgeCV
+        print(RidgeCV(alphas=(alphas := np.array([1.0, 2.0]))).alphas is alphas)
+    """,
     "numba": """
         import numba, numpy as np
         from numba import stencil
@@ -196,7 +210,8 @@ CALLEES = {
         with h5py.File("a.h5", "w") as file:
             file.create_dataset("u", data=np.arange(3.0)).read_direct(out := np.zeros(3))
             file["u"].write_direct(2 * out)
-            print(out, file["u"][:])
+            file["u"][np.array([0, 1])] = out[1:]
+            print(out, file["u"][np.array([0, 2])], file["u"][out > 0])
     """,
     "torch": """
         import torch, numpy as np
@@ -204,6 +219,8 @@ CALLEES = {
         torch.from_numpy(x)[0] = 7
         torch.asarray(x)[1] = 8
         print(x, torch.as_tensor(x), torch.tensor(x))
+        def model(a): return torch.sin(a) + torch.stack([a * k for k in (1, 2)]).sum(a.dim())
+        print(torch.compile(model, backend="eager", fullgraph=True)(torch.ones(2)))
     """,
     "cv2": """
         import cv2, numpy as np
@@ -221,13 +238,15 @@ CALLEES = {
         pathlib.Path("compiled.pyx").write_text('''
         cimport numpy as cnp
         def double(cnp.ndarray[double] x): x[0] *= 2
-        def extend(list arrays): arrays.append(<cnp.ndarray?>arrays[0] + 1)
+        def extend(list arrays):
+            arrays.append(<cnp.ndarray?>arrays[0] + 1)
+            return [arrays]
         ''')
         pyximport.install(build_dir="build", setup_args={"include_dirs": np.get_include()})
         import compiled
         arrays = [x := np.ones(1)]
-        compiled.double(x), compiled.extend(arrays)
-        print(arrays, arrays[0] is x)
+        compiled.double(x)
+        print(compiled.extend(arrays)[0] is arrays, arrays, arrays[0] is x)
     """,
 }
 
@@ -277,6 +296,21 @@ def test_a_projects_own_tests(python):
     files["pytest.ini"] = "[pytest]\npythonpath = src env/site-packages\nfilterwarnings = error"
     words = ("-m", "pytest", "-q", "-p", "arrayx.pytest", "tests", "--arrayx-include")
     assert "2 passed" in python(files, *words, "outside")[-1]
+    assert (
+        "2 passed"
+        in python(
+            {},
+            *RUN,
+            "--include",
+            "decay",
+            "--include",
+            "outside",
+            "--include",
+            "test_a",
+            *words[:3],
+            "tests",
+        )[-1]
+    )
     assert "no package called 'absent'" in python({}, *words, "absent", status=4)
 
 

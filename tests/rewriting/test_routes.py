@@ -12,6 +12,8 @@ import operator
 import pickle
 import struct
 import traceback
+import typing
+from collections import deque
 
 import numpy
 import pytest
@@ -88,6 +90,8 @@ NUMBERS = [
     lambda x: sum(map(math.sin, map(float, x * DATA))),
     lambda x: functools.reduce(math.hypot, x * DATA) + functools.partial(math.pow, 2)(x),
     lambda x: sum(itertools.starmap(math.atan2, [(x, 1), (2, x)])),
+    lambda x: total([cmath.sqrt(complex(-x, -0.0)), complex(1j * x, 2j), complex(2, x)]),
+    lambda x: min([x, 2 * x], key=math.cos) + sorted([x, -x], key=time_steps)[0],
     lambda x: operator.mod(5 * x, 2),
     lambda x: total(ax.vectorize(math.sin)(x * DATA)),
     lambda x: total(ax.apply_along_axis(math.fsum, 0, x * SKEW)),
@@ -105,6 +109,7 @@ PLAIN_NUMPY = [
     lambda x: (numpy.float64(x), numpy.complex128(x), numpy.double([x, 2]), numpy.int64(x + 2)),
     lambda x: (STIFFNESS.dot(x * DATA), numpy.ndarray.dot(STIFFNESS, x * DATA), DATA.clip(0, x)),
     lambda x: (numpy.r_[x, DATA, 0:x:3j], numpy.c_[DATA, x * DATA], numpy.mgrid[0:x:3j]),
+    lambda x: numpy.poly1d([x, 2, x * x])(3.0),
     lambda x: numpy.vectorize(math.sin)(x * DATA),
     lambda x: numpy.apply_along_axis(math.fsum, 0, x * SKEW),
     lambda x: (numpy.polynomial.Chebyshev(DATA)(x), numpy.polynomial.Polynomial([x, x * x])(2.0)),
@@ -123,6 +128,8 @@ SCIPY = [
     lambda x: (sl.solve(lopsided(x), DATA), sl.solve(a=STIFFNESS, b=x * SKEW, transposed=True)),
     lambda x: [sl.solve(lopsided(x), DATA, assume_a=kind) for kind in ("pos", "sym", "gen")],
     lambda x: sl.solve(lopsided(x) + 1j * x * numpy.triu(SKEW, 1), DATA, assume_a="her"),
+    lambda x: sl.solve(lopsided(x) + 1j * x * numpy.eye(4), DATA, assume_a="her"),
+    lambda x: (sl.norm([1e200 * x, 1e200]) / 1e200, sl.expm(x), scipy.fft.fftn(x * SKEW, axes=1)),
     lambda x: sl.solve_triangular(lopsided(x), DATA, trans="T", lower=True),
     lambda x: (sl.inv(lopsided(x)), sl.det(lopsided(x)), sl.expm(x * SKEW), sl.pinv(x * SKEW[:3])),
     lambda x: (sl.norm(x * DATA), sl.norm(x * SKEW, 1, axis=0), sl.svdvals(lopsided(x))),
@@ -172,6 +179,26 @@ def test_eigenvectors_have_scipys_signs():
         close(ax.vjp(lambda x: sl.eigh(lopsided(x))[1], x)[0], sl.eigh(lopsided(x))[1])
 
 
+@pytest.mark.parametrize("driver", [None, "ev", "evd"])
+def test_repeated_eigenvalues_have_scipys_basis(driver):
+    ring = numpy.roll(numpy.eye(6), 1, 0) + numpy.roll(numpy.eye(6), -1, 0)
+    vectors = ax.vjp(lambda x: sl.eigh(x * ring, driver=driver)[1], 0.7)[0]
+    close(vectors, sl.eigh(0.7 * ring, driver=driver)[1])
+
+
+def test_only_the_callback_is_routed_and_not_callable_data():
+    class Scaling(typing.NamedTuple):
+        factor: float
+
+        def __call__(self, x):
+            return self.factor * x
+
+    def loss(model):
+        return model(1.0) + ax.tree.map(ax.stop_gradient, model)(5.0) + sum(map(float, model))
+
+    assert ax.grad(loss)(Scaling(2.0)).factor == 2
+
+
 def test_a_wrapper_does_not_get_the_route_of_the_name_that_it_borrows():
     close(ax.grad(lambda x: ax.grad(math.sin)(x))(0.7), -math.sin(0.7))
 
@@ -195,6 +222,8 @@ def test_a_custom_rule_is_routed_for_the_outer_transform():
         lambda x: (x * DATA).item(),
         lambda x: (x * DATA).item(9),
         lambda x: sl.cholesky(-x * STIFFNESS),
+        lambda x: sl.solve(-x * STIFFNESS, DATA, assume_a="pos"),
+        lambda x: scipy.spatial.distance.cdist(x * SKEW, SKEW[:, :1], "sqeuclidean"),
         lambda x: sl.inv(x * numpy.nan * STIFFNESS),
     ],
 )
@@ -224,7 +253,7 @@ def test_plots_get_the_values():
 
     def simulate(k):
         axes = figure.Figure().add_subplot()
-        drawn.append((axes.imshow(k * STIFFNESS), *axes.plot([k, 2 * k], linewidth=k)))
+        drawn.append((axes.imshow(k * STIFFNESS), *axes.plot(deque([k, 2 * k]), linewidth=k)))
         return ax.sum((k * STIFFNESS) ** 2)
 
     close(ax.grad(simulate)(0.7), 1.4 * numpy.sum(STIFFNESS**2))
@@ -304,6 +333,8 @@ def fill_a_plain_buffer(x):
         (lambda x: sl.qr(x * SKEW, pivoting=True), r"scipy\.linalg\.qr with pivoting"),
         (lambda x: scipy.spatial.KDTree(x * SKEW), r"in scipy\.spatial\.KDTree "),
         (lambda x: scipy.spatial.cKDTree(x * SKEW), r"scipy\.spatial\.cKDTree "),
+        (lambda x: numpy.random.default_rng(0).normal(x), "numpy.random's normal"),
+        (lambda x: numpy.ma.array(x), r"in numpy\.ma\."),
         (lambda x: factors().solve(x * DATA), "SuperLU.solve"),
         (lambda x: struct.pack("2d", *(x * DATA[:2])), None),
         (lambda x: numpy.zeros(2).fill(x), "stop_gradient"),

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import dataclasses
 import functools
 import importlib.util
@@ -200,7 +201,32 @@ class Parameters:
 
 
 def data_classes(x):
-    return Parameters(rate=x).derived
+    return Parameters(rate=x).derived + dataclasses.replace(Parameters(0), rate=2 * x).derived
+
+
+@functools.singledispatch
+def dispatched(x):
+    return sin(x)
+
+
+@contextlib.contextmanager
+def managed(x):
+    yield sin(x)
+
+
+class Text(str):
+    def __mod__(self, x):
+        return x * x
+
+
+class Settings(dict):
+    __getattr__ = dict.__getitem__
+    __call__ = staticmethod(abs)
+
+
+def unusual_callees(x):
+    with managed(x) as y:
+        return dispatched(y) + Text() % x + Settings()(x)
 
 
 def statements(x):
@@ -223,7 +249,7 @@ def statements(x):
     "f",
     [
         *(generators, coroutines, closures, decorators, threads),
-        *(classes, operators, data_classes, statements),
+        *(classes, operators, data_classes, unusual_callees, statements),
     ],
 )
 def test_every_kind_of_function_has_a_twin(f):
@@ -312,6 +338,7 @@ def test_a_function_sees_the_same_names_and_callers():
     [
         lambda: Angle(1) + 1,
         lambda: [1] + Angle(1),  # noqa: RUF005
+        lambda: Angle(1) ** Turn(1),
         lambda: Derived(),
         lambda: Derived(1).missing,
         lambda: Derived(1)[0],

@@ -10,8 +10,8 @@ from . import scope
 _TO_NUMPY = "conversion to NumPy"
 _EXPORTS = ("__array_struct__", "__array_interface__")
 _AS_A_NUMBER = (
-    "hold the value in a list or in one of arrayx's arrays, and in a function that has no source "
-    "file use arrayx's functions in place of those of math and cmath, and f-strings in place of %"
+    "hold the value in a list or in one of arrayx's arrays. Where arrayx cannot rewrite the code, "
+    "use its functions in place of those of math and cmath, and f-strings in place of %"
 )
 _INSTEAD = {
     _TO_NUMPY: (
@@ -69,7 +69,7 @@ def _callers() -> tuple[list[FrameType], FrameType | None]:
     while frame is not None:
         module = str(frame.f_globals.get("__name__"))
         if scope.package_of(module) in scope.OWN:
-            if library or module.startswith("arrayx_grad"):
+            if module.startswith("arrayx_grad"):
                 break
         elif scope.is_installed(frame.f_code.co_filename) or scope.is_standard(module):
             library.append(frame)

@@ -5,8 +5,8 @@ other library changes in a way that matters.
 
 false_class       `x.__class__` is NumPy's array or scalar type, since pandas takes masks and group
                   keys on no other terms. (src/callers.pxi)
-true_class        It is ours for the few functions of pandas and xarray that would then skip a
-                  conversion that they need. (src/callers.pxi)
+true_class        It is ours for the few functions of pandas, xarray and h5py that would then
+                  skip a conversion that they need. (src/callers.pxi)
 priority          A tracked array outranks a masked array and a DataFrame, which cannot hold it,
                   except in pandas' `+=`, which cannot defer. (src/callers.pxi)
 ufunc_hook        `__array_ufunc__` reads as None on a tracked array, as nothing else makes a masked

@@ -23,8 +23,13 @@ def pickles_as_numpy() -> bool:
     """
     if not (scope.redirected.packages or scope.redirected.projects):
         return False
+    asker = pickling_module()
+    return asker not in ("copy", "multiprocessing.reduction") and "loky" not in asker.split(".")
+
+
+def pickling_module() -> str:
+    """The name of the module that has asked for the pickle which is being written."""
     frame = sys._getframe(1)
     while frame.f_back and _PICKLERS & {*str(frame.f_globals.get("__name__")).split(".")}:
         frame = frame.f_back
-    asker = str(frame.f_globals.get("__name__"))
-    return asker not in ("copy", "multiprocessing.reduction") and "loky" not in asker.split(".")
+    return str(frame.f_globals.get("__name__"))

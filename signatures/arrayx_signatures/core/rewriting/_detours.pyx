@@ -17,12 +17,15 @@ import functools
 import operator
 import os
 import weakref
-from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType, TracebackType
+from collections import deque
+from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType, SimpleNamespace, TracebackType
+from typing import cast
 
 import numpy
 
 from .. import scope
 from .._native import carries_derivative, to_numpy
+from ..interop.callers import pickles_as_numpy
 from ..refusals import refused_by
 from . import callees, routes
 

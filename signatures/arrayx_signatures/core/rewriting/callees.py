@@ -44,9 +44,8 @@ def is_followed(function: Any) -> bool:
     """Whether it is a Python function whose insides may be rewritten."""
     if type(function) is not types.FunctionType:
         return False
-    module = str(function.__globals__.get("__name__"))
-    name = name_in(module, function.__code__.co_qualname)
-    return not scope.is_opaque(module) and routes.entry_for(name) is None
+    is_opaque = scope.is_opaque(str(function.__globals__.get("__name__")))
+    return not is_opaque and routes.entry_for(_name_of_code(function)) is None
 
 
 def twin_code(function: types.FunctionType, helpers: Callable[[bool], Mapping[str, Any]]) -> Any:
@@ -62,7 +61,14 @@ def twin_code(function: types.FunctionType, helpers: Callable[[bool], Mapping[st
 
 
 def route_for(callee: Any) -> routes.Route | None:
-    return routes.route_for(callee, name_of(callee))
+    route = routes.route_for(callee, name_of(callee))
+    if route is None and type(callee) is types.FunctionType:  # it may be a known decorator's
+        return routes.route_for(callee, _name_of_code(callee))
+    return route
+
+
+def _name_of_code(function: types.FunctionType) -> str:
+    return name_in(function.__globals__.get("__name__"), function.__code__.co_qualname)
 
 
 def name_of(callee: Any) -> str:
@@ -70,7 +76,7 @@ def name_of(callee: Any) -> str:
         is_method = isinstance(callee, (types.BuiltinMethodType, *_SLOTS))
         return f"{public_name(owner)}.{callee.__name__ if is_method else '__call__'}"
     if type(callee) is types.FunctionType and not _is_what_it_says(callee):
-        return name_in(callee.__globals__.get("__name__"), callee.__code__.co_qualname)
+        return _name_of_code(callee)
     return public_name(callee)
 
 
@@ -89,21 +95,27 @@ def _owner(callee: Any) -> type | None:
 
 def _is_what_it_says(callee: Any) -> bool:
     """False for a wrapper that has only borrowed its name, as `grad(math.sin)` has."""
-    found: Any = sys.modules.get(getattr(callee, "__module__", None) or "")
-    for attribute in str(getattr(callee, "__qualname__", "?")).split("."):
-        found = getattr(found, attribute, None)
+    try:
+        found: Any = sys.modules[callee.__module__]
+        for attribute in callee.__qualname__.split("."):
+            found = getattr(found, attribute)
+    except Exception:  # a `__getattr__` may raise anything
+        return False
     return found is callee or getattr(found, "__func__", None) is callee
 
 
 def conversion_for(callee: Any) -> int:
     """Compiled code may demand NumPy's own type, and so may the Python code of its package."""
     if isinstance(callee, type):
-        makers = (kind for kind in callee.__mro__ if {"__init__", "__new__"} & vars(kind).keys())
-        callee = next(makers)
-        made_by = vars(callee).get("__init__") or callee.__new__
-        callee = made_by if type(made_by) is types.FunctionType else callee
+        callee = next(kind for kind in callee.__mro__ if {"__init__", "__new__"} & {*vars(kind)})
+        if types.FunctionType in (type(callee.__init__), type(callee.__new__)):
+            return NONE
     if type(callee) is types.FunctionType:
-        return ARRAYS if _leads_to_compiled_code(callee.__globals__) else NONE
+        # A constructor keeps what it is given, and scikit-learn checks that it is the same object.
+        is_constructor = callee.__name__ == "__init__"
+        return (
+            ARRAYS if not is_constructor and _leads_to_compiled_code(callee.__globals__) else NONE
+        )
     home = _owner(callee) or callee
     if "cython" in type(callee).__name__:  # its type is shared between packages
         home = callee

@@ -23,6 +23,7 @@ from typing import Any
 
 from ... import lazy
 from .. import disk
+from ..interop.callers import pickles_as_numpy
 from ..scope import Namespace
 
 PLACEHOLDER = "\0arrayx "
@@ -30,6 +31,14 @@ PLACEHOLDER = "\0arrayx "
 _syntax = lazy.Module(f"{__package__}.syntax")
 _NO_FILE = "<arrayx rewriting>"
 _QUIET = ("ignore", None, Warning, re.compile(_NO_FILE), 0)
+
+Template = tuple[CodeType, list[tuple[int, str]], list[tuple[int, int, Any]]] | None
+"""Rewritten code with gaps among its constants, or None where a pass has changed nothing.
+
+The first list has the place and name of each placeholder. The second has, for each code object
+inside, its place here, its place in the original, and its own template.
+"""
+Pair = tuple[CodeType, Template]
 
 unsaved: dict[str, str] = {}
 """Source that `linecache` cannot find, by file name."""
@@ -40,6 +49,9 @@ class Origin:
 
     def __init__(self, code: CodeType, rewritten_by: str) -> None:
         self.code, self.rewritten_by = code, rewritten_by
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (type(None), ()) if pickles_as_numpy() else (Origin, (self.code, self.rewritten_by))
 
 
 def origin_of(code: CodeType) -> Origin | None:
@@ -67,9 +79,20 @@ def rewritten(
     forms = ("pytest",) if "@pytest_ar" in namespace else ("module", "statements")
     for text in _texts(source.co_filename, namespace):
         for form in forms:
-            if (template := _templates(text, form, flags, by).get(source)) is not None:
-                return _planted(template, source, by, helpers)
+            for plain, template in _candidates(_compiled(text, form, flags, by), source):
+                if plain == source:
+                    return _planted(template, source, by, helpers)
     return code
+
+
+def _candidates(pairs: list[Pair], source: CodeType) -> Iterator[Pair]:
+    """The code objects, at any depth, that have the name and line of `source`."""
+    for plain, template in pairs:
+        if (plain.co_name, plain.co_firstlineno) == (source.co_name, source.co_firstlineno):
+            yield plain, template
+        if template is not None and plain.co_firstlineno <= source.co_firstlineno:
+            inner = [(plain.co_consts[old], nested) for _, old, nested in template[2]]
+            yield from _candidates(inner, source)
 
 
 def _texts(file: str, namespace: Namespace) -> Iterator[str]:
@@ -82,33 +105,28 @@ def _texts(file: str, namespace: Namespace) -> Iterator[str]:
         linecache.checkcache(file)
 
 
-@functools.lru_cache(maxsize=256)
-def _templates(text: str, form: str, flags: int, by: str) -> dict[CodeType, CodeType]:
-    """For each code object that `text` compiles to, what it compiles to after a pass."""
+@functools.lru_cache(maxsize=64)
+def _compiled(text: str, form: str, flags: int, by: str) -> list[Pair]:
+    """What `text` compiles to, and the templates that a pass makes of that."""
     key = repr((_version(form), form, flags, by)) + text
     if (stored := disk.read("rewritten", key)) is not None:
-        pairs = marshal.loads(stored)
-    else:
-        try:
-            with _without_warnings():
-                pairs = _compile_twice(text, form, flags, getattr(_syntax, by))
-        except (SyntaxError, ValueError, RecursionError):
-            return {}
-        disk.write("rewritten", key, marshal.dumps(pairs))
-    templates = {}
-    while pairs:
-        plain, template = pairs.pop()
-        templates[plain] = template
-        pairs += _nested_pairs(plain, template)
-    return templates
+        return marshal.loads(stored)  # type: ignore[no-any-return]
+    try:
+        with _without_warnings():
+            pairs = _compile_twice(text, form, flags, getattr(_syntax, by))
+    except (SyntaxError, ValueError, RecursionError):
+        return []
+    disk.write("rewritten", key, marshal.dumps(pairs))
+    return pairs
 
 
 @functools.cache
 def _version(form: str) -> tuple[Any, ...]:
     """All that the result of compiling depends on, besides the text."""
-    passes = os.stat(os.path.join(os.path.dirname(__file__), "syntax.py"))
+    files = [os.stat(name) for name in (__file__, __file__.removesuffix("source.py") + "syntax.py")]
+    ours = [(file.st_mtime, file.st_size) for file in files]
     pytest = sys.modules["pytest"].__version__ if form == "pytest" else None
-    return sys.version, sys.flags.optimize, sys._xoptions, passes.st_mtime, passes.st_size, pytest
+    return sys.version, sys.flags.optimize, sys._xoptions, ours, pytest
 
 
 @contextlib.contextmanager
@@ -125,7 +143,7 @@ def _without_warnings() -> Iterator[None]:
 
 def _compile_twice(
     text: str, form: str, flags: int, make_pass: Callable[[ast.Module], ast.NodeTransformer]
-) -> list[tuple[CodeType, CodeType]]:
+) -> list[Pair]:
     def compiled(unit: Any) -> CodeType:
         mode = "single" if isinstance(unit, ast.Interactive) else "exec"
         return compile(unit, _NO_FILE, mode, flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)  # type: ignore[no-any-return]
@@ -133,7 +151,7 @@ def _compile_twice(
     pairs = []
     for unit in _units(text, form):
         plain = compiled(unit)
-        pairs.append((plain, compiled(make_pass(unit).visit(unit))))
+        pairs.append((plain, _template(plain, compiled(make_pass(unit).visit(unit)))))
     return pairs
 
 
@@ -149,29 +167,37 @@ def _units(text: str, form: str) -> list[Any]:
     return [ast.Module([each], []) for each in tree.body] + printed
 
 
-def _nested_pairs(plain: CodeType, template: CodeType) -> list[tuple[CodeType, CodeType]]:
-    """The code objects directly inside each, matched by name and line, and then in order."""
-    groups: defaultdict[tuple[str, int], tuple[list[CodeType], ...]] = defaultdict(lambda: ([], []))
-    for side, code in enumerate((plain, template)):
-        for inner in code.co_consts:
+def _template(plain: CodeType, changed: CodeType) -> Template:
+    if changed == plain:
+        return None
+    # The code objects inside are matched by name and line, and then in order.
+    places: defaultdict[tuple[str, int], tuple[list[int], ...]] = defaultdict(lambda: ([], []))
+    for side, code in enumerate((changed, plain)):
+        for place, inner in enumerate(code.co_consts):
             if type(inner) is CodeType:
-                groups[inner.co_name, inner.co_firstlineno][side].append(inner)
-    matched = [(old, new) for old, new in groups.values() if len(old) == len(new)]
-    return [pair for old, new in matched for pair in zip(old, new, strict=True)]
+                places[inner.co_name, inner.co_firstlineno][side].append(place)
+    nested = [
+        (new, old, _template(plain.co_consts[old], changed.co_consts[new]))
+        for sides in places.values()
+        for new, old in zip(*sides, strict=False)  # only dead code is on one side alone
+    ]
+    placeholders = [
+        (place, text.removeprefix(PLACEHOLDER))
+        for place, text in enumerate(changed.co_consts)
+        if type(text) is str and text.startswith(PLACEHOLDER)
+    ]
+    constants = [None if type(each) is CodeType else each for each in changed.co_consts]
+    return changed.replace(co_consts=tuple(constants)), placeholders, nested
 
 
-def _planted(template: CodeType, source: CodeType, by: str, helpers: Mapping[str, Any]) -> CodeType:
+def _planted(template: Template, source: CodeType, by: str, helpers: Mapping[str, Any]) -> CodeType:
     """The template, ready to run in place of `source`."""
-    if template == source and template is not source:
+    if template is None:
         return source
-    sources = {id(new): old for old, new in _nested_pairs(source, template)}
-
-    def filled(constant: Any) -> Any:
-        if type(constant) is CodeType:
-            return _planted(constant, sources.get(id(constant), constant), by, helpers)
-        if type(constant) is str and constant.startswith(PLACEHOLDER):
-            return helpers[constant.removeprefix(PLACEHOLDER)]
-        return constant
-
-    constants = (*map(filled, template.co_consts), Origin(source, by))
-    return template.replace(co_consts=constants, co_filename=source.co_filename)
+    code, placeholders, nested = template
+    constants = [*code.co_consts, Origin(source, by)]
+    for place, name in placeholders:
+        constants[place] = helpers[name]
+    for place, old, inner in nested:
+        constants[place] = _planted(inner, source.co_consts[old], by, helpers)
+    return code.replace(co_consts=tuple(constants), co_filename=source.co_filename)

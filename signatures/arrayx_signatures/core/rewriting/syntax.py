@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import copy
 import itertools
 import sys
 from collections import defaultdict
@@ -18,7 +17,6 @@ from ..scope import BENEATH, package_of
 from .source import PLACEHOLDER
 
 _SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_UNWATCHED = (ast.Starred, *_SCOPES)
 _MOST_METHOD_ARGUMENTS = 30  # from which CPython compiles a method call as any other
 
 
@@ -45,17 +43,16 @@ class Pass(ast.NodeTransformer):
     def visit_TypeAlias(self, node: ast.AST) -> ast.AST:
         return node
 
-    def call_through(self, helper: str, node: ast.Call) -> ast.Call:
+    def call_through(self, helper: ast.expr, node: ast.Call) -> ast.Call:
         """Make `f(x)` into `helper(f)(x)`, which fails and warns on the same line."""
         method = node.func
         if isinstance(method, ast.Attribute) and self._is_method_call(node, method):
             _start_at_name(node, method)
         node.func = _applied(helper, node.func)
-        start = node.func.func
-        if sys.version_info < (3, 13) and start.lineno != node.func.lineno:
+        if sys.version_info < (3, 13) and helper.lineno != node.func.lineno:
             # These versions begin a call on the callee's line, so it gets one that does nothing.
-            always = _at_start(ast.Constant(True), start)
-            node.func = _at_start(ast.IfExp(always, node.func, always), start)
+            always = _at_start(ast.Constant(True), helper)
+            node.func = _at_start(ast.IfExp(always, node.func, always), helper)
         return node
 
     def _is_method_call(self, node: ast.Call, method: ast.Attribute) -> bool:
@@ -72,7 +69,12 @@ class Routing(Pass):
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
-        return node if _is_super(node) else self.call_through("route", node)
+        name = getattr(node.func, "id", None)
+        # A route of their own would slow every `min` and `max`.
+        for keyword in node.keywords if name in ("min", "max", "sorted") else ():
+            if keyword.arg == "key":
+                keyword.value = _applied(_placeholder("route", keyword.value), keyword.value)
+        return node if _is_super(node) else self.call_through(_placeholder("route", node), node)
 
     def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
         self.generic_visit(node)
@@ -130,24 +132,25 @@ class Converting(Pass):
         return node if is_numbas else self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        # A nested scope that was compiled twice would match no original, and a call that
-        # passes on `*args` may be given anything next.
-        if self._site or any(isinstance(x, _UNWATCHED) for x in ast.walk(node)):
-            return self._converted(node)
-        if not any(isinstance(part, ast.Call) and self._may_need(part) for part in ast.walk(node)):
+        if self._site:
+            return self._converted(node, self._site)
+        parts, site = list(ast.walk(node)), f"site {next(self._site_numbers)}"
+        if not any(isinstance(part, ast.Call) and self._may_need(part) for part in parts):
             return node
-        self._site = site = f" {next(self._site_numbers)}"
-        converted = self._converted(copy.deepcopy(node))
+        if any(isinstance(part, _SCOPES) for part in parts):
+            return self._converted(node, site)  # a scope compiled twice would match no original
+        self._site = site
+        converted = self._converted(_copied(node), site)
         self._site = None
-        test = ast.Attribute(_placeholder(f"site{site}", node), "may_meet_arrays", ast.Load())
-        return _at_start(ast.IfExp(_at_start(test, test.value), converted, node), node)
+        test = _attribute(site, "may_meet_arrays", node)
+        return _at_start(ast.IfExp(test, converted, node), test)
 
-    def _converted(self, node: ast.Call) -> ast.expr:
-        may_need, helper = self._may_need(node), f"convert{self._site or ''}"
+    def _converted(self, node: ast.Call, site: str) -> ast.expr:
+        may_need = self._may_need(node)
         self.generic_visit(node)
         if may_need and _is_map(node):
-            node.args[0] = _applied(helper, node.args[0])
-        return self.call_through(helper, node) if may_need else node
+            node.args[0] = _applied(_attribute(site, "convert", node.args[0]), node.args[0])
+        return self.call_through(_attribute(site, "convert", node), node) if may_need else node
 
     def _may_need(self, node: ast.Call) -> bool:
         given = [*node.args, *(keyword.value for keyword in node.keywords)]
@@ -161,9 +164,11 @@ class _Names:
     def __init__(self, tree: ast.Module) -> None:
         self._bindings: defaultdict[str, list[ast.AST | str]] = defaultdict(list)
         self._methods: set[str] = set()
-        assigned = set()
-        for node in ast.walk(tree):
+        containers: set[ast.expr] = set()  # targets that are given a builtin one
+        for node in ast.walk(tree):  # a statement comes before its parts
             match node:
+                case ast.Assign([target], value) | ast.AnnAssign(target, _, value):
+                    containers.update(_given_a_container(target, value))
                 case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
                     self._bindings[name].append(node)
                 case ast.Import(aliases):
@@ -173,22 +178,23 @@ class _Names:
                     for alias in aliases:
                         self._bindings[alias.asname or alias.name].append("" if level else module)  # type: ignore[arg-type]
                 case ast.Name(name, ast.Store()) | ast.arg(name) | ast.MatchAs(_, str(name)):
-                    self._bindings[name].append(node)
+                    self._bindings[name].append("builtins" if node in containers else node)
                 case ast.Attribute(_, name, ast.Store()):
-                    assigned.add(name)
+                    self._bindings[f".{name}"].append("builtins" if node in containers else node)
             if isinstance(node, ast.ClassDef):
                 self._methods |= {
                     part.name
                     for part in node.body
                     if isinstance(part, ast.FunctionDef) and not part.decorator_list
                 }
-        self._methods -= assigned
 
     def is_python(self, callee: ast.expr, depth: int = 0) -> bool:
         """Whether it is surely this module's, the standard library's or NumPy's."""
         match callee:
             case ast.Attribute(ast.Name("self"), name):
-                return name in self._methods
+                return name in self._methods and f".{name}" not in self._bindings
+            case ast.Attribute(ast.Attribute(ast.Name("self"), name)):
+                return all(map(_is_known, self._bindings.get(f".{name}", [""])))
             case ast.Attribute(ast.Constant()):
                 return True
             case ast.Attribute(owner):
@@ -219,6 +225,18 @@ class _Names:
         )
 
 
+def _given_a_container(target: ast.expr, value: ast.expr | None) -> list[ast.expr]:
+    match target, value:
+        case ast.Tuple(targets), ast.Tuple(values) if len(targets) == len(values):
+            return [
+                x for pair in zip(targets, values, strict=True) for x in _given_a_container(*pair)
+            ]
+        case _, ast.Call(ast.Name("list" | "dict" | "set")):
+            return [target]
+    displays = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
+    return [target] if isinstance(value, displays) else []
+
+
 def _is_known(module: ast.AST | str) -> bool:
     package = package_of(module) if isinstance(module, str) else None
     return package in sys.stdlib_module_names or package in BENEATH or package == "_pytest"
@@ -240,7 +258,7 @@ def _is_constant(node: ast.expr) -> bool:
 
 
 def _is_no_array(node: ast.expr) -> bool:
-    return _is_constant(node) or isinstance(node, ast.JoinedStr | ast.Lambda)
+    return _is_constant(node) or isinstance(node, ast.JoinedStr | ast.Lambda | ast.GeneratorExp)
 
 
 def _is_map(node: ast.Call) -> bool:
@@ -254,12 +272,12 @@ def _is_super(node: ast.expr) -> bool:
 
 def _viewed(node: ast.expr) -> ast.expr:
     is_builtin = _is_constant(node) or isinstance(node, (ast.List, ast.Tuple, ast.Dict, *_SCOPES))
-    return node if is_builtin or _is_super(node) else _applied("view", node)
+    return node if is_builtin or _is_super(node) else _applied(_placeholder("view", node), node)
 
 
-def _applied(helper: str, node: ast.expr) -> ast.Call:
+def _applied(helper: ast.expr, node: ast.expr) -> ast.Call:
     """`helper(node)`, on the line where `node` ends, so that a debugger makes no new stop."""
-    call = ast.copy_location(ast.Call(_placeholder(helper, node), [node], []), node)
+    call = ast.copy_location(ast.Call(helper, [node], []), node)
     if isinstance(node, ast.Attribute):
         _start_at_name(call, node)
     return call
@@ -274,6 +292,18 @@ def _placeholder(name: str, node: ast.expr) -> ast.expr:
     while isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
         node = node.func if isinstance(node, ast.Call) else node.value
     return _at_start(ast.Constant(PLACEHOLDER + name), node)
+
+
+def _attribute(placeholder: str, name: str, node: ast.expr) -> ast.expr:
+    owner = _placeholder(placeholder, node)
+    return _at_start(ast.Attribute(owner, name, ast.Load()), owner)
+
+
+def _copied(node: Any) -> Any:
+    """`copy.deepcopy`, which takes several times as long."""
+    if not isinstance(node, ast.AST):
+        return list(map(_copied, node)) if type(node) is list else node
+    return type(node)(**{name: _copied(value) for name, value in vars(node).items()})
 
 
 def _at_start(new: ast.expr, node: ast.expr) -> ast.expr:

@@ -135,7 +135,8 @@ cdef class ndarray:
 
     @imag.setter
     def imag(self, value):
-        if is_plain(self) or not cnp.PyArray_ISCOMPLEX(self.view):
+        is_ordinary = is_plain(self) and not any(map(is_special, arrays_in((value,))))
+        if is_ordinary or not cnp.PyArray_ISCOMPLEX(self.view):
             set_host_attribute(self, "imag", value)
         else:
             self.imag[...] = value

@@ -1,12 +1,15 @@
-# The answers that depend on which function of pandas, xarray or Numba is asking.
+# The answers that depend on which function of another library is asking.
 
 cdef extern from "Python.h":
     PyObject* PyEval_GetGlobals()
 
 
 # The functions through which a library takes an array in, which must be told that ours is not
-# NumPy's. pandas then converts an array for its compiled code, and both leave a scalar as it is.
+# NumPy's. pandas and h5py then convert an array for their compiled code, and xarray too
+# leaves a scalar as it is.
 ENTRANCES = {
+    "h5py._hl.dataset": {"__getitem__"},
+    "h5py._hl.selections": {"select"},
     "pandas.core.algorithms": {"isin"},
     "pandas.core.arrays.datetimelike": {"ensure_arraylike_for_datetimelike"},
     "pandas.core.construction": {"sanitize_array"},
@@ -19,7 +22,7 @@ ENTRANCES = {
 
 cdef object apparent_class(ndarray array):
     # isinstance must send a program down the branch that it takes with NumPy's values.
-    if caller_needs_true_type():
+    if caller_needs_true_type(array):
         return type(array)
     if type(array) is Scalar:
         # ml_dtypes trusts isinstance, and would read our object's bytes as one of its scalars.
@@ -37,12 +40,14 @@ cdef dict NUMBER_CLASSES = {
 }
 
 
-cdef bint caller_needs_true_type() except -1:
+cdef bint caller_needs_true_type(ndarray array) except -1:
     cdef PyObject* namespace = PyEval_GetGlobals()
     if namespace == NULL:
         return False
     functions = ENTRANCES.get((<dict>namespace).get("__name__"))
-    return functions is not None and sys._getframe().f_code.co_name in functions
+    if functions is None or (caller := sys._getframe().f_code.co_name) not in functions:
+        return False
+    return not (caller == "select" and cnp.PyArray_ISBOOL(array.view))  # it knows a mask by its class
 
 
 cdef bint caller_needs_own_view(ndarray array) except -1:

@@ -45,11 +45,6 @@ def routed(callee, /):
     return resolve(callee, ROUTING) if any_level_runs() else callee
 
 
-def converted(callee, /):
-    """What redirected code calls for `callee`, so that compiled code gets NumPy's arrays."""
-    return resolve(callee, CONVERTING)
-
-
 def routed_and_converted(callee, /):
     return resolve(callee, ROUTING | CONVERTING if any_level_runs() else CONVERTING)
 

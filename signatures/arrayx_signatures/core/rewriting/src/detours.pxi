@@ -2,6 +2,8 @@
 
 cdef int ARRAYS = callees.ARRAYS, NESTED_ARRAYS = callees.NESTED_ARRAYS
 
+cdef object DICT_VALUES = type({}.values())
+
 cdef enum:
     MAX_DEPTH = 8  # a list may contain itself
     ITEMS_TO_TRY = 32  # a long list of other things must not be searched at every call
@@ -34,7 +36,8 @@ cdef class Detour:
         except (TypeError, ValueError) as error:
             # Compiled code has no frame to name it by, and may give a reason of its own.
             if self.conversion == NESTED_ARRAYS and is_differentiated(args, kwargs):
-                raise refused_by(callees.name_of(function)) from error
+                if not str(error).startswith("Numba"):
+                    raise refused_by(callees.name_of(function)) from error
             raise
 
 
@@ -50,13 +53,13 @@ cdef bint is_differentiated(tuple args, dict kwargs) except -1:
 
 
 cpdef bint holds_derivative(value, int depth=0) except -1:
-    """Whether it is an array that carries one, or a list, tuple or dictionary with one in it."""
+    """Whether it is an array that carries one, or a builtin container with one in it."""
     cdef Level level
     if is_array(value):
         if (level := level_of(value, None)) is None or (<ndarray>value).view.descr.kind in b"biu":
             return False
         return not level.batches or carries_derivative(value)
-    if isinstance(value, (list, tuple, dict)) and depth < MAX_DEPTH:
+    if isinstance(value, (list, tuple, dict, deque, DICT_VALUES)) and depth < MAX_DEPTH:
         for item in dict.values(value) if isinstance(value, dict) else value:
             if type(item) is not float and holds_derivative(item, depth + 1):
                 return True
@@ -64,18 +67,24 @@ cpdef bint holds_derivative(value, int depth=0) except -1:
 
 
 cdef object call_with_numpys(function, tuple args, dict kwargs, bint nested):
-    """Call with NumPy's arrays in place of ours, on the same memory."""
-    if not (holds_array(args, 1 + 3 * nested) or (kwargs and holds_array(kwargs, 1 + 3 * nested))):
+    """Call with NumPy's arrays in place of ours, on the same memory.
+
+    Lists and dictionaries are changed and changed back, since the callee may keep or extend them.
+    """
+    cdef int depth = 3 if nested else 0
+    if not (holds_array(args, depth + 1) or (kwargs and holds_array(kwargs, depth + 1))):
         return function(*args, **kwargs)
     cdef dict originals = {}
-    cdef list copies = []
-    args = tuple([for_numpy(value, 3 * nested, originals, copies) for value in args])
-    kwargs = {name: for_numpy(value, 3 * nested, originals, copies) for name, value in kwargs.items()}
+    cdef list changed = []
     try:
+        args = tuple([for_numpy(value, depth, originals, changed) for value in args])
+        kwargs = {name: for_numpy(value, depth, originals, changed) for name, value in kwargs.items()}
         result = function(*args, **kwargs)
     finally:
-        for container, copy, before in copies:
-            write_back(container, copy, before, originals)
+        for container in changed:
+            for key, item in items_of(container):
+                if id(item) in originals:
+                    container[key] = originals[id(item)][0]
     return originals.get(id(result), (result,))[0]
 
 
@@ -94,33 +103,22 @@ cdef bint holds_array(value, int depth) except -1:
     return False
 
 
-cdef object for_numpy(value, int depth, dict originals, list copies):
+cdef object for_numpy(value, int depth, dict originals, list changed):
     if not holds_array(value, depth):
         return value
     if type(value) is ndarray:
         # A library's Python code must see the standard's array, to dispatch on it.
         bare = value if (<ndarray>value).is_standard and depth == 0 else to_numpy(value)
-    elif type(value) is dict:
-        bare = {key: for_numpy(item, depth - 1, originals, copies) for key, item in value.items()}
+    elif type(value) is tuple:
+        bare = tuple([for_numpy(item, depth - 1, originals, changed) for item in value])
     else:
-        bare = type(value)([for_numpy(item, depth - 1, originals, copies) for item in value])
-    if type(bare) in (list, dict):
-        copies.append((value, bare, bare.copy()))
+        changed.append(value)
+        for key, item in items_of(value):
+            value[key] = for_numpy(item, depth - 1, originals, changed)
+        return value
     originals[id(bare)] = value, bare
     return bare
 
 
-cdef int write_back(container, copy, before, dict originals) except -1:
-    """Give a list or a dictionary the changes that the callee made to its copy."""
-    if identities(copy) == identities(before):
-        return 0
-    if type(copy) is list:
-        container[:] = [originals.get(id(item), (item,))[0] for item in copy]
-    else:
-        container.clear()
-        container.update({key: originals.get(id(item), (item,))[0] for key, item in copy.items()})
-    return 0
-
-
-cdef list identities(container):
-    return list(map(id, [*container, *container.values()] if type(container) is dict else container))
+cdef list items_of(container):
+    return list(container.items() if type(container) is dict else enumerate(container))

@@ -4,12 +4,14 @@ cdef object UNKNOWN = object()
 
 cdef enum:
     RECENT = 509  # a prime, since addresses are multiples of 16
+    MOST_HELD = 512  # of the subjects that allow no weak reference, such as what `frompyfunc` makes
 
 
 @cython.final
 cdef class Memo:
     cdef dict answers, holders
     cdef object ask
+    cdef int held
     # In front of `answers`, which owns them, since a key for that must be allocated.
     cdef void* recent_keys[RECENT]
     cdef PyObject* recent_answers[RECENT]
@@ -29,6 +31,10 @@ cdef class Memo:
             try:
                 self.holders[address] = weakref.ref(holder, functools.partial(self.drop, address))
             except TypeError:
+                if holder is not None and self.held == MOST_HELD:
+                    self.clear()
+                    return answer
+                self.held += holder is not None
                 self.holders[address] = holder  # or another object could get its address
         else:
             self.recent_keys[slot], self.recent_answers[slot] = key, <PyObject*>answer
@@ -40,7 +46,8 @@ cdef class Memo:
         self.holders.pop(address, None)
 
     cdef clear(self):
-        old, self.answers = self.answers, {}
+        old = self.answers, self.holders  # freeing them may run any code
+        self.answers, self.holders, self.held = {}, {}, 0
         memset(self.recent_keys, 0, sizeof(self.recent_keys))
 
 

@@ -7,24 +7,30 @@ cdef extern from "Python.h":
 @cython.final
 @cython.auto_pickle(False)
 cdef class Operator:
-    cdef str name, forward, reflected, in_place
+    cdef str name, symbol, forward, reflected, in_place
     cdef object plain
     cdef bint formats
 
-    def __init__(self, str name, str method):
+    def __init__(self, str name, str symbol, str method):
         is_in_place = name.endswith("=")
         self.name, self.formats = name, method == "mod"
+        self.symbol = "** or pow()" if symbol == "**" else symbol
         self.forward, self.reflected = f"__{method}__", f"__r{method}__"
         self.in_place = f"__i{method}__" if is_in_place else None
         self.plain = getattr(operator, self.in_place or self.forward)
 
     def apply(self, left, right, /):
         if self.formats and isinstance(left, (str, bytes)) and any_level_runs():
-            return by_detour(operator.mod, ROUTING)(left, right)
+            if type(special_method(type(left), "__mod__")) is SLOT:
+                return by_detour(operator.mod, ROUTING)(left, right)
         if (is_python_class(left) or is_python_class(right)) and any_level_runs():
-            for method, first, second in self.methods(left, right):
+            steps = self.methods(left, right)
+            for method, first, second in steps:
                 if (result := twin(method)(first, second)) is not NotImplemented:
                     return result
+            if steps:
+                kinds = Py_TYPE(left).tp_name.decode(), Py_TYPE(right).tp_name.decode()
+                raise TypeError(f"unsupported operand type(s) for {self.symbol}: '{kinds[0]}' and '{kinds[1]}'")
         return self.plain(left, right)
 
     cdef list methods(self, left, right):
@@ -55,11 +61,9 @@ def operator_named(name):
 
 cdef object SLOT = type(int.__add__)
 cdef dict OPERATORS = {
-    name + suffix: Operator(name + suffix, method).apply
-    for name, method in {
-        "Add": "add", "Sub": "sub", "Mult": "mul", "MatMult": "matmul", "Div": "truediv",
-        "FloorDiv": "floordiv", "Mod": "mod", "Pow": "pow", "LShift": "lshift", "RShift": "rshift",
-        "BitAnd": "and", "BitOr": "or", "BitXor": "xor",
-    }.items()
+    name + suffix: Operator(name + suffix, symbol + suffix, method).apply
+    for name, symbol, method in map(str.split, """Add + add, Sub - sub, Mult * mul, MatMult @ matmul,
+        Div / truediv, FloorDiv // floordiv, Mod % mod, Pow ** pow, LShift << lshift,
+        RShift >> rshift, BitAnd & and, BitOr | or, BitXor ^ xor""".split(","))
     for suffix in ("", "=")
 }

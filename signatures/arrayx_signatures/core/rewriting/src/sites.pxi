@@ -6,26 +6,34 @@ cdef enum:
 
 @cython.auto_pickle(False)
 cdef class Watcher:
-    cdef int calls_left  # 0 once an array, or compiled code, has been met
+    cdef int calls_left  # negative once an array, or compiled code, has been met
+    cdef bint is_in_call
 
     def __cinit__(self):
         self.calls_left = CALLS_TO_WATCH
 
     def convert(self, callee, /):
-        chosen = resolve(callee, CONVERTING)
-        if chosen is not callee:
-            self.calls_left = 0
-        return chosen if self.calls_left == 0 else PARTIAL(watched_call, self, callee)
+        """What redirected code calls for `callee`, so that compiled code gets NumPy's arrays."""
+        if self.calls_left == 0:
+            return callee
+        if (chosen := resolve(callee, CONVERTING)) is not callee:
+            self.calls_left = -1
+        elif self.calls_left > 0:
+            self.calls_left -= 1
+            self.may_meet_arrays = self.calls_left > 0
+            if not self.is_in_call:  # watching would use up a recursion's stack three times as fast
+                return PARTIAL(watched_call, self, callee)
+        return chosen
 
 
 def watched_call(Watcher site not None, callee, /, *args, **kwargs):
     if holds_array(args, 3) or holds_array(kwargs, 3):
-        site.calls_left = 0
-    elif site.calls_left > 1:
-        site.calls_left -= 1
-    elif site.calls_left == 1:
-        site.may_meet_arrays = False
-    return callee(*args, **kwargs)
+        site.calls_left, site.may_meet_arrays = -1, True
+    site.is_in_call = True
+    try:
+        return callee(*args, **kwargs)
+    finally:
+        site.is_in_call = False
 
 
 class Site(Watcher):
@@ -35,6 +43,8 @@ class Site(Watcher):
         self.may_meet_arrays = True
 
     def __reduce__(self):
+        if pickles_as_numpy():
+            return SimpleNamespace, (), {"may_meet_arrays": False, "convert": PARTIAL(cast, None)}
         return Site, ()
 
 
@@ -42,10 +52,8 @@ class Helpers(dict):
     """What the placeholders of `syntax` stand for, in one piece of code."""
 
     def __missing__(self, name):
-        role, number = name.split()
-        return self.setdefault(name, Site() if role == "site" else self[f"site {number}"].convert)
+        return self.setdefault(name, Site())
 
 
 def helpers(bint is_redirected):
-    route = routed_and_converted if is_redirected else routed
-    return Helpers(OPERATORS, route=route, view=viewed, convert=converted)
+    return Helpers(OPERATORS, route=routed_and_converted if is_redirected else routed, view=viewed)

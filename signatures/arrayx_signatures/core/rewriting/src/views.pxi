@@ -22,7 +22,9 @@ cdef inline object view_of(value):
 
 def on_view(function, tuple args, dict kwargs):
     """The route of a builtin that does what some syntax does to its first argument."""
-    return function, (view_of(args[0]), *args[1:]) if args else args, kwargs
+    if args and (function is not iter or len(args) == 1):
+        args = (view_of(args[0]), *args[1:])
+    return function, args, kwargs
 
 
 cdef inline object twin(function):
