@@ -1,6 +1,7 @@
 """Rewriting the user's functions, so that arrayx sees the calls that never reach an array.
 
 syntax     the passes, which turn `f(x)` into `route(f)(x)` and the like
+names      what a module's text shows about its callees
 source     finds the text of running code, runs a pass on it, and caches the result
 _detours   what rewritten code calls: `routed` gives a function's twin, or a detour round it
 callees    what `_detours` asks about a callee that it has not met before

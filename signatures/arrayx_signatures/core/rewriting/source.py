@@ -123,7 +123,8 @@ def _compiled(text: str, form: str, flags: int, by: str) -> list[Pair]:
 @functools.cache
 def _version(form: str) -> tuple[Any, ...]:
     """All that the result of compiling depends on, besides the text."""
-    files = [os.stat(name) for name in (__file__, __file__.removesuffix("source.py") + "syntax.py")]
+    folder = os.path.dirname(__file__)
+    files = [os.stat(os.path.join(folder, f"{name}.py")) for name in ("names", "source", "syntax")]
     ours = [(file.st_mtime, file.st_size) for file in files]
     pytest = sys.modules["pytest"].__version__ if form == "pytest" else None
     return sys.version, sys.flags.optimize, sys._xoptions, ours, pytest
