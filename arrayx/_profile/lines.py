@@ -31,7 +31,8 @@ def stack_from(frame: FrameType | None) -> Stack:
         file, package = frame.f_code.co_filename, package_of(frame.f_globals.get("__name__"))
         # Generated code, such as a dataclass's, belongs to the module that it runs in.
         home = str(frame.f_globals.get("__file__", file)) if file.startswith("<") else file
-        is_users = package not in OWN and not _is_a_librarys(home)
+        is_namedtuples = file.startswith("<") and package.startswith("namedtuple_")
+        is_users = not (package in OWN or is_namedtuples or _is_a_librarys(home))
         stack.append((Line(file, frame.f_lineno or 0), None if is_users else package))
         frame = None if is_users else frame.f_back
     return tuple(stack)

@@ -10,9 +10,9 @@ from typing import ClassVar
 from .lines import Stack, stack_from
 
 _INTERVAL = 0.0005
-# By default a thread waits 5 ms for the GIL. That would give a short program few samples, and
-# nearly all of them at the lines that happen to release it.
-_SWITCH_INTERVAL = 0.0001
+# A thread asks for the GIL after waiting this long, and starts its wait again whenever the GIL is
+# released. With any longer wait, a loop that releases it briefly and often is never sampled.
+_SWITCH_INTERVAL = 1e-6
 
 
 class Sampler:

@@ -1,5 +1,6 @@
 """What `arrayx.profile` reports, and that it leaves the program as it was."""
 
+import collections
 import concurrent.futures
 import fractions
 import io
@@ -55,8 +56,12 @@ def test_an_operator_that_keeps_the_gil_is_charged_to_its_own_line(statement):
     assert "<string>:2" in slowest(text)
 
 
+Pair = collections.namedtuple("Pair", "a b")
+
+
 @pytest.mark.parametrize(
-    "step", [lambda: ax.grad(ax.sin)(1.0), lambda: fractions.Fraction("1/3") ** 2]
+    "step",
+    [lambda: ax.grad(ax.sin)(1.0), lambda: fractions.Fraction("1/3") ** 2, lambda: Pair(1, 2)],
 )
 def test_no_time_goes_to_arrayx_or_to_python(step):
     def work():
@@ -64,7 +69,7 @@ def test_no_time_goes_to_arrayx_or_to_python(step):
         while time.perf_counter() < end:
             step()
 
-    assert set(re.findall(r"(\w+\.py):", profiled(work))) == {"test_profile.py"}
+    assert set(re.findall(r"(\w+\.py|<\w+>):", profiled(work))) == {"test_profile.py"}
 
 
 def test_a_notebook_cell_is_the_users(monkeypatch):
