@@ -1,12 +1,10 @@
-# Written by tools/generate.py from the table of operations.
-# ruff: noqa
-# fmt: off
-
 from collections.abc import Iterator
 from typing import Any, Protocol
 
 import numpy
-from numpy.typing import ArrayLike as ArrayLike, DTypeLike as DTypeLike, NBitBase as NBitBase
+from numpy.typing import ArrayLike as ArrayLike
+from numpy.typing import DTypeLike as DTypeLike
+from numpy.typing import NBitBase as NBitBase
 from typing_extensions import TypeVar
 
 from . import ndarray
@@ -15,6 +13,9 @@ __all__ = ["ArrayLike", "DTypeLike", "NBitBase", "NDArray"]
 
 _Scalar = TypeVar("_Scalar", bound=numpy.generic, covariant=True, default=Any)
 
+# arrayx's array is not NumPy's class, so NumPy's alias would refuse it. As a protocol this accepts
+# both; as their subclass it can be passed wherever either is wanted. It satisfies another protocol,
+# such as `Iterable` or `ArrayLike`, only by the members that it declares itself.
 class NDArray(  # type: ignore[misc]
     ndarray, numpy.ndarray[Any, numpy.dtype[_Scalar]], Protocol[_Scalar]
 ):

@@ -37,39 +37,6 @@ come from simulators**, and that of torch from `torch:cpu`.
 | host | Through the host: at least one step runs on the CPU, with copies both ways |"""
 
 MIRRORED = "char ctypeslib dtypes exceptions lib ma polynomial rec strings testing typing".split()
-# arrayx's array is not NumPy's class, so NumPy's alias would refuse it. As a protocol this accepts
-# both; as their subclass it can be passed wherever either is wanted. It satisfies another protocol,
-# such as `Iterable` or `ArrayLike`, only by the members that it declares itself.
-TYPING_STUB = """\
-from collections.abc import Iterator
-from typing import Any, Protocol
-
-import numpy
-from numpy.typing import ArrayLike as ArrayLike, DTypeLike as DTypeLike, NBitBase as NBitBase
-from typing_extensions import TypeVar
-
-from . import ndarray
-
-__all__ = ["ArrayLike", "DTypeLike", "NBitBase", "NDArray"]
-
-_Scalar = TypeVar("_Scalar", bound=numpy.generic, covariant=True, default=Any)
-
-class NDArray(  # type: ignore[misc]
-    ndarray, numpy.ndarray[Any, numpy.dtype[_Scalar]], Protocol[_Scalar]
-):
-    @property
-    def dtype(self) -> numpy.dtype[_Scalar]: ...  # type: ignore[override]
-    def __array__(self) -> numpy.ndarray[Any, numpy.dtype[_Scalar]]: ...  # type: ignore[override]
-    def __abs__(self) -> Any: ...
-    def __add__(self, other: Any, /) -> Any: ...
-    def __radd__(self, other: Any, /) -> Any: ...
-    def __float__(self) -> float: ...
-    def __int__(self) -> int: ...
-    def __iter__(self) -> Iterator[Any]: ...
-    def __len__(self) -> int: ...
-    def __contains__(self, value: object, /) -> bool: ...
-    def __getitem__(self, key: Any, /) -> Any: ...
-    def __setitem__(self, key: Any, value: Any, /) -> None: ..."""
 UNARY = ("neg", "pos", "abs", "invert")
 COMPARISONS = ("lt", "le", "eq", "ne", "gt", "ge")
 
@@ -210,7 +177,6 @@ def generated_files() -> dict[str, str]:
                 "from arrayx_grad.checking import check_grads as check_grads",
             ]
         ),
-        "arrayx/typing.pyi": iter([HEADER, TYPING_STUB]),
         "docs/mindspore.md": catalog.page(
             "Written by tools/generate.py from tests/support/catalog."
         ),
@@ -220,8 +186,9 @@ def generated_files() -> dict[str, str]:
         **rows_stubs(),
     }
     for name in MIRRORED:
-        if not (ROOT / "arrayx" / f"{name}.py").exists():
-            files.setdefault(f"arrayx/{name}.pyi", iter([HEADER, f"from numpy.{name} import *"]))
+        # The stub of `typing` has nothing from the table, and is edited directly.
+        if name != "typing" and not (ROOT / "arrayx" / f"{name}.py").exists():
+            files[f"arrayx/{name}.pyi"] = iter([HEADER, f"from numpy.{name} import *"])
     return {path: "\n".join(lines) + "\n" for path, lines in files.items()}
 
 
