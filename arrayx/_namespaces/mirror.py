@@ -140,7 +140,7 @@ def _translate(value: Any, module: str, name: str) -> Any:
     if name.startswith("_"):
         return value
     if isinstance(value, types.ModuleType):
-        if value.__name__.partition(".")[0] != "numpy":
+        if package_of(value.__name__) != "numpy":
             return value
         if is_public(value.__name__):
             return importlib.import_module(arrayx_name(value.__name__))

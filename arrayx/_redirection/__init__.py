@@ -62,7 +62,8 @@ def redirect(
     packages: Iterable[str], folders: Iterable[str] = (), projects: Iterable[str] = ()
 ) -> None:
     """Add to what is redirected. `scope.Scope` says what the arguments mean."""
-    before = {name for name, namespace in scope.loaded_modules() if _is_redirected(namespace)}
+    covers = scope.redirected.covers
+    before = {name for name, namespace in scope.loaded_modules() if covers(namespace)}
     scope.redirected.packages.update(packages)
     # All that is installed lies beside a script in site-packages.
     beside = [os.path.abspath(folder) for folder in folders]
@@ -70,13 +71,8 @@ def redirect(
     scope.redirected.projects.update(map(os.path.abspath, projects))
     _start()
     imports.go_first()
-    loaded.adopt(
-        [x for name, x in scope.loaded_modules() if name not in before and _is_redirected(x)]
-    )
+    loaded.adopt([x for name, x in scope.loaded_modules() if name not in before and covers(x)])
     forget()
-
-
-_is_redirected = scope.redirected.covers
 
 
 @functools.cache

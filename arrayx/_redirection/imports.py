@@ -48,7 +48,7 @@ def go_first() -> None:
 def _choose_import(function: Any, args: Arguments, kwargs: Keywords) -> Call:
     if sys.meta_path and sys.meta_path[0] is not _finder:  # as after pytest has started
         go_first()
-    is_numpy = args and isinstance(args[0], str) and args[0].partition(".")[0] == "numpy"
+    is_numpy = args and scope.package_of(args[0]) == "numpy"
     if is_numpy and len(args) > 1 and args[1] and scope.redirected.covers(args[1]):
         return _import_arrayx, args, kwargs
     return function, args, kwargs

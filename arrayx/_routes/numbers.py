@@ -14,7 +14,7 @@ import numpy
 
 import arrayx as ax
 from arrayx_signatures.core._native import Scalar, is_arrayx, values_of
-from arrayx_signatures.core.nested import Arguments, Keywords, map_leaves
+from arrayx_signatures.core.nested import Arguments, Keywords, map_call
 from arrayx_signatures.core.rewriting._detours import holds_derivative
 from arrayx_signatures.core.rewriting.routes import Call, Route, to
 
@@ -41,7 +41,7 @@ _complex = functools.partial(_as_number, complex)
 
 def _like_python(formula: Formula, convert: Formula = _real) -> Route:
     def twin(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        function(*map_leaves(_value, args), **{name: _value(x) for name, x in kwargs.items()})
+        map_call(function, _value, args, kwargs)
         return formula(*map(convert, args), **kwargs)
 
     return Route(lambda function, args, kwargs: (twin, (function, *args), kwargs))

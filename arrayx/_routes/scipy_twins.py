@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,7 @@ from arrayx_signatures.core.rewriting.routes import Call, Route
 from . import VALUES, declare, without_derivatives
 
 _linalg = lazy.Module("scipy.linalg")
+_signature = functools.cache(inspect.signature)
 _HINTS = ("overwrite_", "check_finite", "workers", "plan", "lwork")
 """How the names of the options begin that choose only how the result is computed."""
 
@@ -31,7 +33,7 @@ def _route(twin: Callable[..., Any]) -> Route:
     known = inspect.signature(twin).parameters
 
     def call(function: Any, args: Arguments, kwargs: Keywords) -> Any:
-        signature = inspect.signature(function)
+        signature = _signature(function)
         given = signature.bind(*args, **kwargs).arguments
         if "check_finite" in signature.parameters:
             _check_finite(given)
@@ -218,8 +220,7 @@ def cdist(a: Any, XB: Any, metric: Any = "euclidean", p: float = 2.0) -> Any:
 
 def _declare_rows(module: str, namespace: Callable[[], Any], names: str) -> None:
     """For rows that take SciPy's own arguments. They load when they are first needed."""
-    for name in names.split():
-        declare(module, name, lambda function: _route(getattr(namespace(), function.__name__)))
+    declare(module, names, lambda function: _route(getattr(namespace(), function.__name__)))
 
 
 _FACTORS = (cholesky, cho_factor, eigh, eigvalsh, eig, svd, qr)

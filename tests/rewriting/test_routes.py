@@ -26,7 +26,7 @@ import scipy.spatial
 import scipy.special
 
 import arrayx as ax
-from checks import close, differentiates
+from checks import close, differentiates, each_function
 
 DATA = numpy.array([0.3, -1.2, 0.8, 2.0])
 SKEW = numpy.random.default_rng(0).normal(size=(4, 4))
@@ -152,9 +152,7 @@ SCIPY = [
 ]
 
 
-@pytest.mark.parametrize(
-    "f", NUMBERS + PLAIN_NUMPY + SCIPY, ids=lambda f: f.__code__.co_firstlineno
-)
+@each_function("f", *NUMBERS, *PLAIN_NUMPY, *SCIPY)
 def test_a_routed_call_keeps_the_derivative(f):
     differentiates(lambda x: total(f(x)))
 

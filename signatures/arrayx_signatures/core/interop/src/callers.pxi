@@ -4,6 +4,12 @@ cdef extern from "Python.h":
     PyObject* PyEval_GetGlobals()
 
 
+cdef inline object calling_module():
+    """The name of the module whose Python code is running, or None."""
+    cdef PyObject* namespace = PyEval_GetGlobals()
+    return None if namespace == NULL else (<dict>namespace).get("__name__")
+
+
 # The functions through which a library takes an array in, which must be told that ours is not
 # NumPy's. pandas and h5py then convert an array for their compiled code, and xarray too
 # leaves a scalar as it is.
@@ -41,10 +47,7 @@ cdef dict NUMBER_CLASSES = {
 
 
 cdef bint caller_needs_true_type(ndarray array) except -1:
-    cdef PyObject* namespace = PyEval_GetGlobals()
-    if namespace == NULL:
-        return False
-    functions = ENTRANCES.get((<dict>namespace).get("__name__"))
+    functions = ENTRANCES.get(calling_module())
     if functions is None or (caller := sys._getframe().f_code.co_name) not in functions:
         return False
     return not (caller == "select" and cnp.PyArray_ISBOOL(array.view))  # it knows a mask by its class
@@ -53,10 +56,7 @@ cdef bint caller_needs_true_type(ndarray array) except -1:
 cdef bint caller_needs_own_view(ndarray array) except -1:
     """Whether sparse indexing is asking. It sets the `writeable` flag of its key, which NumPy
     forbids on an array made from a buffer with gaps, or from an interface."""
-    cdef PyObject* namespace = PyEval_GetGlobals()
-    if cnp.PyArray_IS_C_CONTIGUOUS(array.view) or namespace == NULL:
-        return False
-    return (<dict>namespace).get("__name__") == "scipy.sparse._index"
+    return not cnp.PyArray_IS_C_CONTIGUOUS(array.view) and calling_module() == "scipy.sparse._index"
 
 
 TRACKED_PRIORITY = 10_000  # above a masked array's 15, and a DataFrame's 4,000
@@ -70,5 +70,4 @@ cdef bint pandas_works_in_place() except -1:
 
 cdef bint numba_calls_the_hook() except -1:
     """Whether `numba.vectorize` is asking for `__array_ufunc__`, which it calls even if None."""
-    cdef PyObject* namespace = PyEval_GetGlobals()
-    return namespace != NULL and (<dict>namespace).get("__name__") == "numba.np.ufunc.dufunc"
+    return calling_module() == "numba.np.ufunc.dufunc"
