@@ -49,6 +49,8 @@ def prepare(contestant: str, name: str) -> Callable[[], Any]:
     from suite import WORKLOADS
 
     workload = WORKLOADS[name]
+    if workload.group == "loops" and library in ("numba", "jax"):
+        return importlib.import_module("loops").port(library, name)
     if library == "numba":
         return getattr(importlib.import_module("numba_loops"), name)()
     if workload.group == "steps":

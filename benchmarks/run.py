@@ -27,6 +27,7 @@ class Contest(NamedTuple):
     groups: list[str]
     peers: list[str]
     ours: str = "arrayx"
+    reference: str | None = None  # timed and checked against, but not a rival
 
 
 CONTESTS = {
@@ -41,6 +42,7 @@ CONTESTS = {
         ["arrayx"],
         "arrayx_jit",
     ),
+    "loops": Contest(["loops"], ["numba", "jax"], "arrayx_jit", reference="numpy"),
     "cuda": Contest(["large"], ["cupy"], "arrayx_cuda"),
 }
 # Without overrides, so that every BLAS picks the kernels for this processor.
@@ -103,6 +105,8 @@ def report_group(group: str, workloads: list[Workload], rounds: int, seconds: fl
         print(f"\n{group}: skipped, as it needs {' or '.join(contest.peers)}")
         return
     libraries, first = [contest.ours, *peers], peers[0]
+    if contest.reference:
+        libraries.append(contest.reference)
     titles = [
         *(f"{name} ms" for name in libraries),
         f"vs {first}",
@@ -116,7 +120,7 @@ def report_group(group: str, workloads: list[Workload], rounds: int, seconds: fl
         able = [library for library in libraries if _can_run(library, workload)]
         figures = measure(workload, able, rounds, seconds)
         ours, theirs = figures[contest.ours], figures[first]
-        best = min(figures[peer].median for peer in able[1:])
+        best = min(figures[peer].median for peer in peers if peer in able)
         first_call = statistics.median(theirs.first_calls) / statistics.median(ours.first_calls)
         ratios.append((theirs.median / ours.median, best / ours.median, first_call))
         cells = [f"{1e3 * figures[name].median:.2f}" if name in able else "" for name in libraries]
@@ -130,7 +134,9 @@ def report_group(group: str, workloads: list[Workload], rounds: int, seconds: fl
 
 
 def _can_run(library: str, workload: Workload) -> bool:
-    return library != "numba" or hasattr(importlib.import_module("numba_loops"), workload.name)
+    if library != "numba" or workload.group == "loops":
+        return True
+    return hasattr(importlib.import_module("numba_loops"), workload.name)
 
 
 def report_import(repeats: int) -> None:

@@ -1,0 +1,29 @@
+"""Programs whose time goes into Python loops, and their ports to Numba and JAX.
+
+A port has its workload's name, algorithm and result, but may fuse, reorder and vectorise. Its
+parameters are named after variables that the workload's `run` closes over, so all share inputs.
+"""
+
+import functools
+import importlib
+import inspect
+
+import numpy
+
+from loops import filters, linear, scalars, simulations, stencils
+from workload import WORKLOADS, Run
+
+TOPICS = [filters, linear, scalars, simulations, stencils]
+
+
+def port(library: str, name: str) -> Run:
+    """The workload as `library` runs it, with its inputs as arguments so that none is folded."""
+    setup = WORKLOADS[name].setup
+    topic = setup.__module__.rpartition(".")[2]
+    function = getattr(importlib.import_module(f"loops.{library}_ports.{topic}"), name)
+    variables = inspect.getclosurevars(setup(numpy)).nonlocals
+    inputs = [variables[parameter] for parameter in inspect.signature(function).parameters]
+    if library == "jax":
+        put = importlib.import_module("jax").device_put
+        inputs = [put(value) if isinstance(value, numpy.ndarray) else value for value in inputs]
+    return functools.partial(function, *inputs)
