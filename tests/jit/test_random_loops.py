@@ -3,6 +3,8 @@
 `python tests/support/random_loops` runs many more, and its `--show SEED` explains a failure.
 """
 
+from collections import Counter
+
 import pytest
 
 from random_loops import difference, program
@@ -23,15 +25,16 @@ def test_compiled(compiling, first):
 def test_most_programs_run_as_machine_code(compiling):
     from arrayx._jit.loops.reports import counts
 
-    before = counts.copy()
-    entered = 0
-    for seed in range(100, 100 + CHUNK):
-        entries = counts["entries"]
-        assert difference(program(seed)) is None, seed
-        entered += counts["entries"] > entries
-    assert entered > CHUNK // 2
-    assert counts["compilations"] > before["compilations"]
-    assert counts["exits"] > before["exits"]
+    sources = {seed: program(seed) for seed in range(100, 200)}
+    # Few programs format a string in their loop, which is the surest way to leave it.
+    seeds = [seed for seed in sources if seed < 100 + CHUNK or "LOG.append" in sources[seed]]
+    programs_with = Counter()
+    for seed in seeds:
+        before = counts.copy()
+        assert difference(sources[seed]) is None, seed
+        programs_with.update((counts - before).keys())
+    assert min(programs_with["compilations"], programs_with["entries"]) > len(seeds) // 2
+    assert programs_with["exits"]
 
 
 @pytest.mark.parametrize("first", [200, 220])
