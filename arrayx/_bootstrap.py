@@ -9,7 +9,7 @@ from arrayx_signatures import lazy, numba_hooks
 from arrayx_signatures.core import devices
 from arrayx_signatures.core._native import hooks, registered_ops
 from arrayx_signatures.core.backend import Backend
-from arrayx_signatures.core.rewriting import routes
+from arrayx_signatures.core.rewriting import _detours, routes
 
 from . import _launcher, _standard
 from ._namespaces import manifest, mirror
@@ -29,6 +29,7 @@ def start() -> None:
         devices.register_backend(name, functools.partial(_load_backend, path))
     registered_ops().sources.update(manifest.ROWS)
     routes.by_name.sources.update(manifest.ROUTES)
+    _detours.use_loop_compiler(lazy.Module("arrayx._jit.loops._runtime"))
     hooks.array_namespace = _standard.array_namespace
     numba_hooks.translate = lambda value: _numba.numpys(value)
     mirror.install_finder()

@@ -16,7 +16,7 @@ from arrayx_grad.transformed import Transformed
 from arrayx_grad.values import require_callable
 from arrayx_signatures.core._native import holds_plain_numpy
 from arrayx_signatures.core.arguments import PassedOn
-from arrayx_signatures.core.rewriting._detours import routed
+from arrayx_signatures.core.rewriting._detours import followed
 
 from .recording import ThreadRecorder
 
@@ -51,8 +51,8 @@ def jit(fun: Callable[P, R] | None = None, /, **jax_options: Any) -> Callable[P,
 
     def fused(*args: P.args, **kwargs: P.kwargs) -> R:
         if holds_plain_numpy(args) or (kwargs and holds_plain_numpy(kwargs)):
-            return run_on_wrapped(_thread.recorder, routed(fun), args, kwargs)
-        return _thread.recorder.run(routed(fun), args, kwargs)
+            return run_on_wrapped(_thread.recorder, followed(fun), args, kwargs)
+        return _thread.recorder.run(followed(fun), args, kwargs)
 
     return Transformed(fused, jit, fun)
 

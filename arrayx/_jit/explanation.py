@@ -10,11 +10,13 @@ from arrayx_grad.values import require_callable
 from arrayx_signatures.core._native import LARGE, eagerly
 from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.kernel_ir import FusedKernel
+from arrayx_signatures.core.rewriting._detours import followed
 from arrayx_signatures.core.stack import users_frame
 
 from . import run_on_wrapped
 from ._recorder import Trace
 from .instructions import Instruction, Program
+from .loops import reports
 from .plans import lowered_steps, simplified
 from .recording import ThreadRecorder
 
@@ -73,12 +75,14 @@ def _listing(kernel: FusedKernel) -> Iterator[str]:
 
 
 def explain(fun: Callable[..., Any], /, *args: Any, **kwargs: Any) -> str:
-    """Call `fun` as `jit` would, and return an account of its kernels and flushes.
+    """Call `fun` as `jit` would, and return an account of its loops, kernels and flushes.
 
-    Each flush names the line that forced it. Small arrays are shown as if they were large.
+    Each loop is compiled at once, or has the line that keeps it in Python. Each flush names the
+    line that forced it. Outside compiled loops, small arrays are shown as if they were large.
     """
     require_callable(fun, "explain")
     recorder = _Explaining()
-    eagerly(run_on_wrapped, recorder, fun, args, kwargs)
+    with reports.watched() as regions, reports.hurried():
+        eagerly(run_on_wrapped, recorder, followed(fun), args, kwargs)
     total = f"kernels: {recorder.kernels}, flushes: {recorder.flushes}"
-    return Explanation("\n".join([*recorder.lines, total]))
+    return Explanation("\n".join([*reports.describe(regions), *recorder.lines, total]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 import numpy
 
@@ -28,33 +28,37 @@ class Expressions:
 
 
 class Term:
-    def __init__(self, owner: Expressions, position: int, dtype: DType) -> None:
+    def __init__(self, owner: Any, position: int, dtype: DType) -> None:
+        """`owner` makes terms of this class, with `term` and `constant`."""
         self.owner, self.position, self.dtype = owner, position, dtype
 
-    def like(self, other: Term | float) -> Term:
-        return other if isinstance(other, Term) else self.owner.constant(other, self.dtype)
+    def like(self, other: Term | float) -> Self:
+        term: Self = other if isinstance(other, Term) else self.owner.constant(other, self.dtype)  # type: ignore[assignment]
+        return term
 
-    def apply(self, op: str, *others: Term | float, gives: DType | None = None) -> Term:
+    def apply(self, op: str, *others: Term | float, gives: DType | None = None) -> Self:
         dtype = self.dtype if gives is None else gives
-        return self.owner.term(op, dtype, self, *map(self.like, others))
+        term: Self = self.owner.term(op, dtype, self, *map(self.like, others))
+        return term
 
-    def compare(self, op: str, other: Term | float) -> Term:
+    def compare(self, op: str, other: Term | float) -> Self:
         return self.apply(op, other, gives=BOOL)
 
-    def cast(self, dtype: DType) -> Term:
+    def cast(self, dtype: DType) -> Self:
         if dtype == self.dtype:
             return self
         return self.compare("not_equal", 0) if dtype == BOOL else self.apply("cast", gives=dtype)
 
-    def where(self, condition: Term, other: Term | float) -> Term:
+    def where(self, condition: Term, other: Term | float) -> Self:
         """`other` where the condition holds, and this elsewhere."""
-        return self.owner.term("select", self.dtype, condition, self.like(other), self)
+        term: Self = self.owner.term("select", self.dtype, condition, self.like(other), self)
+        return term
 
-    def is_nan(self) -> Term:
+    def is_nan(self) -> Self:
         return self.compare("not_equal", self)
 
-    def __or__(self, other: Term) -> Term:
+    def __or__(self, other: Term) -> Self:
         return self.apply("bitwise_or", other)
 
-    def __mul__(self, other: Term) -> Term:
+    def __mul__(self, other: Term | float) -> Self:
         return self.apply("multiply", other)

@@ -15,18 +15,11 @@ cdef struct Shape:
 
 
 cdef object BOOL = numpy.dtype(bool)
-# A new object for each `errstate`, so that its settings need reading only once.
-cdef object error_state = getattr(numpy._core.umath, "_extobj_contextvar", None)
-cdef object last_quiet_state = None
 
 
-cdef int require_quiet_errors() except -1:
-    global last_quiet_state
-    state = None if error_state is None else error_state.get()
-    if state is None or state is not last_quiet_state:
-        if not {"ignore", "warn"}.issuperset(numpy.geterr().values()):
-            raise Declined
-        last_quiet_state = state
+cdef inline int require_quiet_errors() except -1:
+    if error_modes() is None:
+        raise Declined
     return 0
 
 

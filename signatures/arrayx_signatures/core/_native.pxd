@@ -140,6 +140,7 @@ cdef Tracer find_tracer(ndarray array, Level level)
 cdef Tracer attach_tracer(ndarray array, Tracer tracer, Level level)
 cdef Level batch_level_of(ndarray array)
 cpdef int before_read(ndarray array) except -1
+cdef int announce_write(ndarray array) except -1
 cdef Saved save(ndarray array)
 cpdef store(ndarray target, tuple indices, value, int mode)
 cdef bint is_recording() noexcept

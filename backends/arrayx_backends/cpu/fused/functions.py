@@ -165,12 +165,21 @@ def _unless_huge(name: str, x: Vector, result: Vector) -> Vector:
     return function.merge((result, usual), (mended, rare))
 
 
+def sin_of_small(x: Vector) -> Vector:
+    """For angles of up to `LARGEST_ANGLE`."""
+    return _sine(x, 0).where(x.equals(0), x)
+
+
+def cos_of_small(x: Vector) -> Vector:
+    return _sine(x, 1)
+
+
 def sin(x: Vector) -> Vector:
-    return _unless_huge("sin", x, _sine(x, 0).where(x.equals(0), x))
+    return _unless_huge("sin", x, sin_of_small(x))
 
 
 def cos(x: Vector) -> Vector:
-    return _unless_huge("cos", x, _sine(x, 1))
+    return _unless_huge("cos", x, cos_of_small(x))
 
 
 def erf(x: Vector) -> Vector:
@@ -198,6 +207,8 @@ def _extreme(comparison: str) -> Callable[[Vector, Vector], Vector]:
 
 _FUNCTIONS: dict[str, Callable[..., Vector]] = {
     **{function.__name__: function for function in (exp, expm1, log, log1p, sin, cos, tanh, erf)},
+    "sin_of_small": sin_of_small,
+    "cos_of_small": cos_of_small,
     "maximum": _extreme("greater"),
     "minimum": _extreme("less"),
     "negative": Vector.__neg__,

@@ -42,7 +42,16 @@ def _parsed(source: str, context: Any) -> Any:
     return module
 
 
-def load(source: str) -> Code:
+def _optimize(module: Any, machine: Any) -> None:
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.slp_vectorization = True
+    module.data_layout = str(machine.target_data)
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+
+
+def load(source: str, optimizes: bool = False) -> Code:
+    """The function called "kernel". A fused kernel is written as it should run; a loop is not."""
     with _lock:
         key = "\n".join([llvmlite.__version__, str(llvm.llvm_version_info), *_processor(), source])
         # A context of its own, since the shared one keeps every type and constant for good.
@@ -50,6 +59,8 @@ def load(source: str) -> Code:
         if (image := disk.read("kernels", key)) is None:
             with _parsed(source, context) as module:
                 module.verify()
+                if optimizes:
+                    _optimize(module, machine)
                 image = machine.emit_object(module)
             disk.write("kernels", key, image)
         engine = llvm.create_mcjit_compiler(_parsed("", None), machine)

@@ -34,13 +34,15 @@ _INSTRUCTIONS = {
 
 
 def element_type(dtype: DType) -> str:
+    if dtype.kind == "O":
+        return "ptr"
     if dtype.kind == "f":
         return "float" if dtype.itemsize == 4 else "double"
     return "i1" if dtype.kind == "b" else f"i{8 * dtype.itemsize}"
 
 
 class Function:
-    """The body of one function, written block by block."""
+    """The body of one function, written block by block. With one lane, its vectors are scalars."""
 
     def __init__(self, lanes: int) -> None:
         self.lanes, self.block = lanes, "entry"
@@ -52,8 +54,10 @@ class Function:
         self._numbers = itertools.count()
 
     def text(self, signature: str) -> str:
-        body = [f"define {signature} nounwind {{", "entry:", *self.stack, *self.lines, "}"]
-        return "\n".join([*sorted(self.declarations), *body])
+        return "\n".join([*sorted(self.declarations), self.definition(signature)])
+
+    def definition(self, signature: str) -> str:
+        return "\n".join([f"define {signature} nounwind {{", "entry:", *self.stack, *self.lines, "}"])
 
     def name(self, prefix: str = "%v") -> str:
         return f"{prefix}{next(self._numbers)}"
@@ -74,7 +78,7 @@ class Function:
         return name
 
     def vector_type(self, dtype: DType) -> str:
-        return f"<{self.lanes} x {element_type(dtype)}>"
+        return f"<{self.lanes} x {element_type(dtype)}>" if self.lanes > 1 else element_type(dtype)
 
     def vector(self, dtype: DType, instruction: str) -> Vector:
         """The result of an instruction that has no effect."""
@@ -87,7 +91,8 @@ class Function:
             literal = "0x" + struct.pack(">d", dtype.type(number)).hex()
         else:
             literal = str(int(number))
-        return Vector(self, f"splat ({element_type(dtype)} {literal})", dtype)
+        spread = f"splat ({element_type(dtype)} {literal})" if self.lanes > 1 else literal
+        return Vector(self, spread, dtype)
 
     def spread(self, element: str, dtype: DType) -> Vector:
         kind = self.vector_type(dtype)
@@ -118,7 +123,8 @@ class Vector:
 
     def intrinsic(self, name: str, *others: Vector | float) -> Vector:
         operands = [self, *map(self.like, others)]
-        symbol = f"{self.type} @llvm.{name}.v{self.function.lanes}f{8 * self.dtype.itemsize}"
+        lanes = f"v{self.function.lanes}" if self.function.lanes > 1 else ""
+        symbol = f"{self.type} @llvm.{name}.{lanes}f{8 * self.dtype.itemsize}"
         self.function.declarations.add(f"declare {symbol}({', '.join(x.type for x in operands)})")
         return self.function.vector(self.dtype, f"call {symbol}({', '.join(map(str, operands))})")
 

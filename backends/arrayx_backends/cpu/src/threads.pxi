@@ -105,3 +105,8 @@ def run_machine_code(size_t address, bytes arguments not None, Py_ssize_t tasks,
     run_tasks(call_machine_code, &job, tasks)
     if job.lacks_memory:
         raise MemoryError("jit could not allocate a kernel's scratch")
+
+
+def address_of_pool():
+    """That of a C function `(task, context, count)`, for machine code that holds the GIL."""
+    return <size_t>&run_tasks

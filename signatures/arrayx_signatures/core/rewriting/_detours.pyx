@@ -11,7 +11,7 @@ from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
 from cpython.type cimport PyType_Check
 from libc.string cimport memset
 
-from arrayx_signatures.core._native cimport Level, any_level_runs, is_array, level_of, ndarray
+from arrayx_signatures.core._native cimport Level, any_level_runs, is_array, is_recording, level_of, ndarray
 
 import functools
 import operator

@@ -48,15 +48,17 @@ def is_followed(function: Any) -> bool:
     return not is_opaque and routes.entry_for(_name_of_code(function)) is None
 
 
-def twin_code(function: types.FunctionType, helpers: Callable[[bool], Mapping[str, Any]]) -> Any:
-    """The code for a function's twin, which may be its own; None if it is a library's."""
+def twin_code(
+    function: types.FunctionType, by: str, helpers: Callable[[bool], Mapping[str, Any]]
+) -> Any:
+    """The code that a pass gives a function's twin, which may be its own; None for a library's."""
     code, namespace = function.__code__, function.__globals__
     if not is_followed(function):
         return None
-    if (origin := _source.origin_of(code)) and origin.rewritten_by == "Routing":
+    if (origin := _source.origin_of(code)) and origin.rewritten_by == by:
         return code
     return _source.rewritten(
-        code, namespace, "Routing", helpers(scope.redirected.covers(namespace))
+        code, namespace, by, helpers(scope.redirected.covers(namespace))
     )
 
 

@@ -28,8 +28,13 @@ from ..scope import Namespace
 
 PLACEHOLDER = "\0arrayx "
 
-_syntax = lazy.Module(f"{__package__}.syntax")
+ADDED = "<added>"
+"""The parameter by which a function that a pass has added is known."""
+
+_PASSES = {"Routing": "syntax", "Converting": "syntax", "Following": "hooks", "Compiling": "hooks"}
+_trees = lazy.Module(f"{__package__}.trees")
 _NO_FILE = "<arrayx rewriting>"
+# Python gave these warnings when it compiled the text.
 _QUIET = ("ignore", None, Warning, re.compile(_NO_FILE), 0)
 
 Template = tuple[CodeType, list[tuple[int, str]], list[tuple[int, int, Any]]] | None
@@ -75,14 +80,81 @@ def rewritten(
     if os.environ.get("ARRAYX_REWRITE") == "0":
         return code
     source = original(code)
-    flags = source.co_flags & __future__.annotations.compiler_flag
-    forms = ("pytest",) if "@pytest_ar" in namespace else ("module", "statements")
-    for text in _texts(source.co_filename, namespace):
-        for form in forms:
-            for plain, template in _candidates(_compiled(text, form, flags, by), source):
-                if plain == source:
-                    return _planted(template, source, by, helpers)
+    for reading in _readings(source, namespace):
+        for plain, template in _candidates(_compiled(*reading, by), source):
+            if plain == source:
+                return _planted(template, source, by, helpers)
     return code
+
+
+def tree_of(code: CodeType, namespace: Namespace) -> Any:
+    """The definition, lambda or module that compiles to `code`; or None. It must not be changed."""
+    for reading in _readings(code, namespace):
+        for unit, plain in _parsed(*reading):
+            if plain == code:
+                return unit
+            if code in codes_in(plain):
+                found = [
+                    node
+                    for node in ast.walk(unit)
+                    if isinstance(node, ast.FunctionDef | ast.Lambda)
+                    and getattr(node, "name", "<lambda>") == code.co_name
+                    and _trees.first_line(node) == code.co_firstlineno
+                    and _has_code(node, code)
+                ]
+                return found[0] if len(found) == 1 else None
+    return None
+
+
+def _has_code(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
+    """Tells apart the lambdas on one line."""
+    if isinstance(node, ast.FunctionDef):
+        return True
+    body = node.body
+    return (body.lineno, body.end_lineno, body.col_offset, body.end_col_offset) in code.co_positions()
+
+
+@functools.lru_cache(maxsize=32)
+def _parsed(text: str, form: str, flags: int) -> list[tuple[Any, CodeType]]:
+    try:
+        with ignoring_warnings(_QUIET):
+            pairs = [(unit, _compile(unit, flags)) for unit in _units(text, form)]
+        for unit, _ in pairs if ".__" in text else ():
+            _trees.with_full_names(unit)
+    except (SyntaxError, ValueError, RecursionError):
+        return []
+    return pairs
+
+
+def codes_in(code: CodeType) -> list[CodeType]:
+    """It and those inside it, at any depth."""
+    inner = [each for each in code.co_consts if type(each) is CodeType]
+    return [code, *(found for each in inner for found in codes_in(each))]
+
+
+def compiled_with(tree: ast.Module, like: CodeType, helpers: Mapping[str, Any]) -> CodeType:
+    """The code of a tree that has placeholders, as if it came from the same file as `like`."""
+
+    def planted(value: Any) -> Any:
+        if type(value) is CodeType:
+            constants = tuple(map(planted, value.co_consts))
+            return value.replace(co_consts=constants, co_filename=like.co_filename)
+        is_placeholder = type(value) is str and value.startswith(PLACEHOLDER)
+        return helpers[value.removeprefix(PLACEHOLDER)] if is_placeholder else value
+
+    with ignoring_warnings(_QUIET):
+        return planted(_compile(tree, _flags_of(like)))  # type: ignore[no-any-return]
+
+
+def _flags_of(code: CodeType) -> int:
+    return code.co_flags & __future__.annotations.compiler_flag
+
+
+def _readings(code: CodeType, namespace: Namespace) -> Iterator[tuple[str, str, int]]:
+    """Each text, form and set of flags that it may have been compiled from."""
+    forms = ("pytest",) if "@pytest_ar" in namespace else ("module", "statements")
+    for text in _texts(code.co_filename, namespace):
+        yield from ((text, form, _flags_of(code)) for form in forms)
 
 
 def _candidates(pairs: list[Pair], source: CodeType) -> Iterator[Pair]:
@@ -112,8 +184,8 @@ def _compiled(text: str, form: str, flags: int, by: str) -> list[Pair]:
     if (stored := disk.read("rewritten", key)) is not None:
         return marshal.loads(stored)  # type: ignore[no-any-return]
     try:
-        with _without_warnings():
-            pairs = _compile_twice(text, form, flags, getattr(_syntax, by))
+        with ignoring_warnings(_QUIET):
+            pairs = _compile_twice(text, form, flags, lazy.load(f"{__package__}.{_PASSES[by]}:{by}"))
     except (SyntaxError, ValueError, RecursionError):
         return []
     disk.write("rewritten", key, marshal.dumps(pairs))
@@ -124,35 +196,36 @@ def _compiled(text: str, form: str, flags: int, by: str) -> list[Pair]:
 def _version(form: str) -> tuple[Any, ...]:
     """All that the result of compiling depends on, besides the text."""
     folder = os.path.dirname(__file__)
-    files = [os.stat(os.path.join(folder, f"{name}.py")) for name in ("names", "source", "syntax")]
+    names = "hooks", "names", "source", "syntax", "trees"
+    files = [os.stat(os.path.join(folder, f"{name}.py")) for name in names]
     ours = [(file.st_mtime, file.st_size) for file in files]
     pytest = sys.modules["pytest"].__version__ if form == "pytest" else None
     return sys.version, sys.flags.optimize, sys._xoptions, ours, pytest
 
 
 @contextlib.contextmanager
-def _without_warnings() -> Iterator[None]:
-    """Python gave them when it compiled the text. `catch_warnings` would affect all threads."""
+def ignoring_warnings(rule: tuple[Any, ...]) -> Iterator[None]:
+    """Apply one filter for a while. `catch_warnings` would undo what other threads do meanwhile."""
     filters: Any = warnings.filters
-    filters.insert(0, _QUIET)
+    filters.insert(0, rule)
     try:
         yield
     finally:
         with contextlib.suppress(ValueError):
-            filters.remove(_QUIET)
+            filters.remove(rule)
 
 
-def _compile_twice(
-    text: str, form: str, flags: int, make_pass: Callable[[ast.Module], ast.NodeTransformer]
-) -> list[Pair]:
-    def compiled(unit: Any) -> CodeType:
-        mode = "single" if isinstance(unit, ast.Interactive) else "exec"
-        return compile(unit, _NO_FILE, mode, flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)  # type: ignore[no-any-return]
+def _compile(unit: Any, flags: int) -> CodeType:
+    mode = "single" if isinstance(unit, ast.Interactive) else "exec"
+    return compile(unit, _NO_FILE, mode, flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)  # type: ignore[no-any-return]
 
+
+def _compile_twice(text: str, form: str, flags: int, make_pass: Callable[..., Any]) -> list[Pair]:
     pairs = []
     for unit in _units(text, form):
-        plain = compiled(unit)
-        pairs.append((plain, _template(plain, compiled(make_pass(unit).visit(unit)))))
+        plain = _compile(unit, flags)
+        changed = _compile(make_pass(unit).run(unit, plain), flags)
+        pairs.append((plain, _template(plain, changed)))
     return pairs
 
 
@@ -175,7 +248,7 @@ def _template(plain: CodeType, changed: CodeType) -> Template:
     places: defaultdict[tuple[str, int], tuple[list[int], ...]] = defaultdict(lambda: ([], []))
     for side, code in enumerate((changed, plain)):
         for place, inner in enumerate(code.co_consts):
-            if type(inner) is CodeType:
+            if _is_users_code(inner):
                 places[inner.co_name, inner.co_firstlineno][side].append(place)
     nested = [
         (new, old, _template(plain.co_consts[old], changed.co_consts[new]))
@@ -187,8 +260,12 @@ def _template(plain: CodeType, changed: CodeType) -> Template:
         for place, text in enumerate(changed.co_consts)
         if type(text) is str and text.startswith(PLACEHOLDER)
     ]
-    constants = [None if type(each) is CodeType else each for each in changed.co_consts]
+    constants = [None if _is_users_code(each) else each for each in changed.co_consts]
     return changed.replace(co_consts=tuple(constants)), placeholders, nested
+
+
+def _is_users_code(constant: Any) -> bool:
+    return type(constant) is CodeType and ADDED not in constant.co_varnames
 
 
 def _planted(template: Template, source: CodeType, by: str, helpers: Mapping[str, Any]) -> CodeType:

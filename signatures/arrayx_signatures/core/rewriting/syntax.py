@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import itertools
 import sys
+from types import CodeType
 from typing import Any
 
 from ..scope import package_of
@@ -32,6 +33,16 @@ class Pass(ast.NodeTransformer):
             if isinstance(node, ast.Import | ast.ImportFrom)
             for alias in node.names
         }
+
+    def run(self, tree: Any, plain: CodeType) -> Any:
+        """The changed tree. `plain` is what it compiles to now."""
+        return self.visit(tree)
+
+    def is_left_alone(self, function: ast.FunctionDef) -> bool:
+        return False
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        return node if self.is_left_alone(node) else self.generic_visit(node)
 
     def generic_visit(self, node: ast.AST) -> Any:
         kept = {name: vars(node).pop(name) for name in self._LEFT_ALONE if name in vars(node)}
@@ -72,8 +83,8 @@ class Routing(Pass):
         # A route of their own would slow every `min` and `max`.
         for keyword in node.keywords if name in ("min", "max", "sorted") else ():
             if keyword.arg == "key":
-                keyword.value = _applied(_placeholder("route", keyword.value), keyword.value)
-        return node if _is_super(node) else self.call_through(_placeholder("route", node), node)
+                keyword.value = _applied(placeholder("route", keyword.value), keyword.value)
+        return node if _is_super(node) else self.call_through(placeholder("route", node), node)
 
     def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
         self.generic_visit(node)
@@ -125,10 +136,9 @@ class Converting(Pass):
         self._site_numbers = itertools.count()
         self._site: str | None = None
 
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+    def is_left_alone(self, function: ast.FunctionDef) -> bool:
         # Some of Numba's decorators read the bytecode before its extensions have loaded.
-        is_numbas = any("numba" in self._names.sources(each) for each in node.decorator_list)
-        return node if is_numbas else self.generic_visit(node)
+        return any("numba" in self._names.sources(each) for each in function.decorator_list)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         if self._site:
@@ -139,7 +149,7 @@ class Converting(Pass):
         if any(isinstance(part, _SCOPES) for part in parts):
             return self._converted(node, site)  # a scope compiled twice would match no original
         self._site = site
-        converted = self._converted(_copied(node), site)
+        converted = self._converted(copied(node), site)
         self._site = None
         test = _attribute(site, "may_meet_arrays", node)
         return _at_start(ast.IfExp(test, converted, node), test)
@@ -187,7 +197,7 @@ def _is_super(node: ast.expr) -> bool:
 
 def _viewed(node: ast.expr) -> ast.expr:
     is_builtin = _is_constant(node) or isinstance(node, (ast.List, ast.Tuple, ast.Dict, *_SCOPES))
-    return node if is_builtin or _is_super(node) else _applied(_placeholder("view", node), node)
+    return node if is_builtin or _is_super(node) else _applied(placeholder("view", node), node)
 
 
 def _applied(helper: ast.expr, node: ast.expr) -> ast.Call:
@@ -199,26 +209,26 @@ def _applied(helper: ast.expr, node: ast.expr) -> ast.Call:
 
 
 def _operation(name: str, node: ast.expr | ast.stmt, left: ast.expr, right: ast.expr) -> ast.Call:
-    return ast.copy_location(ast.Call(_placeholder(name, left), [left, right], []), node)
+    return ast.copy_location(ast.Call(placeholder(name, left), [left, right], []), node)
 
 
-def _placeholder(name: str, node: ast.expr) -> ast.expr:
+def placeholder(name: str, node: ast.expr) -> ast.expr:
     """A constant that is loaded just before `node` starts."""
     while isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
         node = node.func if isinstance(node, ast.Call) else node.value
     return _at_start(ast.Constant(PLACEHOLDER + name), node)
 
 
-def _attribute(placeholder: str, name: str, node: ast.expr) -> ast.expr:
-    owner = _placeholder(placeholder, node)
+def _attribute(helper: str, name: str, node: ast.expr) -> ast.expr:
+    owner = placeholder(helper, node)
     return _at_start(ast.Attribute(owner, name, ast.Load()), owner)
 
 
-def _copied(node: Any) -> Any:
+def copied(node: Any) -> Any:
     """`copy.deepcopy`, which takes several times as long."""
     if not isinstance(node, ast.AST):
-        return list(map(_copied, node)) if type(node) is list else node
-    return type(node)(**{name: _copied(value) for name, value in vars(node).items()})
+        return list(map(copied, node)) if type(node) is list else node
+    return type(node)(**{name: copied(value) for name, value in vars(node).items()})
 
 
 def _at_start(new: ast.expr, node: ast.expr) -> ast.expr:

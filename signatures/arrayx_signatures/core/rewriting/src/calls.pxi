@@ -29,13 +29,15 @@ cdef extern from *:
 cdef enum:
     ROUTING = 1
     CONVERTING = 2
+    FOLLOWING = 4  # as `jit` does, to find the loops
 
 cdef object FUNCTION = FunctionType, METHOD = MethodType, BUILTIN = BuiltinFunctionType
 cdef object PARTIAL = functools.partial
 cdef tuple LASTING = (numpy.ufunc, type(numpy.sum), type(list.append))
 cdef dict OWN_ROUTES = routes.by_identity
 
-cdef Memo TWINS = Memo(lambda function: callees.twin_code(function, helpers))
+cdef Memo TWINS = Memo(lambda function: callees.twin_code(function, "Routing", helpers))
+cdef Memo HOOKED_TWINS = Memo(lambda function: callees.twin_code(function, "Following", helpers))
 cdef Memo CONVERSIONS = Memo(callees.conversion_for)
 cdef Memo ROUTES = Memo(callees.route_for)
 
@@ -47,6 +49,24 @@ def routed(callee, /):
 
 def routed_and_converted(callee, /):
     return resolve(callee, ROUTING | CONVERTING if any_level_runs() else CONVERTING)
+
+
+def followed(callee, /):
+    """What `jit` calls for `callee`, so that its loops may be compiled."""
+    return resolve(callee, ROUTING if any_level_runs() else FOLLOWING)
+
+
+def followed_under_jit(callee, /):
+    return resolve(callee, FOLLOWING) if is_following() else callee
+
+
+def followed_and_converted(callee, /):
+    return resolve(callee, FOLLOWING | CONVERTING if is_following() else CONVERTING)
+
+
+cdef inline bint is_following() noexcept:
+    """A closure that was made under `jit` has a twin's code, and may be called anywhere."""
+    return is_recording() and not any_level_runs()
 
 
 cdef object resolve(callee, int how):
@@ -67,7 +87,7 @@ cdef object resolve(callee, int how):
     if is_python_class(callee) and type(method := special_method(kind, "__call__")) is FUNCTION:
         function = resolve_function(method, how)
         return callee if function is method else new_method(function, callee)
-    if how & ROUTING and PyType_Check(callee) and has_followed_constructor(callee):
+    if how != CONVERTING and PyType_Check(callee) and has_followed_constructor(callee, how):
         return PARTIAL(construct, callee, how)
     return by_detour(callee, how)
 
@@ -78,9 +98,9 @@ cdef inline bint is_container_method(method) noexcept:
 
 
 cdef object resolve_function(function, int how):
-    if not how & ROUTING:
+    if how == CONVERTING:
         return by_detour(function, how)
-    code = twin_code(function)
+    code = twin_code(function, how)
     if code is None or (OWN_ROUTES and <size_t><void*>function in OWN_ROUTES):
         return by_detour(function, how)
     twin = function if <PyObject*>code == code_of(function) else with_code(function, code)
@@ -89,13 +109,13 @@ cdef object resolve_function(function, int how):
     return twin
 
 
-cdef inline object twin_code(function):
+cdef inline object twin_code(function, int how=ROUTING):
     """None for a library's function."""
-    return TWINS.about(function, code_of(function), <object>code_of(function))
+    return (TWINS if how & ROUTING else HOOKED_TWINS).about(function, code_of(function), <object>code_of(function))
 
 
 cdef object by_detour(callee, int how):
-    if Py_TYPE(callee).tp_call == NULL:
+    if how == FOLLOWING or Py_TYPE(callee).tp_call == NULL:
         return callee
     cdef int conversion = conversion_for(callee)
     route = remembered(ROUTES, callee) if how & ROUTING else None
@@ -130,14 +150,14 @@ cdef inline object key_of(callee):
     return callee if hasattr(callee, "__name__") else special_method(type(callee), "__call__")
 
 
-cdef bint has_followed_constructor(kind) except -1:
+cdef bint has_followed_constructor(kind, int how) except -1:
     if Py_TYPE(kind).tp_call != (<PyTypeObject*>type).tp_call:
         return False
     initializer = special_method(kind, "__init__")
-    if type(initializer) is FUNCTION and twin_code(initializer) is not None:
+    if type(initializer) is FUNCTION and twin_code(initializer, how) is not None:
         return True
     maker = kind.__new__
-    return type(maker) is FUNCTION and twin_code(maker) is not None
+    return type(maker) is FUNCTION and twin_code(maker, how) is not None
 
 
 def construct(kind, int how, /, *args, **kwargs):

@@ -49,11 +49,26 @@ class Site(Watcher):
 
 
 class Helpers(dict):
-    """What the placeholders of `syntax` stand for, in one piece of code."""
+    """What the placeholders of the passes stand for, in one piece of code."""
 
     def __missing__(self, name):
-        return self.setdefault(name, Site())
+        is_hook = name.startswith("hook")
+        return self.setdefault(name, loops.Hook(name, self.compiles_anywhere) if is_hook else Site())
 
 
-def helpers(bint is_redirected):
-    return Helpers(OPERATORS, route=routed_and_converted if is_redirected else routed, view=viewed)
+def helpers(bint is_redirected, bint compiles_anywhere=False):
+    """`compiles_anywhere` is for loops that are to be compiled outside `jit` too."""
+    found = Helpers(OPERATORS, view=viewed)
+    found["route"] = routed_and_converted if is_redirected else routed
+    found["follow"] = followed_and_converted if is_redirected else followed_under_jit
+    found.compiles_anywhere = compiles_anywhere
+    return found
+
+
+cdef object loops = None
+
+
+def use_loop_compiler(module):
+    """Name the module that has `Hook`, which lies in a layer above."""
+    global loops
+    loops = module

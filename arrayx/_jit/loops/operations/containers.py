@@ -1,0 +1,157 @@
+"""Tuples, lists and dictionaries.
+
+A list of numbers is read and written where it is. The items of any other are read at entry, and
+compiled code then may not change it.
+"""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from .. import _runtime as runtime
+from ..context import joins, names
+from ..context.state import State
+from ..context.storage import storage_of_kinds
+from ..exits import Handover
+from ..ir import INT, Value
+from ..values import (
+    ABSENT,
+    ARRAYS,
+    NONE,
+    TAGS,
+    Abstract,
+    Call,
+    Constant,
+    Number,
+    Object,
+    Sequence,
+    Unsupported,
+    describe,
+)
+from . import arrays, indexing, requests
+from .registry import fixed, integer
+
+_MOST_ITEMS = 16
+_ITEMS_TO_TRY = 4096
+
+
+def is_a(value: Abstract, kind: type) -> bool:
+    return isinstance(value, Object) and type(value.sample) is kind
+
+
+def number_kinds(items: Object) -> set[type] | None:
+    """Those of a list's items, if they are all numbers."""
+    sample = items.sample
+    kinds = {*map(type, sample[:_ITEMS_TO_TRY]), *map(type, sample[-_ITEMS_TO_TRY:])} or {float}
+    return kinds if kinds <= TAGS.keys() else None
+
+
+def taken_apart(c: State, items: Object) -> Sequence:
+    if len(items.sample) > _MOST_ITEMS or items.holder in c.written:
+        raise Unsupported("a list of what are not numbers is long, or changes")
+    c.taken_apart.add(items.holder)
+    return Sequence(c.inputs.items(items.holder))
+
+
+def length_of(c: State, value: Abstract) -> Value:
+    if isinstance(value, Sequence):
+        return c.constant(len(value.items))
+    if is_a(value, list):
+        return requests.number_from(c, int, Constant(len), [value], {}).element.at_least(0)  # type: ignore[union-attr]
+    if isinstance(value, ARRAYS) and (shape := arrays.settle(c, value).shape):
+        return shape[0]  # type: ignore[no-any-return]
+    raise Unsupported(f"it takes the length of {describe(value)}")
+
+
+def list_item(c: State, items: Object, index: Value, exit: Any = None) -> Number:
+    kinds = number_kinds(items) or set()
+    form, read = c.inputs.number_form(kinds, storage_of_kinds(kinds))
+    c.requests.append(runtime.Request(Handover([]).built, None, (), 0, form, False))
+    status = c.emit("list_item", c.constant(items.holder), index, dtype=INT, detail=len(c.requests) - 1)
+    c.guard(~status.equals(int(runtime.FAILED)), None, exit)
+    c.guard(status.equals(int(runtime.ACCEPTED)), (c.lesson("new types"), frozenset(kinds)), exit)
+    return read()
+
+
+def unpacked(c: State, value: Abstract, count: int | None = None) -> list[Abstract]:
+    if is_a(value, list) and number_kinds(value) is None:
+        value = taken_apart(c, value)
+    if isinstance(value, Sequence):
+        if count not in (None, len(value.items)):
+            raise Unsupported("the numbers of names and of values differ")
+        return list(value.items)
+    length = length_of(c, value)
+    if (count := length.known if count is None else count) is None or count > 4 * _MOST_ITEMS:
+        raise Unsupported("it unpacks a sequence that is long, or varies in length")
+    c.guard(length.equals(count))
+    get = get_item if isinstance(value, Object) else indexing.get_item
+    return [get(c, value, Number.of(c.constant(k), int)) for k in range(count)]
+
+
+def get_item(c: State, owner: Abstract, key: Abstract) -> Abstract:
+    if is_a(owner, dict):
+        if (value := names.read(c, names.item_of(owner, key))) is ABSENT:
+            raise Unsupported("the dictionary has no such key yet")
+        return value
+    if is_a(owner, list) and not isinstance(key, Call):
+        if number_kinds(owner) is not None:
+            return list_item(c, owner, integer(c, key))
+        owner = taken_apart(c, owner)
+    if not isinstance(owner, Sequence):
+        raise Unsupported(f"it takes an item of {describe(owner)}")
+    if isinstance(key, Call) and key.function is slice:
+        part = slice(*map(fixed, key.items))
+        if part.step == 0 or not all(type(x) in (int, type(None)) for x in map(fixed, key.items)):
+            raise Unsupported("the slice is not valid")
+        return Sequence(owner.items[part], list if owner.kind is list else tuple)
+    position = indexing.position_in(c, integer(c, key), c.constant(len(owner.items)))
+    if position.known is not None and 0 <= position.known < len(owner.items):
+        return owner.items[position.known]
+    if not owner.items:
+        raise Unsupported("the sequence is empty")
+    return _picked(c, list(owner.items), position)
+
+
+def _picked(c: State, items: list[Abstract], position: Value) -> Abstract:
+    arrays.settle_pending(c)
+    last = len(items) - 1
+    if not last:
+        return items[0]
+    return joins.branch(c, position.equals(last), lambda: items[last], lambda: _picked(c, items[:last], position))
+
+
+def _lists_in(value: Abstract) -> list[Sequence]:
+    if not isinstance(value, Sequence):
+        return []
+    return [value] * (value.kind is list) + [x for item in value.items for x in _lists_in(item)]
+
+
+def _change(c: State, items: Object, function: Any, *args: Abstract) -> None:
+    if items.holder in c.taken_apart or (function is list.append and items.holder in c.frozen):
+        raise Unsupported("it changes a list that it is stepping through")
+    # Each handover makes a list anew, so one that a variable has would become two.
+    if {*_lists_in(args[-1])} & {x for value in c.variables.values() for x in _lists_in(value)}:
+        raise Unsupported("it keeps a new list that also has a name")
+    requests.run(c, Constant(function), [items, *args], keeps=True)
+    c.note_store([items.holder])
+
+
+def set_item(c: State, owner: Object, key: Abstract, value: Abstract) -> None:
+    if is_a(owner, dict):
+        place = names.item_of(owner, key)
+        if place not in c.variables and c.inputs.require(owner.holder, operator.contains, place.key) is False:
+            raise Unsupported("it adds a key to a dictionary")  # whose order would then be lost
+        c.write(place, value)
+    elif is_a(owner, list):
+        _change(c, owner, operator.setitem, Number.of(integer(c, key), int), value)
+    else:
+        raise Unsupported(f"it sets an item of {describe(owner)}")
+
+
+def append(c: State, items: Object, item: Abstract) -> Abstract:
+    item = arrays.settle(c, item)
+    arrays.settle_pending(c)
+    _change(c, items, list.append, item)
+    c.pin(NONE)
+    return NONE

@@ -1,0 +1,172 @@
+"""Calling Python from compiled code, which then goes on.
+
+The type of a result is found beforehand, by making the call on made-up arguments of the same
+types. The real result is checked against that.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+
+from arrayx_signatures.core.rewriting.source import ignoring_warnings
+
+from .. import _runtime as runtime
+from ..context.state import State
+from ..context.storage import storage_of_kinds
+from ..continuations import caller_at
+from ..exits import Handover
+from ..ir import INT, Value
+from ..values import (
+    TAGS,
+    Abstract,
+    Array,
+    Call,
+    Constant,
+    Number,
+    Object,
+    Sequence,
+    Unsupported,
+    arrays_in,
+    describe,
+)
+from . import arrays
+
+Keywords = dict[str, Abstract]
+_MADE_UP_LENGTH = 4
+_LONGEST_TUPLE = 8
+_QUIET = ("ignore", None, Warning, re.compile("arrayx|numpy|scipy"), 0)
+
+
+def _send(c: State, handover: Handover, caller: Any, names: Any, holder: int, form: Any, is_new: bool) -> Value:
+    c.requests.append(runtime.Request(handover.built, caller, tuple(names), holder, form, is_new))
+    c.most_constants = max(c.most_constants, len(handover.constants))
+    status = c.emit("call", *handover.values, dtype=INT, detail=len(c.requests) - 1)
+    c.guard(~status.equals(int(runtime.FAILED)), None, c.exit_with_error())
+    return status
+
+
+def _caller(c: State) -> Any:
+    frame = next(frame for frame in reversed(c.frames) if frame.is_users)
+    return caller_at(c.line, frame.function.sample.__globals__)
+
+
+def run(c: State, function: Abstract, args: list[Abstract], keeps: bool = False) -> None:
+    """Call a C function for its effect. It `keeps` its arguments, or only borrows them."""
+    handover = Handover([function, *args], borrows=not keeps)
+    _send(c, handover, None if keeps else _caller(c), (), c.inputs.new_holder(), runtime.Form(), False)
+
+
+def number_from(c: State, kind: type, function: Abstract, args: list[Abstract], kwargs: Keywords) -> Number:
+    """Call a function that is known to give this type."""
+    form, read = c.inputs.number_form({kind}, storage_of_kinds([kind]))
+    handover = Handover([function, *args, *kwargs.values()], borrows=True)
+    status = _send(c, handover, _caller(c) if kwargs else None, kwargs, c.inputs.new_holder(), form, False)
+    c.guard(status.equals(int(runtime.ACCEPTED)))
+    return read()
+
+
+def call(
+    c: State, function: Abstract, args: list[Abstract], kwargs: Keywords, is_ours: Value, twin: Any = None
+) -> Abstract:
+    """Call a function that changes nothing; or if it does, one that has a harmless `twin`."""
+    args, kwargs = [arrays.settle(c, x) for x in args], {k: arrays.settle(c, x) for k, x in kwargs.items()}
+    given = Sequence((*args, *kwargs.values()))
+    is_fixed = _has_fixed_shapes(given) and not c.has_learnt("shapes vary")
+    sample = _sample(c, twin or function.value, args, kwargs)
+    holder = c.inputs.new_holder()
+    form, read = _expected(c, sample, holder, is_fixed, is_ours)
+    if twin is not None:
+        arrays.settle_pending(c)
+    handover = Handover([function, *given.items], borrows=True)
+    is_direct = twin is not None and not kwargs and type(sample) in TAGS
+    status = _send(c, handover, None if is_direct else _caller(c), kwargs, holder, form, not is_direct)
+    if twin is not None:
+        c.note_store([])
+        c.pin(Object(holder, None))
+    c.guard(status.equals(int(runtime.ACCEPTED)), c.lesson("shapes vary"))
+    result = read()
+    if twin is not None:
+        c.pin(result)
+    return result
+
+
+def _has_fixed_shapes(value: Abstract) -> bool:
+    match value:
+        case Array():
+            return all(length.known is not None for length in value.shape)
+        case Number():
+            return value.known is not None or value.has_only("fc")
+        case Sequence(items) | Call(_, items):
+            return all(map(_has_fixed_shapes, items))
+    return not isinstance(value, Object)
+
+
+def _made_up(value: Abstract, position: int, lengths: dict[Value, int]) -> Any:
+    match value:
+        case Number(element, kinds):
+            if value.known is not None:
+                return value.known
+            return kinds[-1](position + 1 if element.dtype.kind in "iu" else (position + 1) / 8)
+        case Array(dtype):
+            shape = [n.known if n.known is not None else lengths[n] for n in value.shape]
+            if dtype.kind in "iub":
+                return numpy.full(shape, dtype.kind == "b", dtype)
+            if len(shape) > 1 and shape[-1] == shape[-2]:  # which any factorisation takes
+                return numpy.broadcast_to(numpy.eye(shape[-1], dtype=dtype), shape).copy()
+            return numpy.linspace(0.1, 0.9, numpy.prod(shape, dtype=int), dtype=dtype).reshape(shape)
+        case Sequence(items, kind):
+            made = [_made_up(item, position, lengths) for item in items]
+            return made if kind is list else tuple(made)
+        case Call(function, items):
+            return function(*[_made_up(item, k, lengths) for k, item in enumerate(items)])
+        case Constant(constant) if not callable(constant) or isinstance(constant, type):
+            return constant
+        case Object(_, list() as items) if all(type(item) in TAGS for item in items):
+            return list(items) or [0.5]
+    raise Unsupported(f"an argument is {describe(value)}")
+
+
+def _sample(c: State, function: Callable[..., Any], args: list[Abstract], kwargs: Keywords) -> Any:
+    axes = [n for array in arrays_in(Sequence((*args, *kwargs.values()))) for n in array.shape]
+    # A length that varies most likely matches one that does not.
+    for length in dict.fromkeys([_MADE_UP_LENGTH, *[n.known for n in axes if n.known]]):
+        lengths = dict.fromkeys(axes, length)
+        made = [_made_up(x, k, lengths) for k, x in enumerate(args)]
+        named = {name: _made_up(x, len(args), lengths) for name, x in kwargs.items()}
+        key = c.frame.node, function, _signature([made, list(named.values())])
+        if key not in c.samples:
+            try:
+                with numpy.errstate(all="ignore"), ignoring_warnings(_QUIET):
+                    c.samples[key] = function(*made, **named)
+            except Exception as error:
+                c.samples[key] = error
+        if not isinstance(sample := c.samples[key], Exception):
+            return sample
+    raise Unsupported(f"the type of its result is not known: {sample}")
+
+
+def _signature(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(map(_signature, value))
+    return (value.dtype, value.shape) if isinstance(value, numpy.ndarray) else repr(value)
+
+
+def _expected(c: State, sample: Any, holder: int, is_fixed: bool, is_ours: Value) -> Any:
+    """The form of a result like this one, and what then reads it."""
+    if type(sample) in TAGS:
+        return c.inputs.number_form({type(sample)}, storage_of_kinds([type(sample)]))
+    if isinstance(sample, tuple) and len(sample) <= _LONGEST_TUPLE:
+        holders = [c.inputs.new_holder() for _ in sample]
+        pairs = [_expected(c, x, k, is_fixed, is_ours) for x, k in zip(sample, holders, strict=True)]
+        form = runtime.Instance(type(sample), tuple(zip(holders, [x[0] for x in pairs], strict=True)))
+        return form, lambda: Sequence(tuple(read() for _, read in pairs), type(sample))
+    if (layout := runtime.usable_layout(sample)) is None:
+        raise Unsupported(f"it gives {describe(Constant(sample))}")
+    shape = list(layout.shape) if is_fixed else [None] * layout.ndim
+    is_dense = layout.flags.c_contiguous and not c.has_learnt("shapes vary")
+    form, read = c.inputs.array_form(holder, None, layout, shape, None if is_dense else [None] * layout.ndim)
+    return form, lambda: arrays.adopted(c, read(is_ours))

@@ -1,0 +1,73 @@
+"""Which loops were compiled, and what kept the others in Python."""
+
+from __future__ import annotations
+
+import contextlib
+import linecache
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from arrayx_signatures import lazy
+
+from . import _runtime as runtime
+from ._runtime import counts as counts
+
+_regions = lazy.Module(f"{__package__}.regions")
+_MOST_REGIONS = 8
+_MOST_DEPARTURES = 2
+_WIDTH = 100
+
+
+@contextlib.contextmanager
+def watched() -> Iterator[dict[Any, None]]:
+    """The regions that run, or are refused, during a `with` block."""
+    regions: dict[Any, None] = {}
+    runtime.watchers.append(regions)
+    runtime.switch_all_on()
+    try:
+        yield regions
+    finally:
+        runtime.watchers[:] = [other for other in runtime.watchers if other is not regions]
+
+
+@contextlib.contextmanager
+def hurried() -> Iterator[None]:
+    """Have this thread compile each region when it first meets it."""
+    runtime.hurried.append(threading.get_ident())
+    try:
+        yield
+    finally:
+        runtime.hurried.remove(threading.get_ident())
+
+
+def _source(file: str, line: int) -> str:
+    return f"{os.path.basename(file)}:{line}  {linecache.getline(file, line).strip()}"
+
+
+def _at(line: Any) -> str:
+    return _source(line.scope.code.co_filename, line.number)
+
+
+def _account(region: Any) -> Iterator[str]:
+    yield f"{'in Python' if region.is_refused else 'compiled '}  {_source(*region.where)}"
+    if region.is_refused:
+        reason, line = region.refusal
+        yield f"    {reason}"
+        if line is not None and (line.scope.code.co_filename, line.number) != region.where:
+            yield f"      {_at(line)}"
+        return
+    for (lesson, line), count in region.departures.most_common(_MOST_DEPARTURES):
+        yield f"    left for Python {'once' if count == 1 else f'{count:,} times'}: {_regions.why(lesson)}"
+        yield f"      {_at(line)}"
+
+
+def describe(regions: Iterable[Any]) -> list[str]:
+    """At most a screenful."""
+    shown = [x for x in regions if x.kind != "tail" or not x.is_refused]
+    shown.sort(key=lambda region: (region.kind in ("call", "tail"), -region.seconds))
+    lines = [line for x in sorted(shown[:_MOST_REGIONS], key=lambda x: x.where) for line in _account(x)]
+    if rest := shown[_MOST_REGIONS:]:
+        lines.append(f"and {len(rest)} more, of which {sum(x.is_refused for x in rest)} in Python")
+    return [line if len(line) <= _WIDTH - 2 else f"{line[: _WIDTH - 5]}..." for line in lines]

@@ -1,0 +1,316 @@
+# What rewritten code calls at a loop or at the start of a function, and when that is compiled.
+#
+# Code is compiled once Python has spent about as long on it as compiling takes, or clearly will.
+# Of loops inside each other the outermost goes first, since that compiles them all.
+
+cdef double BUDGET = 0.03  # seconds
+cdef double FIRST_BUDGET = 0.08  # LLVM has yet to be loaded
+cdef double SAMPLE = 0.001  # a loop's pace is known after this long
+cdef double SHORTEST_CALL = 2e-6  # entering costs a good part of that
+
+cdef enum:
+    CALLS_TO_SAMPLE = 4
+    CALLS_BETWEEN_SAMPLES = 64
+
+cdef enum:
+    NEVER
+    WHEN_HOT
+    AT_ONCE
+
+cdef object regions = lazy.Module("arrayx._jit.loops.regions")
+cdef object switched_off = weakref.WeakSet()
+cdef Timer leader = None  # the loop that has had the most time, among those running in Python
+
+hurried = []
+"""The threads in which everything is compiled at once, as it is for `explain`."""
+
+
+def switch_all_on():
+    """So that refused regions are met again, and can be reported."""
+    for hook in list(switched_off):
+        hook.is_on = True
+
+
+cdef int present_policy() except -1:
+    cdef const char* setting = getenv("ARRAYX_JIT")
+    if hurried and threading.get_ident() in hurried:
+        return AT_ONCE
+    if setting == NULL:
+        return WHEN_HOT
+    return NEVER if strcmp(setting, "interpret") == 0 else AT_ONCE if strcmp(setting, "compile") == 0 else WHEN_HOT
+
+
+cdef class Timer:
+    cdef str name
+    cdef readonly bint compiles_anywhere
+    cdef public object scope  # found from the frame, unless it is given
+    cdef public Runner region
+    cdef public dict first_types
+    """Those of the variables before the first iteration, which often differ from later ones."""
+    # Of what Python has run since the last compilation: with compiled code inside it, and without.
+    cdef public double gross, spent
+    cdef public Py_ssize_t turns
+    cdef double last, last_machine, last_compile
+    cdef double shortest  # of the latest calls that were timed
+    cdef Py_ssize_t calls, samples
+    cdef int policy
+    cdef dict outcomes
+    cdef object __weakref__
+
+    def __init__(self, str name not None, bint compiles_anywhere):
+        self.name, self.compiles_anywhere, self.outcomes = name, compiles_anywhere, {}
+        self.is_on = True
+
+    cdef bint is_active(self) except -1:
+        if not (self.compiles_anywhere or is_recording()) or any_level_runs():
+            return False
+        self.policy = present_policy()
+        return self.policy != NEVER and chosen_default() is None
+
+    cdef void start_clock(self) noexcept:
+        self.last, self.last_machine, self.last_compile = now(), machine_time, compile_time
+
+    cdef double lap(self) noexcept:
+        """Count an iteration that Python has run, and return its own time."""
+        cdef double elapsed = now() - self.last
+        cdef double own = max(elapsed - (machine_time - self.last_machine), 0)
+        self.gross += elapsed - (compile_time - self.last_compile)
+        self.last, self.last_machine, self.last_compile = self.last + elapsed, machine_time, compile_time
+        self.spent, self.turns = self.spent + own, self.turns + 1
+        return own
+
+    cdef bint gives_way(self) noexcept:
+        """Whether a loop around this is about to be compiled."""
+        global leader
+        cdef double since = 0 if leader is None else self.last - leader.last
+        if leader is None or leader is self or since > BUDGET or leader.spent + since < self.spent:
+            leader = self
+        return leader is not self
+
+    cdef void step_down(self) noexcept:
+        global leader
+        if leader is self:
+            leader = None
+
+    cdef bint is_due(self, double ahead) except -1:
+        """`ahead` is the time that Python is expected to need for the rest."""
+        if self.policy == AT_ONCE or (self.region is not None and self.region.is_outdated):
+            return True
+        cdef double budget = BUDGET if compile_time else FIRST_BUDGET
+        if self.region is not None and len(self.region.variants) == 1:
+            budget /= 4  # the first variant is narrow, and may never suit again
+        return not self.gives_way() and (self.spent >= budget or ahead >= 2 * budget)
+
+    cdef int attempt(self, variables, items, Py_ssize_t* position, double ahead) except -1:
+        """Run compiled code, if there is any or it is time to make some. Returns the outcome."""
+        global compile_time, machine_time
+        cdef int outcome = MISSED
+        cdef double start
+        cdef list result
+        if self.region is None and not self.is_due(ahead):
+            return MISSED
+        modes, result = error_modes(), []
+        if modes is None:
+            return MISSED
+        roots = variables, items, position[0], modes
+        if self.region is not None and not self.region.is_refused:
+            outcome = self.region.run(roots, position, result)
+        if outcome == MISSED and (self.is_due(ahead) or self.region is not None and self.region.is_refused):
+            start = now()
+            if self.region is None:
+                self.region = regions.region_for(self.name, self.scope or sys._getframe(), position[0] < 0)
+            if not self.region.is_refused and (outcome := self.region.run(roots, position, result)) == MISSED:
+                eagerly(self.region.compile, roots, self, self.policy == AT_ONCE)
+                start = now() - start
+                compile_time, machine_time = compile_time + start, machine_time + start
+                outcome = self.region.run(roots, position, result)
+            self.gross = self.spent = self.turns = self.calls = self.samples = 0
+            self.step_down()
+            self.start_clock()
+        if outcome == MISSED:
+            if self.region is not None and self.region.is_refused:
+                self.switch_off()
+            return MISSED
+        if outcome > DONE:
+            self.outcomes[PyThread_get_thread_ident()] = outcome, result[0]
+        self.start_clock()
+        return outcome
+
+    cdef switch_off(self):
+        self.is_on = False
+        switched_off.add(self)
+        self.step_down()
+        for watcher in watchers if self.region is not None else ():
+            watcher[self.region] = None
+
+    # For loops
+
+    cpdef bint begin(self, variables) except -1:
+        if not self.is_active():
+            return False
+        if self.first_types is None:
+            cells = zip(variables.__code__.co_freevars, variables.__closure__ or ())
+            self.first_types = {name: type(read_cell(cell, None)) for name, cell in cells}
+            if sys._getframe().f_code.co_name == "<module>":
+                self.first_types.update({name: type(x) for name, x in list(variables.__globals__.items())})
+        self.start_clock()
+        self.calls = 0
+        return True
+
+    def over(self, variables, items, /):
+        if variables is False or not self.begin(variables):
+            return items
+        cdef Turns turns = Turns.__new__(Turns)
+        turns.hook, turns.variables, turns.items, turns.iterator = self, variables, items, iter(items)
+        turns.is_indexed, turns.length = is_indexable(items), length_of(items)
+        turns.position = (<Steps>items).position if type(items) is Steps else 0
+        if type(items) is Steps and (<Steps>items).function is None:
+            turns.items = (<Steps>items).items[0]
+        return turns
+
+    def turn(self, variables, /):
+        """Whether Python is to test the condition of a `while`."""
+        cdef Py_ssize_t position = 0
+        cdef int outcome
+        if not self.is_active():
+            return True
+        if self.calls:
+            self.lap()
+        while (outcome := self.attempt(variables, None, &position, 0)) == NEXT:
+            position = 0
+        self.calls = 1
+        return outcome < NEXT
+
+    # For calls, and for the statements that follow one that Python ran
+
+    def enter(self, variables, /, *arguments):
+        """Whether compiled code has run them."""
+        cdef Py_ssize_t position = 0
+        cdef Sample sample
+        if not self.is_active():
+            return False
+        self.calls += 1
+        if self.scope is None and self.policy == AT_ONCE and self.region is None and self.calls < 3 and not hurried:
+            return False  # so that the loops inside are compiled on their own too
+        if self.region is not None or self.policy == AT_ONCE or self.samples >= CALLS_TO_SAMPLE:
+            if self.region is not None or self.calls % 8 == 0 or self.policy == AT_ONCE:
+                self.last = now()
+                if self.attempt(variables, arguments, &position, 0) != MISSED:
+                    return True
+        if self.samples >= CALLS_TO_SAMPLE:
+            self.spent = self.calls * self.shortest
+            if self.shortest < SHORTEST_CALL:
+                self.switch_off()
+        if self.calls > 1 and (self.samples < CALLS_TO_SAMPLE or self.calls % CALLS_BETWEEN_SAMPLES == 0):
+            frame = sys._getframe()
+            if frame.f_trace is None and sys.gettrace() is None:
+                sample = frame.f_trace = Sample.__new__(Sample)
+                sample.hook, sample.start, sample.machine, sample.compiling = self, now(), machine_time, compile_time
+        return False
+
+    # After any of them
+
+    @property
+    def has_outcome(self):
+        return bool(self.outcomes) and PyThread_get_thread_ident() in self.outcomes
+
+    def returns(self):
+        """Whether compiled code met a `return`. If it met an exception, this raises that."""
+        thread = PyThread_get_thread_ident()
+        outcome, value = self.outcomes.get(thread, (DONE, None))
+        if outcome != RETURNED:
+            self.outcomes.pop(thread, None)
+        if outcome == RAISED:
+            raise_again(value)
+        return outcome == RETURNED
+
+    def result(self):
+        return self.outcomes.pop(PyThread_get_thread_ident())[1]
+
+    def mend(self):
+        """Drop this frame from the traceback, since the next stands for it and has the true line."""
+        error = sys.exception()
+        hide_own_frames(error)
+        if (entry := error.__traceback__) is not None and entry.tb_next is not None:
+            BaseException.__traceback__.__set__(error, entry.tb_next)
+
+
+class Hook(Timer):
+    __slots__ = ("is_on",)  # Python reads its own slots fastest
+    describe = staticmethod(describe)
+
+    def __reduce__(self):
+        inert = {"is_on": False, "has_outcome": False, "over": typing.cast, "describe": operator.call}
+        return types.SimpleNamespace, (), inert
+
+
+@cython.final
+cdef class Sample:
+    """Times one call. It hangs on the frame, and so is freed when the call ends."""
+
+    cdef Timer hook
+    cdef double start, machine, compiling
+
+    def __call__(self, frame, event, argument):
+        """A debugger that starts during the call takes this for its trace function."""
+
+    def __dealloc__(self):
+        cdef Timer hook = self.hook
+        cdef double elapsed = now() - self.start, own = elapsed - (machine_time - self.machine)
+        if hook is not None:
+            elapsed -= compile_time - self.compiling
+            hook.shortest = min(hook.shortest, own) if 0 < hook.samples < CALLS_TO_SAMPLE else (
+                min(2 * hook.shortest, own) if hook.samples else own
+            )
+            hook.gross, hook.turns, hook.samples = hook.gross + elapsed, hook.turns + 1, hook.samples + 1
+
+
+@cython.final
+cdef class Turns:
+    """The iterator of a `for`, which lets compiled code take any number of turns."""
+
+    cdef Timer hook
+    cdef object variables, items, iterator
+    cdef Py_ssize_t position, taken
+    cdef double length, spent
+    cdef bint is_indexed
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef Timer hook = self.hook
+        cdef Py_ssize_t position
+        cdef int outcome
+        if hook is None:
+            return next(self.iterator)
+        if self.taken:
+            self.spent += hook.lap()
+        cdef double ahead = 0
+        if self.spent > SAMPLE and (self.taken > 1 or self.spent > BUDGET):
+            ahead = min(self.spent, hook.spent) / self.taken * (self.length - self.position)
+        if self.is_indexed:
+            if self.position >= self.length and type(self.items) is range:
+                outcome = MISSED
+            else:
+                position = self.position
+                while (outcome := hook.attempt(self.variables, self.items, &self.position, ahead)) == NEXT:
+                    pass
+                if outcome < NEXT and position != self.position:
+                    self.iterator = resumed(self.items, self.position)
+            item = next(self.iterator, missing) if outcome < NEXT else missing
+        else:
+            while (item := next(self.iterator, missing)) is not missing:
+                position = -1
+                if (outcome := hook.attempt(self.variables, item, &position, ahead)) < NEXT:
+                    break
+                if outcome > DONE:
+                    item = missing
+                    break
+        if item is missing:
+            hook.step_down()
+            raise StopIteration
+        self.position, self.taken = self.position + 1, self.taken + 1
+        if hook.region is not None and hook.region.is_refused and not hook.is_on:
+            self.hook = None
+        return item

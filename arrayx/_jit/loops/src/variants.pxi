@@ -1,0 +1,158 @@
+# Entering the machine code that suits the present variables, and putting them back afterwards.
+
+cpdef enum:
+    # How a run of compiled code ends.
+    MISSED = 0    # it did nothing: no variant suits
+    STALLED = 1   # Python must run the next iteration
+    NEXT = 2      # an iteration is over, and compiled code may run the next
+    DONE = 3
+    BROKE = 4
+    RETURNED = 5
+    RAISED = 6
+
+ctypedef int64_t (*Kernel)(Word* words, Word* outputs, Buffer* buffers, PyObject* run) noexcept
+
+counts = collections.Counter(compilations=0, entries=0, exits=0)
+cdef object totals = counts
+cdef double machine_time = 0  # spent in machine code, and in compiling it
+cdef double compile_time = 0
+watchers = []
+"""Dictionaries, whose keys are to be the regions that run or are refused."""
+
+
+@cython.final
+cdef class Input:
+    """`read(objects[source], key)` goes to `holder`, and must have the form."""
+
+    cdef object read, key
+    cdef int source, holder
+    cdef Form form
+
+    def __init__(self, read, int source, key, int holder, Form form not None):
+        self.read, self.source, self.key, self.holder, self.form = read, source, key, holder, form
+
+
+@cython.final
+cdef class Exit:
+    """Its handover has the loop's position, a value, and then one for each of `writes`.
+
+    With `resume`, Python finishes the iteration. That is given the value, and the error if any.
+    """
+
+    cdef int outcome
+    cdef Handover handover
+    cdef tuple writes
+    cdef object resume
+    cdef readonly object check
+
+    def __init__(self, int outcome, Handover handover not None, tuple writes not None, resume, check):
+        self.outcome, self.handover, self.writes = outcome, handover, writes
+        self.resume, self.check = resume, check
+
+
+cdef class Variant:
+    """Machine code for some types and shapes.
+
+    `arrays` and `written` are holders. `apart` has the pairs that must not be the same object, or
+    for arrays share memory.
+    """
+
+    cdef public tuple sizes, inputs, requests, exits, arrays, written, apart
+    cdef public size_t address
+    cdef public dict presets
+    """Numbers for some of the words."""
+    cdef Run spare
+
+    cdef Run prepare(self, tuple roots):
+        """None if the code does not suit."""
+        cdef Run run = self.spare
+        self.spare = None
+        if run is None:
+            run = Run(*self.sizes, self.requests)
+            offer_services(run)
+        run.objects[0] = roots
+        if not self.accepts(run):
+            self.retire(run)
+            return None
+        for holder in self.arrays:
+            if type(array := run.objects[holder]) is ndarray:
+                materialize(<ndarray>array, holder in self.written, None)
+        for holder in self.written:
+            if type(array := run.objects[holder]) is ndarray:
+                announce_write(<ndarray>array)
+        for word, number in self.presets.items():
+            run.words[<int>word].integer = number
+        run.words[<int>SHOULD_YIELD].integer = False
+        return run
+
+    cdef bint accepts(self, Run run) except -1:
+        cdef Input each
+        cdef list objects = run.objects
+        for each in self.inputs:
+            objects[each.holder] = value = each.read(objects[each.source], each.key)
+            if not each.form.accepts(value, run):
+                return False
+        for holder in self.written:
+            if not may_be_written(layout_in(objects[holder])):
+                return False
+        for first, second in self.apart:
+            one, other = objects[first], objects[second]
+            if one is other or (first in self.arrays and spans_meet(layout_in(one), layout_in(other))):
+                return False
+        return True
+
+    cdef retire(self, Run run):
+        run.release()
+        self.spare = run
+
+
+cdef class Runner:
+    """The variants of a region, and how they have fared."""
+
+    cdef public list variants
+    cdef public bint is_refused, is_outdated
+    cdef public Py_ssize_t entries, exits, turns
+    cdef public double seconds, next_review
+
+    cdef int run(self, tuple roots, Py_ssize_t* position, list result) except -1:
+        """Returns the outcome, and appends to `result` what is returned or raised."""
+        global machine_time
+        cdef Variant variant
+        cdef Run run = None
+        cdef double start = now(), compiling = compile_time
+        for variant in self.variants:
+            if variant.presets:
+                variant.check_presets()
+            if (run := variant.prepare(roots)) is not None:
+                break
+        if run is None:
+            return MISSED
+        for watcher in watchers:
+            watcher[self] = None
+        run.started = start
+        cdef Exit exit = variant.exits[(<Kernel>variant.address)(run.words, run.outputs, run.buffers, <PyObject*>run)]
+        machine_time += now() - start
+        error, run.error = run.error, None
+        handed = exit.handover.take(run)
+        for (write, holder, key), value in zip(exit.writes, handed[2:]):
+            if value is not missing:
+                write(run.objects[holder], key, value)
+        variant.retire(run)
+        cdef int outcome = exit.outcome
+        cdef Py_ssize_t reached = handed[0]
+        value = handed[1]
+        self.entries += 1
+        totals["entries"] += 1
+        self.turns += max(reached - position[0], 1)
+        position[0], handed = reached, None
+        if exit.resume is not None:
+            self.exits += 1
+            totals["exits"] += 1
+            outcome, value = exit.resume(value, error)
+        if exit.check is not None and outcome != RAISED:
+            self.learn(variant, exit.check)
+        result.append(value)
+        self.seconds += now() - start - (compile_time - compiling)
+        if self.seconds > self.next_review:
+            self.review()
+        return outcome

@@ -1,0 +1,148 @@
+"""The passes that let compiled code take over a loop, or a whole call.
+
+    for x in HOOK.over(HOOK.is_on and (lambda: (a, b, x)), items):
+        ...
+    else:
+        if HOOK.has_outcome:    # compiled code met a `break`, a `return` or an exception
+            ...
+
+The lambda is never called. It makes Python keep the variables in cells, where compiled code
+reads and writes them.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable
+from types import CodeType
+from typing import Any
+
+from . import trees
+from .source import ADDED, PLACEHOLDER, codes_in
+from .syntax import Converting, Pass, placeholder
+
+FEWEST_OPERATIONS = 4
+"""For a call to be worth compiling."""
+_DEEPEST = 8  # Python allows 20 blocks, and a hook adds some
+_STEPS = ("enumerate", "zip", "reversed")
+
+
+class Hooks:
+    """Adds the hooks to statements that have these variables, which is none at the top level."""
+
+    def __init__(self, variables: Iterable[str]) -> None:
+        self._variables = frozenset(variables)
+
+    def add_to(self, body: list[ast.stmt], depth: int = 0) -> None:
+        """Hook every loop, apart from those in nested scopes."""
+        for node in list(body):
+            if isinstance(node, trees.DEFINITIONS) or depth == _DEEPEST:
+                continue
+            is_loop = isinstance(node, ast.For | ast.While)
+            is_hooked = is_loop and not hasattr(node, ADDED)
+            cells = self._cells([node]) if is_hooked else ""
+            for part in node, *getattr(node, "handlers", ()), *getattr(node, "cases", ()):
+                for name in "body", "orelse", "finalbody":
+                    self.add_to(getattr(part, name, []), depth + is_loop)
+            if is_hooked:
+                place = body.index(node)
+                body[place:place] = self._hook_loop(node, cells)
+
+    def _cells(self, nodes: list[Any]) -> str:
+        names = {name for node in nodes for x in ast.walk(node) for name in trees.names_in(x)}
+        return f"lambda *ADDED: ({''.join(f'{x},' for x in sorted(names & self._variables))})"
+
+    def _hook_loop(self, node: Any, cells: str) -> list[ast.stmt]:
+        """Returns what is to go before it."""
+        name = hook_name("loop", node)
+        ending = _parsed(f"if HOOK.has_outcome:\n{_ending(node.body)}", name, node)
+        ending.orelse, node.orelse = node.orelse, [ending]
+        if isinstance(node, ast.For):
+            call = _parsed(f"HOOK.over(HOOK.is_on and ({cells}))", name, node.iter).value
+            call.args.append(_described(node.iter, name))
+            node.iter = call
+            return []
+        test = _parsed(f"(not HOOK.is_on or HOOK.turn({cells})) and 0", name, node).value
+        test.values[1], node.test = node.test, test
+        return [_parsed(f"HOOK.is_on and HOOK.begin({cells})", name, node)]
+
+    def entry(self, kind: str, body: list[ast.stmt], arguments: Iterable[str] = ()) -> Any:
+        """An `if` whose test holds if compiled code has run these statements."""
+        given = ", ".join([self._cells(body), *arguments])
+        text = f"if HOOK.is_on and HOOK.enter({given}):\n{_ending(body, kind == 'call')}"
+        return _parsed(text, hook_name(kind, body[0]), body[0])
+
+
+def hook_name(kind: str, node: ast.stmt) -> str:
+    return f"hook {kind} {node.lineno} {node.col_offset}"
+
+
+def _ending(body: list[ast.stmt], always_returns: bool = False) -> str:
+    returns = always_returns or any(isinstance(x, ast.Return) for x in trees.own_nodes(body))
+    action = "return HOOK.result()" if returns else "pass"
+    return f" try:\n  if HOOK.returns(): {action}\n except: HOOK.mend(); raise"
+
+
+def _described(items: ast.expr, name: str) -> ast.expr:
+    """Has `zip(a, b)` give what compiled code can step through, and Python can take up midway."""
+    if isinstance(items, ast.Call) and getattr(items.func, "id", None) in _STEPS:
+        call = _parsed("HOOK.describe()", name, items).value
+        call.args = [items.func, *[_described(argument, name) for argument in items.args]]
+        call.keywords = items.keywords
+        return ast.copy_location(call, items)  # type: ignore[no-any-return]
+    return items
+
+
+def _parsed(text: str, name: str, where: Any) -> Any:
+    statement = ast.parse(text.replace("HOOK", repr(PLACEHOLDER + name))).body[0]
+    for node in ast.walk(statement):
+        if isinstance(node, ast.arg):
+            node.arg = ADDED
+        if "lineno" in node._attributes:
+            node.lineno = node.end_lineno = where.lineno  # type: ignore[attr-defined]
+            node.col_offset = node.end_col_offset = where.col_offset  # type: ignore[attr-defined]
+    return statement
+
+
+def add_hooks(tree: Any, plain: CodeType, is_left_alone: Callable[[Any], bool]) -> None:
+    """To a module that compiles to `plain`, and to each function in it."""
+    codes = {(code.co_name, code.co_firstlineno): code for code in codes_in(plain)}
+    for node in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]:
+        code = codes.get((node.name, trees.first_line(node)))
+        if code is None or is_left_alone(node):
+            continue
+        own = trees.bound_names(node).intersection(code.co_varnames + code.co_cellvars)
+        body = node.body[(start := int(ast.get_docstring(node, False) is not None)) :]
+        is_hooked = trees.count_operations(body) >= FEWEST_OPERATIONS and trees.is_movable(body)
+        entry = is_hooked and Hooks(code.co_freevars).entry("call", body, trees.parameters(node))
+        Hooks(own.union(code.co_freevars)).add_to(node.body)
+        if entry:
+            node.body.insert(start, entry)
+    if isinstance(tree, ast.Module):  # at a prompt, a loop prints the values of its expressions
+        Hooks(()).add_to(tree.body)
+
+
+class Hooking(Pass):
+    def run(self, tree: Any, plain: CodeType) -> Any:
+        add_hooks(tree, plain, self.is_left_alone)
+        return super().run(tree, plain)
+
+    def visit(self, node: ast.AST) -> Any:
+        match node:
+            case ast.Call(ast.Attribute(ast.Constant(str(text)))) if text.startswith(PLACEHOLDER):
+                node.args = list(map(self.visit, node.args))
+                return node
+        return super().visit(node)
+
+
+class Following(Hooking):
+    """Makes the twins that `jit` runs: they have hooks, and call other such twins."""
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        is_direct = getattr(node.func, "id", None) in ("super", "range", "len")
+        return node if is_direct else self.call_through(placeholder("follow", node), node)
+
+
+class Compiling(Hooking, Converting):
+    """For redirected code whose loops are compiled wherever they run."""
