@@ -38,6 +38,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="PACKAGE",
         help="give arrayx to this package too; may be repeated",
     )
+    run.add_argument(
+        "--jit", action="store_true", help="compile hot loops; results may differ in rounding"
+    )
     run.add_argument("--profile", action="store_true", help="report where the time went")
     run.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="run a module")
     run.add_argument("-c", dest="text", nargs=argparse.REMAINDER, help="run a command")
@@ -63,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
-    start: Callable[[str, list[str], list[str]], int]
+    start: Callable[[str, list[str], list[str], bool], int]
     # argparse ends -m and -c at a `--`, and leaves that and the rest to the script.
     if options.module is not None:
         start, words = scripts.run_module, options.module + options.script
@@ -87,7 +90,7 @@ def _run(options: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
         return 2
     try:
         with ax.profile() if options.profile else contextlib.nullcontext():
-            return start(words[0], words[1:], options.include)
+            return start(words[0], words[1:], options.include, options.jit)
     finally:
         # Only now is it known, since the program may add to `sys.path`.
         if unknown := [name for name in options.include if not is_importable(name)]:

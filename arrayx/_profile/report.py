@@ -26,11 +26,12 @@ class Report:
         return self._text
 
     def _write(
-        self, seconds: float, lines: Mapping[Line, float], entries: Entries, packages: Sequence[str]
+        self, seconds: float, lines: Mapping[Line, float], entries: Entries, packages: Sequence[str], loops: Sequence[str]
     ) -> None:
         sections = [
             [f"arrayx profile: {_duration(seconds)}"],
             ["Time by line", *_lines(lines, seconds)],
+            ["Hot loops and functions", *[f"  {line}" for line in loops]],
             ["Ran in NumPy's own function (calls)", *_calls(entries, "numpy")],
             ["Went through the host from a device (trips)", *_calls(entries, "host", "copied")],
             ["Packages that use plain NumPy", *_packages(packages)],

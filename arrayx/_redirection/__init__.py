@@ -25,21 +25,23 @@ from . import imports, loaded, pickles
 MAIN = ("__main__", "__mp_main__")  # the second is its name in a spawned process
 
 
-def install(*packages: str) -> None:
+def install(*packages: str, jit: bool = False) -> None:
     """Make `import numpy` give arrayx in these packages, including any that are already imported.
 
     With no arguments it does so in the main program and in the modules beside it. A package's
     arrays can then hold derivatives, and live on a device. It lasts until the process ends.
+    With `jit`, their hot loops and functions are compiled too.
     """
     for package in packages:
         check_name(package)
         if not is_importable(package):
             raise ModuleNotFoundError(f"install: there is no package called {package!r}")
     if packages:
-        redirect(packages)
+        redirect(packages, jit=jit)
     else:
         script = getattr(sys.modules["__main__"], "__file__", None)
-        redirect(MAIN, folders=[os.path.dirname(os.path.realpath(script)) if script else "."])
+        folder = os.path.dirname(os.path.realpath(script)) if script else "."
+        redirect(MAIN, folders=[folder], jit=jit)
 
 
 def check_name(package: str) -> None:
@@ -59,16 +61,18 @@ def is_importable(package: str) -> bool:
 
 
 def redirect(
-    packages: Iterable[str], folders: Iterable[str] = (), projects: Iterable[str] = ()
+    packages: Iterable[str], folders: Iterable[str] = (), projects: Iterable[str] = (), jit: bool = False
 ) -> None:
     """Add to what is redirected. `scope.Scope` says what the arguments mean."""
-    covers = scope.redirected.covers
+    covers, chosen = (scope.compiled if jit else scope.redirected).covers, scope.Scope()
     before = {name for name, namespace in scope.loaded_modules() if covers(namespace)}
-    scope.redirected.packages.update(packages)
+    chosen.packages.update(packages)
     # All that is installed lies beside a script in site-packages.
     beside = [os.path.abspath(folder) for folder in folders]
-    scope.redirected.folders.update(x for x in beside if not x.endswith("-packages"))
-    scope.redirected.projects.update(map(os.path.abspath, projects))
+    chosen.folders.update(x for x in beside if not x.endswith("-packages"))
+    chosen.projects.update(map(os.path.abspath, projects))
+    for each in (scope.redirected, scope.compiled) if jit else (scope.redirected,):
+        each.add(chosen)
     _start()
     imports.go_first()
     loaded.adopt([x for name, x in scope.loaded_modules() if name not in before and covers(x)])

@@ -30,8 +30,13 @@ _ADJUSTMENTS: dict[str, Callable[[Any], None]] = {
 
 
 def converting(code: CodeType, namespace: scope.Namespace) -> CodeType:
-    """Redirected code, rewritten to give compiled callees NumPy's own arrays."""
-    return source.rewritten(code, namespace, "Converting", helpers(True))
+    """Redirected code, rewritten to give compiled callees NumPy's own arrays.
+
+    `namespace` is its globals, or has their `__name__` and `__file__`.
+    """
+    compiles = scope.compiled.covers(namespace)
+    by = "Compiling" if compiles else "Converting"
+    return source.rewritten(code, namespace, by, helpers(True, compiles))
 
 
 def start() -> None:
@@ -69,7 +74,7 @@ def _import_arrayx(
 class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType | None:
         code = super().get_code(fullname)
-        return code and converting(code, {})
+        return code and converting(code, {"__name__": fullname, "__file__": self.path})
 
 
 class _TestLoader(SourceFileLoader):
@@ -79,7 +84,8 @@ class _TestLoader(SourceFileLoader):
 
     def get_code(self, fullname: str) -> CodeType:
         rewrite_test = sys.modules["_pytest.assertion.rewrite"]._rewrite_test
-        return converting(rewrite_test(Path(self.path), self.config)[1], {"@pytest_ar": None})
+        namespace = {"__name__": fullname, "__file__": self.path, "@pytest_ar": None}
+        return converting(rewrite_test(Path(self.path), self.config)[1], namespace)
 
 
 class _AdjustingLoader(SourceFileLoader):

@@ -21,9 +21,7 @@ class _StartingFolder(str):
     """
 
     def __reduce__(self) -> tuple[Any, ...]:
-        chosen = scope.redirected
-        settings = chosen.packages, chosen.folders, chosen.projects
-        return _start_worker, (str(self), devices.current_device(), *settings)
+        return _start_worker, (str(self), devices.current_device(), scope.redirected, scope.compiled)
 
 
 def mark_starting_folder(process: Any) -> None:
@@ -36,10 +34,11 @@ def stop_preloading_script(forkserver: Any) -> None:
     forkserver.set_forkserver_preload([name for name in modules if name != "__main__"])
 
 
-def _start_worker(folder: str, device: str, *settings: set[str]) -> str:
+def _start_worker(folder: str, device: str, redirected: scope.Scope, compiled: scope.Scope) -> str:
     devices.set_process_default(device)
-    _redirection.redirect(*settings)
-    if (spawn := sys.modules.get("multiprocessing.spawn")) and "__main__" in settings[0]:
+    scope.compiled.add(compiled)
+    _redirection.redirect(redirected.packages, redirected.folders, redirected.projects)
+    if (spawn := sys.modules.get("multiprocessing.spawn")) and "__main__" in redirected.packages:
         # It runs the parent's script again, and `runpy.run_path` would ask no loader.
         vars(spawn)["runpy"] = types.SimpleNamespace(
             run_module=_runpy.run_module, run_path=_scripts.run_again

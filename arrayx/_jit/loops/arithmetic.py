@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+
+import numpy
+
 from arrayx_backends.cpu.fused.functions import compute
 from arrayx_backends.cpu.fused.vectors import Vector
 
@@ -43,9 +47,23 @@ def lower_pure(value: Value, args: list[Vector]) -> Vector:
             return x.intrinsic(value.detail, y)
         case "maximum" | "minimum" if x.dtype.kind != "f":
             return y.where(x > y if op == "maximum" else x < y, x)
+        case "magnitude":
+            return _magnitude(abs(x), abs(y))
         case "libm":
             symbol = f"{x.type} @{value.detail}{'f' * (x.dtype.itemsize == 4)}"
             types = ", ".join(each.type for each in args)
             f.declarations.add(f"declare {symbol}({types}) nounwind willreturn memory(none)")
             return f.vector(x.dtype, f"call {symbol}({', '.join(map(str, args))})")
     return compute(op, *args)
+
+
+def _magnitude(x: Vector, y: Vector) -> Vector:
+    """Scaled by a power of two where the squares would overflow or vanish."""
+    limit, largest = 2.0 ** (numpy.finfo(x.dtype).maxexp * 3 // 8), x.where(y > x, y)
+    scale, inverse = (
+        x.like(1).where(largest > limit, limit**-power).where(largest < 1 / limit, limit**power)
+        for power in (2, -2)
+    )
+    squares = (x * scale) * (x * scale) + (y * scale) * (y * scale)
+    is_infinite = x.equals(math.inf) | y.equals(math.inf)
+    return (squares.intrinsic("sqrt") * inverse).where(is_infinite, math.inf)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..instructions import DType
-from .ir import BOOL, INT, NOTHING, Block, Counted, Slot, Value, limits
+from .ir import BOOL, INT, NOTHING, Block, Check, Counted, Slot, Value, limits
 from .simplifying import bounds_of, simplified
 
 UNROLLED = 4
@@ -18,6 +18,8 @@ class Builder:
         self.prologue: Block = []
         self.block: Block = []
         self.size = 0
+        self.start: Check | None = None
+        """For the loops that `repeat` makes."""
         self._constants: dict[tuple[str, DType], Value] = {}
         self._known: list[dict[Any, Value]] = [{}, {}]  # the prologue's, then each open block's
 
@@ -134,9 +136,11 @@ class Builder:
                 body(self.constant(index))
             return
         loop = self.counted(count)
-        loop.detail.is_independent = is_independent
+        loop.detail.is_independent, loop.detail.start = is_independent, self.start
+        outer, self.start = self.start, None
         with self.inside(loop.blocks[0]):
             body(loop.detail.index)
+        self.start = outer
 
     def when(
         self, condition: Value, then: Callable[[], object], otherwise: Callable[[], object] = tuple

@@ -8,7 +8,7 @@ the paths into a join, or between a loop's iterations, goes through a `Slot`.
               reserve (on the stack)
     slots     get, set(value)
     control   if(condition), block, loop, for(count), jump, sequence
-    Python    word, call(*values), adopt(holder, holder), list_item(holder, index), poll,
+    Python    word, call(*values), adopt(holder, holder), list_item, list_store, poll,
               guard(condition), leave
     C         invoke(function, *arguments)
 
@@ -18,7 +18,7 @@ A jump to a block goes to its end, and one to a loop or a `for` starts the next 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -43,11 +43,12 @@ PURE = {
     "right_shift": "likewise; it keeps the sign",
     "accumulate": "the operation in `detail`, whose terms may be regrouped",
     "distance": "in bytes, from the second pointer to the first",
-    "same": "its argument",
+    "same": "its argument, perhaps with bounds that a check has shown",
+    "magnitude": "of the complex number with these parts",
     "libm": "the C function in `detail`",
 }
 
-EFFECTS = frozenset("store jump guard leave poll call adopt list_item invoke".split())
+EFFECTS = frozenset("store jump guard leave poll call adopt list_item list_store invoke".split())
 _PLACED = EFFECTS | {"load", "allocate", "reserve", "get", "set", "word"}
 YIELD = "yield"
 """The lesson of the check that ends a time slice."""
@@ -189,7 +190,7 @@ class Counted:
 
     index: Value
     start: Check | None = None
-    """For a loop of the user's, an exit from before it begins, where its checks may be moved."""
+    """An exit from before it begins, where checks may be moved."""
     is_independent: bool = False
     """Whether it is known that no iteration reads or writes what another writes."""
     interruption: Check | None = None
@@ -198,6 +199,8 @@ class Counted:
     """Whether it is known to be no longer than some array."""
     cost: Value | None = None
     """For a loop that threads share: roughly the instructions of an iteration."""
+    saved: Sequence[tuple[Value, Value, Value]] = ()
+    """If that may fail, the memory to put back: each stretch's base, offset and length."""
 
     @property
     def is_users(self) -> bool:
@@ -207,8 +210,11 @@ class Counted:
 class Row(NamedTuple):
     """All the elements of a view that have one position along an axis."""
 
-    view: tuple[Value, ...]
-    """Its base, offset and strides."""
+    base: Value
+    offset: Value
+    shape: tuple[Value, ...]
+    strides: tuple[Value, ...]
+    itemsize: int
     axis: int
     position: Value
 
@@ -219,6 +225,26 @@ class Access(NamedTuple):
     origins: frozenset[int]
     rows: frozenset[Row]
     """Those that the element is known to be in."""
+
+
+Overlaps = set[tuple[int, int]]
+"""The pairs of inputs that share memory."""
+
+
+def may_overlap(one: frozenset[int], other: frozenset[int], overlaps: Overlaps) -> bool:
+    """Whether arrays of these origins may."""
+    return any(a == b or (min(a, b), max(a, b)) in overlaps for a in one for b in other)
+
+
+def extent_of(
+    offset: Value, shape: Sequence[Value], strides: Sequence[Value], itemsize: int
+) -> tuple[Value, Value]:
+    """The offsets of a view's first byte, and of the one after its last."""
+    low, high, is_empty = offset, offset + itemsize, offset.owner.truth(False)
+    for length, stride in zip(shape, strides, strict=True):
+        reach = (length - 1).at_least(0) * stride
+        low, high, is_empty = low + reach.at_most(0), high + reach.at_least(0), is_empty | length.equals(0)
+    return low, high.where(is_empty, low)
 
 
 def is_pure(value: Value) -> bool:
@@ -251,6 +277,8 @@ def operands(value: Value) -> list[Value]:
     if isinstance(value.detail, Check):
         return [*value.args, *value.detail.exit.values]
     if value.op == "for" and value.detail.cost is not None:
-        interruption = value.detail.interruption
-        return [*value.args, value.detail.cost, *(interruption.exit.values if interruption else ())]
+        loop = value.detail
+        exits = [check.exit for check in (loop.interruption, loop.saved and loop.start) if check]
+        given = [*[x for exit in exits for x in exit.values], *[x for span in loop.saved for x in span]]
+        return [*value.args, loop.cost, *given]
     return list(value.args)

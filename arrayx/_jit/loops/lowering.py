@@ -5,7 +5,8 @@ It returns the number of the check that it left by. `src/runs.pxi` describes its
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy
@@ -14,13 +15,15 @@ from arrayx_backends.cpu.fused.vectors import Function, Vector, element_type
 
 from . import _runtime as runtime
 from .arithmetic import lower_pure
-from .ir import BOOL, INT, POINTER, Block, Check, Slot, Value, defined_in, is_pure, operands, walk
+from .ir import BOOL, INT, POINTER, Block, Check, Overlaps, Slot, Value, defined_in, is_pure, walk
 from .passes.threads import LEAST_WORK
 from .values import word_dtype
 
 _FUEL = 1 << 22  # instructions between two polls, roughly
 _WAVE = 1 << 28  # and those that threads are given at a time
+_TASK_FUEL = 1 << 32
 _MOST_TASKS = 32
+_FAILED, _CAPTURED = 3, 4  # the words of a task's context, after its start, step and stop
 _BYTE = numpy.dtype(numpy.uint8)
 _LIKELY = "!prof !2"
 _SHARED = """
@@ -35,7 +38,7 @@ _SHARED = """
 class Module:
     """What the functions of a region share."""
 
-    def __init__(self, body: Block, overlaps: Iterable[tuple[int, int]]) -> None:
+    def __init__(self, body: Block, overlaps: Overlaps) -> None:
         self.definitions: list[str] = []
         self.declarations: set[str] = set()
         self.checks: dict[tuple[Any, Any], int] = {}
@@ -71,13 +74,13 @@ class Module:
 class _Writer:
     def __init__(self, module: Module, is_task: bool) -> None:
         self.module, self.is_task, self.f = module, is_task, Function(1)
-        self.f.declarations = module.declarations
+        self.f.declarations, self.has_polls = module.declarations, not is_task
         self.values: dict[Value, Vector] = {}
         self.slots: dict[Slot, str] = {}
         self.labels: dict[Value, str] = {}
         self.arrivals: dict[Any, tuple[str, list[str]]] = {}
         """For each exit, its label and the entries of the phi that tells which check it was."""
-        self.fuel = self.variable(self.f.constant(_FUEL, INT))
+        self.fuel = self.variable(self.f.constant(_TASK_FUEL if is_task else _FUEL, INT))
 
     def write_kernel(self, body: Block) -> None:
         self.write(body)
@@ -137,6 +140,8 @@ class _Writer:
 
     def exit_of(self, check: Check) -> str:
         """The label to go to from the present block."""
+        if self.is_task:
+            return "failure"
         number = self.module.checks.setdefault((check.exit, check.lesson), len(self.module.checks))
         label, arrivals = self.arrivals.setdefault(check.exit, (self.f.name("exit"), []))
         arrivals.append(f"[{number}, %{self.f.block}]")
@@ -153,6 +158,8 @@ class _Writer:
         return left
 
     def poll(self, cost: Vector | int, check: Check) -> None:
+        if self.is_task:  # it cannot ask Python, so it gives up if it runs for long
+            return self.require(self.spend(cost) > 0, check)
         due, after = self.f.name("due"), self.f.name("polled")
         self.f.do(f"br {self.spend(cost) > 0}, label %{after}, label %{due}, {_LIKELY}")
         self.begin(due)
@@ -215,6 +222,10 @@ class _Writer:
     def _list_item(self, value: Value, *args: Vector) -> Vector:
         return self.service(runtime.LIST_ITEM, value.detail, *args)
 
+    def _list_store(self, value: Value, *args: Vector) -> Vector:
+        word = args[-1].cast(word_dtype(args[-1].dtype))
+        return self.service(runtime.LIST_STORE, *args[:-1], ord(word.dtype.kind), word.viewed("u"))
+
     def _adopt(self, value: Value, *holders: Vector) -> None:
         self.service(runtime.ADOPT, *holders)
 
@@ -258,7 +269,7 @@ class _Writer:
         if value.detail.cost is not None:
             return self._share(value, count)
         body = value.blocks[0]
-        if not self.is_task and value.args[0].high > 16 and not any(x.op == "poll" for x in body):
+        if self.has_polls and value.args[0].high > 16 and not any(x.op == "poll" for x in body):
             self.spend(count * len(body))
         self.count_through(value, count.like(0), count)
 
@@ -284,18 +295,20 @@ class _Writer:
         """The loop becomes a function, which the pool calls for each stretch of its iterations."""
         inside = defined_in(loop)
         known = set(inside)
-        used = [x for value in inside for x in operands(value) if x not in known and x.known is None]
+        used = [x for value in inside for x in value.args if x not in known and x.known is None]
         captured = list(dict.fromkeys(used))
         flags = [] if loop.detail.is_users else _outer_slots(inside, self.slots)
         task = _Writer(self.module, is_task=True).write_task(loop, captured, flags)
-        context = self.f.reserve("i64", str(3 + len(captured) + len(flags)))
+        context = self.f.reserve("i64", str(_CAPTURED + len(captured) + len(flags)))
+        self.f.do(f"store i64 0, ptr {self.at(context, 8 * _FAILED)}")
         given = [*map(self.of, captured), *[Vector(self.f, self.slot(x), POINTER) for x in flags]]
-        for place, each in enumerate(given, 3):
+        for place, each in enumerate(given, _CAPTURED):
             self.f.do(f"store {each}, ptr {self.at(context, 8 * place)}")
         cost = self.of(loop.detail.cost)
         wave = _least(count, _divided(cost.like(_WAVE), cost) + _MOST_TASKS) if loop.detail.is_users else count
         position, head, more, after = self.variable(count.like(0)), *map(self.f.name, ("wave", "more", "shared"))
         self.f.do(f"store i64 0, ptr {position}")
+        restore = self._save(loop, context) if loop.detail.saved else None
         self.go(head, head)
         start = self.let(INT, f"load i64, ptr {position}")
         self.f.do(f"br {start < count}, label %{more}, label %{after}")
@@ -310,26 +323,58 @@ class _Writer:
             self.f.do(f"store {each}, ptr {self.at(context, 8 * place)}")
         pool = self.read(POINTER, "%words", 8 * runtime.THREADS).name
         self.f.do(f"call i32 {pool}(ptr {task}, ptr {context}, {tasks})")
+        if restore is not None:
+            restore()
         self.f.do(f"store {start + length}, ptr {position}")
         self.poll(work, loop.detail.interruption) if loop.detail.is_users else self.spend(work)
         self.go(head, after)
+
+    def _save(self, loop: Value, context: str) -> Callable[[], None]:
+        """Copy what the loop writes. Returns what puts that back and leaves, if a task has failed."""
+        spans = [(self.at(self.of(base).name, self.of(low)), self.of(size)) for base, low, size in loop.detail.saved]
+        total = functools.reduce(Vector.__add__, [size for _, size in spans])
+        copies = self.service(runtime.SCRATCH, total, gives=POINTER)
+        self.require(self.let(BOOL, f"icmp ne {copies}, null"), loop.detail.start)
+        self.f.declarations.add("declare ptr @memcpy(ptr, ptr, i64)")
+
+        def copy(is_back: bool) -> None:
+            offset = total.like(0)
+            for address, size in spans:
+                ends = [self.at(copies.name, offset), address][:: -1 if is_back else 1]
+                self.f.do(f"call ptr @memcpy(ptr {ends[0]}, ptr {ends[1]}, {size})")
+                offset += size
+
+        def restore() -> None:
+            failed, after = self.f.name("failed"), self.f.name("after")
+            has_failed = self.let(INT, f"load i64, ptr {self.at(context, 8 * _FAILED)}")
+            self.f.do(f"br {has_failed.equals(0)}, label %{after}, label %{failed}, {_LIKELY}")
+            self.begin(failed)
+            copy(is_back=True)
+            self.go(self.exit_of(loop.detail.start), after)
+
+        copy(is_back=False)
+        return restore
 
     def write_task(self, loop: Value, captured: list[Value], flags: list[Slot]) -> str:
         def given(place: int, dtype: Any) -> Vector:
             return self.let(dtype, f"load {element_type(dtype)}, ptr {self.at('%context', 8 * place)}")
 
-        self.values = {value: given(place, value.dtype) for place, value in enumerate(captured, 3)}
+        self.values = {value: given(place, value.dtype) for place, value in enumerate(captured, _CAPTURED)}
         self.slots = {flag: self.variable(self.f.constant(1, BOOL)) for flag in flags}
+        self.has_polls = bool(loop.detail.saved)
         step = given(1, INT)
         start = Vector(self.f, "%task", INT) * step + given(0, INT)
         self.count_through(loop, start, _least(start + step, given(2, INT)))
-        for place, flag in enumerate(flags, 3 + len(captured)):
+        for place, flag in enumerate(flags, _CAPTURED + len(captured)):
             failed, after = self.f.name("failed"), self.f.name("after")
             holds = self.let(BOOL, f"load i1, ptr {self.slots[flag]}")
             self.f.do(f"br {holds}, label %{after}, label %{failed}")
             self.begin(failed)
             self.f.do(f"store i1 0, {given(place, POINTER)}")
             self.go(after, after)
+        self.f.do("ret void")
+        self.begin("failure")
+        self.f.do(f"store i64 1, ptr {self.at('%context', 8 * _FAILED)}")
         self.f.do("ret void")
         name = f"@task{len(self.module.definitions)}"
         self.module.definitions.append(self.f.definition(f"internal void {name}(ptr %context, i64 %task)"))

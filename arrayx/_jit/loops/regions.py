@@ -116,7 +116,7 @@ class Region(runtime.Runner):
         state = self._translated(roots)
         inputs, body = state.inputs, state.block
         self._require_progress(state)
-        optimize(state, body, inputs.overlaps)
+        optimize(state, body, inputs.overlaps, self._knowledge.lessons)
         if sum(1 for _ in walk(body)) > MOST_INSTRUCTIONS:
             raise Refused("it is too large to compile quickly")
         module = Module([*state.prologue, *body], inputs.overlaps)
@@ -202,7 +202,8 @@ def region_for(hook: str, source: Scope | FrameType, takes_one_turn: bool) -> Re
     if scope is None:
         return Region(kind, None, [], (source.f_code.co_filename, place[0]))  # type: ignore[arg-type, union-attr]
     if (key := (kind, *place)) not in scope.regions:
-        first = next(node for node in scope.statements() if (node.lineno, node.col_offset) == place)
+        there = [node for node in scope.statements() if (node.lineno, node.col_offset) == place]
+        first = max(there, key=lambda node: isinstance(node, ast.For))  # a comprehension has several
         body = scope.body if kind == "call" else scope.tail_from(first) if kind == "tail" else [first]
         where = scope.code.co_filename, scope.node.lineno if kind == "call" else first.lineno
         scope.regions[key] = Region(kind, scope, body, where)  # type: ignore[arg-type]

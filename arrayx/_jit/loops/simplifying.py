@@ -15,6 +15,7 @@ from .ir import BOOL, FOLDS, INT, Value, limits
 _IDENTITIES = {"add": 0, "subtract": 0, "multiply": 1, "quotient": 1, "bitwise_or": 0}
 _COMMUTATIVE = ("add", "multiply", "bitwise_and", "bitwise_or")
 _MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
+_BOUNDS = (*_MIRRORED, *_MIRRORED.values())
 
 
 def simplified(
@@ -28,6 +29,8 @@ def simplified(
             return owner.constant(a.dtype.type(a.known).astype(dtype), dtype)  # type: ignore[no-any-return]
     if op == "cast" and a.op == "cast" and a.args[0].dtype == dtype and _loses_nothing(a):
         return a.args[0]
+    if a.op == "magnitude" and op in _BOUNDS and b.known is not None and 1e-9 < b.known < 1e9:
+        return _compared_by_squares(op, a, b.known)
     if a.dtype.kind not in "biu" or dtype.kind not in "biu":
         return None
     if op in FOLDS and a.known is not None and b.known is not None:
@@ -45,6 +48,14 @@ def simplified(
     if a is b and op in ("equal", "less_equal", "greater_equal"):
         return owner.truth(True)  # type: ignore[no-any-return]
     return _regrouped(op, a, b) if dtype == INT and op in ("add", "subtract") else None
+
+
+def _compared_by_squares(op: str, magnitude: Value, bound: float) -> Value:
+    """`abs(z) < 2` needs no root."""
+    x, y = magnitude.args
+    result = (x * x + y * y).compare(op, bound * bound)
+    is_infinite = abs(x).equals(numpy.inf) | abs(y).equals(numpy.inf)  # even beside a NaN
+    return result | is_infinite if op in _MIRRORED else result
 
 
 def _loses_nothing(cast: Value) -> bool:
@@ -97,7 +108,7 @@ def _unwrapped_bounds(value: Value, a: Value, b: Value) -> tuple[int, int] | Non
     match value.op:
         case "add" | "subtract" | "multiply" | "maximum" | "minimum":
             return _exact_bounds(value.op, a, b)
-        case "cast":
+        case "cast" | "same":
             return a.low, a.high
         case "negative":
             return -a.high, -a.low

@@ -127,7 +127,7 @@ class Array:
     """Those of other views that it lies in."""
 
     def in_row(self, axis: int, position: Value) -> frozenset[Row]:
-        return frozenset([Row((self.base, self.offset, *self.strides), axis, position)])
+        return frozenset([Row(self.base, self.offset, self.shape, self.strides, self.dtype.itemsize, axis, position)])
 
     def view(self, shape: Index, strides: Index, **changes: Any) -> Array:
         changes.setdefault("order", tuple(range(len(shape))))
@@ -246,15 +246,17 @@ def mapped(value: Abstract, change: Callable[[Any], Any]) -> Abstract:
     return value
 
 
-def arrays_in(value: Abstract) -> list[Array]:
+def leaves_of(value: Abstract) -> list[Abstract]:
     match value:
-        case Array():
-            return [value]
         case Sequence(items) | Call(_, items) | Mixed(items):
-            return [array for item in items for array in arrays_in(item)]
+            return [leaf for item in items for leaf in leaves_of(item)]
         case Method(receiver):
-            return arrays_in(receiver)
-    return []
+            return leaves_of(receiver)
+    return [value]
+
+
+def arrays_in(value: Abstract) -> list[Array]:
+    return [leaf for leaf in leaves_of(value) if isinstance(leaf, Array)]
 
 
 def size_of(value: Array | Expression) -> Value:

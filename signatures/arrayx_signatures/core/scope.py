@@ -67,6 +67,11 @@ class Scope:
         self.projects: set[str] = set()
         """Those anywhere under these, apart from what an environment there has installed."""
 
+    def add(self, other: Scope) -> None:
+        self.packages |= other.packages
+        self.folders |= other.folders
+        self.projects |= other.projects
+
     def covers(self, namespace: Namespace) -> bool:
         """Whether it has the module with these globals."""
         return self.has(str(namespace.get("__name__")), namespace.get("__file__"))
@@ -89,3 +94,6 @@ class Scope:
 
 redirected = Scope()
 """The modules whose `import numpy` gives arrayx."""
+
+compiled = Scope()
+"""Those of them whose hot loops are compiled, as under `jit`."""

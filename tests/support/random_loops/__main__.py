@@ -14,12 +14,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from random_loops import outcomes, program
 
+from arrayx._jit.loops.reports import counts
+
 PATIENCE = 120  # seconds for one program, after which it is taken to hang
-
-
-def machine_code_counts():
-    reports = sys.modules.get("arrayx._jit.loops.reports")  # loaded with the compiler
-    return Counter(reports.counts if reports else ())
 
 
 def show(seed):
@@ -34,15 +31,15 @@ def show(seed):
     if got.error is not None and outcomes.ending(got) != outcomes.ending(want):
         traceback.print_exception(got.error, file=sys.stdout)
     found = outcomes.compare(got, want, outcomes.tolerance_of(source))
-    print(f"\n{found or 'They agree.'}\n{dict(machine_code_counts())}")
+    print(f"\n{found or 'They agree.'}\n{dict(counts)}")
     return bool(found)
 
 
 def check(seed, totals):
     source = program(seed)
-    before = machine_code_counts()
+    before = counts.copy()
     got, want = outcomes.both_outcomes(source)
-    totals.update((machine_code_counts() - before).keys())
+    totals.update((counts - before).keys())
     totals["raised"] += want.error is not None
     return outcomes.compare(got, want, outcomes.tolerance_of(source))
 

@@ -18,7 +18,7 @@ from ...instructions import DType
 from .. import _runtime as runtime
 from ..builder import Builder
 from ..exits import Exit, Line, Local, Place, Point, Position, Variables
-from ..ir import BOOL, Check, Slot, Value
+from ..ir import BOOL, Check, Slot, Value, may_overlap
 from ..scopes import Scope
 from ..values import ABSENT, Abstract, Array, Element, Number, Object, Sequence, from_parts, real_dtype
 from .inputs import History, Inputs
@@ -120,6 +120,8 @@ class State(Builder):
         self.assigned: set[Hashable] = set()
         self.taken_apart: set[int] = set()
         """The holders of the lists whose items are read at entry."""
+        self.lists: dict[Hashable, Object] = {}
+        """Those that compiled code makes, by where it does."""
         self.samples: dict[Hashable, Any] = {}
         """What library calls gave for made-up arguments."""
         self._mutes: dict[Any, tuple[Mute, Value]] = {}
@@ -167,6 +169,11 @@ class State(Builder):
         real = real_dtype(dtype)
         return from_parts(Value(self, "unknown", real) for _ in range(1 + (dtype.kind == "c")))
 
+    @property
+    def path(self) -> Hashable:
+        """Tells apart the places where one node is translated."""
+        return self.unrolling, *[frame.node for frame in self.frames]
+
     def lesson(self, name: str) -> Hashable:
         return name, self.frame.node
 
@@ -186,8 +193,7 @@ class State(Builder):
             self.note_store([key.holder])
 
     def may_overlap(self, one: Array, other: Array) -> bool:
-        pairs = [(min(a, b), max(a, b)) for a in one.origins for b in other.origins]
-        return any(a == b or (a, b) in self.inputs.overlaps for a, b in pairs)
+        return may_overlap(one.origins, other.origins, self.inputs.overlaps)
 
     # Effects
 

@@ -13,7 +13,7 @@ from arrayx_signatures.core.rewriting import trees
 from .. import _runtime as runtime
 from ..exits import Local
 from ..operations import arrays
-from ..scopes import scope_of
+from ..scopes import Scope, scope_of
 from ..values import NONE, Abstract, Constant, Object, Sequence, Unsupported, describe
 from ..context import joins
 from ..context.inputs import apply, constant
@@ -29,8 +29,13 @@ def _under_jit(wrapper: Transformed) -> Any:
     return function if transform.__name__ == "jit" else None
 
 
-def inline(c: State, function: Any, args: list[Abstract], kwargs: dict[str, Abstract]) -> Abstract:
-    """`function` is the user's `Object`, or a `Constant` with one of arrayx's own."""
+def inline(
+    c: State, function: Any, args: list[Abstract], kwargs: dict[str, Abstract], scope: Scope | None = None
+) -> Abstract:
+    """`function` is the user's `Object`, or a `Constant` with one of arrayx's own.
+
+    A `scope` is that of a comprehension in it, which is what is then run.
+    """
     if isinstance(function, Object) and type(function.sample) is not types.FunctionType:
         if type(function.sample) is Transformed:
             inner = c.inputs.load(function.holder, apply, _under_jit)
@@ -41,12 +46,12 @@ def inline(c: State, function: Any, args: list[Abstract], kwargs: dict[str, Abst
             raise Unsupported(f"a call of {describe(function)} is not compiled")
         return inline(c, inner, args, kwargs)
     sample = function.sample if isinstance(function, Object) else function.value
-    if isinstance(function, Object):
+    if isinstance(function, Object) and scope is None:
         c.inputs.require(function.holder, getattr, "__code__")
-    scope, name = scope_of(sample.__code__, sample.__globals__), sample.__name__
+    scope, name = scope or scope_of(sample.__code__, sample.__globals__), sample.__name__
     if scope is None:
         raise Unsupported(f"the source of {name} cannot be found")
-    if sample.__code__.co_flags & _PAUSES or not scope.is_movable:
+    if scope.code.co_flags & _PAUSES or not scope.is_movable:
         raise Unsupported(f"{name} is a generator, or needs a frame of its own")
     if len(c.frames) == _DEEPEST or any(x.is_whole and x.scope is scope for x in c.frames):
         raise Unsupported(f"{name} calls itself")
@@ -64,7 +69,7 @@ def inline(c: State, function: Any, args: list[Abstract], kwargs: dict[str, Abst
     if not c.is_reachable:
         raise Unreachable
     if c.effects != effects:
-        c.pin(returned.result)
+        c.pin(arrays.settle(c, returned.result))
     return returned.result
 
 

@@ -9,7 +9,9 @@ from typing import Any
 from .. import _runtime as runtime
 from ..exits import Given
 from ..ir import Value
-from ..operations import arrays, containers, indexing, library, operators
+from ..operations import arrays, containers, draws, indexing, library, operators
+from ..operations.iteration import require_one_length
+from ..operations.registry import fixed
 from ..values import (
     ABSENT,
     ARRAYS,
@@ -25,9 +27,11 @@ from ..values import (
     describe,
 )
 from ..context import joins, names
+from .comprehensions import CONSUMERS, comprehend
 from ..context.inputs import constant
 from ..context.state import State, Unreachable
 
+_KEYWORDS: dict[Any, str] = {enumerate: "start", zip: "strict", reversed: ""}
 _NAMES = {
     "JoinedStr": "an f-string",
     "Dict": "a new dictionary",
@@ -73,6 +77,21 @@ def condition(c: State, node: ast.expr) -> Value:
     return operators.truth(c, visit(c, node))
 
 
+def items_of(c: State, node: ast.expr) -> Abstract:
+    """Like any expression, but `zip` and its like are allowed, as nothing else can use them up."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        function = getattr(operand(c, node.func), "value", None)
+        keywords = [each.value for each in node.keywords if each.arg == _KEYWORDS.get(function)]
+        if function in _KEYWORDS and len(keywords) == len(node.keywords):
+            items = [items_of(c, part) for part in (*node.args, *keywords)]
+            if function is zip and keywords and fixed(items.pop()):
+                require_one_length(c, items)
+            if function is enumerate and len(items) == 1:
+                items.append(constant(c, 0))
+            return Call(function, tuple(items))
+    return settled(c, node, operand)
+
+
 def _evaluate(c: State, node: ast.expr) -> Abstract:
     match node:
         case ast.Name(name):
@@ -92,6 +111,10 @@ def _evaluate(c: State, node: ast.expr) -> Abstract:
         case ast.IfExp(test, body, orelse):
             paths = (lambda: settled(c, body)), (lambda: settled(c, orelse))
             return _branching(c, lambda: joins.branch(c, _settled_test(c, test), *paths))
+        case ast.List([]):
+            return containers.new_list(c)
+        case ast.ListComp(_, [first, *_]):
+            return comprehend(c, node, "list", items_of(c, first.iter))
         case ast.Tuple(parts) | ast.List(parts):
             kind = tuple if isinstance(node, ast.Tuple) else list
             return Sequence(tuple(_values(c, parts)), kind)
@@ -159,6 +182,8 @@ def _chain(c: State, left: Abstract, ops: list[ast.cmpop], others: list[ast.expr
 def _attribute(c: State, owner: Abstract, name: str) -> Abstract:
     if isinstance(owner, Sequence) and name in getattr(owner.kind, "_fields", ()):
         return owner.items[owner.kind._fields.index(name)]  # type: ignore[attr-defined]
+    if containers.is_a(owner, list) or draws.has_method(owner, name):
+        return Method(owner, name)
     is_namespace = isinstance(owner, Constant) and library.is_namespace(owner.value)
     if not (isinstance(owner, Object) or is_namespace):
         return library.attribute(c, owner, name)
@@ -192,7 +217,12 @@ def _item(c: State, owner: Abstract, key: Abstract) -> Abstract:
 
 def _call(c: State, node: ast.Call) -> Abstract:
     waiting = len(c.frame.pending)
-    function, args = operand(c, node.func), _values(c, node.args)
+    function = operand(c, node.func)
+    match node.args, node.keywords:
+        case [ast.GeneratorExp(_, [first, *_]) as generator], [] if isinstance(function, Constant):
+            if recipe := CONSUMERS.get(function.value):
+                return comprehend(c, generator, recipe, items_of(c, first.iter))
+    args = _values(c, node.args)
     if any(keyword.arg is None for keyword in node.keywords):
         raise Unsupported("a call with ** is not compiled")
     kwargs = {str(keyword.arg): visit(c, keyword.value) for keyword in node.keywords}

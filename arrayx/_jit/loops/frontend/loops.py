@@ -16,10 +16,11 @@ from .. import _runtime as runtime
 from ..continuations import ending
 from ..exits import Done, Given, Staged, Within
 from ..ir import YIELD, Check, Value
-from ..operations.iteration import Iteration, iteration_of
+from ..operations.iteration import MOST_UNROLLED, Iteration, iteration_of
+from ..operations.registry import fixed
 from ..values import Abstract, Call, Unsupported, arrays_in
 from ..context import joins, names
-from .expressions import operand, settled
+from .expressions import items_of
 from ..context.inputs import constant
 from ..context.state import State, Target
 from ..context.storage import Mismatch
@@ -27,20 +28,6 @@ from ..context.storage import Mismatch
 RunBlock = Callable[[State, Sequence[ast.stmt]], None]
 
 _MOST_ATTEMPTS = 10
-_MOST_UNROLLED = 16
-
-
-def _items(c: State, node: ast.expr) -> Abstract:
-    """Like any expression, but `zip` and its like are allowed, as nothing else can use them up."""
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-        function = getattr(operand(c, node.func), "value", None)
-        keywords = [each.value for each in node.keywords if each.arg == "start"]
-        if function in (enumerate, zip, reversed) and len(keywords) == len(node.keywords):
-            items = [_items(c, part) for part in (*node.args, *keywords)]
-            if function is enumerate and len(items) == 1:
-                items.append(constant(c, 0))
-            return Call(function, tuple(items))
-    return settled(c, node, operand)
 
 
 def _bound(node: ast.For, item: Abstract) -> list[ast.stmt]:
@@ -49,9 +36,9 @@ def _bound(node: ast.For, item: Abstract) -> list[ast.stmt]:
 
 def run_for(c: State, node: ast.For, run_block: RunBlock) -> None:
     frozen = len(c.frozen)
-    iteration = iteration_of(c, _items(c, node.iter))
+    iteration = iteration_of(c, items_of(c, node.iter))
     with joins.joining(c, names.liveness(c, c.frame, c.frame.scope.liveness.after[node])) as done:
-        if iteration.is_unrolled:
+        if iteration.is_unrolled or (getattr(node, "is_unrolled", False) and iteration.count.known is not None):
             _unroll(c, node, iteration, done, run_block)
         else:
             _Loop(c, node, done, run_block).over(iteration, c.constant(0))
@@ -62,7 +49,7 @@ def run_for(c: State, node: ast.For, run_block: RunBlock) -> None:
 
 def _unroll(c: State, node: ast.For, iteration: Iteration, done: Target, run: RunBlock) -> None:
     frame, count = c.frame, iteration.count.known
-    if count is None or count > _MOST_UNROLLED:
+    if count is None or count > MOST_UNROLLED:
         raise Unsupported("it steps through a long sequence that is not an array")
     outer, unrolling = frame.positions, c.unrolling
     for position in range(count):
@@ -185,8 +172,7 @@ class _Loop:
         """Translate the loop until its head takes all that comes back to it. Returns that head."""
         c, widening = self.c, joins.Widening(is_loop=True)
         # Kept between the attempts at an outer loop, or their number would multiply.
-        path = self.node, c.unrolling, *[frame.node for frame in c.frames[:-1]]
-        seen = c.back_edges.setdefault(path, {})
+        seen = c.back_edges.setdefault(c.path, {})
         restore, position = c.checkpoint(), c.position
         for _ in range(_MOST_ATTEMPTS):
             entry, head = joins.edge_here(c), {}

@@ -86,6 +86,8 @@ def _run(c: State, node: ast.stmt) -> None:
             joins.jump(c, c.frame.loops[-1][isinstance(node, ast.Continue)])  # type: ignore[arg-type]
         case Done():
             c.leave(c.exit_with(runtime.DONE))
+        case ast.Return(ast.expr() as value) if _is_only_return(c, node):
+            finish(c, visit(c, value))  # so that it fuses with what the caller does with it
         case ast.Return(value):
             finish(c, NONE if value is None else settled(c, value))
         case ast.Assert(test):
@@ -96,6 +98,11 @@ def _run(c: State, node: ast.stmt) -> None:
         case _:
             word = "def" if isinstance(node, ast.FunctionDef) else ast.unparse(node).split()[0]
             raise Unsupported(f"`{word.rstrip(':')}` is not compiled")
+
+
+def _is_only_return(c: State, node: ast.stmt) -> bool:
+    returned = c.frame.returned
+    return returned is not None and not returned.edges and node is c.frame.scope.body[-1]
 
 
 def finish(c: State, result: Abstract) -> None:
@@ -142,7 +149,7 @@ def _store(c: State, target: ast.expr, value: Abstract) -> None:
 
 def _set_item(c: State, owner: Abstract, key: Abstract, value: Abstract) -> None:
     if isinstance(owner, Array):
-        indexing.set_item(c, owner, key, value)
+        indexing.set_item(c, owner, key, operators.one_type(c, value))
     elif isinstance(owner, Object):
         containers.set_item(c, owner, arrays.settle(c, key), arrays.settle(c, value))
     else:

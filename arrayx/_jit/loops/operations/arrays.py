@@ -10,7 +10,7 @@ from typing import Any
 from ...instructions import DType
 from ..builder import UNROLLED
 from ..context.state import Refused, State
-from ..ir import BOOL, INT, LONGEST, POINTER, Access, Allocation, Value
+from ..ir import BOOL, INT, LONGEST, POINTER, Access, Allocation, Check, Value
 from ..values import (
     Abstract,
     Array,
@@ -34,6 +34,7 @@ from ..values import (
 from .registry import checked
 
 Order = tuple[int, ...]
+_STRETCH = 32
 TINY = 16
 """Arrays of up to this many elements are too short for vector loops to pay."""
 
@@ -178,8 +179,12 @@ def write(c: State, target: Array, source: Expression) -> None:
     def body(index: Index) -> None:
         store(c, target, index, source.element(index))
 
-    with c.doubting():
-        for_each(c, source, target.order, body, [target], is_independent=True)
+    c.start = Check(c.exit_here())
+    try:
+        with c.doubting():
+            for_each(c, source, target.order, body, [target], is_independent=True)
+    finally:
+        c.start = None
 
 
 def copy(c: State, value: Abstract, order: Order | None = None) -> Array:
@@ -227,8 +232,19 @@ def where_true(c: State, mask: Array, body: Callable[[Index, Value], object]) ->
     def test(index: Index) -> None:
         c.when(load(c, mask, index), lambda: take(index))  # type: ignore[arg-type]
 
+    def test_stretch(index: Index) -> None:
+        """Most of a mask is often false, which is quick to see for many elements at once."""
+        *outer, start = index[:-1] + (index[-1] * _STRETCH,)
+        length, found = (mask.shape[-1] - start).at_most(_STRETCH), c.slot(c.truth(False))
+        c.repeat(length, lambda k: c.set(found, c.get(found) | load(c, mask, (*outer, start + k))))  # type: ignore[operator]
+        c.when(c.get(found), lambda: c.repeat(length, lambda k: test((*outer, start + k))))
+
     with c.doubting():
-        nest(c, mask.shape, c_order(len(mask.shape)), test, False)
+        if mask.shape[-1].high < 2 * _STRETCH:
+            nest(c, mask.shape, c_order(len(mask.shape)), test, False)
+        else:
+            stretches = (mask.shape[-1] + (_STRETCH - 1)).apply("quotient", _STRETCH)
+            nest(c, (*mask.shape[:-1], stretches), c_order(len(mask.shape)), test_stretch, False)
 
 
 def _compressed(c: State, masked: Masked) -> Array:

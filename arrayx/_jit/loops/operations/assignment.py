@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...instructions import DType
 from ..context.state import State
 from ..context.storage import is_within
-from ..ir import Value, limits
+from ..ir import Value, extent_of, limits
 from ..values import Abstract, Array, Element, Expression, Index, Number, Read, Sequence
 from . import arrays, broadcasting, creation, elements
 from .numbers import is_number
@@ -35,17 +35,11 @@ def _is_same_view(one: Array, other: Array) -> bool:
     return is_in_step and one.dtype.itemsize == other.dtype.itemsize
 
 
-def _extent(array: Array) -> tuple[Value, Value]:
-    low, high = array.offset, array.offset + array.dtype.itemsize
-    for length, stride in zip(array.shape, array.strides, strict=True):
-        reach = (length - 1).at_least(0) * stride
-        low, high = low + reach.at_most(0), high + reach.at_least(0)
-    return low, high
-
-
 def _overlap(c: State, one: Array, other: Array) -> Value:
     """Whether the stretches of memory that they lie in meet."""
-    (low, high), (other_low, other_high) = _extent(one), _extent(other)
+    (low, high), (other_low, other_high) = (
+        extent_of(x.offset, x.shape, x.strides, x.dtype.itemsize) for x in (one, other)
+    )
     if one.base is not other.base:
         distance = c.term("distance", low.dtype, other.base, one.base)
         other_low, other_high = other_low + distance, other_high + distance

@@ -10,7 +10,7 @@ from typing import Any
 from ...instructions import DType
 from ..context.state import State
 from ..ir import Value
-from ..values import Abstract, Element, Expression, Index, Masked, Number, Unsupported
+from ..values import ARRAYS, Abstract, Element, Expression, Index, Masked, Number, Unsupported, describe
 from . import arrays, elements
 
 
@@ -101,6 +101,8 @@ def cast(c: State, value: Abstract, dtype: DType) -> Any:
 
 
 def dtype_of(value: Abstract) -> DType:
+    if not isinstance(value, (Number, *ARRAYS)):
+        raise Unsupported(f"{describe(value)} is not an array")
     return value.whole.dtype if isinstance(value, Masked) else value.dtype  # type: ignore[no-any-return]
 
 

@@ -28,6 +28,7 @@ from ..values import (
     Sequence,
     Unsupported,
     describe,
+    leaves_of,
 )
 from . import arrays, indexing, requests
 from .registry import fixed, integer
@@ -38,6 +39,20 @@ _ITEMS_TO_TRY = 4096
 
 def is_a(value: Abstract, kind: type) -> bool:
     return isinstance(value, Object) and type(value.sample) is kind
+
+
+def new_list(c: State, repeated: Sequence | None = None, count: Abstract = None) -> Object:
+    """An empty list, or `repeated * count`. Its sample gets an item like each that it is given."""
+    made = c.lists.setdefault(c.path, Object(c.inputs.new_holder(), []))
+    if any(made is x for value in c.variables.values() for x in leaves_of(value)):
+        raise Unsupported("it makes a list while the last one that it made is still in use")
+    if repeated is None:
+        requests.run(c, Constant(list), [], keeps=True, holder=made.holder)
+    else:
+        requests.run(c, Constant(operator.mul), [repeated, count], keeps=True, holder=made.holder)
+        made.sample += [kind(1) for item in repeated.items for kind in item.kinds]
+    c.written.add(made.holder)
+    return made
 
 
 def number_kinds(items: Object) -> set[type] | None:
@@ -133,8 +148,15 @@ def _change(c: State, items: Object, function: Any, *args: Abstract) -> None:
     # Each handover makes a list anew, so one that a variable has would become two.
     if {*_lists_in(args[-1])} & {x for value in c.variables.values() for x in _lists_in(value)}:
         raise Unsupported("it keeps a new list that also has a name")
-    requests.run(c, Constant(function), [items, *args], keeps=True)
+    if isinstance(item := args[-1], Number) and isinstance(item.element, Value):
+        where = c.constant(function is list.append), args[0].element if args[1:] else c.constant(0)
+        status = c.emit("list_store", c.constant(items.holder), *where, item.tag, item.element, dtype=INT)
+        c.guard(status.equals(int(runtime.ACCEPTED)))
+    else:
+        requests.run(c, Constant(function), [items, *args], keeps=True)
     c.note_store([items.holder])
+    if items in c.lists.values():
+        items.sample += [kind(1) for kind in getattr(args[-1], "kinds", [slice])]
 
 
 def set_item(c: State, owner: Object, key: Abstract, value: Abstract) -> None:

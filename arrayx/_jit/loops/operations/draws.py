@@ -5,12 +5,12 @@ The commonest single draws call NumPy's C functions. Any other calls the method.
 
 from __future__ import annotations
 
-import ctypes
 import functools
-import random
 from typing import Any
 
 import numpy
+
+from arrayx_signatures import lazy
 
 from ..context.inputs import apply, itself
 from ..context.state import State
@@ -20,15 +20,24 @@ from . import arrays, elements, requests
 from .numbers import as_float, is_number
 from .registry import integer
 
-_NUMPYS = (numpy.random.Generator, numpy.random.RandomState)
+ctypes = lazy.Module("ctypes")
+
+# By name, since importing `numpy.random` takes as long as compiling a loop.
+_NUMPYS = ("numpy.random._generator.Generator", "numpy.random.mtrand.RandomState")
+_OURS = ("arrayx.random.Generator", "arrayx.random.RandomState")
 _NOT_DRAWS = "seed shuffle permuted set_state get_state setstate getstate spawn bytes".split()
 
 
 def is_generator(value: Abstract) -> bool:
-    if not isinstance(value, Object):
-        return False
-    kind = type(value.sample)
-    return kind in (*_NUMPYS, random.Random) or (kind.__module__ == "arrayx.random" and issubclass(kind, _NUMPYS))
+    return isinstance(value, Object) and _class_of(value) in (*_NUMPYS, *_OURS, "random.Random")
+
+
+def _class_of(value: Object) -> str:
+    return f"{type(value.sample).__module__}.{type(value.sample).__qualname__}"
+
+
+def has_method(value: Abstract, name: str) -> bool:
+    return is_generator(value) and callable(getattr(type(value.sample), name, None))
 
 
 def global_generator(c: State) -> Object:
@@ -99,15 +108,15 @@ def _natively(c: State, source: _Source, name: str, args: list[Abstract]) -> Num
 def draw(c: State, generator: Object, name: str, args: list[Abstract], kwargs: dict[str, Abstract]) -> Abstract:
     if name in _NOT_DRAWS or name.startswith("_") or "out" in kwargs:
         raise Unsupported(f"{name} is not a plain draw")
-    is_ours = c.truth(type(generator.sample).__module__ == "arrayx.random")
+    is_ours = c.truth(_class_of(generator) in _OURS)
     if is_ours.known:
         generator = c.inputs.load(generator.holder, getattr, "_plain")
     kind = type(generator.sample)
-    if kind in _NUMPYS and not kwargs and all(map(is_number, args)):
+    if _class_of(generator) in _NUMPYS and not kwargs and all(map(is_number, args)):
         arrays.settle_pending(c)
         if (number := _natively(c, _Source(c, generator), name, args)) is not None:
             c.note_store([])
             c.pin(number)
             return number
-    spare = numpy.random.default_rng(0) if kind is numpy.random.Generator else kind(0)
+    spare = numpy.random.default_rng(0) if _class_of(generator) == _NUMPYS[0] else kind(0)
     return requests.call(c, Method(generator, name), args, kwargs, is_ours, getattr(spare, name))

@@ -220,18 +220,6 @@ def _divide_complex(x: Complex, y: Complex) -> Complex:
     return chosen(is_wide & large.equals(0), by_zero, chosen(is_wide, wide, tall))  # type: ignore[return-value]
 
 
-def magnitude(x: Complex) -> Value:
-    """Scaled by a power of two where the squares would overflow or vanish."""
-    real, imag = abs(x.real), abs(x.imag)
-    limit, largest = 2.0 ** (numpy.finfo(real.dtype).maxexp * 3 // 8), real.where(imag > real, imag)
-    is_huge, is_tiny = largest > limit, largest < 1 / limit
-    scale, inverse = (
-        real.like(1).where(is_huge, limit**-power).where(is_tiny, limit**power) for power in (2, -2)
-    )
-    real, imag, is_infinite = real * scale, imag * scale, real.equals(math.inf) | imag.equals(math.inf)
-    return ((real * real + imag * imag).apply("sqrt") * inverse).where(is_infinite, math.inf)
-
-
 def _of_complex(c: State, name: str, x: Complex, y: Any = None) -> Element:
     match name:
         case "add" | "subtract":
@@ -244,7 +232,7 @@ def _of_complex(c: State, name: str, x: Complex, y: Any = None) -> Element:
             real = -x.real if name == "negative" else x.real
             return Complex(real, x.imag if name == "positive" else -x.imag)
         case "absolute":
-            return magnitude(x)
+            return x.real.apply("magnitude", x.imag)
         case "equal" | "not_equal":
             is_equal = x.real.equals(y.real) & x.imag.equals(y.imag)
             return is_equal if name == "equal" else ~is_equal

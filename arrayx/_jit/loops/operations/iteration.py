@@ -16,6 +16,7 @@ from ..values import (
     Call,
     Constant,
     Number,
+    Object,
     Sequence,
     Unsupported,
     describe,
@@ -23,6 +24,8 @@ from ..values import (
 from . import arrays, containers
 from .creation import count_of_range
 from .registry import integer
+
+MOST_UNROLLED = 16
 
 
 class Iteration(NamedTuple):
@@ -83,6 +86,15 @@ def iteration_of(c: State, items: Abstract) -> Iteration:
         return iteration_of(c, containers.taken_apart(c, items))._replace(parts=(items,))
     c.frozen.append(items.holder)
     return Iteration(containers.length_of(c, items), functools.partial(containers.list_item, c, items), NONE, (items,))
+
+
+def require_one_length(c: State, parts: list[Abstract]) -> None:
+    """For `zip(strict=True)`."""
+    if any(isinstance(part, Object) for part in parts):
+        raise Unsupported("a strict zip has a list")
+    counts = [iteration_of(c, part).count for part in parts]
+    for count in counts[1:]:
+        c.guard(count.equals(counts[0]))
 
 
 def _of_range(c: State, items: Call) -> Iteration:

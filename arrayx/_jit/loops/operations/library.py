@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import Op, registered_ops, row_for, ufunc, ufunc_for
+from arrayx_signatures.core._native import Op, registered_ops, row_for, ufunc
 from arrayx_signatures.core.rows import Kind
 
 from ..context import joins
@@ -228,7 +228,7 @@ def _call_ufunc(c: State, callee: Any, args: list[Abstract], kwargs: Keywords) -
         raise Unsupported("the ufunc is written in Python")
     if outputs:
         arrays.settle_pending(c)
-    op = callee if isinstance(callee, ufunc) else ufunc_for(callee)
+    op = callee if type(callee) is ufunc else row_for(callee)
     try:
         if options or callee.nout > 1 or op is None:
             raise Unsupported
@@ -257,7 +257,7 @@ def _call_method(c: State, owner: Abstract, name: str, args: list[Abstract], kwa
         return _call_on_number(c, owner, name, args, kwargs)
     if isinstance(owner, Constant) and name in ("reduce", "accumulate", "outer") and len(args) < 3:
         if "out" not in kwargs and "O" not in "".join(owner.value.types[:1]):
-            is_ours = c.truth(isinstance(owner.value, ufunc)) | _any_is_ours(c, args)
+            is_ours = c.truth(type(owner.value) is ufunc) | _any_is_ours(c, args)
             return requests.call(c, Constant(getattr(owner.value, name)), args, kwargs, is_ours)
     if not isinstance(owner, ARRAYS):
         raise Unsupported(f"the method {name} of {describe(owner)} is not compiled")

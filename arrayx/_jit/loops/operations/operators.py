@@ -29,7 +29,7 @@ from ..values import (
     size_of,
 )
 from . import arrays, broadcasting, containers, numbers, products, requests, ufuncs
-from .registry import checked, is_none
+from .registry import checked, integer, is_none
 
 _NAMES = dict(
     map(
@@ -82,6 +82,10 @@ def apply(c: State, function: Any, *operands: Abstract) -> Abstract:
     if function is operator.add and isinstance(first, Sequence) and isinstance(last, Sequence):
         if first.kind is last.kind and first.kind in (tuple, list):
             return Sequence(first.items + last.items, first.kind)
+    if function is operator.mul and isinstance(first, Sequence) and first.kind is list:
+        first = arrays.settle(c, first)
+        if all(isinstance(x, Number) for x in (*first.items, checked(c, last))):
+            return containers.new_list(c, first, Number.of(integer(c, last), int))
     is_modulus = function is operator.mod and _is_pythons(last) and getattr(first, "kinds", (int,)) == (int,)
     if function in numbers.UFUNCS and numbers.is_number(first) and (numbers.is_number(last) or is_modulus):
         try:

@@ -58,7 +58,8 @@ def checked(c: State, value: Abstract) -> Abstract:
         return value
     for condition in value.conditions:
         c.guard(condition)
-    return Number.of(value.bits.at_least(0) if value.is_natural else value.bits, int)
+    bits = value.bits
+    return Number.of(c.term("same", INT, bits).within(0, bits.high) if value.is_natural else bits, int)
 
 
 def integer(c: State, value: Abstract) -> Value:

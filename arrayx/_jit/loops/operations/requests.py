@@ -54,10 +54,10 @@ def _caller(c: State) -> Any:
     return caller_at(c.line, frame.function.sample.__globals__)
 
 
-def run(c: State, function: Abstract, args: list[Abstract], keeps: bool = False) -> None:
+def run(c: State, function: Abstract, args: list[Abstract], keeps: bool = False, holder: int = 0) -> None:
     """Call a C function for its effect. It `keeps` its arguments, or only borrows them."""
     handover = Handover([function, *args], borrows=not keeps)
-    _send(c, handover, None if keeps else _caller(c), (), c.inputs.new_holder(), runtime.Form(), False)
+    _send(c, handover, None if keeps else _caller(c), (), holder or c.inputs.new_holder(), runtime.Form(), False)
 
 
 def number_from(c: State, kind: type, function: Abstract, args: list[Abstract], kwargs: Keywords) -> Number:

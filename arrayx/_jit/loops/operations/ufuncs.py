@@ -127,6 +127,13 @@ def _clip(c: State, a: Abstract, a_min: Abstract = NONE, a_max: Abstract = NONE)
     return a
 
 
+@lowers("round around ndarray.round")
+def _round(c: State, a: Abstract) -> Abstract:
+    if not (a.has_only("f") if isinstance(a, Number) else broadcasting.dtype_of(a).kind == "f"):
+        raise Unsupported("it is not of floats")
+    return apply(c, "rint", numpy.rint, [a])
+
+
 @lowers("copyto")
 def _copyto(c: State, dst: Abstract, src: Abstract) -> Abstract:
     if not (isinstance(dst, Array) and isinstance(src, ARRAYS)):

@@ -17,7 +17,7 @@ def hoist_checks(builder: Builder, block: Block) -> None:
     for value in list(block):
         for inner in value.blocks:
             hoist_checks(builder, inner)
-        if value.op == "for" and value.detail.start is not None:
+        if value.op == "for" and value.detail.is_users and value.detail.start is not None:
             before: Block = []
             with builder.elsewhere(before):
                 _Hoister(builder, value).run()

@@ -1,42 +1,54 @@
 """Gives the thread pool the outermost loops whose iterations are independent.
 
-An array statement's loops are. One of the user's is if it cannot leave for Python, carries no
-variable, and reaches each array that it writes only through its own index, as in `a[i, ...]`.
+An array statement's loops are. One of the user's is if it carries no variable, calls no Python,
+and reaches each array that it writes only through its own index, as in `a[i, ...]`.
+
+A thread cannot leave for Python. So where a loop has checks, what it writes is saved first. If one
+fails, that is put back and Python runs the loop from its start.
 """
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Hashable
+from dataclasses import replace
 
 from ..builder import Builder
-from ..ir import BOOL, EFFECTS, Block, Value, defined_in, leaves_from, operands, walk
+from ..ir import (
+    BOOL,
+    EFFECTS,
+    Block,
+    Overlaps,
+    Row,
+    Value,
+    defined_in,
+    extent_of,
+    may_overlap,
+    operands,
+    walk,
+)
 from .polls import is_poll
 
-LEAST_WORK = 200_000
+LEAST_WORK = 300_000
 """Instructions, below which waking the other threads costs more than it saves."""
-_COSTS = {"libm": 100, "divide": 8, "sqrt": 10, "quotient": 30, "rest": 30, "constant": 0}
+_COSTS = {"libm": 100, "divide": 8, "sqrt": 10, "magnitude": 30, "quotient": 30, "rest": 30, "same": 0}
 _COSTS |= dict.fromkeys("exp expm1 log log1p sin_of_small cos_of_small tanh erf".split(), 30)
-_LONGEST_ITERATION = 1 << 28  # there is no poll inside one
+_USUAL_TURNS = 16  # of a loop whose length is not known
+_WORK_PER_SAVED_BYTE = 8
+_SCALAR = 3  # how much dearer an instruction of the user's loop is than a vectorised one
 
 
-def share_among_threads(builder: Builder, body: Block, overlaps: set[tuple[int, int]]) -> None:
+def share_among_threads(builder: Builder, body: Block, overlaps: Overlaps, lessons: set[Hashable]) -> None:
     uses = Counter(used for value in walk(body) for used in _used_by(value))
 
     def visit(block: Block) -> None:
         for loop in list(block):
-            if loop.op == "for" and loop.args[0].high * _most_work(loop.blocks[0]) >= LEAST_WORK:
-                inside = set(defined_in(loop))
-                if _is_self_contained(loop, inside, uses) and (
-                    loop.detail.is_independent or _writes_own_rows(loop, inside, overlaps)
-                ):
-                    before: Block = []
-                    with builder.elsewhere(before):
-                        loop.detail.cost = _work(builder, loop.blocks[0], inside)
-                    block[block.index(loop) : block.index(loop)] = before
-                    for inner in [x for value in walk([loop]) for x in value.blocks]:
-                        inner[:] = [value for value in inner if not is_poll(value)]
-                    continue
-            for inner in loop.blocks:
+            before: Block = []
+            with builder.elsewhere(before):
+                is_shared = loop.op == "for" and _Candidate(builder, loop).share(uses, overlaps, lessons)
+            if is_shared:
+                block[block.index(loop) : block.index(loop)] = before
+            for inner in () if is_shared else loop.blocks:
                 visit(inner)
 
     visit(body)
@@ -46,66 +58,97 @@ def _used_by(value: Value) -> list[object]:
     return [*operands(value), *([value.detail] if value.op in ("get", "set") else [])]
 
 
-def _is_self_contained(loop: Value, inside: set[Value], uses: Counter[object]) -> bool:
-    if leaves_from(loop) or (loop.detail.is_users and _most_work(loop.blocks[0]) > _LONGEST_ITERATION):
-        return False
-    for value in inside:
-        is_safe = value.op in ("store", "jump") or is_poll(value)
-        if value.op in (*EFFECTS, "loop", "allocate") and not is_safe:
+class _Candidate:
+    def __init__(self, builder: Builder, loop: Value) -> None:
+        self.builder, self.loop, self.inside = builder, loop, set(defined_in(loop))
+
+    def share(self, uses: Counter[object], overlaps: Overlaps, lessons: set[Hashable]) -> bool:
+        loop, detail = self.loop, self.loop.detail
+        if not (detail.is_independent or detail.is_users) or not self.is_self_contained(uses):
             return False
-    own = Counter(used for value in inside for used in _used_by(value))
-    for value in inside:
-        if value.op in ("get", "set") and own[value.detail] != uses[value.detail]:
-            # An array's loop has no slot from outside but for the checks that it gathers.
-            if loop.detail.is_users or value.detail.dtype != BOOL:
+        cost = self.work(loop.blocks[0]) * (_SCALAR if detail.is_users else 1)
+        if loop.args[0].high < 2 or loop.args[0].high * cost.high < LEAST_WORK:
+            return False
+        if detail.is_users:
+            if not (rows := self.written_rows(overlaps)):
                 return False
-    return all(own[value] == uses[value] for value in inside)
+            may_fail = any(x.op == "loop" or (x.op in EFFECTS and not _is_safe(x)) for x in self.inside)
+            if may_fail or self.most_work(loop.blocks[0]) > 1 << 28:
+                if not self.save(rows, loop.args[0].low * cost.low, lessons):
+                    return False
+            for block in [x for value in walk([loop]) for x in value.blocks]:
+                block[:] = [x for x in block if not is_poll(x) or (detail.saved and x.op == "poll")]
+        detail.cost = cost
+        return True
 
-
-def _writes_own_rows(loop: Value, inside: set[Value], overlaps: set[tuple[int, int]]) -> bool:
-    private = {value for value in inside if value.op == "reserve"}
-    accesses = [x for x in inside if x.op in ("load", "store") and x.args[0] not in private]
-    for store in [x for x in accesses if x.op == "store"]:
-        rows = {
-            row
-            for row in store.detail.rows
-            if inside.isdisjoint(row.view) and _is_one_to_one(row.position, loop.detail.index, inside)
-        }
-        for other in accesses:
-            pairs = [(min(a, b), max(a, b)) for a in store.detail.origins for b in other.detail.origins]
-            if any(a == b or (a, b) in overlaps for a, b in pairs):
-                rows &= other.detail.rows
-        if not rows:
+    def save(self, rows: list[Row], work: int, lessons: set[Hashable]) -> bool:
+        detail = self.loop.detail
+        if detail.start is None or (lesson := ("one thread", detail.start.lesson)) in lessons:
             return False
-    return loop.detail.is_users and any(x.op == "store" for x in accesses)
-
-
-def _is_one_to_one(position: Value, index: Value, inside: set[Value]) -> bool:
-    while position is not index:
-        varying = [arg for arg in position.args if arg in inside]
-        is_scaled = position.op == "multiply" and position.args[1].known and position.is_exact
-        if len(varying) != 1 or not (is_scaled or position.op in ("add", "subtract", "negative", "same")):
+        spans = [(row.base, *extent_of(row.offset, row.shape, row.strides, row.itemsize)) for row in rows]
+        spans = [(base, low, high - low) for base, low, high in dict.fromkeys(spans)]
+        if work < max(LEAST_WORK, _WORK_PER_SAVED_BYTE * sum(size.high for *_, size in spans)):
             return False
-        position = varying[0]
-    return True
+        detail.saved, detail.start = spans, replace(detail.start, lesson=lesson)
+        return True
+
+    def is_self_contained(self, uses: Counter[object]) -> bool:
+        loop, inside = self.loop, self.inside
+        for value in inside:
+            if value.op == "jump" and value.detail is not loop and value.detail not in inside:
+                return False
+            if value.op == "allocate" or (value.op in EFFECTS - {"guard", "leave"} and not _is_safe(value)):
+                return False
+        own = Counter(used for value in walk(loop.blocks[0]) for used in _used_by(value))
+        for value in inside:
+            if value.op in ("get", "set") and own[value.detail] != uses[value.detail]:
+                # An array's loop has no slot from outside but for the checks that it gathers.
+                if loop.detail.is_users or value.detail.dtype != BOOL:
+                    return False
+        return all(own[value] == uses[value] for value in inside)
+
+    def written_rows(self, overlaps: Overlaps) -> list[Row]:
+        """For each store, a row that holds it and is one iteration's alone. Empty if one has none."""
+        private = {value for value in self.inside if value.op == "reserve"}
+        accesses = [x for x in walk(self.loop.blocks[0]) if x.op in ("load", "store") and x.args[0] not in private]
+        found = []
+        for store in [x for x in accesses if x.op == "store"]:
+            rows = {row for row in store.detail.rows if self.is_own(row)}
+            for other in accesses:
+                if may_overlap(store.detail.origins, other.detail.origins, overlaps):
+                    rows &= other.detail.rows
+            if not rows:
+                return []
+            found.append(min(rows, key=lambda row: (len(row.shape), row.axis)))
+        return found
+
+    def is_own(self, row: Row) -> bool:
+        position = row.position
+        while position is not self.loop.detail.index:
+            varying = [arg for arg in position.args if arg in self.inside]
+            is_scaled = position.op == "multiply" and position.args[1].known and position.is_exact
+            if len(varying) != 1 or not (is_scaled or position.op in ("add", "subtract", "negative", "same")):
+                return False
+            position = varying[0]
+        return self.inside.isdisjoint([row.base, row.offset, *row.shape, *row.strides])
+
+    def most_work(self, block: Block) -> int:
+        return sum(
+            1 + sum(map(self.most_work, x.blocks)) * (x.args[0].high if x.op == "for" else 1) for x in block
+        )
+
+    def work(self, block: Block) -> Value:
+        """Roughly how many instructions it runs."""
+        make = self.builder.constant
+        total = make(1 + sum(_COSTS.get(value.op, 1) for value in block))
+        for value in block:
+            count = value.args[0] if value.op == "for" else make(_USUAL_TURNS if value.op == "loop" else 1)
+            if count in self.inside:
+                count = make(count.high // 2 + 1 if count.high < 1 << 12 else _USUAL_TURNS)
+            for inner in value.blocks:
+                total = (total + self.work(inner) * count.at_least(0).at_most(1 << 24)).at_most(1 << 30)
+        return total
 
 
-def _most_work(block: Block) -> int:
-    return sum(
-        _COSTS.get(value.op, 1)
-        + sum(map(_most_work, value.blocks)) * (value.args[0].high if value.op == "for" else 1)
-        for value in block
-    )
-
-
-def _work(builder: Builder, block: Block, inside: set[Value]) -> Value:
-    """Roughly how many instructions it runs."""
-    total = builder.constant(sum(_COSTS.get(value.op, 1) for value in block))
-    for value in block:
-        for inner in value.blocks:
-            count = value.args[0] if value.op == "for" else builder.constant(1)
-            if count in inside:
-                count = builder.constant(min(count.high // 2 + 1, 1 << 16))
-            total += _work(builder, inner, inside) * count.at_least(0).at_most(1 << 24)
-            total = total.at_most(1 << 30)
-    return total.at_least(1)
+def _is_safe(value: Value) -> bool:
+    return value.op in ("store", "jump") or is_poll(value)

@@ -34,14 +34,18 @@ cdef class NumberBox(Box):
     cdef object make(self, Run run):
         cdef Word word = run.outputs[self.real]
         cdef int tag = run.outputs[self.tag].integer
-        kind = kinds[tag]
         if self.storage == b"c" and (<char*>DTYPE_KINDS)[tag] == b"c":
-            return kind(complex(word.real, run.outputs[self.imag].real))
-        if self.storage == b"f" or self.storage == b"c":
-            return new_scalar(cnp.NPY_DOUBLE, &word.real) if kind is FLOAT64 else kind(word.real)
-        if self.storage == b"u":
-            return kind(word.natural)
-        return word.integer if kind is int else kind(word.integer)
+            return kinds[tag](complex(word.real, run.outputs[self.imag].real))
+        return real_number(tag, b"f" if self.storage == b"c" else self.storage, word)
+
+
+cdef inline object real_number(int tag, char storage, Word word):
+    kind = kinds[tag]
+    if storage == b"f":
+        return word.real if kind is float else new_scalar(cnp.NPY_DOUBLE, &word) if kind is FLOAT64 else kind(word.real)
+    if storage == b"u":
+        return kind(word.natural)
+    return word.integer if kind is int else new_scalar(cnp.NPY_INT64, &word) if kind is INT64 else kind(word.integer)
 
 
 @cython.final
@@ -130,4 +134,5 @@ cdef class Handover:
         try:
             return make_all(self.boxes, run)
         finally:
-            run.made.clear()
+            if run.made:
+                run.made.clear()

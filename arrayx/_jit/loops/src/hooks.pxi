@@ -9,6 +9,7 @@ cdef double SAMPLE = 0.001  # a loop's pace is known after this long
 cdef double SHORTEST_CALL = 2e-6  # entering costs a good part of that
 
 cdef enum:
+    FEWEST_SAMPLES = 2  # a first call is often slow
     CALLS_TO_SAMPLE = 4
     CALLS_BETWEEN_SAMPLES = 64
 
@@ -192,16 +193,15 @@ cdef class Timer:
         self.calls += 1
         if self.scope is None and self.policy == AT_ONCE and self.region is None and self.calls < 3 and not hurried:
             return False  # so that the loops inside are compiled on their own too
-        if self.region is not None or self.policy == AT_ONCE or self.samples >= CALLS_TO_SAMPLE:
-            if self.region is not None or self.calls % 8 == 0 or self.policy == AT_ONCE:
-                self.last = now()
-                if self.attempt(variables, arguments, &position, 0) != MISSED:
-                    return True
-        if self.samples >= CALLS_TO_SAMPLE:
+        if self.samples >= FEWEST_SAMPLES:
             self.spent = self.calls * self.shortest
-            if self.shortest < SHORTEST_CALL:
-                self.switch_off()
-        if self.calls > 1 and (self.samples < CALLS_TO_SAMPLE or self.calls % CALLS_BETWEEN_SAMPLES == 0):
+        if self.region is not None or self.policy == AT_ONCE or self.spent > BUDGET:
+            self.last = now()
+            if self.attempt(variables, arguments, &position, 0) != MISSED:
+                return True
+        if self.samples >= CALLS_TO_SAMPLE and self.shortest < SHORTEST_CALL:
+            self.switch_off()
+        elif self.samples < CALLS_TO_SAMPLE or self.calls % CALLS_BETWEEN_SAMPLES == 0:
             frame = sys._getframe()
             if frame.f_trace is None and sys.gettrace() is None:
                 sample = frame.f_trace = Sample.__new__(Sample)

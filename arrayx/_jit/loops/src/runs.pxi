@@ -13,8 +13,10 @@ cpdef enum:
     LIST_ITEM = 3
     THREADS = 4
     ADOPT = 5
-    SHOULD_YIELD = 6
-    FIRST_FREE_WORD = 7
+    SCRATCH = 6
+    LIST_STORE = 7
+    SHOULD_YIELD = 8
+    FIRST_FREE_WORD = 9
 
 cdef enum:
     KEPT_BYTES = 1 << 17  # larger buffers are recycled between entries by the allocator
@@ -40,7 +42,7 @@ KINDS = (bool, int, float, complex, numpy.bool) + tuple(
 cdef tuple kinds = KINDS
 cdef dict TAGS = {kind: tag for tag, kind in enumerate(KINDS)}
 cdef bytes DTYPE_KINDS = "".join([numpy.dtype(kind).kind for kind in KINDS]).encode()
-cdef object FLOAT64 = numpy.float64
+cdef object FLOAT64 = numpy.float64, INT64 = numpy.int64
 
 
 @cython.final
@@ -52,6 +54,7 @@ cdef class Run:
     cdef tuple requests
     cdef dict made
     cdef object error
+    cdef cnp.ndarray scratch
     cdef double started
 
     def __cinit__(self, int words, int handed, int holders, tuple requests not None):
@@ -70,6 +73,7 @@ cdef class Run:
     cdef release(self):
         """Let go of everything but small buffers that Python has not seen."""
         cdef Py_ssize_t holder
+        self.scratch = None
         for holder in range(len(self.objects)):
             if not 0 < self.buffers[holder].capacity < KEPT_BYTES:
                 self.objects[holder], self.buffers[holder].capacity = None, -1

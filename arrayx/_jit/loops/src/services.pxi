@@ -23,6 +23,17 @@ cdef char* grow(PyObject* context, int64_t holder, int64_t typenum, int64_t ndim
     return array.data
 
 
+cdef char* scratch(PyObject* context, npy_intp size) noexcept:
+    """Memory that lasts until this is next called. NULL if there is none."""
+    cdef Run run = <Run>context
+    try:
+        if run.scratch is None or run.scratch.shape[0] < size:
+            run.scratch = new_array(cnp.NPY_UINT8, 1, &size, NULL)
+    except Exception:
+        return NULL
+    return run.scratch.data
+
+
 cdef int64_t adopt(PyObject* context, int64_t source, int64_t holder) noexcept:
     cdef Run run = <Run>context
     run.objects[holder], run.buffers[holder].capacity = run.objects[source], -1
@@ -100,6 +111,22 @@ cdef int64_t list_item(PyObject* context, int64_t number, int64_t holder, int64_
         return FAILED
 
 
+cdef int64_t list_store(PyObject* context, int64_t holder, int64_t appends, int64_t index, int64_t tag,
+                        int64_t storage, int64_t bits) noexcept:
+    """Put a real number in a list."""
+    cdef Run run = <Run>context
+    cdef Word word
+    word.integer = bits
+    try:
+        if appends:
+            (<list>run.objects[holder]).append(real_number(tag, storage, word))
+        else:
+            (<list>run.objects[holder])[index] = real_number(tag, storage, word)
+    except Exception:
+        return FAILED
+    return ACCEPTED
+
+
 cdef int64_t poll(PyObject* context) noexcept:
     """Let signal handlers and other threads run."""
     cdef Run run = <Run>context
@@ -115,6 +142,7 @@ cdef int64_t poll(PyObject* context) noexcept:
 cdef void offer_services(Run run) noexcept:
     run.words[<int>GROW].address, run.words[<int>CALL].address = <void*>grow, <void*>call
     run.words[<int>POLL].address, run.words[<int>LIST_ITEM].address = <void*>poll, <void*>list_item
+    run.words[<int>SCRATCH].address, run.words[<int>LIST_STORE].address = <void*>scratch, <void*>list_store
     run.words[<int>ADOPT].address, run.words[<int>THREADS].natural = <void*>adopt, POOL
 
 

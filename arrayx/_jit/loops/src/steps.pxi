@@ -37,6 +37,8 @@ cdef object resumed(items, Py_ssize_t position):
         return zip(*[resumed(each, position) for each in steps.items])
     if steps.function is enumerate:
         return enumerate(resumed(steps.items[0], position), steps.items[1] + position)
+    if steps.function is reversed and type(steps.items[0]) is range:
+        return resumed(steps.items[0][::-1], position)
     if steps.function is reversed:
         iterator = reversed(steps.items[0])
         iterator.__setstate__(len(steps.items[0]) - 1 - position)
@@ -70,14 +72,20 @@ def describe(function, /, *items, **options):
         if type(start) is int and len(items) + len(options) <= 2 and {"start"}.issuperset(options):
             if is_indexable(items[0]):
                 return Steps(enumerate, 0, items[0], start)
-    elif function is zip and items and not options and all([is_indexable(each) for each in items]):
-        return Steps(zip, 0, *items)
+    elif function is zip and items and all([is_indexable(each) for each in items]):
+        if not options or (options.keys() == {"strict"} and not (options["strict"] and may_differ(items))):
+            return Steps(zip, 0, *items)
     elif function is reversed and len(items) == 1 and not options and type(items[0]) is not Steps:
         if type(items[0]) is range:
             return items[0][::-1]
         if type(items[0]) is not list and is_indexable(items[0]):
             return Steps(reversed, 0, items[0])
     return function(*[plainly(each) for each in items], **options)
+
+
+cdef bint may_differ(tuple items) except -1:
+    """In length, now or later."""
+    return any([type(each) in (list, Steps) for each in items]) or len({len(each) for each in items}) > 1
 
 
 cdef object plainly(items):

@@ -78,8 +78,9 @@ def jumps_out(nodes: Iterable[ast.AST]) -> bool:
 
 
 def count_operations(nodes: Iterable[ast.AST]) -> int:
+    """A comprehension counts for many, since it has no hook of its own."""
     kinds = ast.BinOp, ast.AugAssign, ast.Subscript, ast.Call, ast.For, ast.While
-    return sum(isinstance(node, kinds) for node in own_nodes(nodes))
+    return sum(isinstance(x, kinds) + 16 * isinstance(x, ast.ListComp | ast.GeneratorExp) for x in own_nodes(nodes))
 
 
 def with_full_names(node: ast.AST, owner: str = "") -> None:

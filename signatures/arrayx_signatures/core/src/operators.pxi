@@ -89,8 +89,10 @@ cdef object run_operator(Operator symbol, left, right, Form form):
         return sampled(left if result is first else wrap(result))
     if op.inputs == 1:
         result = symbol.forward(first)
+    elif form == FORWARD or not is_exact_numpy(second):  # a deferred scalar is now NumPy's
+        result = by_numpy(symbol.forward, first, second)
     else:
-        result = by_numpy(symbol.forward, first, second) if form == FORWARD else by_numpy(symbol.backward, second, first)
+        result = by_numpy(symbol.backward, second, first)
     return sampled(at_default_device(wrap(result), &found))
 
 
@@ -119,6 +121,8 @@ cdef object binary(Operator symbol, ndarray array, other):
 
 
 cdef object reflected(Operator symbol, other, ndarray array):
+    if type(other) is complex and type(array) is Scalar and cnp.PyArray_TYPE(array.view) == cnp.NPY_DOUBLE and is_plain(array):
+        return symbol.forward(other, float(array))  # `complex` takes NumPy's float64 for a float
     return operate(symbol, other, array, REFLECTED)
 
 
