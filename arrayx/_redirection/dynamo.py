@@ -7,11 +7,23 @@ from typing import Any
 from arrayx_signatures import lazy
 from arrayx_signatures.core.rewriting._detours import Site
 
+from .._jit.loops._runtime import Hook
+
 _builder = lazy.Module("torch._dynamo.variables.builder")
 
 
 class _IdleSite:
-    may_meet_arrays = False
+    """It stands for a loop's hook too."""
+
+    may_meet_arrays = is_on = has_outcome = False
+
+    @staticmethod
+    def over(variables: Any, items: Any) -> Any:
+        return items
+
+    @staticmethod
+    def describe(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return function(*args, **kwargs)
 
     @staticmethod
     def convert(callee: Any) -> Any:
@@ -24,7 +36,7 @@ def hide_sites(symbolic_convert: Any) -> None:
     load_constant = translator._load_const
 
     def load_const(self: Any, instruction: Any) -> Any:
-        if type(instruction.argval) is Site:
+        if type(instruction.argval) in (Site, Hook):
             return _builder.SourcelessBuilder.create(self, _IdleSite)
         return load_constant(self, instruction)
 

@@ -4,9 +4,12 @@
 cimport cython
 cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItem
+from cpython.float cimport PyFloat_AsDouble
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
 from cpython.pythread cimport PyThread_get_thread_ident
+from cpython.tuple cimport PyTuple_GET_ITEM
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport getenv
 from libc.string cimport memcpy, strcmp
@@ -71,6 +74,7 @@ cdef extern from *:
         PyErr_Restore(Py_NewRef(Py_TYPE(error)), Py_NewRef(error), PyException_GetTraceback(error));
         return -1;
     }
+    #define ax_class_version(object) (Py_TYPE(object)->tp_version_tag)
     #define ax_has_plain_reads(kind) ((kind)->tp_getattro == PyObject_GenericGetAttr)
     #define ax_has_plain_writes(kind) ((kind)->tp_setattro == PyObject_GenericSetAttr)
     /* As in `_detours`: these functions lie between the user's, and must not show. */
@@ -78,6 +82,7 @@ cdef extern from *:
     """
     double now "ax_now" ()
     int raise_again "ax_raise_again" (object error) except -1
+    unsigned int class_version "ax_class_version" (object)  # changes with the class; may be zero
     bint has_plain_reads "ax_has_plain_reads" (PyTypeObject* kind)
     bint has_plain_writes "ax_has_plain_writes" (PyTypeObject* kind)
     PyObject* type_lookup "_PyType_Lookup" (PyTypeObject* kind, object name)

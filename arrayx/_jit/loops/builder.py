@@ -17,7 +17,6 @@ class Builder:
     def __init__(self) -> None:
         self.prologue: Block = []
         self.block: Block = []
-        self.size = 0
         self.start: Check | None = None
         """For the loops that `repeat` makes."""
         self._constants: dict[tuple[str, DType], Value] = {}
@@ -53,7 +52,7 @@ class Builder:
             if value.low == value.high:
                 return self.constant(value.low, dtype)
         value.is_input = self.block is self.prologue
-        self._append(value)
+        self.block.append(value)
         return self.remember(key, value)
 
     def recall(self, key: Any) -> Value | None:
@@ -68,13 +67,9 @@ class Builder:
 
     def emit(self, op: str, *args: Value, dtype: DType = NOTHING, detail: Any = None) -> Value:
         """An instruction whose place matters."""
-        self._append(value := Value(self, op, dtype, args, detail))
+        self.block.append(value := Value(self, op, dtype, args, detail))
         value.is_input = self.block is self.prologue
         return value
-
-    def _append(self, value: Value) -> None:
-        self.block.append(value)
-        self.size += 1
 
     @contextlib.contextmanager
     def inside(self, block: Block) -> Iterator[None]:

@@ -8,7 +8,7 @@ the paths into a join, or between a loop's iterations, goes through a `Slot`.
               reserve (on the stack)
     slots     get, set(value)
     control   if(condition), block, loop, for(count), jump, sequence
-    Python    word, call(*values), adopt(holder, holder), list_item, list_store, poll,
+    Python    word, call(*values), adopt(holder, holder), list_item, list_length, list_store, poll,
               guard(condition), leave
     C         invoke(function, *arguments)
 
@@ -48,7 +48,7 @@ PURE = {
     "libm": "the C function in `detail`",
 }
 
-EFFECTS = frozenset("store jump guard leave poll call adopt list_item list_store invoke".split())
+EFFECTS = frozenset("store jump guard leave poll call adopt list_item list_length list_store invoke".split())
 _PLACED = EFFECTS | {"load", "allocate", "reserve", "get", "set", "word"}
 YIELD = "yield"
 """The lesson of the check that ends a time slice."""

@@ -222,6 +222,9 @@ class _Writer:
     def _list_item(self, value: Value, *args: Vector) -> Vector:
         return self.service(runtime.LIST_ITEM, value.detail, *args)
 
+    def _list_length(self, value: Value, holder: Vector) -> Vector:
+        return self.service(runtime.LIST_LENGTH, holder)
+
     def _list_store(self, value: Value, *args: Vector) -> Vector:
         word = args[-1].cast(word_dtype(args[-1].dtype))
         return self.service(runtime.LIST_STORE, *args[:-1], ord(word.dtype.kind), word.viewed("u"))

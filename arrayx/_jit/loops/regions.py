@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import ast
+import contextlib
+import gc
 import itertools
+import math
 import os
 import threading
+import time
 import warnings
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -17,7 +21,7 @@ from arrayx_signatures.core._native import LARGE
 from arrayx_signatures.core.rewriting import trees
 
 from . import _runtime as runtime
-from .context.state import Knowledge, Mute, Reason, Refused, State
+from .context.state import Knowledge, Mute, OutOfPatience, Reason, Refused, State
 from .continuations import Resumption
 from .exits import Exit, Line
 from .frontend.translation import Kind, translate
@@ -29,12 +33,18 @@ from .scopes import Scope, scope_of
 _machine = lazy.Module("arrayx_backends.cpu.fused.machine")
 
 MOST_COMPILATIONS = 12
-MOST_INSTRUCTIONS = 8000
-"""LLVM takes about a second for these."""
 WARNINGS_TO_GIVE = 16
 _LARGEST_IN_LOOPS = 8 * LARGE
-_FEWEST_AROUND_AN_EXIT = 16  # operations
-_FIRST_REVIEW = 0.01  # seconds
+_LEAST_SHARE = 0.1
+_INTEREST = 8
+"""On time that compiling has probably wasted, which keeps that to a few percent of a run."""
+# In seconds.
+_SECONDS_PER_INSTRUCTION = 1e-4
+_BRIEFEST = 0.01
+_LONGEST = 1.0  # for the translation, and again for LLVM
+_SAVED_BY_AN_OPERATION = 0.4e-6
+_COST_OF_AN_EXIT = 8e-6
+_FIRST_REVIEW = 0.03
 _BRIEF = 50e-6
 
 
@@ -65,7 +75,7 @@ class Region(runtime.Runner):
         """How often Python has taken over at each place."""
         self.compilations = 0
         self._knowledge = Knowledge()
-        self._pace: float | None = None  # Python's, in seconds for an iteration or a call
+        self._cost, self._gets_through = 0.0, False  # of the latest compilation
         self._lock = threading.Lock()
         if scope is None:
             self.refuse("its source cannot be found")
@@ -75,24 +85,17 @@ class Region(runtime.Runner):
     def refuse(self, reason: str, line: Line | None = None) -> None:
         self.is_refused, self.refusal, self.variants = True, (reason, line), []
 
-    def compile(self, roots: tuple[Any, ...], hook: Any, is_forced: bool) -> None:
-        """Add a variant for the present variables, or refuse the region."""
+    def compile(self, roots: tuple[Any, ...], hook: Any, stake: float) -> bool:
+        """Add a variant for the present variables, or refuse the region. False if it is too soon.
+
+        `stake` is the time that Python has spent on it, or soon will.
+        """
         if not self._lock.acquire(blocking=False):
-            return
+            return False
+        start, before = time.thread_time(), self.compilations
         try:
-            self.is_outdated = False
-            if self.compilations == MOST_COMPILATIONS:
-                raise Refused("its types or shapes keep changing")
-            self.compilations += 1
-            self._knowledge.first_types = hook.first_types or {}
-            if not hook.compiles_anywhere:
-                self._knowledge.largest = LARGE if self.kind == "call" else _LARGEST_IN_LOOPS
-            self.variants = [self._variant(roots, hook.compiles_anywhere), *self.variants]
-            runtime.counts["compilations"] += 1
-            if hook.turns and not is_forced:
-                self._pace = hook.gross / hook.turns
-            self.entries = self.exits = self.turns = 0
-            self.seconds, self.next_review = 0, _FIRST_REVIEW
+            with _without_collection():
+                return self._compile(roots, hook, stake)
         except Refused as refusal:
             self.refuse(*refusal.args)
         except Exception as error:
@@ -100,7 +103,47 @@ class Region(runtime.Runner):
                 raise
             self.refuse(f"the compiler failed with {error!r}")
         finally:
+            self._cost = (time.thread_time() - start) * (stake < math.inf)
+            is_promising = before < self.compilations <= 2 and self._gets_through
+            runtime.owe(self._cost * (1 if is_promising else _INTEREST))
             self._lock.release()
+        return True
+
+    def _compile(self, roots: tuple[Any, ...], hook: Any, stake: float) -> bool:
+        is_promised, self.is_outdated = self.is_outdated or stake == math.inf, False
+        if self.compilations == MOST_COMPILATIONS:
+            raise Refused("its types or shapes keep changing")
+        self._knowledge.first_types = hook.first_types or {}
+        if not hook.compiles_anywhere:
+            self._knowledge.largest = LARGE if self.kind == "call" else _LARGEST_IN_LOOPS
+        patience = _LONGEST if is_promised else min(stake / 2 + _BRIEFEST, _LONGEST)
+        self._knowledge.deadline = time.thread_time() + patience
+        try:
+            state = self._translated(roots)
+        except OutOfPatience:
+            if patience == _LONGEST:
+                raise Refused("it is too large to compile quickly") from None
+            self.least_stake = 8 * stake
+            return False
+        saving = self._saving(state)
+        optimize(state, state.block, state.inputs.overlaps, self._knowledge.lessons)
+        if (cost := _SECONDS_PER_INSTRUCTION * sum(1 for _ in walk(state.block))) > _LONGEST:
+            raise Refused("it is too large to compile quickly")
+        if hook.turns and not is_promised:
+            self.pace = hook.gross / hook.turns
+            own_pace = hook.spent / (hook.calls if self.kind in ("call", "tail") else hook.turns)
+            if (share := min(1.0, saving / max(own_pace, 1e-9))) < _LEAST_SHARE:
+                raise Refused("nearly all of its time is in calls that compiling would not speed up")
+            if stake * share < cost / 2:
+                self.least_stake = 2 * cost / share
+                return False
+        self.least_stake = 0
+        self.variants = [self._variant(state, hook.compiles_anywhere), *self.variants]
+        self.compilations += 1
+        runtime.counts["compilations"] += 1
+        self.entries = self.exits = self.turns = 0
+        self.seconds, self.next_review = 0, _FIRST_REVIEW
+        return True
 
     def _translated(self, roots: tuple[Any, ...]) -> State:
         assert self.scope is not None
@@ -112,13 +155,8 @@ class Region(runtime.Runner):
             return self._translated(roots)
         return state
 
-    def _variant(self, roots: tuple[Any, ...], compiles_anywhere: bool) -> Variant:
-        state = self._translated(roots)
+    def _variant(self, state: State, compiles_anywhere: bool) -> Variant:
         inputs, body = state.inputs, state.block
-        self._require_progress(state)
-        optimize(state, body, inputs.overlaps, self._knowledge.lessons)
-        if sum(1 for _ in walk(body)) > MOST_INSTRUCTIONS:
-            raise Refused("it is too large to compile quickly")
         module = Module([*state.prologue, *body], inputs.overlaps)
         variant = Variant()
         variant.code = _machine.load(module.text, optimizes=True)
@@ -135,13 +173,21 @@ class Region(runtime.Runner):
         vars(state).clear()
         return variant
 
-    def _require_progress(self, state: State) -> None:
-        """Refuse a region in which Python would take over every time, with little else to do."""
+    def _saving(self, state: State) -> float:
+        """Roughly, in seconds for an iteration or a call. Refuses a region that would save none."""
         exits = [value.detail for value in walk(state.block) if value.op == "leave"]
-        reasons = [check.lesson for check in exits if isinstance(check.lesson, Reason)]
+        reasons = [check for check in exits if isinstance(check.lesson, Reason)]
         gets_through = state.comes_round if self.kind == "loop" else any(not x.exit.points for x in exits)
-        if reasons and not gets_through and trees.count_operations(self.body) < _FEWEST_AROUND_AN_EXIT:
-            raise Refused(reasons[-1].text, reasons[-1].line)
+        self._gets_through = gets_through or not reasons
+        if self._gets_through:
+            return 2 * state.saving  # the estimate errs low for NumPy's slower functions
+        # Python takes over every time. Loops have regions of their own, so only the rest counts.
+        after = [x for x in reasons[-1].exit.points[0].positions[-1:] if type(x) is tuple]
+        rest = [node for block in after for node in block if not isinstance(node, ast.For | ast.While)]
+        saving = state.saving_outside_loops + _SAVED_BY_AN_OPERATION * trees.count_operations(rest)
+        if saving < _COST_OF_AN_EXIT or (self.kind != "loop" and state.saving_outside_loops < _COST_OF_AN_EXIT / 2):
+            raise Refused(reasons[-1].lesson.text, reasons[-1].lesson.line)
+        return saving
 
     def learn(self, variant: Variant, departure: Departure) -> None:
         self.departures[departure] += 1
@@ -158,10 +204,23 @@ class Region(runtime.Runner):
         """Entering and leaving take some microseconds, which little work does not win back."""
         self.next_review = 2 * self.seconds
         is_bitty = self.kind != "loop" or 4 * self.exits > self.entries or self.seconds < _BRIEF * self.entries
-        if self._pace and is_bitty and self.entries >= 16 and self.seconds > 1.1 * self._pace * self.turns:
+        if self.pace and is_bitty and self.entries >= 16 and self.seconds > self.pace * self.turns:
+            runtime.owe(_INTEREST * self._cost)
             for (lesson, line), _ in self.departures.most_common(1) if self.exits else ():
-                return self.refuse(f"compiled code left so often that it was slower: {why(lesson)}", line)
+                return self.refuse(f"compiled code left too often to be faster: {why(lesson)}", line)
             self.refuse("compiled code was no faster")
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """The compiler's many small objects would set off searches of all the program's."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def why(lesson: Hashable) -> str:
@@ -197,7 +256,8 @@ def region_for(hook: str, source: Scope | FrameType, takes_one_turn: bool) -> Re
         scope: Scope | None = source
     else:
         is_apart = source.f_code.co_name == "<module>" and source.f_locals is not source.f_globals
-        scope = None if is_apart else scope_of(source.f_code, source.f_globals)
+        with _without_collection():
+            scope = None if is_apart else scope_of(source.f_code, source.f_globals)
     place = int(line), int(column)
     if scope is None:
         return Region(kind, None, [], (source.f_code.co_filename, place[0]))  # type: ignore[arg-type, union-attr]

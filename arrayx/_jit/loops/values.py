@@ -212,6 +212,23 @@ class Call:
 
 
 @dataclass(frozen=True, eq=False)
+class Record(Call):
+    """A new dictionary with strings for keys, which nothing changes."""
+
+    keys: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(entries: dict[str, Abstract]) -> Record:
+        keys = tuple(entries)
+        return Record(lambda *items: dict(zip(keys, items, strict=True)), tuple(entries.values()), keys)
+
+
+def is_mutable(value: Abstract) -> bool:
+    """Whether it matters which object it is. Each handover would make it anew."""
+    return isinstance(value, Record) or (isinstance(value, Sequence) and value.kind is list)
+
+
+@dataclass(frozen=True, eq=False)
 class Mixed:
     """One of several values that have nothing in common. `tag` is its position."""
 
@@ -283,7 +300,7 @@ def describe(value: Abstract) -> str:
         case Sequence():
             return value.kind.__name__
         case Call():
-            return value.function.__name__
+            return "dict" if isinstance(value, Record) else value.function.__name__
         case Mixed():
             return " or ".join(describe(x) for x in value.options if x is not ABSENT)
     return "int" if type(value) is Wrapped else "a method"

@@ -65,6 +65,11 @@ class History:
     varying: set[Hashable] = field(default_factory=set)
     has_varied: bool = False
 
+    def is_one_of_few(self, path: Hashable, text: str) -> bool:
+        """As the name of a method is, and a label is not."""
+        self.seen.setdefault((path, str), set()).add(text)
+        return len(self.seen[path, str]) <= 3
+
     def is_fixed(self, path: Hashable, value: Any) -> bool:
         """Whether to compile for this very value."""
         if self.seen.setdefault(path, value) != value:
@@ -188,7 +193,7 @@ class Inputs:
         if sample is runtime.MISSING:
             expect(runtime.Same(sample))
             return ABSENT
-        if issubclass(kind, _EQUAL) and (kind is not str or self.history.is_fixed(path, sample)):
+        if issubclass(kind, _EQUAL) and (kind is not str or self.history.is_one_of_few(path, sample)):
             expect(runtime.Same(sample, True))
             return Constant(sample)
         if owner is not None and not isinstance(owner, types.ModuleType):

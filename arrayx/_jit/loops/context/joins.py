@@ -27,7 +27,9 @@ from ..values import (
     Sequence,
     Unsupported,
     converted,
+    describe,
     from_parts,
+    is_mutable,
     mapped,
     parts_of,
     real_dtype,
@@ -43,7 +45,7 @@ def _family(value: Abstract) -> Hashable:
             return Number
         case Array():
             return value.dtype, len(value.shape)
-        case Sequence(items, kind) | Call(kind, items) if kind is not list:
+        case Sequence(items, kind) | Call(kind, items) if not is_mutable(value):
             return kind, len(items)
         case Method():
             return Method, value.function
@@ -79,8 +81,8 @@ class Widening:
                 return self._number(values)
             case Array():
                 return self._array(values)
-            case Sequence(kind=kind) if kind is list:
-                raise Unsupported("a variable gets a new list")
+            case _ if is_mutable(first):
+                raise Unsupported(f"a variable that is used later gets a new {describe(first)}")
             case Sequence() | Call():
                 columns = zip(*[value.items for value in values], strict=True)
                 return replace(first, items=tuple(self.template(list(x)) for x in columns))
@@ -185,6 +187,15 @@ def store(c: State, edge: Edge, template: Abstract, value: Abstract) -> None:
 
     with c.elsewhere(edge.block):
         whole(template, value)
+
+
+def narrowed(c: State, value: Abstract, to: list[Abstract]) -> Abstract:
+    """It, given that it is like one of these."""
+    if isinstance(value, Mixed) and len(families := {_family(x) for each in to for x in _options(each)}) == 1:
+        value = next(option for option in value.options if _family(option) in families)
+    if isinstance(value, Number) and len(kinds := {kind for each in to for kind in each.kinds}) == 1:
+        return as_kind(value, *kinds) if value.kinds[1:] else value
+    return value
 
 
 def _parts(array: Array) -> list[Any]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import math
 import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -18,13 +19,13 @@ from ...instructions import DType
 from .. import _runtime as runtime
 from ..builder import Builder
 from ..exits import Exit, Line, Local, Place, Point, Position, Variables
-from ..ir import BOOL, Check, Slot, Value, may_overlap
+from ..ir import BOOL, LONGEST, Check, Slot, Value, may_overlap
 from ..scopes import Scope
-from ..values import ABSENT, Abstract, Array, Element, Number, Object, Sequence, from_parts, real_dtype
+from ..values import ABSENT, ARRAYS, Expression, size_of, Abstract, Array, Element, Number, Object, Sequence, from_parts, real_dtype
 from .inputs import History, Inputs
 
-MOST_INSTRUCTIONS = 60_000
-"""Counting those of loops that are translated again. It keeps compiling to about a second."""
+USUAL_LENGTH = 1000
+"""For estimates, of an array or a loop that may be any length."""
 
 
 class Refused(Exception):
@@ -33,6 +34,10 @@ class Refused(Exception):
 
 class Unreachable(Exception):
     """Every path through an expression has left for Python."""
+
+
+class OutOfPatience(Exception):
+    """The translation has taken longer than it is worth."""
 
 
 class Restart(Exception):
@@ -59,6 +64,8 @@ class Knowledge:
     history: History = field(default_factory=History)
     lessons: set[Hashable] = field(default_factory=set)
     first_types: dict[str, type] = field(default_factory=dict)
+    deadline: float = math.inf
+    """By `time.thread_time`."""
     largest: int | None = None
     """The size from which arrays are better left to the fuser."""
 
@@ -122,6 +129,8 @@ class State(Builder):
         """The holders of the lists whose items are read at entry."""
         self.lists: dict[Hashable, Object] = {}
         """Those that compiled code makes, by where it does."""
+        self.peeled: set[Hashable] = set()
+        """The loops whose first iteration is translated apart."""
         self.samples: dict[Hashable, Any] = {}
         """What library calls gave for made-up arguments."""
         self._mutes: dict[Any, tuple[Mute, Value]] = {}
@@ -138,6 +147,9 @@ class State(Builder):
         """How many iterations of the region's own loop have begun."""
         self.comes_round = False
         """Whether it has a path from one to the next."""
+        self.saving = self.saving_outside_loops = 0.0
+        """Roughly the seconds that Python would take over what has been translated."""
+        self.repeats = 1
         self.targets: list[Target] = []
         self.carried: list[list[Array]] = []
         """For each loop that is under way, the arrays that were live at its head."""
@@ -179,6 +191,15 @@ class State(Builder):
 
     def has_learnt(self, name: str) -> bool:
         return self.lesson(name) in self.knowledge.lessons
+
+    def note_saving(self, value: Abstract) -> None:
+        """Of the operation that gave it. For an array, that is mostly a pass over memory."""
+        seconds = 1e-7
+        if isinstance(value, ARRAYS):
+            size = size_of(value).high if isinstance(value, Expression) else 0
+            seconds = 5e-7 + 1e-9 * (size if size < LONGEST >> 8 else USUAL_LENGTH)
+        self.saving += seconds * self.repeats
+        self.saving_outside_loops += seconds * (self.repeats == 1)
 
     # Variables
 
@@ -304,13 +325,15 @@ class State(Builder):
         edges = [(target, len(target.edges)) for target in self.targets]
         lists: list[list[Any]] = [self.frames, self.targets, self.carried, self.frozen, frame.loops]
         lengths = list(map(len, lists))
-        ours = self.allocations, self.position, self.unrolling
+        ours = self.allocations, self.position, self.unrolling, self.repeats
+        savings = self.saving, self.saving_outside_loops
         frames = frame.node, frame.positions, frame.statement
 
         def restore() -> None:
             self.rewind(mark)
             self.variables, self.is_reachable = dict(variables), True
-            self.allocations, self.position, self.unrolling = ours
+            self.allocations, self.position, self.unrolling, self.repeats = ours
+            self.saving, self.saving_outside_loops = savings
             frame.node, frame.positions, frame.statement = frames
             for target, count in edges:
                 del target.edges[count:]

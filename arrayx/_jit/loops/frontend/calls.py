@@ -14,7 +14,7 @@ from .. import _runtime as runtime
 from ..exits import Local
 from ..operations import arrays
 from ..scopes import Scope, scope_of
-from ..values import NONE, Abstract, Constant, Object, Sequence, Unsupported, describe
+from ..values import NONE, Abstract, Constant, Object, Record, Sequence, Unsupported, describe
 from ..context import joins
 from ..context.inputs import apply, constant
 from ..context.state import Frame, State, Unreachable
@@ -81,9 +81,12 @@ def _bind(
     named = {each.arg for each in (*signature.args, *signature.kwonlyargs)}
     given = dict(zip(positional, args, strict=False))
     has_surplus = len(args) > len(positional) and not signature.vararg
-    if signature.kwarg or has_surplus or not kwargs.keys() <= named - given.keys():
-        raise Unsupported("the arguments do not match, or go to a ** parameter")
-    given |= kwargs
+    others = {name: value for name, value in kwargs.items() if name not in named}
+    if has_surplus or (others and not signature.kwarg) or kwargs.keys() & named & given.keys():
+        raise Unsupported("the arguments do not match")
+    given |= {name: value for name, value in kwargs.items() if name in named}
+    if signature.kwarg:
+        given[signature.kwarg.arg] = Record.of(others)
     if signature.vararg:
         given[signature.vararg.arg] = Sequence(tuple(args[len(positional) :]))
     for name in trees.parameters(node):

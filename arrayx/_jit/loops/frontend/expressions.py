@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,12 +17,15 @@ from ..values import (
     ABSENT,
     ARRAYS,
     NONE,
+    TAGS,
     Abstract,
+    Array,
     Call,
     Constant,
     Method,
     Number,
     Object,
+    Record,
     Sequence,
     Unsupported,
     describe,
@@ -34,7 +38,7 @@ from ..context.state import State, Unreachable
 _KEYWORDS: dict[Any, str] = {enumerate: "start", zip: "strict", reversed: ""}
 _NAMES = {
     "JoinedStr": "an f-string",
-    "Dict": "a new dictionary",
+    "Dict": "a dictionary with such keys",
     "Set": "a set",
     "Lambda": "a lambda",
     "GeneratorExp": "a generator",
@@ -52,6 +56,8 @@ def visit(c: State, node: ast.expr) -> Abstract:
     value = _evaluate(c, node)
     if not c.is_reachable:
         raise Unreachable
+    if not isinstance(node, ast.Name | ast.Slice | ast.Tuple):
+        c.note_saving(value)
     frame.node, frame.pending[waiting:] = outer, [(node, value)]
     return value
 
@@ -111,6 +117,8 @@ def _evaluate(c: State, node: ast.expr) -> Abstract:
         case ast.IfExp(test, body, orelse):
             paths = (lambda: settled(c, body)), (lambda: settled(c, orelse))
             return _branching(c, lambda: joins.branch(c, _settled_test(c, test), *paths))
+        case ast.Dict(keys, values) if all(type(getattr(key, "value", None)) is str for key in keys):
+            return Record.of(dict(zip([key.value for key in keys], _values(c, values), strict=True)))  # type: ignore[union-attr]
         case ast.List([]):
             return containers.new_list(c)
         case ast.ListComp(_, [first, *_]):
@@ -198,6 +206,19 @@ def _attribute(c: State, owner: Abstract, name: str) -> Abstract:
     return value
 
 
+def _has_attribute(c: State, *args: Abstract) -> Value:
+    owner, name = arrays.settle(c, args[0]), fixed(args[-1])
+    match owner:
+        case Number() if len(args) == 2 and type(name) is str:
+            tests = [owner.tag.equals(TAGS[kind]) for kind in owner.kinds if hasattr(kind, name)]
+            return functools.reduce(Value.__or__, tests, c.truth(False))
+        case Array() if name in ("shape", "size", "ndim", "dtype", "__len__", "__iter__"):
+            return c.truth(True)
+        case Object() if len(args) == 2 and type(name) is str and type(owner.sample) is not dict:
+            return c.truth(names.read(c, names.attribute_of(c, owner, name)) is not ABSENT)
+    raise Unsupported(f"hasattr is not compiled for {describe(owner)}")
+
+
 def _without_effects(c: State, owner: Object, name: str, *args: Abstract) -> Abstract:
     """Call a property or a special method."""
     function, stores = c.inputs.load(owner.holder, runtime.read_getter, name), c.stores
@@ -223,12 +244,18 @@ def _call(c: State, node: ast.Call) -> Abstract:
             if recipe := CONSUMERS.get(function.value):
                 return comprehend(c, generator, recipe, items_of(c, first.iter))
     args = _values(c, node.args)
-    if any(keyword.arg is None for keyword in node.keywords):
-        raise Unsupported("a call with ** is not compiled")
-    kwargs = {str(keyword.arg): visit(c, keyword.value) for keyword in node.keywords}
+    kwargs: dict[str, Abstract] = {}
+    for keyword in node.keywords:
+        value = visit(c, keyword.value)
+        more = {keyword.arg: value} if keyword.arg else containers.entries(c, value)
+        if not kwargs.keys().isdisjoint(more):
+            raise Unsupported("an argument is given twice")
+        kwargs |= more
     del c.frame.pending[waiting:]
     if isinstance(function, Method) and isinstance(function.function, Object):
         return c.inline(function.function, [function.receiver, *args], kwargs)
+    if isinstance(function, Constant) and function.value is hasattr and not kwargs:
+        return Number.of(_has_attribute(c, *args), bool)
     if isinstance(function, Object) or (not c.frame.is_users and library.is_written_here(function)):
         return c.inline(function, args, kwargs)
     return library.call(c, function, args, kwargs)

@@ -18,11 +18,11 @@ from ..exits import Done, Given, Staged, Within
 from ..ir import YIELD, Check, Value
 from ..operations.iteration import MOST_UNROLLED, Iteration, iteration_of
 from ..operations.registry import fixed
-from ..values import Abstract, Call, Unsupported, arrays_in
+from ..values import Abstract, Array, Mixed, Number, Unsupported, arrays_in
 from ..context import joins, names
 from .expressions import items_of
 from ..context.inputs import constant
-from ..context.state import State, Target
+from ..context.state import USUAL_LENGTH, State, Target
 from ..context.storage import Mismatch
 
 RunBlock = Callable[[State, Sequence[ast.stmt]], None]
@@ -39,16 +39,35 @@ def run_for(c: State, node: ast.For, run_block: RunBlock) -> None:
     iteration = iteration_of(c, items_of(c, node.iter))
     with joins.joining(c, names.liveness(c, c.frame, c.frame.scope.liveness.after[node])) as done:
         if iteration.is_unrolled or (getattr(node, "is_unrolled", False) and iteration.count.known is not None):
-            _unroll(c, node, iteration, done, run_block)
+            _unroll(c, node, iteration, iteration.count.known, done, run_block)
         else:
-            _Loop(c, node, done, run_block).over(iteration, c.constant(0))
+            _roll(c, node, iteration, done, run_block)
         del c.frozen[frozen:]
         run_block(c, node.orelse)
         joins.jump(c, done)
 
 
-def _unroll(c: State, node: ast.For, iteration: Iteration, done: Target, run: RunBlock) -> None:
-    frame, count = c.frame, iteration.count.known
+def _roll(c: State, node: ast.For, iteration: Iteration, done: Target, run: RunBlock) -> None:
+    """A sum that starts as 0 and becomes an array gets its first term before the loop."""
+    restore, path = c.checkpoint(), c.path
+    if path not in c.peeled:
+        if not any(map(_becomes_array, _Loop(c, node, done, run).over(iteration, c.constant(0)))):
+            return
+        restore()
+        c.peeled.add(path)
+        c.back_edges.pop(path)
+    c.guard(iteration.count > 0)
+    _unroll(c, node, iteration, 1, done, run)
+    if c.is_reachable:
+        _Loop(c, node, done, run).over(iteration, c.constant(1))
+
+
+def _becomes_array(template: Abstract) -> bool:
+    return isinstance(template, Mixed) and {Number, Array} <= {*map(type, template.options)}
+
+
+def _unroll(c: State, node: ast.For, iteration: Iteration, count: int | None, done: Target, run: RunBlock) -> None:
+    frame = c.frame
     if count is None or count > MOST_UNROLLED:
         raise Unsupported("it steps through a long sequence that is not an array")
     outer, unrolling = frame.positions, c.unrolling
@@ -115,7 +134,8 @@ class _Loop:
         frame.positions = (*self.outer, Within(self.node, None if is_region else rest, is_region))
         frame.node, frame.statement, frame.pins, frame.pending = self.node, None, {}, []
 
-    def over(self, iteration: Iteration, start: Value) -> None:
+    def over(self, iteration: Iteration, start: Value) -> list[Abstract]:
+        """Returns the templates at its head."""
         c = self.c
         count = (iteration.count - start).at_least(0)
 
@@ -140,9 +160,12 @@ class _Loop:
             self.run_block(c, _bound(self.node, item))
 
         self._stand(iteration.rest(start))
-        head = self._settle(open_loop, body)
+        head, edges = self._settle(open_loop, body, count.high if count.high < 1 << 32 else USUAL_LENGTH)
         c.variables = {key: joins.read(c, template) for key, template in head.items()}
+        for key, value in c.variables.items() if count.low > 0 and edges else ():
+            c.variables[key] = joins.narrowed(c, value, [joins.value_on(c, edge, key) for edge in edges])
         c.frame.positions, c.is_reachable = self.outer, True
+        return list(head.values())
 
     def repeat(self, ending: list[ast.stmt]) -> None:
         c, node = self.c, self.node
@@ -157,7 +180,7 @@ class _Loop:
             self.run_block(c, [ast.copy_location(ast.If(node.test, node.body, ending), node)])
 
         self._stand(None)
-        self._settle(lambda: c.nest("loop"), body)
+        self._settle(lambda: c.nest("loop"), body, USUAL_LENGTH)
         c.frame.positions, c.is_reachable = self.outer, False
 
     def _poll(self) -> None:
@@ -168,12 +191,12 @@ class _Loop:
             goes_on = c.inputs.word(runtime.SHOULD_YIELD).equals(0)
             c.guard(goes_on, YIELD, c.exit_with(runtime.NEXT))
 
-    def _settle(self, open_loop: Callable[[], Value], body: Callable[[Value], None]) -> Any:
-        """Translate the loop until its head takes all that comes back to it. Returns that head."""
+    def _settle(self, open_loop: Callable[[], Value], body: Callable[[Value], None], turns: int) -> Any:
+        """Translate the loop until its head takes all that comes back to it. Returns that, and those edges."""
         c, widening = self.c, joins.Widening(is_loop=True)
         # Kept between the attempts at an outer loop, or their number would multiply.
         seen = c.back_edges.setdefault(c.path, {})
-        restore, position = c.checkpoint(), c.position
+        restore, position, repeats = c.checkpoint(), c.position, c.repeats
         for _ in range(_MOST_ATTEMPTS):
             entry, head = joins.edge_here(c), {}
             if self.done is None:
@@ -187,13 +210,14 @@ class _Loop:
                 c.variables = {key: joins.read(c, template) for key, template in head.items()}
                 c.carried.append([array for x in c.variables.values() for array in arrays_in(x)])
                 c.frame.loops.append((self.done, again))
+                c.repeats *= max(turns, 1) if self.done else 1
                 body(again.label)
                 joins.jump(c, again)
             del c.targets[-1], c.carried[-1], c.frame.loops[-1]
-            c.position = position
+            c.position, c.repeats = position, repeats
             if self._closes(head, again, seen):
                 c.comes_round |= self.done is None and bool(again.edges)
-                return head
+                return head, again.edges
             restore()
         raise Unsupported("the types of the loop's variables keep changing")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import time
 from collections.abc import Sequence as Items
 from typing import Any
 
@@ -15,7 +16,7 @@ from ..values import ARRAYS, NONE, Abstract, Array, Constant, Object, Unsupporte
 from ..context import joins, names
 from .expressions import condition, operand, settled, visit
 from .loops import run_for, run_while
-from ..context.state import MOST_INSTRUCTIONS, Reason, Refused, State, Unreachable
+from ..context.state import OutOfPatience, Reason, State, Unreachable
 
 _DEEPEST = 40
 
@@ -39,8 +40,8 @@ def begin(c: State, statement: ast.stmt | None) -> None:
 
 
 def run_statement(c: State, node: ast.stmt) -> None:
-    if c.size > MOST_INSTRUCTIONS:
-        raise Refused("it is too large to compile quickly")
+    if time.thread_time() > c.knowledge.deadline:
+        raise OutOfPatience
     frame = c.frame
     is_live = names.liveness(c, frame, frame.scope.liveness.before.get(node))
     c.variables = {key: value for key, value in c.variables.items() if is_live(key)}

@@ -27,6 +27,9 @@ def as_source(c: State, value: Abstract, dtype: DType, shape: Index) -> Expressi
         return broadcasting.filled(c, as_element(c, value, dtype), shape)
     if isinstance(value, Sequence):
         value = creation.from_sequence(c, value, dtype)
+    while len(getattr(value, "shape", ())) > len(shape) and value.shape[0].known == 1:
+        array = arrays.settle(c, value)
+        value = array.view(array.shape[1:], array.strides[1:])
     return broadcasting.fitted(c, arrays.expression(c, broadcasting.cast(c, value, dtype)), shape)
 
 

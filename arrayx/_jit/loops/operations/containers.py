@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import _runtime as runtime
 from ..context import joins, names
+from ..context.inputs import apply
 from ..context.state import State
 from ..context.storage import storage_of_kinds
 from ..exits import Handover
@@ -25,20 +26,19 @@ from ..values import (
     Constant,
     Number,
     Object,
+    Record,
     Sequence,
     Unsupported,
     describe,
+    is_mutable,
     leaves_of,
 )
 from . import arrays, indexing, requests
+from .lists import is_a as is_a
+from .lists import list_item, list_length, number_kinds
 from .registry import fixed, integer
 
 _MOST_ITEMS = 16
-_ITEMS_TO_TRY = 4096
-
-
-def is_a(value: Abstract, kind: type) -> bool:
-    return isinstance(value, Object) and type(value.sample) is kind
 
 
 def new_list(c: State, repeated: Sequence | None = None, count: Abstract = None) -> Object:
@@ -55,13 +55,6 @@ def new_list(c: State, repeated: Sequence | None = None, count: Abstract = None)
     return made
 
 
-def number_kinds(items: Object) -> set[type] | None:
-    """Those of a list's items, if they are all numbers."""
-    sample = items.sample
-    kinds = {*map(type, sample[:_ITEMS_TO_TRY]), *map(type, sample[-_ITEMS_TO_TRY:])} or {float}
-    return kinds if kinds <= TAGS.keys() else None
-
-
 def taken_apart(c: State, items: Object) -> Sequence:
     if len(items.sample) > _MOST_ITEMS or items.holder in c.written:
         raise Unsupported("a list of what are not numbers is long, or changes")
@@ -73,20 +66,10 @@ def length_of(c: State, value: Abstract) -> Value:
     if isinstance(value, Sequence):
         return c.constant(len(value.items))
     if is_a(value, list):
-        return requests.number_from(c, int, Constant(len), [value], {}).element.at_least(0)  # type: ignore[union-attr]
+        return list_length(c, value)
     if isinstance(value, ARRAYS) and (shape := arrays.settle(c, value).shape):
         return shape[0]  # type: ignore[no-any-return]
     raise Unsupported(f"it takes the length of {describe(value)}")
-
-
-def list_item(c: State, items: Object, index: Value, exit: Any = None) -> Number:
-    kinds = number_kinds(items) or set()
-    form, read = c.inputs.number_form(kinds, storage_of_kinds(kinds))
-    c.requests.append(runtime.Request(Handover([]).built, None, (), 0, form, False))
-    status = c.emit("list_item", c.constant(items.holder), index, dtype=INT, detail=len(c.requests) - 1)
-    c.guard(~status.equals(int(runtime.FAILED)), None, exit)
-    c.guard(status.equals(int(runtime.ACCEPTED)), (c.lesson("new types"), frozenset(kinds)), exit)
-    return read()
 
 
 def unpacked(c: State, value: Abstract, count: int | None = None) -> list[Abstract]:
@@ -104,7 +87,21 @@ def unpacked(c: State, value: Abstract, count: int | None = None) -> list[Abstra
     return [get(c, value, Number.of(c.constant(k), int)) for k in range(count)]
 
 
+def entries(c: State, mapping: Abstract) -> dict[str, Abstract]:
+    if isinstance(mapping, Record):
+        return dict(zip(mapping.keys, mapping.items, strict=True))
+    if not (is_a(mapping, dict) and len(mapping.sample) <= _MOST_ITEMS and all(type(key) is str for key in mapping.sample)):
+        raise Unsupported(f"it takes the entries of {describe(mapping)}")
+    return {key: get_item(c, mapping, Constant(key)) for key in c.inputs.require(mapping.holder, apply, tuple)}
+
+
+def has_key(c: State, mapping: Object, key: Abstract) -> Value:
+    return c.truth(c.inputs.require(mapping.holder, operator.contains, names.item_of(mapping, key).key))
+
+
 def get_item(c: State, owner: Abstract, key: Abstract) -> Abstract:
+    if isinstance(owner, Record) and isinstance(key, Constant) and key.value in owner.keys:
+        return entries(c, owner)[key.value]
     if is_a(owner, dict):
         if (value := names.read(c, names.item_of(owner, key))) is ABSENT:
             raise Unsupported("the dictionary has no such key yet")
@@ -136,10 +133,9 @@ def _picked(c: State, items: list[Abstract], position: Value) -> Abstract:
     return joins.branch(c, position.equals(last), lambda: items[last], lambda: _picked(c, items[:last], position))
 
 
-def _lists_in(value: Abstract) -> list[Sequence]:
-    if not isinstance(value, Sequence):
-        return []
-    return [value] * (value.kind is list) + [x for item in value.items for x in _lists_in(item)]
+def _lists_in(value: Abstract) -> list[Abstract]:
+    items = value.items if isinstance(value, Sequence | Call) else ()
+    return [value] * is_mutable(value) + [x for item in items for x in _lists_in(item)]
 
 
 def _change(c: State, items: Object, function: Any, *args: Abstract) -> None:
@@ -161,10 +157,9 @@ def _change(c: State, items: Object, function: Any, *args: Abstract) -> None:
 
 def set_item(c: State, owner: Object, key: Abstract, value: Abstract) -> None:
     if is_a(owner, dict):
-        place = names.item_of(owner, key)
-        if place not in c.variables and c.inputs.require(owner.holder, operator.contains, place.key) is False:
+        if not has_key(c, owner, key).known:
             raise Unsupported("it adds a key to a dictionary")  # whose order would then be lost
-        c.write(place, value)
+        c.write(names.item_of(owner, key), value)
     elif is_a(owner, list):
         _change(c, owner, operator.setitem, Number.of(integer(c, key), int), value)
     else:

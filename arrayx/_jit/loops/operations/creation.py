@@ -22,12 +22,13 @@ from ..values import (
     Expression,
     Index,
     Number,
+    Object,
     Sequence,
     Unsupported,
     converted,
     describe,
 )
-from . import arrays, broadcasting, elements, numbers
+from . import arrays, broadcasting, elements, lists, numbers
 from .registry import checked, dtype_of, integer, is_none, lengths, lowers, supported
 
 
@@ -45,6 +46,8 @@ def as_array(c: State, value: Abstract) -> Any:
     value = checked(c, value)
     if isinstance(value, Sequence):
         return from_sequence(c, value)
+    if lists.is_a(value, list):
+        return lists.list_as_array(c, value)
     if isinstance(value, Number):
         return arrays.expression(c, as_strong(c, value))
     if not isinstance(value, ARRAYS):
@@ -112,14 +115,16 @@ def _asarray(c: State, a: Abstract, dtype: Abstract = NONE) -> Abstract:
         return from_sequence(c, a, None if is_none(dtype) else dtype_of(dtype, None))
     if numbers.is_number(a) and not is_none(dtype):
         return broadcasting.filled(c, _element(c, checked(c, a), dtype_of(dtype, None)), ())
-    a = as_array(c, a)
+    is_list, a = lists.is_a(a, list), as_array(c, a)
+    if is_list and dtype_of(dtype, a.dtype).kind in "iu" and dtype_of(dtype, a.dtype) != a.dtype:
+        raise Unsupported("NumPy checks that each item fits")
     return broadcasting.cast(c, a, dtype_of(dtype, a.dtype))
 
 
 @lowers("array")
 def _array(c: State, object: Abstract, dtype: Abstract = NONE) -> Abstract:
     made = _asarray(c, object, dtype)
-    return made if isinstance(object, Sequence) else _fresh(c, made)
+    return made if isinstance(object, Sequence | Object) else _fresh(c, made)
 
 
 @lowers("copy")

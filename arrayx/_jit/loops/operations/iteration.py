@@ -21,7 +21,7 @@ from ..values import (
     Unsupported,
     describe,
 )
-from . import arrays, containers
+from . import arrays, containers, lists
 from .creation import count_of_range
 from .registry import integer
 
@@ -82,10 +82,10 @@ def iteration_of(c: State, items: Abstract) -> Iteration:
             return Iteration(c.constant(len(parts)), lambda k, exit=None: parts[k.known], NONE, (items,), True)
     if not containers.is_a(items, list):
         raise Unsupported(f"it steps through {describe(items)}")
-    if containers.number_kinds(items) is None:
+    if lists.number_kinds(items) is None:
         return iteration_of(c, containers.taken_apart(c, items))._replace(parts=(items,))
     c.frozen.append(items.holder)
-    return Iteration(containers.length_of(c, items), functools.partial(containers.list_item, c, items), NONE, (items,))
+    return Iteration(containers.length_of(c, items), functools.partial(lists.list_item, c, items), NONE, (items,))
 
 
 def require_one_length(c: State, parts: list[Abstract]) -> None:

@@ -109,6 +109,8 @@ def _of_number(c: State, number: Number, name: str) -> Abstract:
         raise Unsupported(f"{describe(number)} has no attribute {name}")
     if name in _NUMBER_METHODS:
         return Method(number, name)
+    if name in ("size", "ndim", "shape", "dtype") and not number.kinds[1:]:
+        return constant(c, getattr(number.kinds[0](0), name))
     if name not in ("real", "imag"):
         raise Unsupported(f"the attribute {name} of a number is not compiled")
     if number.kinds[1:]:
@@ -134,6 +136,27 @@ def _imag(c: State, val: Abstract) -> Abstract:
 @lowers("shape")
 def _shape(c: State, a: Abstract) -> Abstract:
     return attribute(c, creation.as_array(c, a), "shape")
+
+
+@lowers("isscalar")
+def _isscalar(c: State, element: Abstract) -> Abstract:
+    if not isinstance(checked(c, element), (Number, Sequence, *ARRAYS)):
+        raise Unsupported(f"it asks about {describe(element)}")
+    return constant(c, isinstance(checked(c, element), Number))
+
+
+@lowers("ndim")
+def _ndim(c: State, a: Abstract) -> Abstract:
+    return constant(c, len(creation.as_array(c, a).shape))
+
+
+@lowers("ndarray.item")
+def _item(c: State, a: Abstract) -> Abstract:
+    array = creation.in_memory(c, a)
+    c.guard(size_of(array).equals(1))
+    kind = type(array.dtype.type(0).item())
+    is_kept = array.dtype == numpy.uint64
+    return Number.of(converted(arrays.load(c, array), array.dtype if is_kept else numpy.dtype(kind)), kind)
 
 
 @lowers("size")
@@ -228,6 +251,7 @@ def _call_ufunc(c: State, callee: Any, args: list[Abstract], kwargs: Keywords) -
         raise Unsupported("the ufunc is written in Python")
     if outputs:
         arrays.settle_pending(c)
+    inputs = [_as_array_if_list(c, x) for x in inputs]
     op = callee if type(callee) is ufunc else row_for(callee)
     try:
         if options or callee.nout > 1 or op is None:
@@ -246,6 +270,10 @@ def _call_ufunc(c: State, callee: Any, args: list[Abstract], kwargs: Keywords) -
         c.pin(ufuncs.into(c, outputs[0], result))
         return outputs[0]
     return _with_type(result, c.truth(True)) if op is callee else result
+
+
+def _as_array_if_list(c: State, value: Abstract) -> Abstract:
+    return creation.as_array(c, value) if containers.is_a(value, list) else value
 
 
 def _call_method(c: State, owner: Abstract, name: str, args: list[Abstract], kwargs: Keywords) -> Any:
@@ -275,8 +303,8 @@ def _call_method(c: State, owner: Abstract, name: str, args: list[Abstract], kwa
 
 
 def _call_on_number(c: State, number: Number, name: str, args: list[Abstract], kwargs: Keywords) -> Any:
-    if name == "copy" and not (args or kwargs):
-        return number
+    if name in ("copy", "item") and not (args or kwargs):
+        return number if name == "copy" else _item(c, number)
     if number.kinds[1:]:
         arrays.settle_pending(c)
         return joins.by_cases(c, number, lambda case: _call_on_number(c, case, name, args, kwargs))

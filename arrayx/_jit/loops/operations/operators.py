@@ -208,11 +208,13 @@ def _equal(c: State, one: Abstract, other: Abstract) -> Value | None:
 
 
 def _contains(c: State, items: Abstract, wanted: Abstract) -> Value:
+    if containers.is_a(items, dict):
+        return containers.has_key(c, items, wanted)
     is_plain = isinstance(items, Sequence) and all(
         isinstance(x, Constant) or (isinstance(x, Number) and x.known is not None and x.known == x.known)
         for x in items.items
     )
     if not is_plain or isinstance(wanted, ARRAYS):
-        raise Unsupported("`in` is compiled only for a tuple of constants")
+        raise Unsupported("`in` is compiled only for a dictionary, or a tuple of constants")
     tests = [truth(c, compare(c, ast.Eq(), wanted, item)) for item in items.items]
     return functools.reduce(Value.__or__, tests, c.truth(False))

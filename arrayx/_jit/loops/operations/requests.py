@@ -60,15 +60,6 @@ def run(c: State, function: Abstract, args: list[Abstract], keeps: bool = False,
     _send(c, handover, None if keeps else _caller(c), (), holder or c.inputs.new_holder(), runtime.Form(), False)
 
 
-def number_from(c: State, kind: type, function: Abstract, args: list[Abstract], kwargs: Keywords) -> Number:
-    """Call a function that is known to give this type."""
-    form, read = c.inputs.number_form({kind}, storage_of_kinds([kind]))
-    handover = Handover([function, *args, *kwargs.values()], borrows=True)
-    status = _send(c, handover, _caller(c) if kwargs else None, kwargs, c.inputs.new_holder(), form, False)
-    c.guard(status.equals(int(runtime.ACCEPTED)))
-    return read()
-
-
 def call(
     c: State, function: Abstract, args: list[Abstract], kwargs: Keywords, is_ours: Value, twin: Any = None
 ) -> Abstract:

@@ -110,6 +110,27 @@ def ravel(c: State, a: Abstract) -> Array:
     return _reshaped(c, array, (size_of(array),))
 
 
+@lowers("atleast_1d")
+def _atleast_1d(c: State, a: Abstract, /) -> Any:
+    return _at_least(c, as_array(c, a), 1)
+
+
+@lowers("atleast_2d")
+def _atleast_2d(c: State, a: Abstract, /) -> Any:
+    return _at_least(c, as_array(c, a), 2)
+
+
+@lowers("flip")
+def _flip(c: State, m: Abstract, axis: Abstract = NONE) -> Array:
+    array = in_memory(c, m)
+    if not array.shape:
+        raise Unsupported("it has no axes")
+    for along in axes_of(axis, len(array.shape)):
+        last = part(array, along, (array.shape[along] - 1).at_least(0), array.shape[along])
+        array = replace(last, strides=_with(array.strides, along, -array.strides[along]))
+    return array
+
+
 def _items(c: State, parts: Abstract) -> list[Any]:
     if not (isinstance(parts, Sequence) and parts.items):
         raise Unsupported("it joins what is not a short sequence")

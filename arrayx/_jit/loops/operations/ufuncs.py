@@ -25,6 +25,7 @@ from ..values import (
     Expression,
     Masked,
     Number,
+    Object,
     Sequence,
     Unsupported,
     converted,
@@ -35,7 +36,7 @@ from .registry import checked, is_none, lowers, supported
 
 
 def as_operands(c: State, values: Any) -> list[Any]:
-    operands = [creation.from_sequence(c, x) if isinstance(x, Sequence) else checked(c, x) for x in values]
+    operands = [creation.as_array(c, x) if isinstance(x, Sequence | Object) else checked(c, x) for x in values]
     for operand in operands:
         if not isinstance(operand, (Number, *ARRAYS)):
             raise Unsupported(f"an operand is {describe(operand)}")
@@ -95,7 +96,9 @@ def into(c: State, out: Array, value: Abstract) -> Array:
     """Store a ufunc's result, as `out=` and the operators that work in place do."""
     if not numpy.can_cast(broadcasting.dtype_of(value), out.dtype, "same_kind"):
         raise Unsupported("the result cannot be cast to its target's dtype")
-    assignment.assign(c, out, arrays.expression(c, value))
+    if len((source := arrays.expression(c, value)).shape) > len(out.shape):
+        raise Unsupported("the result has more axes than its target")
+    assignment.assign(c, out, source)
     return out
 
 

@@ -67,6 +67,15 @@ cpdef object plain_number(value):
     return value
 
 
+cdef inline int tag_of(value) noexcept:
+    """Past the last, if it is not a number."""
+    cdef int tag
+    for tag in range(len(kinds)):
+        if PyTuple_GET_ITEM(kinds, tag) == <PyObject*>Py_TYPE(value):
+            return tag
+    return len(kinds)
+
+
 @cython.final
 cdef class NumberForm(Form):
     """Its words are a tag and the number, held as `storage`, which is a dtype's kind."""
@@ -79,8 +88,9 @@ cdef class NumberForm(Form):
 
     cdef bint accepts(self, value, Run run) except -1:
         cdef Word* words = run.words + self.word
-        value = plain_number(value)
-        cdef int tag = 2 if type(value) is float else 1 if type(value) is int else TAGS.get(type(value), 30)
+        if type(value) is Scalar:
+            value = plain_number(value)
+        cdef int tag = tag_of(value)
         if not self.tags >> tag & 1:
             return False
         words[0].integer = tag
@@ -91,7 +101,7 @@ cdef class NumberForm(Form):
         if self.storage == b"c":
             words[2].real = 0
         if kind == b"f":
-            words[1].real = value
+            words[1].real = PyFloat_AsDouble(value)
             return True
         try:
             if self.storage == b"u":

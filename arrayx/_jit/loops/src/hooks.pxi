@@ -53,7 +53,8 @@ cdef class Timer:
     cdef public Py_ssize_t turns
     cdef double last, last_machine, last_compile
     cdef double shortest  # of the latest calls that were timed
-    cdef Py_ssize_t calls, samples
+    cdef readonly Py_ssize_t calls
+    cdef Py_ssize_t samples
     cdef int policy
     cdef dict outcomes
     cdef object __weakref__
@@ -97,9 +98,11 @@ cdef class Timer:
         """`ahead` is the time that Python is expected to need for the rest."""
         if self.policy == AT_ONCE or (self.region is not None and self.region.is_outdated):
             return True
-        cdef double budget = BUDGET if compile_time else FIRST_BUDGET
-        if self.region is not None and len(self.region.variants) == 1:
-            budget /= 4  # the first variant is narrow, and may never suit again
+        cdef double budget = (BUDGET if compile_time else FIRST_BUDGET) + (owe(0) if debt else 0)
+        if self.region is not None:
+            if self.region.entries and len(self.region.variants) == 1:
+                budget /= 4  # the first variant is narrow, and may never suit again
+            budget = max(budget, self.region.least_stake)
         return not self.gives_way() and (self.spent >= budget or ahead >= 2 * budget)
 
     cdef int attempt(self, variables, items, Py_ssize_t* position, double ahead) except -1:
@@ -108,6 +111,7 @@ cdef class Timer:
         cdef int outcome = MISSED
         cdef double start
         cdef list result
+        cdef bint is_settled = True
         if self.region is None and not self.is_due(ahead):
             return MISSED
         modes, result = error_modes(), []
@@ -121,11 +125,13 @@ cdef class Timer:
             if self.region is None:
                 self.region = regions.region_for(self.name, self.scope or sys._getframe(), position[0] < 0)
             if not self.region.is_refused and (outcome := self.region.run(roots, position, result)) == MISSED:
-                eagerly(self.region.compile, roots, self, self.policy == AT_ONCE)
+                stake = INFINITY if self.policy == AT_ONCE else max(self.spent, ahead / 2)
+                is_settled = eagerly(self.region.compile, roots, self, stake)
                 start = now() - start
                 compile_time, machine_time = compile_time + start, machine_time + start
                 outcome = self.region.run(roots, position, result)
-            self.gross = self.spent = self.turns = self.calls = self.samples = 0
+            if is_settled:
+                self.gross = self.spent = self.turns = self.calls = self.samples = 0
             self.step_down()
             self.start_clock()
         if outcome == MISSED:
@@ -188,6 +194,10 @@ cdef class Timer:
         """Whether compiled code has run them."""
         cdef Py_ssize_t position = 0
         cdef Sample sample
+        if self.samples >= CALLS_TO_SAMPLE and self.calls % CALLS_BETWEEN_SAMPLES and not hurried:
+            if self.shortest < SAMPLE / 8 and (self.region is None or not self.region.variants):
+                self.calls += 1
+                return False
         if not self.is_active():
             return False
         self.calls += 1
@@ -201,7 +211,7 @@ cdef class Timer:
                 return True
         if self.samples >= CALLS_TO_SAMPLE and self.shortest < SHORTEST_CALL:
             self.switch_off()
-        elif self.samples < CALLS_TO_SAMPLE or self.calls % CALLS_BETWEEN_SAMPLES == 0:
+        elif self.samples < CALLS_TO_SAMPLE or self.calls % CALLS_BETWEEN_SAMPLES == 1:
             frame = sys._getframe()
             if frame.f_trace is None and sys.gettrace() is None:
                 sample = frame.f_trace = Sample.__new__(Sample)

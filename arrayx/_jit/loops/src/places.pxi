@@ -45,18 +45,20 @@ cdef bint is_plain_entry(entry) except -1:
     return kind in PLAIN_DESCRIPTORS or class_attribute(kind, "__get__") is missing
 
 
+cdef inline bint is_plain_read(owner, name) except -1:
+    return has_plain_reads(Py_TYPE(owner)) and is_plain_entry(class_attribute(type(owner), name))
+
+
 def read_attribute(owner, name):
     if type(owner) is MODULE:  # arrayx's load some of their names on first use
         is_ours = owner.__name__.partition(".")[0] in ("arrayx", "numpy")
         return getattr(owner, name, missing) if is_ours else missing
     if type(owner) is type:
         return getattr(owner, name, missing) if is_plain_entry(class_attribute(owner, name)) else COMPUTED
-    if not has_plain_reads(Py_TYPE(owner)):
-        return COMPUTED
-    entry = class_attribute(type(owner), name)
-    if type(entry) is functools.cached_property:
-        return vars(owner).get(name, COMPUTED)
-    return getattr(owner, name, missing) if is_plain_entry(entry) else COMPUTED
+    if is_plain_read(owner, name):
+        return getattr(owner, name, missing)
+    is_cached = type(class_attribute(type(owner), name)) is functools.cached_property
+    return vars(owner).get(name, COMPUTED) if is_cached and has_plain_reads(Py_TYPE(owner)) else COMPUTED
 
 
 def read_getter(owner, name):

@@ -15,8 +15,9 @@ cpdef enum:
     ADOPT = 5
     SCRATCH = 6
     LIST_STORE = 7
-    SHOULD_YIELD = 8
-    FIRST_FREE_WORD = 9
+    LIST_LENGTH = 8
+    SHOULD_YIELD = 9
+    FIRST_FREE_WORD = 10
 
 cdef enum:
     KEPT_BYTES = 1 << 17  # larger buffers are recycled between entries by the allocator

@@ -101,6 +101,10 @@ cdef int64_t call(PyObject* context, int64_t number) noexcept:
         return FAILED
 
 
+cdef int64_t list_length(PyObject* context, int64_t holder) noexcept:
+    return len(<list>(<Run>context).objects[holder])
+
+
 cdef int64_t list_item(PyObject* context, int64_t number, int64_t holder, int64_t index) noexcept:
     """Read a number from a list, as the request's form says."""
     cdef Run run = <Run>context
@@ -143,6 +147,7 @@ cdef void offer_services(Run run) noexcept:
     run.words[<int>GROW].address, run.words[<int>CALL].address = <void*>grow, <void*>call
     run.words[<int>POLL].address, run.words[<int>LIST_ITEM].address = <void*>poll, <void*>list_item
     run.words[<int>SCRATCH].address, run.words[<int>LIST_STORE].address = <void*>scratch, <void*>list_store
+    run.words[<int>LIST_LENGTH].address = <void*>list_length
     run.words[<int>ADOPT].address, run.words[<int>THREADS].natural = <void*>adopt, POOL
 
 

@@ -12,12 +12,25 @@ cpdef enum:
 
 ctypedef int64_t (*Kernel)(Word* words, Word* outputs, Buffer* buffers, PyObject* run) noexcept
 
+cdef object READ_ITEM = read_item, READ_ATTRIBUTE = read_attribute, IS_SETTABLE = is_settable
 counts = collections.Counter(compilations=0, entries=0, exits=0)
 cdef object totals = counts
 cdef double machine_time = 0  # spent in machine code, and in compiling it
 cdef double compile_time = 0
+# What compiling has cost and not yet won back. The next region waits that much longer.
+cdef double debt = 0, debt_noted_at = 0
+cdef double MOST_DEBT = 4, FORGIVEN_PER_SECOND = 0.25
 watchers = []
 """Dictionaries, whose keys are to be the regions that run or are refused."""
+
+
+cpdef double owe(double seconds) noexcept:
+    """Add to the debt, and return it."""
+    global debt, debt_noted_at
+    cdef double time = now()
+    debt = max(debt - FORGIVEN_PER_SECOND * max(time - debt_noted_at, 0), 0)
+    debt, debt_noted_at = min(debt + seconds, MOST_DEBT), time
+    return debt
 
 
 @cython.final
@@ -27,9 +40,25 @@ cdef class Input:
     cdef object read, key
     cdef int source, holder
     cdef Form form
+    cdef unsigned int version  # of the class whose instances are known to allow the read
 
     def __init__(self, read, int source, key, int holder, Form form not None):
         self.read, self.source, self.key, self.holder, self.form = read, source, key, holder, form
+
+    cdef inline object find(self, owner):
+        """A function may have a hundred inputs, so the commonest readers are not called."""
+        cdef PyObject* found
+        if self.read is READ_ITEM:
+            found = PyDict_GetItem(owner, self.key)
+            return missing if found == NULL else <object>found
+        if self.read is not READ_ATTRIBUTE and self.read is not IS_SETTABLE:
+            return self.read(owner, self.key)
+        if self.version and self.version == class_version(owner):
+            return True if self.read is IS_SETTABLE else getattr(owner, self.key, missing)
+        value = self.read(owner, self.key)
+        if value is True if self.read is IS_SETTABLE else is_plain_read(owner, self.key):
+            self.version = class_version(owner)
+        return value
 
 
 @cython.final
@@ -89,7 +118,7 @@ cdef class Variant:
         cdef Input each
         cdef list objects = run.objects
         for each in self.inputs:
-            objects[each.holder] = value = each.read(objects[each.source], each.key)
+            objects[each.holder] = value = each.find(objects[each.source])
             if not each.form.accepts(value, run):
                 return False
         for holder in self.written:
@@ -113,10 +142,14 @@ cdef class Runner:
     cdef public bint is_refused, is_outdated
     cdef public Py_ssize_t entries, exits, turns
     cdef public double seconds, next_review
+    cdef public double pace
+    """Python's, in seconds for an iteration or a call. Zero if it is not known."""
+    cdef public double least_stake
+    """The time that Python must have spent on it, before compiling is tried again."""
 
     cdef int run(self, tuple roots, Py_ssize_t* position, list result) except -1:
         """Returns the outcome, and appends to `result` what is returned or raised."""
-        global machine_time
+        global machine_time, debt
         cdef Variant variant
         cdef Run run = None
         cdef double start = now(), compiling = compile_time
@@ -143,7 +176,7 @@ cdef class Runner:
         value = handed[1]
         self.entries += 1
         totals["entries"] += 1
-        self.turns += max(reached - position[0], 1)
+        cdef Py_ssize_t turns = max(reached - position[0], 1)
         position[0], handed = reached, None
         if exit.resume is not None:
             self.exits += 1
@@ -152,7 +185,9 @@ cdef class Runner:
         if exit.check is not None and outcome != RAISED:
             self.learn(variant, exit.check)
         result.append(value)
-        self.seconds += now() - start - (compile_time - compiling)
+        cdef double elapsed = now() - start - (compile_time - compiling)
+        self.turns, self.seconds = self.turns + turns, self.seconds + elapsed
+        debt = max(debt - max(self.pace * turns - elapsed, 0) * (exit.resume is None), 0)
         if self.seconds > self.next_review:
             self.review()
         return outcome

@@ -8,9 +8,8 @@ from typing import Any
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_SEE_THE_FRAME = frozenset(
-    "super locals vars dir eval exec breakpoint currentframe _getframe set_trace".split()
-)
+_SEE_THE_FRAME = frozenset("super locals vars dir eval exec breakpoint currentframe".split())
+_FETCH_THE_FRAME = frozenset(["currentframe", "_getframe", "set_trace"])
 _PAUSES = (ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFor, ast.AsyncWith)
 
 
@@ -54,7 +53,9 @@ def is_private(name: str) -> bool:
 
 def sees_own_frame(nodes: Iterable[ast.AST]) -> bool:
     called = (node.func for node in own_nodes(nodes) if isinstance(node, ast.Call))
-    return any(getattr(f, "id", getattr(f, "attr", None)) in _SEE_THE_FRAME for f in called)
+    return any(
+        getattr(f, "id", None) in _SEE_THE_FRAME or getattr(f, "attr", None) in _FETCH_THE_FRAME for f in called
+    )
 
 
 def is_movable(nodes: list[Any]) -> bool:
