@@ -20,9 +20,16 @@ class Builder:
         self.start: Check | None = None
         """For the loops that `repeat` makes."""
         self._constants: dict[tuple[str, DType], Value] = {}
+        self._whole: dict[tuple[int, DType], Value] = {}  # a quicker way to the commonest
         self._known: list[dict[Any, Value]] = [{}, {}]  # the prologue's, then each open block's
 
     def constant(self, number: Any, dtype: DType = INT) -> Value:
+        if type(number) is int and (value := self._whole.get((number, dtype))) is not None:
+            return value
+        value = self._constant(number, dtype)
+        return self._whole.setdefault((number, dtype), value) if type(number) is int else value
+
+    def _constant(self, number: Any, dtype: DType) -> Value:
         low, high = limits(dtype)
         is_float = dtype.kind == "f"
         if is_float:

@@ -17,6 +17,7 @@ A jump to a block goes to its end, and one to a loop or a `for` starts the next 
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -66,6 +67,7 @@ FOLDS: dict[str, Callable[..., Any]] = {
 }
 
 
+@functools.cache
 def limits(dtype: DType) -> tuple[int, int]:
     bits = 8 * dtype.itemsize
     if dtype.kind == "i":

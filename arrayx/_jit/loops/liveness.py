@@ -8,13 +8,15 @@ from __future__ import annotations
 import ast
 import functools
 
+from arrayx_signatures.core.rewriting import trees
+
 Names = frozenset[str]
 _NONE: Names = frozenset()
 
 
 def names_read(node: ast.AST | None) -> Names:
     """Or written, which errs on the safe side."""
-    parts = ast.walk(node) if node else ()
+    parts = trees.all_nodes([node] if node else [])
     return frozenset(part.id for part in parts if isinstance(part, ast.Name))
 
 
@@ -60,7 +62,7 @@ class Liveness:
                 return jumps[isinstance(node, ast.Continue)]
             case ast.Return(value):
                 return self._read(value)
-        if not (inner := [x for x in ast.walk(node) if isinstance(x, ast.stmt)][1:]):
+        if not (inner := [x for x in trees.all_nodes([node]) if isinstance(x, ast.stmt)][1:]):
             return live | self._read(node)
         # In a `try` or a `with`, an exception may lead from anywhere to anywhere.
         for statement in inner:

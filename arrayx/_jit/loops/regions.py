@@ -35,12 +35,13 @@ _machine = lazy.Module("arrayx_backends.cpu.fused.machine")
 MOST_COMPILATIONS = 12
 WARNINGS_TO_GIVE = 16
 _LARGEST_IN_LOOPS = 8 * LARGE
-_LEAST_SHARE = 0.1
+_LEAST_SHARE = 0.03
+_LEAST_SHARE_WITH_EXITS = 0.15
 _INTEREST = 8
 """On time that compiling has probably wasted, which keeps that to a few percent of a run."""
 # In seconds.
 _SECONDS_PER_INSTRUCTION = 1e-4
-_BRIEFEST = 0.01
+_BRIEFEST = 0.3
 _LONGEST = 1.0  # for the translation, and again for LLVM
 _SAVED_BY_AN_OPERATION = 0.4e-6
 _COST_OF_AN_EXIT = 8e-6
@@ -116,14 +117,14 @@ class Region(runtime.Runner):
         self._knowledge.first_types = hook.first_types or {}
         if not hook.compiles_anywhere:
             self._knowledge.largest = LARGE if self.kind == "call" else _LARGEST_IN_LOOPS
-        patience = _LONGEST if is_promised else min(stake / 2 + _BRIEFEST, _LONGEST)
+        patience = _LONGEST if is_promised else min(max(stake, _BRIEFEST), _LONGEST)
         self._knowledge.deadline = time.thread_time() + patience
         try:
             state = self._translated(roots)
         except OutOfPatience:
             if patience == _LONGEST:
                 raise Refused("it is too large to compile quickly") from None
-            self.least_stake = 8 * stake
+            self.least_stake = 4 * patience
             return False
         saving = self._saving(state)
         optimize(state, state.block, state.inputs.overlaps, self._knowledge.lessons)
@@ -132,10 +133,11 @@ class Region(runtime.Runner):
         if hook.turns and not is_promised:
             self.pace = hook.gross / hook.turns
             own_pace = hook.spent / (hook.calls if self.kind in ("call", "tail") else hook.turns)
-            if (share := min(1.0, saving / max(own_pace, 1e-9))) < _LEAST_SHARE:
+            share = min(1.0, saving / max(own_pace, 1e-9))
+            if share < (_LEAST_SHARE if self._gets_through else _LEAST_SHARE_WITH_EXITS):
                 raise Refused("nearly all of its time is in calls that compiling would not speed up")
-            if stake * share < cost / 2:
-                self.least_stake = 2 * cost / share
+            if stake * share < cost / 8:
+                self.least_stake = cost / share
                 return False
         self.least_stake = 0
         self.variants = [self._variant(state, hook.compiles_anywhere), *self.variants]

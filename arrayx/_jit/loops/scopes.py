@@ -50,7 +50,7 @@ class Scope:
     @functools.cached_property
     def set_in_loops(self) -> frozenset[str]:
         loops = [node for node in self.statements() if isinstance(node, ast.For | ast.While)]
-        names = [name for loop in loops for name in ast.walk(loop) if isinstance(name, ast.Name)]
+        names = [name for name in trees.all_nodes(loops) if isinstance(name, ast.Name)]
         return frozenset(name.id for name in names if isinstance(name.ctx, ast.Store))
 
     def tail_from(self, first: ast.stmt) -> list[ast.stmt]:

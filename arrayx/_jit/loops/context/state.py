@@ -192,12 +192,12 @@ class State(Builder):
     def has_learnt(self, name: str) -> bool:
         return self.lesson(name) in self.knowledge.lessons
 
-    def note_saving(self, value: Abstract) -> None:
+    def note_saving(self, value: Abstract, passes: float = 1) -> None:
         """Of the operation that gave it. For an array, that is mostly a pass over memory."""
-        seconds = 1e-7
+        seconds = 5e-7 if isinstance(self.frame.node, ast.Call) else 1e-7
         if isinstance(value, ARRAYS):
             size = size_of(value).high if isinstance(value, Expression) else 0
-            seconds = 5e-7 + 1e-9 * (size if size < LONGEST >> 8 else USUAL_LENGTH)
+            seconds = 5e-7 + passes * 1e-9 * (size if size < LONGEST >> 8 else USUAL_LENGTH)
         self.saving += seconds * self.repeats
         self.saving_outside_loops += seconds * (self.repeats == 1)
 

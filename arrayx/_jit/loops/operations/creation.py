@@ -29,7 +29,7 @@ from ..values import (
     describe,
 )
 from . import arrays, broadcasting, elements, lists, numbers
-from .registry import checked, dtype_of, integer, is_none, lengths, lowers, supported
+from .registry import LOWERINGS, checked, dtype_of, integer, is_none, lengths, lowers, supported
 
 
 def as_strong(c: State, number: Number) -> Number:
@@ -170,6 +170,9 @@ def _declare(name: str) -> None:
 
 for _name in "zeros", "ones", "empty":
     _declare(_name)
+
+
+LOWERINGS["numpy.ndarray"] = LOWERINGS["arrayx.ndarray"] = LOWERINGS["empty"]
 
 
 def _full(c: State, value: Abstract, dtype: Abstract, default: Any, shape: Index, order: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import Op, registered_ops, row_for, ufunc
+from arrayx_signatures.core._native import Op, ndarray, registered_ops, row_for, ufunc
 from arrayx_signatures.core.rows import Kind
 
 from ..context import joins
@@ -231,7 +231,8 @@ def _call_pythons(c: State, callee: Any, args: list[Abstract], kwargs: Keywords)
     module = str(getattr(callee, "__module__", None))
     name = f"{module}.{getattr(callee, '__name__', None)}"
     try:
-        return _lowered(c, name, args, kwargs)
+        result = _lowered(c, name, args, kwargs)
+        return _with_type(result, c.truth(True)) if callee is ndarray else result
     except Unsupported:
         is_pure = name in _PURE_BUILTINS or any(f"{module}.".startswith(f"{x}.") for x in _PURE_MODULES)
         if not is_pure or any(key.startswith(("out", "overwrite")) for key in kwargs):
@@ -283,7 +284,12 @@ def _call_method(c: State, owner: Abstract, name: str, args: list[Abstract], kwa
         return draws.draw(c, owner, name, args, kwargs)
     if isinstance(owner, Number):
         return _call_on_number(c, owner, name, args, kwargs)
-    if isinstance(owner, Constant) and name in ("reduce", "accumulate", "outer") and len(args) < 3:
+    if isinstance(owner, Constant) and name == "outer" and len(args) == 2 and not kwargs:
+        first, second = (creation.in_memory(c, x) for x in args)
+        for _ in second.shape:
+            first = shaping.with_new_axis(c, first, len(first.shape))
+        return _call_ufunc(c, owner.value, [first, second], {})
+    if isinstance(owner, Constant) and name in ("reduce", "accumulate") and len(args) < 3:
         if "out" not in kwargs and "O" not in "".join(owner.value.types[:1]):
             is_ours = c.truth(type(owner.value) is ufunc) | _any_is_ours(c, args)
             return requests.call(c, Constant(getattr(owner.value, name)), args, kwargs, is_ours)

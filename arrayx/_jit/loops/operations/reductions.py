@@ -83,6 +83,7 @@ def reduced(c: State, op: str, source: Expression, axes: tuple[int, ...]) -> Abs
     count = functools.reduce(Value.__mul__, [source.shape[axis] for axis in axes], c.constant(1))
     if op in ("maximum", "minimum"):
         c.guard(count > 0)
+    c.note_saving(source, passes=0.3)
     if not kept:
         with c.doubting():
             total = fold(c, op, dtype, count, lambda add: arrays.for_each(c, source, order, lambda i: add(source.element(i))))

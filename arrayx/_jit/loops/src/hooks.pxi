@@ -211,7 +211,7 @@ cdef class Timer:
                 return True
         if self.samples >= CALLS_TO_SAMPLE and self.shortest < SHORTEST_CALL:
             self.switch_off()
-        elif self.samples < CALLS_TO_SAMPLE or self.calls % CALLS_BETWEEN_SAMPLES == 1:
+        elif self.samples < CALLS_TO_SAMPLE or self.shortest > SAMPLE or self.calls % CALLS_BETWEEN_SAMPLES == 1:
             frame = sys._getframe()
             if frame.f_trace is None and sys.gettrace() is None:
                 sample = frame.f_trace = Sample.__new__(Sample)
@@ -267,12 +267,13 @@ cdef class Sample:
     def __dealloc__(self):
         cdef Timer hook = self.hook
         cdef double elapsed = now() - self.start, own = elapsed - (machine_time - self.machine)
-        if hook is not None:
-            elapsed -= compile_time - self.compiling
-            hook.shortest = min(hook.shortest, own) if 0 < hook.samples < CALLS_TO_SAMPLE else (
-                min(2 * hook.shortest, own) if hook.samples else own
-            )
-            hook.gross, hook.turns, hook.samples = hook.gross + elapsed, hook.turns + 1, hook.samples + 1
+        if hook is None:
+            return
+        if compile_time != self.compiling:  # something in it has been compiled, so it is not what it was
+            hook.gross = hook.spent = hook.turns = hook.calls = hook.samples = 0
+            return
+        hook.shortest = min(hook.shortest * (1 + (hook.samples >= CALLS_TO_SAMPLE)), own) if hook.samples else own
+        hook.gross, hook.turns, hook.samples = hook.gross + elapsed, hook.turns + 1, hook.samples + 1
 
 
 @cython.final

@@ -20,6 +20,7 @@ cdef enum:
     WANTED_TASKS = 8
     # With every length above this, BLAS's copies pay for themselves.
     THIN = 1024
+    SLIVER = 8
 
 
 cdef struct Tiling:
@@ -83,6 +84,9 @@ def multiply_into(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray ou
     p.a_row_step, p.a_depth_step = a.strides[a.ndim - 2] // size, a.strides[a.ndim - 1] // size
     p.b_depth_step, p.b_column_step = b.strides[b.ndim - 2] // size, b.strides[b.ndim - 1] // size
     p.a, p.b, p.c, p.c_row_step, p.accumulates = a.data, b.data, out.data, p.columns, False
+
+    if n == 2 and (p.rows <= SLIVER or (p.columns <= SLIVER and (p.depth <= SLIVER or p.a_row_step == 1))):
+        return NotImplemented  # most of each tile would be empty, and BLAS has kernels for these
 
     # A stack that meets one matrix is just more rows, if it is evenly spaced.
     cdef int stacked = n - 2

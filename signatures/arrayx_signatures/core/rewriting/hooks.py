@@ -13,6 +13,7 @@ reads and writes them.
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Callable, Iterable
 from types import CodeType
 from typing import Any
@@ -49,7 +50,7 @@ class Hooks:
                 body[place:place] = self._hook_loop(node, cells)
 
     def _cells(self, nodes: list[Any]) -> str:
-        names = {name for node in nodes for x in ast.walk(node) for name in trees.names_in(x)}
+        names = {name for x in trees.all_nodes(nodes) for name in trees.names_in(x)} if self._variables else set()
         return f"lambda *ADDED: ({''.join(f'{x},' for x in sorted(names & self._variables))})"
 
     def _hook_loop(self, node: Any, cells: str) -> list[ast.stmt]:
@@ -95,7 +96,7 @@ def _described(items: ast.expr, name: str) -> ast.expr:
 
 def _parsed(text: str, name: str, where: Any) -> Any:
     statement = ast.parse(text.replace("HOOK", repr(PLACEHOLDER + name))).body[0]
-    for node in ast.walk(statement):
+    for node in trees.all_nodes([statement]):
         if isinstance(node, ast.arg):
             node.arg = ADDED
         if "lineno" in node._attributes:
@@ -107,14 +108,16 @@ def _parsed(text: str, name: str, where: Any) -> Any:
 def add_hooks(tree: Any, plain: CodeType, is_left_alone: Callable[[Any], bool]) -> None:
     """To a module that compiles to `plain`, and to each function in it."""
     codes = {(code.co_name, code.co_firstlineno): code for code in codes_in(plain)}
-    for node in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]:
+    for node in [node for node in trees.all_nodes([tree]) if isinstance(node, ast.FunctionDef)]:
         code = codes.get((node.name, trees.first_line(node)))
         if code is None or is_left_alone(node):
             continue
-        own = trees.bound_names(node).intersection(code.co_varnames + code.co_cellvars)
         body = node.body[(start := int(ast.get_docstring(node, False) is not None)) :]
-        is_hooked = trees.count_operations(body) >= FEWEST_OPERATIONS and trees.is_movable(body)
+        is_hooked = trees.count_operations(body) >= FEWEST_OPERATIONS
         entry = is_hooked and Hooks(code.co_freevars).entry("call", body, trees.parameters(node))
+        own = {*code.co_varnames, *code.co_cellvars}
+        if sys.version_info >= (3, 12):
+            own &= trees.bound_names(node)
         Hooks(own.union(code.co_freevars)).add_to(node.body)
         if entry:
             node.body.insert(start, entry)

@@ -3,23 +3,32 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable
 from typing import Any
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_SCOPES = frozenset([*DEFINITIONS, *COMPREHENSIONS, ast.Lambda])
 _SEE_THE_FRAME = frozenset("super locals vars dir eval exec breakpoint currentframe".split())
 _FETCH_THE_FRAME = frozenset(["currentframe", "_getframe", "set_trace"])
 _PAUSES = (ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFor, ast.AsyncWith)
 
 
-def own_nodes(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """These and what is in them. A nested scope is given, but not entered."""
-    pending = list(nodes)
-    while pending:
-        yield (node := pending.pop())
-        if not isinstance(node, (*DEFINITIONS, *COMPREHENSIONS, ast.Lambda)):
-            pending += ast.iter_child_nodes(node)
+def all_nodes(nodes: Iterable[ast.AST], closed: Container[type] = ()) -> list[Any]:
+    """These and what is in them, several times as fast as `ast.walk` gives them."""
+    found: list[Any] = list(nodes)
+    for node in found:
+        for name in () if type(node) in closed else node._fields:
+            if type(child := getattr(node, name, None)) is list:
+                found += [each for each in child if isinstance(each, ast.AST)]
+            elif isinstance(child, ast.AST) and child._fields:
+                found.append(child)
+    return found
+
+
+def own_nodes(nodes: Iterable[ast.AST]) -> list[Any]:
+    """A nested scope is among them, but not what is in it."""
+    return all_nodes(nodes, _SCOPES)
 
 
 def parameters(function: Any) -> list[str]:
@@ -34,16 +43,18 @@ def bound_names(function: Any) -> set[str]:
     for node in own_nodes(function.body if type(function.body) is list else [function.body]):
         if isinstance(node, COMPREHENSIONS):
             names |= {x.target.id for x in ast.walk(node) if isinstance(x, ast.NamedExpr)}
-        elif not isinstance(getattr(node, "ctx", None), ast.Load):
+        elif not isinstance(node, ast.expr) or type(getattr(node, "ctx", None)) in (ast.Store, ast.Del):
             names |= names_in(node)
     return names
 
 
 def names_in(node: ast.AST) -> set[str]:
     """The variable that this very node reads or binds, if any."""
+    if type(node) is ast.Name:
+        return {node.id}
     if isinstance(node, ast.alias):
         return {node.asname or node.name.partition(".")[0]}
-    name = getattr(node, "id", None) or getattr(node, "name", None) or getattr(node, "rest", None)
+    name = getattr(node, "name", None) or getattr(node, "rest", None)
     return {name} if isinstance(name, str) else set()
 
 
