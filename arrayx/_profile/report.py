@@ -26,7 +26,12 @@ class Report:
         return self._text
 
     def _write(
-        self, seconds: float, lines: Mapping[Line, float], entries: Entries, packages: Sequence[str], loops: Sequence[str]
+        self,
+        seconds: float,
+        lines: Mapping[Line, float],
+        entries: Entries,
+        packages: Sequence[str],
+        loops: Sequence[str],
     ) -> None:
         sections = [
             [f"arrayx profile: {_duration(seconds)}"],

@@ -61,7 +61,10 @@ def is_importable(package: str) -> bool:
 
 
 def redirect(
-    packages: Iterable[str], folders: Iterable[str] = (), projects: Iterable[str] = (), jit: bool = False
+    packages: Iterable[str],
+    folders: Iterable[str] = (),
+    projects: Iterable[str] = (),
+    jit: bool = False,
 ) -> None:
     """Add to what is redirected. `scope.Scope` says what the arguments mean."""
     covers, chosen = (scope.compiled if jit else scope.redirected).covers, scope.Scope()

@@ -31,7 +31,11 @@ def run_module(module: str, arguments: Sequence[str], packages: Sequence[str], j
     """Run a module, whose whole package is redirected wherever it is installed."""
     package = scope.package_of(module)
     _prepare(
-        "-m", arguments, os.getcwd(), packages if scope.is_opaque(module) else [*packages, package], jit
+        "-m",
+        arguments,
+        os.getcwd(),
+        packages if scope.is_opaque(module) else [*packages, package],
+        jit,
     )
     # Only this, which `python -m` itself calls, leaves the module in `sys.modules`.
     return _status(lambda: _runpy._run_module_as_main(module))
@@ -69,7 +73,10 @@ def _run_file(path: str, main: ModuleType) -> None:
 
 
 def _run_text(text: str | bytes, file: str, main: ModuleType) -> None:
-    exec(converting(compile(text, file, "exec", dont_inherit=True), {"__name__": main.__name__}), vars(main))
+    exec(
+        converting(compile(text, file, "exec", dont_inherit=True), {"__name__": main.__name__}),
+        vars(main),
+    )
 
 
 def _status(run: Callable[[], object]) -> int:

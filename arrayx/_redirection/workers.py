@@ -21,7 +21,12 @@ class _StartingFolder(str):
     """
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _start_worker, (str(self), devices.current_device(), scope.redirected, scope.compiled)
+        return _start_worker, (
+            str(self),
+            devices.current_device(),
+            scope.redirected,
+            scope.compiled,
+        )
 
 
 def mark_starting_folder(process: Any) -> None:

@@ -41,7 +41,9 @@ from arrayx_signatures.core._native cimport (
 
 import collections
 import functools
+import gc
 import operator
+import os
 import sys
 import threading
 import types

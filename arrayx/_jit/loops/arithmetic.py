@@ -21,7 +21,11 @@ def lower_pure(value: Value, args: list[Vector]) -> Vector:
         case "same":
             return x
         case "cast":
-            return f.vector(POINTER, f"inttoptr {x} to ptr") if value.dtype == POINTER else x.cast(value.dtype)
+            return (
+                f.vector(POINTER, f"inttoptr {x} to ptr")
+                if value.dtype == POINTER
+                else x.cast(value.dtype)
+            )
         case "distance":
             first, second = (f.vector(INT, f"ptrtoint {each} to i64") for each in args)
             return first - second

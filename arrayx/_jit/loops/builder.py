@@ -35,7 +35,9 @@ class Builder:
         if is_float:
             number = float(number)
         else:
-            number = int(bool(number)) if dtype == BOOL else (int(number) - low) % (high - low + 1) + low
+            number = (
+                int(bool(number)) if dtype == BOOL else (int(number) - low) % (high - low + 1) + low
+            )
         if (value := self._constants.get(key := (repr(number), dtype))) is None:
             value = self._constants[key] = Value(self, "constant", dtype, detail=number)
             value.is_input = True

@@ -155,7 +155,9 @@ class _Unscoping(ast.NodeTransformer):
                 return ast.copy_location(ast.Pass(), node)
             case ast.AnnAssign(target, _, ast.expr() as value):
                 return ast.copy_location(ast.Assign([target], value), node)
-        return node if isinstance(node, (*trees.DEFINITIONS, ast.expr)) else self.generic_visit(node)
+        return (
+            node if isinstance(node, (*trees.DEFINITIONS, ast.expr)) else self.generic_visit(node)
+        )
 
 
 def _compiled(body: list[ast.stmt], cells: set[str], point: Point, found: Any) -> CodeType:

@@ -171,7 +171,9 @@ class Handover:
 
 @functools.cache
 def _maker(kind: Any) -> Callable[..., Any]:
-    return (lambda *items: list(items)) if kind is list else lambda *items: tuple.__new__(kind, items)
+    return (
+        (lambda *items: list(items)) if kind is list else lambda *items: tuple.__new__(kind, items)
+    )
 
 
 @dataclass(eq=False)

@@ -49,7 +49,9 @@ PURE = {
     "libm": "the C function in `detail`",
 }
 
-EFFECTS = frozenset("store jump guard leave poll call adopt list_item list_length list_store invoke".split())
+EFFECTS = frozenset(
+    "store jump guard leave poll call adopt list_item list_length list_store invoke".split()
+)
 _PLACED = EFFECTS | {"load", "allocate", "reserve", "get", "set", "word"}
 YIELD = "yield"
 """The lesson of the check that ends a time slice."""
@@ -245,7 +247,11 @@ def extent_of(
     low, high, is_empty = offset, offset + itemsize, offset.owner.truth(False)
     for length, stride in zip(shape, strides, strict=True):
         reach = (length - 1).at_least(0) * stride
-        low, high, is_empty = low + reach.at_most(0), high + reach.at_least(0), is_empty | length.equals(0)
+        low, high, is_empty = (
+            low + reach.at_most(0),
+            high + reach.at_least(0),
+            is_empty | length.equals(0),
+        )
     return low, high.where(is_empty, low)
 
 
@@ -281,6 +287,9 @@ def operands(value: Value) -> list[Value]:
     if value.op == "for" and value.detail.cost is not None:
         loop = value.detail
         exits = [check.exit for check in (loop.interruption, loop.saved and loop.start) if check]
-        given = [*[x for exit in exits for x in exit.values], *[x for span in loop.saved for x in span]]
+        given = [
+            *[x for exit in exits for x in exit.values],
+            *[x for span in loop.saved for x in span],
+        ]
         return [*value.args, loop.cost, *given]
     return list(value.args)

@@ -96,7 +96,11 @@ class _Writer:
     # Helpers
 
     def of(self, value: Value) -> Vector:
-        return self.f.constant(value.known, value.dtype) if value.op == "constant" else self.values[value]
+        return (
+            self.f.constant(value.known, value.dtype)
+            if value.op == "constant"
+            else self.values[value]
+        )
 
     def let(self, dtype: Any, instruction: str) -> Vector:
         return Vector(self.f, self.f.let(instruction), dtype)
@@ -110,7 +114,10 @@ class _Writer:
         self.begin(then or self.f.name("after"))
 
     def variable(self, first: Vector) -> str:
-        self.f.stack += [f"{(name := self.f.name())} = alloca {first.type}", f"store {first}, ptr {name}"]
+        self.f.stack += [
+            f"{(name := self.f.name())} = alloca {first.type}",
+            f"store {first}, ptr {name}",
+        ]
         return name
 
     def slot(self, slot: Slot) -> str:
@@ -131,7 +138,9 @@ class _Writer:
         words = [self.of(x).cast(word_dtype(x.dtype)) for x in values if x.dtype != POINTER]
         self.module.most_outputs = max(self.module.most_outputs, len(words))
         for place, word in enumerate(words):
-            self.f.do(f"store {word}, ptr {self.at('%outputs', 8 * place)}, {self.module.alias_class('outputs')}")
+            self.f.do(
+                f"store {word}, ptr {self.at('%outputs', 8 * place)}, {self.module.alias_class('outputs')}"
+            )
 
     def service(self, word: int, *args: Any, gives: Any = INT) -> Vector:
         function = self.read(POINTER, "%words", 8 * word).name
@@ -173,25 +182,33 @@ class _Writer:
         for value in block:
             if is_pure(value):
                 self.values[value] = lower_pure(value, list(map(self.of, value.args)))
-            elif (result := getattr(self, f"_{value.op}")(value, *map(self.of, value.args))) is not None:
+            elif (
+                result := getattr(self, f"_{value.op}")(value, *map(self.of, value.args))
+            ) is not None:
                 self.values[value] = result
 
     def _word(self, value: Value) -> Vector:
         return self.read(value.dtype, "%words", 8 * value.detail)
 
     def _get(self, value: Value) -> Vector:
-        return self.let(value.dtype, f"load {element_type(value.dtype)}, ptr {self.slot(value.detail)}")
+        return self.let(
+            value.dtype, f"load {element_type(value.dtype)}, ptr {self.slot(value.detail)}"
+        )
 
     def _set(self, value: Value, given: Vector) -> None:
         self.f.do(f"store {given}, ptr {self.slot(value.detail)}")
 
     def _element(self, value: Value, base: Vector, offset: Vector) -> str:
         address = self.f.let(f"getelementptr inbounds i8, {base}, {offset}")
-        return f"ptr {address}, {self.module.alias_class(value.detail.origins)}, !llvm.access.group !1"
+        return (
+            f"ptr {address}, {self.module.alias_class(value.detail.origins)}, !llvm.access.group !1"
+        )
 
     def _load(self, value: Value, base: Vector, offset: Vector) -> Vector:
         stored = _BYTE if value.dtype == BOOL else value.dtype
-        loaded = self.let(stored, f"load {element_type(stored)}, {self._element(value, base, offset)}")
+        loaded = self.let(
+            stored, f"load {element_type(stored)}, {self._element(value, base, offset)}"
+        )
         return loaded.cast(value.dtype)
 
     def _store(self, value: Value, base: Vector, offset: Vector, given: Vector) -> None:
@@ -208,7 +225,9 @@ class _Writer:
         self.f.do(f"br {is_short.equals(0)}, label %{after}, label %{grow}, {_LIKELY}")
         self.begin(grow)
         self.hand_over(value.args[2:])
-        new = self.service(runtime.GROW, holder, value.detail.dtype.num, len(layout) // 2, gives=POINTER)
+        new = self.service(
+            runtime.GROW, holder, value.detail.dtype.num, len(layout) // 2, gives=POINTER
+        )
         self.require(self.let(BOOL, f"icmp ne {new}, null"), value.detail)
         grown = self.f.block
         self.go(after, after)
@@ -308,8 +327,15 @@ class _Writer:
         for place, each in enumerate(given, _CAPTURED):
             self.f.do(f"store {each}, ptr {self.at(context, 8 * place)}")
         cost = self.of(loop.detail.cost)
-        wave = _least(count, _divided(cost.like(_WAVE), cost) + _MOST_TASKS) if loop.detail.is_users else count
-        position, head, more, after = self.variable(count.like(0)), *map(self.f.name, ("wave", "more", "shared"))
+        wave = (
+            _least(count, _divided(cost.like(_WAVE), cost) + _MOST_TASKS)
+            if loop.detail.is_users
+            else count
+        )
+        position, head, more, after = (
+            self.variable(count.like(0)),
+            *map(self.f.name, ("wave", "more", "shared")),
+        )
         self.f.do(f"store i64 0, ptr {position}")
         restore = self._save(loop, context) if loop.detail.saved else None
         self.go(head, head)
@@ -318,7 +344,9 @@ class _Writer:
         self.begin(more)
         length = _least(wave, count - start)
         work = _least(length, length.like(1 << 30)) * cost
-        tasks = _least(_least(_divided(work, work.like(LEAST_WORK // 2)), length), work.like(_MOST_TASKS))
+        tasks = _least(
+            _least(_divided(work, work.like(LEAST_WORK // 2)), length), work.like(_MOST_TASKS)
+        )
         tasks = (tasks & -2).where(tasks < 2, 1)
         step = _divided(length + tasks - 1, tasks)
         step = step.where(step > 256, (step + 15) & -16)  # whole vectors, and whole cache lines
@@ -334,7 +362,10 @@ class _Writer:
 
     def _save(self, loop: Value, context: str) -> Callable[[], None]:
         """Copy what the loop writes. Returns what puts that back and leaves, if a task has failed."""
-        spans = [(self.at(self.of(base).name, self.of(low)), self.of(size)) for base, low, size in loop.detail.saved]
+        spans = [
+            (self.at(self.of(base).name, self.of(low)), self.of(size))
+            for base, low, size in loop.detail.saved
+        ]
         total = functools.reduce(Vector.__add__, [size for _, size in spans])
         copies = self.service(runtime.SCRATCH, total, gives=POINTER)
         self.require(self.let(BOOL, f"icmp ne {copies}, null"), loop.detail.start)
@@ -360,9 +391,13 @@ class _Writer:
 
     def write_task(self, loop: Value, captured: list[Value], flags: list[Slot]) -> str:
         def given(place: int, dtype: Any) -> Vector:
-            return self.let(dtype, f"load {element_type(dtype)}, ptr {self.at('%context', 8 * place)}")
+            return self.let(
+                dtype, f"load {element_type(dtype)}, ptr {self.at('%context', 8 * place)}"
+            )
 
-        self.values = {value: given(place, value.dtype) for place, value in enumerate(captured, _CAPTURED)}
+        self.values = {
+            value: given(place, value.dtype) for place, value in enumerate(captured, _CAPTURED)
+        }
         self.slots = {flag: self.variable(self.f.constant(1, BOOL)) for flag in flags}
         self.has_polls = bool(loop.detail.saved)
         step = given(1, INT)
@@ -380,7 +415,9 @@ class _Writer:
         self.f.do(f"store i64 1, ptr {self.at('%context', 8 * _FAILED)}")
         self.f.do("ret void")
         name = f"@task{len(self.module.definitions)}"
-        self.module.definitions.append(self.f.definition(f"internal void {name}(ptr %context, i64 %task)"))
+        self.module.definitions.append(
+            self.f.definition(f"internal void {name}(ptr %context, i64 %task)")
+        )
         return name
 
 

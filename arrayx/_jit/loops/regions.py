@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import ast
-import contextlib
-import gc
 import itertools
 import math
 import os
-import threading
 import time
 import warnings
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -68,7 +65,9 @@ class Variant(runtime.Variant):
 
 
 class Region(runtime.Runner):
-    def __init__(self, kind: Kind, scope: Scope | None, body: list[ast.stmt], where: tuple[str, int]) -> None:
+    def __init__(
+        self, kind: Kind, scope: Scope | None, body: list[ast.stmt], where: tuple[str, int]
+    ) -> None:
         self.kind, self.scope, self.body, self.where = kind, scope, body, where
         self.variants, self.next_review = [], _FIRST_REVIEW
         self.refusal: tuple[str, Line | None] | None = None
@@ -77,7 +76,6 @@ class Region(runtime.Runner):
         self.compilations = 0
         self._knowledge = Knowledge()
         self._cost, self._gets_through = 0.0, False  # of the latest compilation
-        self._lock = threading.Lock()
         if scope is None:
             self.refuse("its source cannot be found")
         elif not trees.is_movable(body):
@@ -91,12 +89,9 @@ class Region(runtime.Runner):
 
         `stake` is the time that Python has spent on it, or soon will.
         """
-        if not self._lock.acquire(blocking=False):
-            return False
         start, before = time.thread_time(), self.compilations
         try:
-            with _without_collection():
-                return self._compile(roots, hook, stake)
+            return self._compile(roots, hook, stake)
         except Refused as refusal:
             self.refuse(*refusal.args)
         except Exception as error:
@@ -107,7 +102,6 @@ class Region(runtime.Runner):
             self._cost = (time.thread_time() - start) * (stake < math.inf)
             is_promising = before < self.compilations <= 2 and self._gets_through
             runtime.owe(self._cost * (1 if is_promising else _INTEREST))
-            self._lock.release()
         return True
 
     def _compile(self, roots: tuple[Any, ...], hook: Any, stake: float) -> bool:
@@ -135,7 +129,9 @@ class Region(runtime.Runner):
             own_pace = hook.spent / (hook.calls if self.kind in ("call", "tail") else hook.turns)
             share = min(1.0, saving / max(own_pace, 1e-9))
             if share < (_LEAST_SHARE if self._gets_through else _LEAST_SHARE_WITH_EXITS):
-                raise Refused("nearly all of its time is in calls that compiling would not speed up")
+                raise Refused(
+                    "nearly all of its time is in calls that compiling would not speed up"
+                )
             if stake * share < cost / 8:
                 self.least_stake = cost / share
                 return False
@@ -152,7 +148,9 @@ class Region(runtime.Runner):
         history = self._knowledge.history
         before = dict(history.seen), set(history.varying)
         state = translate(self.kind, self.scope, self.body, roots, self._knowledge)
-        if not history.has_varied and any(type(before[0].get(x)) is int for x in history.varying - before[1]):
+        if not history.has_varied and any(
+            type(before[0].get(x)) is int for x in history.varying - before[1]
+        ):
             history.has_varied = True
             return self._translated(roots)
         return state
@@ -164,7 +162,9 @@ class Region(runtime.Runner):
         variant.code = _machine.load(module.text, optimizes=True)
         variant.address, variant.presets = variant.code.address, {}
         resumptions: dict[Exit, Any] = {}
-        variant.exits = tuple(_exit(*check, resumptions, compiles_anywhere) for check in module.checks)
+        variant.exits = tuple(
+            _exit(*check, resumptions, compiles_anywhere) for check in module.checks
+        )
         variant.inputs, variant.requests = tuple(inputs.steps), tuple(state.requests)
         variant.arrays = tuple(inputs.arrays)
         variant.written = tuple(state.written.intersection(inputs.arrays))
@@ -179,15 +179,21 @@ class Region(runtime.Runner):
         """Roughly, in seconds for an iteration or a call. Refuses a region that would save none."""
         exits = [value.detail for value in walk(state.block) if value.op == "leave"]
         reasons = [check for check in exits if isinstance(check.lesson, Reason)]
-        gets_through = state.comes_round if self.kind == "loop" else any(not x.exit.points for x in exits)
+        gets_through = (
+            state.comes_round if self.kind == "loop" else any(not x.exit.points for x in exits)
+        )
         self._gets_through = gets_through or not reasons
         if self._gets_through:
             return 2 * state.saving  # the estimate errs low for NumPy's slower functions
         # Python takes over every time. Loops have regions of their own, so only the rest counts.
         after = [x for x in reasons[-1].exit.points[0].positions[-1:] if type(x) is tuple]
-        rest = [node for block in after for node in block if not isinstance(node, ast.For | ast.While)]
+        rest = [
+            node for block in after for node in block if not isinstance(node, ast.For | ast.While)
+        ]
         saving = state.saving_outside_loops + _SAVED_BY_AN_OPERATION * trees.count_operations(rest)
-        if saving < _COST_OF_AN_EXIT or (self.kind != "loop" and state.saving_outside_loops < _COST_OF_AN_EXIT / 2):
+        if saving < _COST_OF_AN_EXIT or (
+            self.kind != "loop" and state.saving_outside_loops < _COST_OF_AN_EXIT / 2
+        ):
             raise Refused(reasons[-1].lesson.text, reasons[-1].lesson.line)
         return saving
 
@@ -197,7 +203,9 @@ class Region(runtime.Runner):
         if isinstance(lesson, Mute):
             if self.departures[departure] % WARNINGS_TO_GIVE == 0:
                 variant.mute(lesson.word)
-        elif not (lesson is None or isinstance(lesson, Reason) or lesson in self._knowledge.lessons):
+        elif not (
+            lesson is None or isinstance(lesson, Reason) or lesson in self._knowledge.lessons
+        ):
             self._knowledge.lessons.add(lesson)
             self.variants = [other for other in self.variants if other is not variant]
             self.is_outdated = True
@@ -205,24 +213,18 @@ class Region(runtime.Runner):
     def review(self) -> None:
         """Entering and leaving take some microseconds, which little work does not win back."""
         self.next_review = 2 * self.seconds
-        is_bitty = self.kind != "loop" or 4 * self.exits > self.entries or self.seconds < _BRIEF * self.entries
+        is_bitty = (
+            self.kind != "loop"
+            or 4 * self.exits > self.entries
+            or self.seconds < _BRIEF * self.entries
+        )
         if self.pace and is_bitty and self.entries >= 16 and self.seconds > self.pace * self.turns:
             runtime.owe(_INTEREST * self._cost)
             for (lesson, line), _ in self.departures.most_common(1) if self.exits else ():
-                return self.refuse(f"compiled code left too often to be faster: {why(lesson)}", line)
+                return self.refuse(
+                    f"compiled code left too often to be faster: {why(lesson)}", line
+                )
             self.refuse("compiled code was no faster")
-
-
-@contextlib.contextmanager
-def _without_collection() -> Iterator[None]:
-    """The compiler's many small objects would set off searches of all the program's."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def why(lesson: Hashable) -> str:
@@ -230,12 +232,18 @@ def why(lesson: Hashable) -> str:
         return lesson.text
     if isinstance(lesson, Mute):
         return "NumPy warns of an overflow or a division by zero"
-    return "an error, a big integer or an unexpected type" if lesson is None else "a guess was wrong"
+    return (
+        "an error, a big integer or an unexpected type" if lesson is None else "a guess was wrong"
+    )
 
 
-def _exit(exit: Exit, lesson: Hashable, resumptions: dict[Exit, Any], compiles_anywhere: bool) -> Any:
+def _exit(
+    exit: Exit, lesson: Hashable, resumptions: dict[Exit, Any], compiles_anywhere: bool
+) -> Any:
     if exit not in resumptions:
-        resumptions[exit] = Resumption(exit, compiles_anywhere) if exit.points or exit.lines else None
+        resumptions[exit] = (
+            Resumption(exit, compiles_anywhere) if exit.points or exit.lines else None
+        )
     is_noted = lesson != YIELD and (exit.points or exit.outcome == runtime.STALLED)
     departure = Departure(lesson, lesson.line if isinstance(lesson, Reason) else exit.where)
     about = exit.handover.built, exit.writes, resumptions[exit], departure if is_noted else None
@@ -245,8 +253,14 @@ def _exit(exit: Exit, lesson: Hashable, resumptions: dict[Exit, Any], compiles_a
 def _apart(state: State) -> list[tuple[int, int]]:
     """The inputs that compiled code takes for different memory, where that matters."""
     inputs, samples = state.inputs, state.inputs.samples
-    arrays = [pair for pair in itertools.combinations(inputs.arrays, 2) if pair not in inputs.overlaps]
-    objects = [(a, b) for a, b in itertools.combinations(inputs.objects, 2) if type(samples[a]) is type(samples[b])]
+    arrays = [
+        pair for pair in itertools.combinations(inputs.arrays, 2) if pair not in inputs.overlaps
+    ]
+    objects = [
+        (a, b)
+        for a, b in itertools.combinations(inputs.objects, 2)
+        if type(samples[a]) is type(samples[b])
+    ]
     return [pair for pair in arrays + objects if not state.written.isdisjoint(pair)]
 
 
@@ -258,15 +272,18 @@ def region_for(hook: str, source: Scope | FrameType, takes_one_turn: bool) -> Re
         scope: Scope | None = source
     else:
         is_apart = source.f_code.co_name == "<module>" and source.f_locals is not source.f_globals
-        with _without_collection():
-            scope = None if is_apart else scope_of(source.f_code, source.f_globals)
+        scope = None if is_apart else scope_of(source.f_code, source.f_globals)
     place = int(line), int(column)
     if scope is None:
         return Region(kind, None, [], (source.f_code.co_filename, place[0]))  # type: ignore[arg-type, union-attr]
     if (key := (kind, *place)) not in scope.regions:
         there = [node for node in scope.statements() if (node.lineno, node.col_offset) == place]
-        first = max(there, key=lambda node: isinstance(node, ast.For))  # a comprehension has several
-        body = scope.body if kind == "call" else scope.tail_from(first) if kind == "tail" else [first]
+        first = max(
+            there, key=lambda node: isinstance(node, ast.For)
+        )  # a comprehension has several
+        body = (
+            scope.body if kind == "call" else scope.tail_from(first) if kind == "tail" else [first]
+        )
         where = scope.code.co_filename, scope.node.lineno if kind == "call" else first.lineno
         scope.regions[key] = Region(kind, scope, body, where)  # type: ignore[arg-type]
     return scope.regions[key]  # type: ignore[no-any-return]

@@ -67,7 +67,9 @@ def describe(regions: Iterable[Any]) -> list[str]:
     """At most a screenful."""
     shown = [x for x in regions if x.kind != "tail" or not x.is_refused]
     shown.sort(key=lambda region: (region.kind in ("call", "tail"), -region.seconds))
-    lines = [line for x in sorted(shown[:_MOST_REGIONS], key=lambda x: x.where) for line in _account(x)]
+    lines = [
+        line for x in sorted(shown[:_MOST_REGIONS], key=lambda x: x.where) for line in _account(x)
+    ]
     if rest := shown[_MOST_REGIONS:]:
         lines.append(f"and {len(rest)} more, of which {sum(x.is_refused for x in rest)} in Python")
     return [line if len(line) <= _WIDTH - 2 else f"{line[: _WIDTH - 5]}..." for line in lines]

@@ -127,7 +127,19 @@ class Array:
     """Those of other views that it lies in."""
 
     def in_row(self, axis: int, position: Value) -> frozenset[Row]:
-        return frozenset([Row(self.base, self.offset, self.shape, self.strides, self.dtype.itemsize, axis, position)])
+        return frozenset(
+            [
+                Row(
+                    self.base,
+                    self.offset,
+                    self.shape,
+                    self.strides,
+                    self.dtype.itemsize,
+                    axis,
+                    position,
+                )
+            ]
+        )
 
     def view(self, shape: Index, strides: Index, **changes: Any) -> Array:
         changes.setdefault("order", tuple(range(len(shape))))
@@ -220,7 +232,9 @@ class Record(Call):
     @staticmethod
     def of(entries: dict[str, Abstract]) -> Record:
         keys = tuple(entries)
-        return Record(lambda *items: dict(zip(keys, items, strict=True)), tuple(entries.values()), keys)
+        return Record(
+            lambda *items: dict(zip(keys, items, strict=True)), tuple(entries.values()), keys
+        )
 
 
 def is_mutable(value: Abstract) -> bool:

@@ -12,9 +12,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from random_loops import outcomes, program
-
 from arrayx._jit.loops.reports import counts
+from random_loops import outcomes, program
 
 PATIENCE = 120  # seconds for one program, after which it is taken to hang
 

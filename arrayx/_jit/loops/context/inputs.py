@@ -135,7 +135,9 @@ class Inputs:
             with self.builder.elsewhere(self.builder.prologue):
                 if type(sample) not in TAGS:
                     self.loaded[place] = self._other(holder, expect, may_fix)
-                elif may_fix and type(sample) in (bool, int) and self.history.is_fixed(path, sample):
+                elif (
+                    may_fix and type(sample) in (bool, int) and self.history.is_fixed(path, sample)
+                ):
                     expect(runtime.Same(sample, True))
                     self.loaded[place], self.fixed[place] = constant(self.builder, sample), path
                 else:
@@ -189,11 +191,16 @@ class Inputs:
 
     def _other(self, holder: int, expect: Callable[..., None], may_fix: bool) -> Abstract:
         sample, path = self.samples[holder], self._paths[holder]
-        kind, owner = type(sample), getattr(sample, "__self__", None) if _is_method(sample) else None
+        kind, owner = (
+            type(sample),
+            getattr(sample, "__self__", None) if _is_method(sample) else None,
+        )
         if sample is runtime.MISSING:
             expect(runtime.Same(sample))
             return ABSENT
-        if issubclass(kind, _EQUAL) and (kind is not str or self.history.is_one_of_few(path, sample)):
+        if issubclass(kind, _EQUAL) and (
+            kind is not str or self.history.is_one_of_few(path, sample)
+        ):
             expect(runtime.Same(sample, True))
             return Constant(sample)
         if owner is not None and not isinstance(owner, types.ModuleType):
@@ -242,7 +249,9 @@ class Inputs:
         strides = None
         if not layout.flags.c_contiguous:
             steps = enumerate(layout.strides)
-            strides = [n if n == layout.itemsize or is_fixed((path, ~k), n) else None for k, n in steps]
+            strides = [
+                n if n == layout.itemsize or is_fixed((path, ~k), n) else None for k, n in steps
+            ]
         kind = type(self.samples[holder])
         form, read = self.array_form(holder, kind, layout, shape, strides)
         expect(form)

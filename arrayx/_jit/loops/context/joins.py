@@ -122,7 +122,9 @@ class Widening:
             arrays[0],
             offset=self._part(column("offset"), *limits(INT)),
             shape=tuple(self._part(x, 0, LONGEST) for x in zip(*column("shape"), strict=True)),
-            strides=tuple(self._part(x, *limits(INT)) for x in zip(*column("strides"), strict=True)),
+            strides=tuple(
+                self._part(x, *limits(INT)) for x in zip(*column("strides"), strict=True)
+            ),
             origins=frozenset().union(*column("origins")),
             rows=frozenset(),
             **changes,
@@ -146,7 +148,9 @@ def store(c: State, edge: Edge, template: Abstract, value: Abstract) -> None:
     """Set the template's slots before an edge's jump. Raises Mismatch if it cannot hold the value."""
 
     def part(slot: Any, given: Value, is_bounded: bool = False) -> None:
-        if type(slot) is Slot and not (is_bounded and (given.low < slot.low or given.high > slot.high)):
+        if type(slot) is Slot and not (
+            is_bounded and (given.low < slot.low or given.high > slot.high)
+        ):
             c.set(slot, given)
         elif slot is not given:
             raise Mismatch
@@ -170,7 +174,9 @@ def store(c: State, edge: Edge, template: Abstract, value: Abstract) -> None:
             case Number(element, kinds, tag):
                 if not set(kinds).issuperset(value.kinds):
                     raise Mismatch
-                given = stored_as(value.element, element.dtype, lambda x: c.guard(x, None, edge.exit))
+                given = stored_as(
+                    value.element, element.dtype, lambda x: c.guard(x, None, edge.exit)
+                )
                 for slot, each in zip(parts_of(element), parts_of(given), strict=True):
                     part(slot, each, is_bounded=True)
                 part(tag, value.tag)
@@ -191,9 +197,15 @@ def store(c: State, edge: Edge, template: Abstract, value: Abstract) -> None:
 
 def narrowed(c: State, value: Abstract, to: list[Abstract]) -> Abstract:
     """It, given that it is like one of these."""
-    if isinstance(value, Mixed) and len(families := {_family(x) for each in to for x in _options(each)}) == 1:
+    if (
+        isinstance(value, Mixed)
+        and len(families := {_family(x) for each in to for x in _options(each)}) == 1
+    ):
         value = next(option for option in value.options if _family(option) in families)
-    if isinstance(value, Number) and len(kinds := {kind for each in to for kind in each.kinds}) == 1:
+    if (
+        isinstance(value, Number)
+        and len(kinds := {kind for each in to for kind in each.kinds}) == 1
+    ):
         return as_kind(value, *kinds) if value.kinds[1:] else value
     return value
 

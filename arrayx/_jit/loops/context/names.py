@@ -42,7 +42,9 @@ def liveness(c: State, frame: Frame, live: Iterable[str] | None) -> Callable[[An
     """A test of variables, given which of this frame's names may still be read."""
     dead = frozenset() if live is None else frame.scope.private.difference(live)
     if frame.is_whole:
-        return lambda key: not (type(key) is Local and key.depth == frame.depth and key.name in dead)
+        return lambda key: (
+            not (type(key) is Local and key.depth == frame.depth and key.name in dead)
+        )
     shared = frame.function.sample.__code__.co_freevars
 
     def is_live(key: Any) -> bool:
@@ -60,7 +62,9 @@ def read_name(c: State, name: str) -> Abstract:
         return constant(c, (vars(builtins) | frame.function.__globals__)[name])
     key = key_of(c, name)
     is_changing = not frame.is_whole and name in frame.scope.set_in_loops
-    value = read(c, key, not is_changing, c.knowledge.first_types.get(name) if is_changing else None)
+    value = read(
+        c, key, not is_changing, c.knowledge.first_types.get(name) if is_changing else None
+    )
     if value is ABSENT and isinstance(key, Place) and key.read is runtime.read_item:
         namespace = c.inputs.load(frame.function.holder, getattr, "__builtins__")
         value = read(c, Place(namespace.holder, runtime.read_item, name))

@@ -21,7 +21,20 @@ from ..builder import Builder
 from ..exits import Exit, Line, Local, Place, Point, Position, Variables
 from ..ir import BOOL, LONGEST, Check, Slot, Value, may_overlap
 from ..scopes import Scope
-from ..values import ABSENT, ARRAYS, Expression, size_of, Abstract, Array, Element, Number, Object, Sequence, from_parts, real_dtype
+from ..values import (
+    ABSENT,
+    ARRAYS,
+    Abstract,
+    Array,
+    Element,
+    Expression,
+    Number,
+    Object,
+    Sequence,
+    from_parts,
+    real_dtype,
+    size_of,
+)
 from .inputs import History, Inputs
 
 USUAL_LENGTH = 1000

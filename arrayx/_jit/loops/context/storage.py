@@ -64,5 +64,9 @@ def stored_as(element: Element, dtype: DType, require: Callable[[Value], None]) 
             raise Mismatch
         if isinstance(element, Value) and element.dtype.kind in "iu":
             is_whole = dtype.kind in "iu"
-            require(is_within(element, *limits(dtype)) if is_whole else is_exact_as_float(element, dtype))
+            require(
+                is_within(element, *limits(dtype))
+                if is_whole
+                else is_exact_as_float(element, dtype)
+            )
     return converted(element, dtype)

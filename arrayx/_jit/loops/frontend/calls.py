@@ -11,13 +11,13 @@ from arrayx_grad.transformed import Transformed
 from arrayx_signatures.core.rewriting import trees
 
 from .. import _runtime as runtime
+from ..context import joins
+from ..context.inputs import apply, constant
+from ..context.state import Frame, State, Unreachable
 from ..exits import Local
 from ..operations import arrays
 from ..scopes import Scope, scope_of
 from ..values import NONE, Abstract, Constant, Object, Record, Sequence, Unsupported, describe
-from ..context import joins
-from ..context.inputs import apply, constant
-from ..context.state import Frame, State, Unreachable
 from .statements import finish, run_block
 
 _DEEPEST = 12
@@ -30,7 +30,11 @@ def _under_jit(wrapper: Transformed) -> Any:
 
 
 def inline(
-    c: State, function: Any, args: list[Abstract], kwargs: dict[str, Abstract], scope: Scope | None = None
+    c: State,
+    function: Any,
+    args: list[Abstract],
+    kwargs: dict[str, Abstract],
+    scope: Scope | None = None,
 ) -> Abstract:
     """`function` is the user's `Object`, or a `Constant` with one of arrayx's own.
 

@@ -39,13 +39,23 @@ def comprehend(c: State, node: Any, recipe: str, items: Abstract) -> Abstract:
         count = iteration_of(c, items).count.known
         recipe = "short list" if count is not None and count <= MOST_UNROLLED else recipe
         del c.frozen[frozen:]
-    frame, bound = c.frame, {x for each in node.generators for part in ast.walk(each.target) for x in trees.names_in(part)}
+    frame, bound = (
+        c.frame,
+        {
+            x
+            for each in node.generators
+            for part in ast.walk(each.target)
+            for x in trees.names_in(part)
+        },
+    )
     # The cells of the function around it are reached as they are; its other variables are passed.
     first = {*ast.walk(node.generators[0].iter)}
     used = {x.id for x in parts if isinstance(x, ast.Name) and x not in first} - bound
     passed = tuple(sorted(used & frame.scope.locals)) if frame.is_whole else ()
     scope = _scope_of(frame.scope, node, recipe, passed)
-    return c.inline(frame.function, [items, *[names.read_name(c, name) for name in passed]], {}, scope)
+    return c.inline(
+        frame.function, [items, *[names.read_name(c, name) for name in passed]], {}, scope
+    )
 
 
 @functools.lru_cache(maxsize=256)
@@ -60,11 +70,16 @@ def _scope_of(outer: Scope, node: Any, recipe: str, passed: tuple[str, ...]) -> 
         for test in reversed(generator.ifs):
             body = ast.copy_location(ast.If(test, [body], []), test)
         is_first = generator is node.generators[0]
-        items = ast.copy_location(ast.Name(_ITEMS, ast.Load()), node) if is_first else generator.iter
+        items = (
+            ast.copy_location(ast.Name(_ITEMS, ast.Load()), node) if is_first else generator.iter
+        )
         body = ast.copy_location(ast.For(generator.target, items, [body], []), generator.target)
     function.body[1], body.is_unrolled = body, recipe == "short list"
     function.name = "<listcomp>" if isinstance(node, ast.ListComp) else "<genexpr>"
-    return Scope(source.codes_in(source.compiled_with(ast.Module([function], []), outer.code, {}))[1], function)
+    return Scope(
+        source.codes_in(source.compiled_with(ast.Module([function], []), outer.code, {}))[1],
+        function,
+    )
 
 
 class _Filling(ast.NodeTransformer):

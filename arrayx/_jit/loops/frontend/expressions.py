@@ -8,6 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _runtime as runtime
+from ..context import joins, names
+from ..context.inputs import constant
+from ..context.state import State, Unreachable
 from ..exits import Given
 from ..ir import Value
 from ..operations import arrays, containers, draws, indexing, library, operators
@@ -30,10 +33,7 @@ from ..values import (
     Unsupported,
     describe,
 )
-from ..context import joins, names
 from .comprehensions import CONSUMERS, comprehend
-from ..context.inputs import constant
-from ..context.state import State, Unreachable
 
 _KEYWORDS: dict[Any, str] = {enumerate: "start", zip: "strict", reversed: ""}
 _NAMES = {
@@ -103,7 +103,9 @@ def _evaluate(c: State, node: ast.expr) -> Abstract:
         case ast.Name(name):
             return names.read_name(c, name)
         case ast.BinOp(left, op, right):
-            return operators.apply(c, operators.BINARY[type(op)], operand(c, left), operand(c, right))
+            return operators.apply(
+                c, operators.BINARY[type(op)], operand(c, left), operand(c, right)
+            )
         case ast.UnaryOp(ast.Not(), inner):
             return Number.of(~operators.truth(c, visit(c, inner)), bool)
         case ast.UnaryOp(op, inner):
@@ -117,8 +119,12 @@ def _evaluate(c: State, node: ast.expr) -> Abstract:
         case ast.IfExp(test, body, orelse):
             paths = (lambda: settled(c, body)), (lambda: settled(c, orelse))
             return _branching(c, lambda: joins.branch(c, _settled_test(c, test), *paths))
-        case ast.Dict(keys, values) if all(type(getattr(key, "value", None)) is str for key in keys):
-            return Record.of(dict(zip([key.value for key in keys], _values(c, values), strict=True)))  # type: ignore[union-attr]
+        case ast.Dict(keys, values) if all(
+            type(getattr(key, "value", None)) is str for key in keys
+        ):
+            return Record.of(
+                dict(zip([key.value for key in keys], _values(c, values), strict=True))
+            )  # type: ignore[union-attr]
         case ast.List([]):
             return containers.new_list(c)
         case ast.ListComp(_, [first, *_]):

@@ -13,17 +13,15 @@ from typing import Any
 from arrayx_signatures.core.rewriting import trees
 
 from .. import _runtime as runtime
+from ..context import joins, names
+from ..context.state import USUAL_LENGTH, State, Target
+from ..context.storage import Mismatch
 from ..continuations import ending
 from ..exits import Done, Given, Staged, Within
 from ..ir import YIELD, Check, Value
 from ..operations.iteration import MOST_UNROLLED, Iteration, iteration_of
-from ..operations.registry import fixed
 from ..values import Abstract, Array, Mixed, Number, Unsupported, arrays_in
-from ..context import joins, names
 from .expressions import items_of
-from ..context.inputs import constant
-from ..context.state import USUAL_LENGTH, State, Target
-from ..context.storage import Mismatch
 
 RunBlock = Callable[[State, Sequence[ast.stmt]], None]
 
@@ -38,7 +36,9 @@ def run_for(c: State, node: ast.For, run_block: RunBlock) -> None:
     frozen = len(c.frozen)
     iteration = iteration_of(c, items_of(c, node.iter))
     with joins.joining(c, names.liveness(c, c.frame, c.frame.scope.liveness.after[node])) as done:
-        if iteration.is_unrolled or (getattr(node, "is_unrolled", False) and iteration.count.known is not None):
+        if iteration.is_unrolled or (
+            getattr(node, "is_unrolled", False) and iteration.count.known is not None
+        ):
             _unroll(c, node, iteration, iteration.count.known, done, run_block)
         else:
             _roll(c, node, iteration, done, run_block)
@@ -66,7 +66,9 @@ def _becomes_array(template: Abstract) -> bool:
     return isinstance(template, Mixed) and {Number, Array} <= {*map(type, template.options)}
 
 
-def _unroll(c: State, node: ast.For, iteration: Iteration, count: int | None, done: Target, run: RunBlock) -> None:
+def _unroll(
+    c: State, node: ast.For, iteration: Iteration, count: int | None, done: Target, run: RunBlock
+) -> None:
     frame = c.frame
     if count is None or count > MOST_UNROLLED:
         raise Unsupported("it steps through a long sequence that is not an array")
@@ -77,7 +79,9 @@ def _unroll(c: State, node: ast.For, iteration: Iteration, count: int | None, do
         c.unrolling = (*unrolling, position)
         item = iteration.item(c.constant(position))
         frame.positions = (*outer, Within(node, iteration.rest(c.constant(position + 1))))
-        with joins.joining(c, names.liveness(c, frame, frame.scope.liveness.at_head[node])) as again:
+        with joins.joining(
+            c, names.liveness(c, frame, frame.scope.liveness.at_head[node])
+        ) as again:
             frame.loops.append((done, again))
             run(c, _bound(node, item))
             joins.jump(c, again)
@@ -160,10 +164,14 @@ class _Loop:
             self.run_block(c, _bound(self.node, item))
 
         self._stand(iteration.rest(start))
-        head, edges = self._settle(open_loop, body, count.high if count.high < 1 << 32 else USUAL_LENGTH)
+        head, edges = self._settle(
+            open_loop, body, count.high if count.high < 1 << 32 else USUAL_LENGTH
+        )
         c.variables = {key: joins.read(c, template) for key, template in head.items()}
         for key, value in c.variables.items() if count.low > 0 and edges else ():
-            c.variables[key] = joins.narrowed(c, value, [joins.value_on(c, edge, key) for edge in edges])
+            c.variables[key] = joins.narrowed(
+                c, value, [joins.value_on(c, edge, key) for edge in edges]
+            )
         c.frame.positions, c.is_reachable = self.outer, True
         return list(head.values())
 
@@ -191,7 +199,9 @@ class _Loop:
             goes_on = c.inputs.word(runtime.SHOULD_YIELD).equals(0)
             c.guard(goes_on, YIELD, c.exit_with(runtime.NEXT))
 
-    def _settle(self, open_loop: Callable[[], Value], body: Callable[[Value], None], turns: int) -> Any:
+    def _settle(
+        self, open_loop: Callable[[], Value], body: Callable[[Value], None], turns: int
+    ) -> Any:
         """Translate the loop until its head takes all that comes back to it. Returns that, and those edges."""
         c, widening = self.c, joins.Widening(is_loop=True)
         # Kept between the attempts at an outer loop, or their number would multiply.

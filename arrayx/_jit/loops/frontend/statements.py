@@ -10,13 +10,13 @@ from typing import Any
 from arrayx_signatures.core.rewriting import trees
 
 from .. import _runtime as runtime
+from ..context import joins, names
+from ..context.state import OutOfPatience, Reason, State, Unreachable
 from ..exits import Done, Given, Staged
 from ..operations import arrays, containers, indexing, operators
 from ..values import ARRAYS, NONE, Abstract, Array, Constant, Object, Unsupported, describe
-from ..context import joins, names
 from .expressions import condition, operand, settled, visit
 from .loops import run_for, run_while
-from ..context.state import OutOfPatience, Reason, State, Unreachable
 
 _DEEPEST = 40
 

@@ -10,12 +10,12 @@ from typing import Any, Literal
 from arrayx_signatures.core.rewriting import trees
 
 from .. import _runtime as runtime
+from ..context.state import Frame, Knowledge, Refused, Restart, State
 from ..exits import Line, Local
 from ..ir import LONGEST
 from ..scopes import Scope
 from ..values import NONE, Unsupported
 from . import calls, loops
-from ..context.state import Frame, Knowledge, Refused, Restart, State
 from .statements import finish, run_block
 
 Kind = Literal["loop", "turn", "call", "tail"]

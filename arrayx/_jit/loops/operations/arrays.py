@@ -69,7 +69,9 @@ def adopted(c: State, array: Array) -> Array:
     return replace(array, holder=holder, origins=frozenset([origin]))
 
 
-def allocate(c: State, dtype: DType, shape: Index, is_ours: Value, order: Order | None = None) -> Array:
+def allocate(
+    c: State, dtype: DType, shape: Index, is_ours: Value, order: Order | None = None
+) -> Array:
     order, size = order or c_order(len(shape)), c.constant(dtype.itemsize)
     for length in shape:
         c.guard(size.fits("multiply", length) & (size * length).apply("below", LONGEST, gives=BOOL))
@@ -92,7 +94,9 @@ def offset_of(array: Array, index: Iterable[Value]) -> Value:
 def load(c: State, array: Array, index: Index = ()) -> Element:
     offset, real = offset_of(array, index), real_dtype(array.dtype)
     return from_parts(
-        c.emit("load", array.base, offset + start, dtype=real, detail=Access(array.origins, array.rows))
+        c.emit(
+            "load", array.base, offset + start, dtype=real, detail=Access(array.origins, array.rows)
+        )
         for start in range(0, array.dtype.itemsize, real.itemsize)
     )
 
@@ -100,7 +104,13 @@ def load(c: State, array: Array, index: Index = ()) -> Element:
 def store(c: State, array: Array, index: Index, element: Element) -> None:
     offset = offset_of(array, index)
     for k, part in enumerate(parts_of(element)):
-        c.emit("store", array.base, offset + k * part.dtype.itemsize, part, detail=Access(array.origins, array.rows))
+        c.emit(
+            "store",
+            array.base,
+            offset + k * part.dtype.itemsize,
+            part,
+            detail=Access(array.origins, array.rows),
+        )
 
 
 def note_write(c: State, array: Array) -> None:
@@ -122,7 +132,9 @@ def expression(c: State, value: Abstract) -> Expression:
     if not isinstance(value, Array):
         raise Unsupported(f"{describe(value)} is not an array")
     read = Read(value)
-    made = Expression(value.dtype, value.shape, lambda i: load(c, read.array, i), value.is_ours, (read,))
+    made = Expression(
+        value.dtype, value.shape, lambda i: load(c, read.array, i), value.is_ours, (read,)
+    )
     made.order, made.is_load = value.order, True
     return made
 
@@ -158,7 +170,12 @@ def for_each(
 
 
 def nest(
-    c: State, shape: Index, axes: Order, body: Callable[[Index], object], is_independent: bool, at: Any = None
+    c: State,
+    shape: Index,
+    axes: Order,
+    body: Callable[[Index], object],
+    is_independent: bool,
+    at: Any = None,
 ) -> None:
     """Loops over these axes. The others stay as they are in `at`."""
     index = at or (c.constant(0),) * len(shape)
@@ -189,7 +206,11 @@ def write(c: State, target: Array, source: Expression) -> None:
 
 def copy(c: State, value: Abstract, order: Order | None = None) -> Array:
     source = expression(c, value)
-    write(c, array := allocate(c, source.dtype, source.shape, source.is_ours, order or source.order), source)
+    write(
+        c,
+        array := allocate(c, source.dtype, source.shape, source.is_ours, order or source.order),
+        source,
+    )
     return array
 
 
@@ -197,7 +218,9 @@ def settle(c: State, value: Abstract) -> Abstract:
     """The value as a variable would have it, with nothing left to compute or check."""
     if isinstance(value, Expression | Masked):
         if value.result is None:
-            value.result = copy(c, value) if isinstance(value, Expression) else _compressed(c, value)
+            value.result = (
+                copy(c, value) if isinstance(value, Expression) else _compressed(c, value)
+            )
         return value.result
     if isinstance(value, Sequence | Call):
         items = tuple(settle(c, item) for item in value.items)

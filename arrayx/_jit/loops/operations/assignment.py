@@ -74,7 +74,10 @@ def assign(c: State, target: Array, value: Abstract) -> None:
 def _through_buffer(c: State, target: Array, source: Expression, is_needed: Value) -> None:
     buffer = arrays.allocate(c, target.dtype, target.shape, target.is_ours, target.order)
     first = buffer
-    if not arrays.is_tiny(target.shape) and target.strides[target.order[-1]].known == target.dtype.itemsize:
+    if (
+        not arrays.is_tiny(target.shape)
+        and target.strides[target.order[-1]].known == target.dtype.itemsize
+    ):
         # One loop serves both cases, as it is told where to write.
         pairs = zip(target.strides, buffer.strides, strict=True)
         first = replace(

@@ -10,7 +10,17 @@ from typing import Any
 from ...instructions import DType
 from ..context.state import State
 from ..ir import Value
-from ..values import ARRAYS, Abstract, Element, Expression, Index, Masked, Number, Unsupported, describe
+from ..values import (
+    ARRAYS,
+    Abstract,
+    Element,
+    Expression,
+    Index,
+    Masked,
+    Number,
+    Unsupported,
+    describe,
+)
 from . import arrays, elements
 
 
@@ -31,7 +41,10 @@ def common_shape(c: State, shapes: list[Index]) -> Index:
 def stretched(c: State, source: Expression, shape: Index) -> Expression:
     """For a shape that it is known to broadcast to."""
     extra = len(shape) - len(source.shape)
-    is_kept = [n.known != 1 or wanted.known == 1 for n, wanted in zip(source.shape, shape[extra:], strict=True)]
+    is_kept = [
+        n.known != 1 or wanted.known == 1
+        for n, wanted in zip(source.shape, shape[extra:], strict=True)
+    ]
     if not extra and all(is_kept):
         return replace(source, shape=shape, result=None)
     if not source.shape:
@@ -42,7 +55,9 @@ def stretched(c: State, source: Expression, shape: Index) -> Expression:
     zero, inner = c.constant(0), source
 
     def element_at(index: Index) -> Element:
-        return inner.element(tuple(k if kept else zero for k, kept in zip(index[extra:], is_kept, strict=True)))
+        return inner.element(
+            tuple(k if kept else zero for k, kept in zip(index[extra:], is_kept, strict=True))
+        )
 
     reads = source.aligned + source.scattered
     return Expression(source.dtype, shape, element_at, source.is_ours, (), reads, uses_index=True)
@@ -57,10 +72,14 @@ def fitted(c: State, source: Expression, shape: Index) -> Expression:
             c.guard(length.equals(wanted))
     kept = zip(source.shape, shape[len(shape) - len(source.shape) :], strict=True)
     lengths = tuple(n if n.known == 1 else wanted for n, wanted in kept)
-    return stretched(c, replace(source, shape=lengths, result=None) if source.is_load else source, shape)
+    return stretched(
+        c, replace(source, shape=lengths, result=None) if source.is_load else source, shape
+    )
 
 
-def pointwise(c: State, function: Callable[..., Element], dtype: DType, operands: list[Abstract]) -> Any:
+def pointwise(
+    c: State, function: Callable[..., Element], dtype: DType, operands: list[Abstract]
+) -> Any:
     """`function` of the operands' elements. An `Expression`, unless they are all masked alike."""
     masked = [x for x in operands if isinstance(x, Masked) and x.result is None]
     rest = [x for x in operands if x not in masked]
@@ -79,7 +98,9 @@ def pointwise(c: State, function: Callable[..., Element], dtype: DType, operands
         return function(*[x.element(index) for x in sources])
 
     def trial() -> None:
-        function(*[c.unknown(x.dtype) if x.aligned or x.uses_index else x.element(()) for x in sources])
+        function(
+            *[c.unknown(x.dtype) if x.aligned or x.uses_index else x.element(()) for x in sources]
+        )
 
     return Expression(
         dtype,
@@ -106,5 +127,7 @@ def dtype_of(value: Abstract) -> DType:
     return value.whole.dtype if isinstance(value, Masked) else value.dtype  # type: ignore[no-any-return]
 
 
-def filled(c: State, element: Element, shape: Index, order: arrays.Order | None = None) -> Expression:
+def filled(
+    c: State, element: Element, shape: Index, order: arrays.Order | None = None
+) -> Expression:
     return Expression(element.dtype, shape, lambda index: element, c.truth(False), order=order)

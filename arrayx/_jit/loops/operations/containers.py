@@ -13,14 +13,11 @@ from .. import _runtime as runtime
 from ..context import joins, names
 from ..context.inputs import apply
 from ..context.state import State
-from ..context.storage import storage_of_kinds
-from ..exits import Handover
 from ..ir import INT, Value
 from ..values import (
     ABSENT,
     ARRAYS,
     NONE,
-    TAGS,
     Abstract,
     Call,
     Constant,
@@ -90,13 +87,22 @@ def unpacked(c: State, value: Abstract, count: int | None = None) -> list[Abstra
 def entries(c: State, mapping: Abstract) -> dict[str, Abstract]:
     if isinstance(mapping, Record):
         return dict(zip(mapping.keys, mapping.items, strict=True))
-    if not (is_a(mapping, dict) and len(mapping.sample) <= _MOST_ITEMS and all(type(key) is str for key in mapping.sample)):
+    if not (
+        is_a(mapping, dict)
+        and len(mapping.sample) <= _MOST_ITEMS
+        and all(type(key) is str for key in mapping.sample)
+    ):
         raise Unsupported(f"it takes the entries of {describe(mapping)}")
-    return {key: get_item(c, mapping, Constant(key)) for key in c.inputs.require(mapping.holder, apply, tuple)}
+    return {
+        key: get_item(c, mapping, Constant(key))
+        for key in c.inputs.require(mapping.holder, apply, tuple)
+    }
 
 
 def has_key(c: State, mapping: Object, key: Abstract) -> Value:
-    return c.truth(c.inputs.require(mapping.holder, operator.contains, names.item_of(mapping, key).key))
+    return c.truth(
+        c.inputs.require(mapping.holder, operator.contains, names.item_of(mapping, key).key)
+    )
 
 
 def get_item(c: State, owner: Abstract, key: Abstract) -> Abstract:
@@ -130,7 +136,9 @@ def _picked(c: State, items: list[Abstract], position: Value) -> Abstract:
     last = len(items) - 1
     if not last:
         return items[0]
-    return joins.branch(c, position.equals(last), lambda: items[last], lambda: _picked(c, items[:last], position))
+    return joins.branch(
+        c, position.equals(last), lambda: items[last], lambda: _picked(c, items[:last], position)
+    )
 
 
 def _lists_in(value: Abstract) -> list[Abstract]:
@@ -146,7 +154,9 @@ def _change(c: State, items: Object, function: Any, *args: Abstract) -> None:
         raise Unsupported("it keeps a new list that also has a name")
     if isinstance(item := args[-1], Number) and isinstance(item.element, Value):
         where = c.constant(function is list.append), args[0].element if args[1:] else c.constant(0)
-        status = c.emit("list_store", c.constant(items.holder), *where, item.tag, item.element, dtype=INT)
+        status = c.emit(
+            "list_store", c.constant(items.holder), *where, item.tag, item.element, dtype=INT
+        )
         c.guard(status.equals(int(runtime.ACCEPTED)))
     else:
         requests.run(c, Constant(function), [items, *args], keeps=True)

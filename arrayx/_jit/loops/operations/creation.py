@@ -78,7 +78,11 @@ def _shape_of(c: State, value: Abstract) -> Index:
 
 
 def _element(c: State, number: Number, dtype: DType) -> Element:
-    if dtype.kind in "iu" and isinstance(number.element, Value) and number.element.dtype.kind in "iu":
+    if (
+        dtype.kind in "iu"
+        and isinstance(number.element, Value)
+        and number.element.dtype.kind in "iu"
+    ):
         c.guard(is_within(number.element, *limits(dtype)))
     return elements.cast(c, number.element, dtype)
 
@@ -87,10 +91,14 @@ def from_sequence(c: State, sequence: Sequence, dtype: DType | None = None) -> A
     shape, leaves = _shape_of(c, sequence), _leaves(c, sequence, ())
     if dtype is None:
         least, dtype = (
-            numpy.result_type(*[x.kinds[end] if isinstance(x, Number) else x.dtype for _, x in leaves] or [FLOAT])
+            numpy.result_type(
+                *[x.kinds[end] if isinstance(x, Number) else x.dtype for _, x in leaves] or [FLOAT]
+            )
             for end in (0, -1)
         )
-        if least != dtype or any(int in getattr(x, "kinds", ()) and x.element.dtype.kind == "u" for _, x in leaves):
+        if least != dtype or any(
+            int in getattr(x, "kinds", ()) and x.element.dtype.kind == "u" for _, x in leaves
+        ):
             leaves = [(at, as_strong(c, x) if isinstance(x, Number) else x) for at, x in leaves]
     array = arrays.allocate(c, supported(dtype), shape, c.truth(False))
     for at, leaf in leaves:
@@ -98,8 +106,14 @@ def from_sequence(c: State, sequence: Sequence, dtype: DType | None = None) -> A
             arrays.store(c, array, at, _element(c, leaf, dtype))
         else:
             depth = len(at)
-            part = array.view(shape[depth:], array.strides[depth:], offset=arrays.offset_of(array, at))
-            arrays.write(c, part, replace(arrays.expression(c, broadcasting.cast(c, leaf, dtype)), shape=part.shape))
+            part = array.view(
+                shape[depth:], array.strides[depth:], offset=arrays.offset_of(array, at)
+            )
+            arrays.write(
+                c,
+                part,
+                replace(arrays.expression(c, broadcasting.cast(c, leaf, dtype)), shape=part.shape),
+            )
     return array
 
 
@@ -175,7 +189,9 @@ for _name in "zeros", "ones", "empty":
 LOWERINGS["numpy.ndarray"] = LOWERINGS["arrayx.ndarray"] = LOWERINGS["empty"]
 
 
-def _full(c: State, value: Abstract, dtype: Abstract, default: Any, shape: Index, order: Any) -> Any:
+def _full(
+    c: State, value: Abstract, dtype: Abstract, default: Any, shape: Index, order: Any
+) -> Any:
     if not isinstance(number := checked(c, value), Number):
         raise Unsupported("it is filled with what is not a number")
     if is_none(dtype) and default is None:
@@ -224,7 +240,9 @@ def _arange(c: State, *bounds: Abstract, dtype: Abstract = NONE) -> Abstract:
     start, stop, step = [*([] if ends[1:] else [c.constant(0)]), *ends, c.constant(1)][:3]
     c.guard(is_within(start, -LONGEST, LONGEST) & is_within(stop, -LONGEST // 2, LONGEST // 2))
     shape, kind = (count_of_range(c, start, stop, step).at_most(LONGEST),), dtype_of(dtype, INT)
-    return Expression(kind, shape, lambda i: (start + i[0] * step).cast(kind), c.truth(False), uses_index=True)
+    return Expression(
+        kind, shape, lambda i: (start + i[0] * step).cast(kind), c.truth(False), uses_index=True
+    )
 
 
 def scalar_of(c: State, kind: type, value: Abstract) -> Number:
@@ -233,6 +251,6 @@ def scalar_of(c: State, kind: type, value: Abstract) -> Number:
         raise Unsupported(f"it converts {describe(value)}")
     dtype = numpy.dtype(kind)
     is_pythons = int in number.kinds
-    return Number.of(_element(c, number, dtype) if is_pythons else elements.cast(c, number.element, dtype))
-
-
+    return Number.of(
+        _element(c, number, dtype) if is_pythons else elements.cast(c, number.element, dtype)
+    )

@@ -63,7 +63,9 @@ def _function(owner: Any, name: str) -> int:
 class _Source:
     def __init__(self, c: State, generator: Object) -> None:
         self.c, self.is_legacy = c, isinstance(generator.sample, numpy.random.RandomState)
-        self.bits = c.inputs.load(generator.holder, apply, _bit_generator, False).element.cast(POINTER)
+        self.bits = c.inputs.load(generator.holder, apply, _bit_generator, False).element.cast(
+            POINTER
+        )
 
     def _call(self, name: str, dtype: Any, *args: Value) -> Value:
         function = self.c.inputs.load(0, _function, name, False).element.cast(POINTER)
@@ -105,7 +107,9 @@ def _natively(c: State, source: _Source, name: str, args: list[Abstract]) -> Num
     return None
 
 
-def draw(c: State, generator: Object, name: str, args: list[Abstract], kwargs: dict[str, Abstract]) -> Abstract:
+def draw(
+    c: State, generator: Object, name: str, args: list[Abstract], kwargs: dict[str, Abstract]
+) -> Abstract:
     if name in _NOT_DRAWS or name.startswith("_") or "out" in kwargs:
         raise Unsupported(f"{name} is not a plain draw")
     is_ours = c.truth(_class_of(generator) in _OURS)

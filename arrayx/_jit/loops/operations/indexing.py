@@ -47,7 +47,9 @@ def _is_ellipsis(part: Abstract) -> bool:
 
 
 def is_view(array: Abstract, key: Abstract) -> bool:
-    return isinstance(array, Array) and not any(isinstance(x, (*ARRAYS, Sequence)) for x in _parts(key))
+    return isinstance(array, Array) and not any(
+        isinstance(x, (*ARRAYS, Sequence)) for x in _parts(key)
+    )
 
 
 def position_in(c: State, index: Value, length: Value) -> Value:
@@ -69,7 +71,10 @@ def _sliced(c: State, key: Call, length: Value) -> tuple[Value, Value, Value]:
     def clamped(given: Value | None, default: Value) -> Value:
         return default if given is None else given.apply("wrap", length).at_least(low).at_most(high)
 
-    start, stop = clamped(start, low if is_forward else high), clamped(stop, high if is_forward else low)
+    start, stop = (
+        clamped(start, low if is_forward else high),
+        clamped(stop, high if is_forward else low),
+    )
     span = (stop - start if is_forward else start - stop).at_least(0).at_most(LONGEST)
     stride = (step if is_forward else -step).at_least(1).at_most(LONGEST)
     return start.at_least(0), (span + (stride - 1)).apply("quotient", stride), step
@@ -118,7 +123,10 @@ def _select(c: State, array: Array, key: Abstract) -> _Selection:
             first = len(axes) if first is None else first
         if is_number(part):
             position = position_in(c, integer(c, part), array.shape[axis])
-            offset, rows = offset + position * array.strides[axis], rows | array.in_row(axis, position)
+            offset, rows = (
+                offset + position * array.strides[axis],
+                rows | array.in_row(axis, position),
+            )
             axis += 1
             continue
         if _is_mask(part):
@@ -138,7 +146,9 @@ def _select(c: State, array: Array, key: Abstract) -> _Selection:
             axis += 1
     rank = {old: k for k, old in enumerate(array.order)}
     order = tuple(sorted(range(len(axes)), key=lambda k: rank.get(axes[k][2], -1)))
-    view = array.view(tuple(x[0] for x in axes), tuple(x[1] for x in axes), offset=offset, order=order, rows=rows)
+    view = array.view(
+        tuple(x[0] for x in axes), tuple(x[1] for x in axes), offset=offset, order=order, rows=rows
+    )
     are_together = bool(picks) and picks[-1] - picks[0] == len(picks) - 1
     return _Selection(view, indices, first if first and are_together else 0, not (axes or dots))
 
@@ -149,7 +159,11 @@ def _is_mask(part: Abstract) -> bool:
 
 def _covers(c: State, array: Array, key: Abstract) -> bool:
     """Whether the key is one mask of the array's shape."""
-    if not (isinstance(key, Array | Expression) and _is_mask(key) and len(key.shape) == len(array.shape) > 0):
+    if not (
+        isinstance(key, Array | Expression)
+        and _is_mask(key)
+        and len(key.shape) == len(array.shape) > 0
+    ):
         return False
     for length, wanted in zip(key.shape, array.shape, strict=True):
         c.guard(length.equals(wanted))
@@ -173,7 +187,9 @@ class _Gather:
         }
         others = tuple(n for axis, n in enumerate(self.view.shape) if axis not in given)
         self.shape = (*others[: self.first], *self.picked, *others[self.first :])
-        self.reads = tuple(read for x in self.indices.values() for read in (*x.aligned, *x.scattered))
+        self.reads = tuple(
+            read for x in self.indices.values() for read in (*x.aligned, *x.scattered)
+        )
 
     def source_of(self, index: Index) -> Index:
         end = self.first + len(self.picked)
@@ -233,13 +249,17 @@ def set_item(c: State, array: Array, key: Abstract, value: Abstract) -> None:
 def _set_where(c: State, array: Array, mask: Abstract, value: Abstract) -> None:
     source = assignment.as_source(c, value, array.dtype, array.shape)
     mask = replace(arrays.expression(c, mask), shape=array.shape)
-    assignment.assign(c, array, broadcasting.pointwise(c, elements.chosen, array.dtype, [mask, source, array]))
+    assignment.assign(
+        c, array, broadcasting.pointwise(c, elements.chosen, array.dtype, [mask, source, array])
+    )
 
 
 def _scatter(c: State, gather: _Gather, value: Abstract) -> None:
     target = gather.view
     source = assignment.as_source(c, value, target.dtype, gather.shape)
-    if source.may_fail or any(c.may_overlap(x.array, target) for x in source.aligned + source.scattered):
+    if source.may_fail or any(
+        c.may_overlap(x.array, target) for x in source.aligned + source.scattered
+    ):
         source = arrays.expression(c, arrays.copy(c, source))
     for read in gather.reads:
         if c.may_overlap(read.array, target):

@@ -22,7 +22,9 @@ def _wrapped(value: Any) -> Wrapped:
     if type(value) is Wrapped:
         return value
     bits = value.element.cast(INT)
-    return Wrapped(bits, (bits >= 0,) if value.element.dtype == UINT else (), value.element.low >= 0)
+    return Wrapped(
+        bits, (bits >= 0,) if value.element.dtype == UINT else (), value.element.low >= 0
+    )
 
 
 def _is_natural(value: Abstract) -> bool:
@@ -93,7 +95,11 @@ def power(c: State, base: Value, exponent: Value, is_python: bool) -> Value:
 
     c.guard(exponent >= 0)
     if exponent.known is not None:
-        return elements.by_squaring(base, exponent.known, multiply) if exponent.known > 0 else base.like(1)  # type: ignore[no-any-return]
+        return (
+            elements.by_squaring(base, exponent.known, multiply)
+            if exponent.known > 0
+            else base.like(1)
+        )  # type: ignore[no-any-return]
     result, square, bits = c.slot(base.like(1)), c.slot(base), c.slot(exponent)
     done = c.nest("block")
     with c.inside(done.blocks[0]):

@@ -77,15 +77,21 @@ def iteration_of(c: State, items: Abstract) -> Iteration:
                 backwards = lambda k, exit=None: each.item(each.count - 1 - k, exit)  # noqa: E731
                 return each._replace(item=backwards, function=Constant(reversed))
         case Array(shape=[count, *_]):
-            return Iteration(count, lambda k, exit=None: _row(c, items, k), NONE, (items,), is_bounded=True)
+            return Iteration(
+                count, lambda k, exit=None: _row(c, items, k), NONE, (items,), is_bounded=True
+            )
         case Sequence(parts):
-            return Iteration(c.constant(len(parts)), lambda k, exit=None: parts[k.known], NONE, (items,), True)
+            return Iteration(
+                c.constant(len(parts)), lambda k, exit=None: parts[k.known], NONE, (items,), True
+            )
     if not containers.is_a(items, list):
         raise Unsupported(f"it steps through {describe(items)}")
     if lists.number_kinds(items) is None:
         return iteration_of(c, containers.taken_apart(c, items))._replace(parts=(items,))
     c.frozen.append(items.holder)
-    return Iteration(containers.length_of(c, items), functools.partial(lists.list_item, c, items), NONE, (items,))
+    return Iteration(
+        containers.length_of(c, items), functools.partial(lists.list_item, c, items), NONE, (items,)
+    )
 
 
 def require_one_length(c: State, parts: list[Abstract]) -> None:
@@ -114,5 +120,14 @@ def _of_range(c: State, items: Call) -> Iteration:
 def _row(c: State, array: Array, position: Value) -> Abstract:
     if len(array.shape) == 1:
         return Number.of(arrays.load(c, array, (position,)))
-    order, offset = tuple(axis - 1 for axis in array.order if axis), arrays.offset_of(array, [position])
-    return array.view(array.shape[1:], array.strides[1:], offset=offset, order=order, rows=array.rows | array.in_row(0, position))
+    order, offset = (
+        tuple(axis - 1 for axis in array.order if axis),
+        arrays.offset_of(array, [position]),
+    )
+    return array.view(
+        array.shape[1:],
+        array.strides[1:],
+        offset=offset,
+        order=order,
+        rows=array.rows | array.in_row(0, position),
+    )

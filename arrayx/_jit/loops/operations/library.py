@@ -11,7 +11,7 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.core._native import Op, ndarray, registered_ops, row_for, ufunc
-from arrayx_signatures.core.rows import Kind
+from arrayx_signatures.core.rows import Kind, ax
 
 from ..context import joins
 from ..context.inputs import constant
@@ -58,7 +58,16 @@ Keywords = dict[str, Abstract]
 
 _PURE_MODULES = ("math", "cmath", "scipy.linalg", "scipy.special", "scipy.fft", "numpy.lib.scimath")
 _PURE_BUILTINS = ("builtins.round", "builtins.pow", "builtins.sum", "builtins.max", "builtins.min")
-_NUMBER_METHODS = ("conjugate", "conj", "item", "copy", "astype", "bit_length", "bit_count", "is_integer")
+_NUMBER_METHODS = (
+    "conjugate",
+    "conj",
+    "item",
+    "copy",
+    "astype",
+    "bit_length",
+    "bit_count",
+    "is_integer",
+)
 _signature = functools.cache(inspect.signature)
 
 
@@ -100,7 +109,9 @@ def attribute(c: State, owner: Abstract, name: str) -> Abstract:
         case "real" | "imag" if array.dtype.kind == "c":
             dtype = real_dtype(array.dtype)
             offset = array.offset + dtype.itemsize * (name == "imag")
-            return array.view(array.shape, array.strides, dtype=dtype, offset=offset, order=array.order)
+            return array.view(
+                array.shape, array.strides, dtype=dtype, offset=offset, order=array.order
+            )
     raise Unsupported(f"the attribute {name} of an array is not compiled")
 
 
@@ -156,7 +167,9 @@ def _item(c: State, a: Abstract) -> Abstract:
     c.guard(size_of(array).equals(1))
     kind = type(array.dtype.type(0).item())
     is_kept = array.dtype == numpy.uint64
-    return Number.of(converted(arrays.load(c, array), array.dtype if is_kept else numpy.dtype(kind)), kind)
+    return Number.of(
+        converted(arrays.load(c, array), array.dtype if is_kept else numpy.dtype(kind)), kind
+    )
 
 
 @lowers("size")
@@ -206,7 +219,13 @@ def call(c: State, function: Abstract, args: list[Abstract], kwargs: Keywords) -
     callee = function.value
     if isinstance(callee, numpy.ufunc | ufunc):
         return _call_ufunc(c, callee, args, kwargs)
-    if isinstance(callee, type) and callee in TAGS and callee not in PYTHONS and len(args) == 1 and not kwargs:
+    if (
+        isinstance(callee, type)
+        and callee in TAGS
+        and callee not in PYTHONS
+        and len(args) == 1
+        and not kwargs
+    ):
         return creation.scalar_of(c, callee, args[0])
     if (op := callee if isinstance(callee, Op) else row_for(callee)) is None:
         return _call_pythons(c, callee, args, kwargs)
@@ -234,7 +253,9 @@ def _call_pythons(c: State, callee: Any, args: list[Abstract], kwargs: Keywords)
         result = _lowered(c, name, args, kwargs)
         return _with_type(result, c.truth(True)) if callee is ndarray else result
     except Unsupported:
-        is_pure = name in _PURE_BUILTINS or any(f"{module}.".startswith(f"{x}.") for x in _PURE_MODULES)
+        is_pure = name in _PURE_BUILTINS or any(
+            f"{module}.".startswith(f"{x}.") for x in _PURE_MODULES
+        )
         if not is_pure or any(key.startswith(("out", "overwrite")) for key in kwargs):
             if name in LOWERINGS:
                 raise
@@ -243,7 +264,10 @@ def _call_pythons(c: State, callee: Any, args: list[Abstract], kwargs: Keywords)
 
 
 def _call_ufunc(c: State, callee: Any, args: list[Abstract], kwargs: Keywords) -> Abstract:
-    inputs, outputs = args[: callee.nin], [*args[callee.nin :], *[kwargs[k] for k in kwargs if k == "out"]]
+    inputs, outputs = (
+        args[: callee.nin],
+        [*args[callee.nin :], *[kwargs[k] for k in kwargs if k == "out"]],
+    )
     options = {name: value for name, value in kwargs.items() if name != "out"}
     is_usual = len(inputs) == callee.nin and all(isinstance(x, Array) for x in outputs)
     if not is_usual or len(outputs) > 1 or (outputs and options) or "where" in options:
@@ -257,7 +281,7 @@ def _call_ufunc(c: State, callee: Any, args: list[Abstract], kwargs: Keywords) -
     try:
         if options or callee.nout > 1 or op is None:
             raise Unsupported
-        if op.row.name == "matmul":
+        if op is ax.matmul:
             result = products.matmul(c, *inputs)
         elif callee.signature is None:
             result = ufuncs.apply(c, op.row.name, op.reference or op, inputs)
@@ -266,7 +290,9 @@ def _call_ufunc(c: State, callee: Any, args: list[Abstract], kwargs: Keywords) -
     except Unsupported:
         result = requests.call(c, Constant(callee), inputs, options, _any_is_ours(c, inputs))
     if outputs:
-        if callee.signature is not None and len(getattr(result, "shape", ())) != len(outputs[0].shape):
+        if callee.signature is not None and len(getattr(result, "shape", ())) != len(
+            outputs[0].shape
+        ):
             raise Unsupported("the output has other axes")
         c.pin(ufuncs.into(c, outputs[0], result))
         return outputs[0]
@@ -277,7 +303,9 @@ def _as_array_if_list(c: State, value: Abstract) -> Abstract:
     return creation.as_array(c, value) if containers.is_a(value, list) else value
 
 
-def _call_method(c: State, owner: Abstract, name: str, args: list[Abstract], kwargs: Keywords) -> Any:
+def _call_method(
+    c: State, owner: Abstract, name: str, args: list[Abstract], kwargs: Keywords
+) -> Any:
     if containers.is_a(owner, list) and name == "append" and len(args) == 1 and not kwargs:
         return containers.append(c, owner, args[0])
     if draws.is_generator(owner):
@@ -302,13 +330,17 @@ def _call_method(c: State, owner: Abstract, name: str, args: list[Abstract], kwa
     try:
         return _with_type(_lowered(c, f"ndarray.{name}", [owner, *args], kwargs), is_ours)
     except Unsupported:
-        method = getattr(registered_ops().get(f"ndarray.{name}") or registered_ops().get(name), "row", None)
+        method = getattr(
+            registered_ops().get(f"ndarray.{name}") or registered_ops().get(name), "row", None
+        )
         if method is None or not _changes_nothing(method, [owner, *args], kwargs):
             raise
     return requests.call(c, Constant(getattr(numpy.ndarray, name)), [owner, *args], kwargs, is_ours)
 
 
-def _call_on_number(c: State, number: Number, name: str, args: list[Abstract], kwargs: Keywords) -> Any:
+def _call_on_number(
+    c: State, number: Number, name: str, args: list[Abstract], kwargs: Keywords
+) -> Any:
     if name in ("copy", "item") and not (args or kwargs):
         return number if name == "copy" else _item(c, number)
     if number.kinds[1:]:
@@ -316,4 +348,6 @@ def _call_on_number(c: State, number: Number, name: str, args: list[Abstract], k
         return joins.by_cases(c, number, lambda case: _call_on_number(c, case, name, args, kwargs))
     if name.startswith("conj") and isinstance(number.element, Complex) and not (args or kwargs):
         return replace(number, element=Complex(number.element.real, -number.element.imag))
-    return requests.call(c, Constant(getattr(number.kinds[0], name)), [number, *args], kwargs, c.truth(False))
+    return requests.call(
+        c, Constant(getattr(number.kinds[0], name)), [number, *args], kwargs, c.truth(False)
+    )

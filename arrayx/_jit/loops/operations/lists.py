@@ -36,7 +36,9 @@ def list_item(c: State, items: Object, index: Value, exit: Any = None) -> Number
     kinds = number_kinds(items) or set()
     form, read = c.inputs.number_form(kinds, storage_of_kinds(kinds))
     c.requests.append(runtime.Request(Handover([]).built, None, (), 0, form, False))
-    status = c.emit("list_item", c.constant(items.holder), index, dtype=INT, detail=len(c.requests) - 1)
+    status = c.emit(
+        "list_item", c.constant(items.holder), index, dtype=INT, detail=len(c.requests) - 1
+    )
     c.guard(~status.equals(int(runtime.FAILED)), None, exit)
     c.guard(status.equals(int(runtime.ACCEPTED)), (c.lesson("new types"), frozenset(kinds)), exit)
     return read()

@@ -95,7 +95,9 @@ def apply(c: State, function: Operator, *operands: Abstract) -> Abstract:
     if (result := integers.of_pythons(c, name, operands)) is not None:
         return result
     numbers: list[Number] = [checked(c, x) for x in operands]
-    plans = {kinds: _plan(function, *kinds) for kinds in itertools.product(*[x.kinds for x in numbers])}
+    plans = {
+        kinds: _plan(function, *kinds) for kinds in itertools.product(*[x.kinds for x in numbers])
+    }
     if len({str(plan.dtype) for plan in plans.values()}) > 1:
         split = next(k for k, number in enumerate(numbers) if number.kinds[1:])
 
@@ -113,13 +115,17 @@ def apply(c: State, function: Operator, *operands: Abstract) -> Abstract:
     return Number(converted(element, numpy.dtype(results[-1])), tuple(results), tag)
 
 
-def _compute(c: State, name: str, numbers: list[Any], dtype: DType | None, is_python: bool) -> Element:
+def _compute(
+    c: State, name: str, numbers: list[Any], dtype: DType | None, is_python: bool
+) -> Element:
     """If the result may be Python's own, the checks are Python's, which are the stricter."""
     if dtype is None:
         return elements.compare_integers(name, *[x.element for x in numbers])
     for number in numbers if is_python and dtype.kind in "fc" else ():
         # Python compares and divides integers exactly.
-        is_exact = name in COMPARISONS or (name == "divide" and all(x.element.dtype.kind != "f" for x in numbers))
+        is_exact = name in COMPARISONS or (
+            name == "divide" and all(x.element.dtype.kind != "f" for x in numbers)
+        )
         if is_exact and number.element.dtype.kind in "iu":
             c.guard(is_exact_as_float(number.element))
     operands: list[Any] = [as_operand(c, number, dtype) for number in numbers]
@@ -138,9 +144,17 @@ def _compute(c: State, name: str, numbers: list[Any], dtype: DType | None, is_py
         if (fits := integers.fits(name, x, y, is_python)) is not None:
             require(fits, "over")
     if dtype.kind == "f" and name == "power" and y.known == 0.5:
-        return abs(x.apply("sqrt")).where(x.equals(-numpy.inf), numpy.inf) if not is_python else _root(c, x)
+        return (
+            abs(x.apply("sqrt")).where(x.equals(-numpy.inf), numpy.inf)
+            if not is_python
+            else _root(c, x)
+        )
     result = elements.compute(c, name, operands, is_single=True)
-    if is_python and dtype.kind in "fc" and (name == "power" or (name, dtype.kind) == ("absolute", "c")):
+    if (
+        is_python
+        and dtype.kind in "fc"
+        and (name == "power" or (name, dtype.kind) == ("absolute", "c"))
+    ):
         c.guard(elements.is_finite(result))
     return result
 
@@ -162,7 +176,9 @@ def as_int(c: State, value: Abstract) -> Number:
     """As `int` gives it."""
     number = checked(c, value)
     if isinstance(number, Number) and number.element.dtype.kind in "biu":
-        return Number.of(converted(number.element, UINT if number.element.dtype == UINT else INT), int)
+        return Number.of(
+            converted(number.element, UINT if number.element.dtype == UINT else INT), int
+        )
     return Number.of(elements.cast(c, as_float(c, number), INT), int)
 
 

@@ -44,7 +44,9 @@ UNARY = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.in
 _PLAIN = {IN_PLACE[node]: BINARY[node] for node in BINARY}
 _ORDERS = {
     getattr(ast, node): getattr(operator, name)
-    for node, name in zip("Eq NotEq Lt LtE Gt GtE".split(), "eq ne lt le gt ge".split(), strict=True)
+    for node, name in zip(
+        "Eq NotEq Lt LtE Gt GtE".split(), "eq ne lt le gt ge".split(), strict=True
+    )
 }
 
 
@@ -61,7 +63,11 @@ def _is_pythons(value: Abstract) -> bool:
     """Whether it is a constant of Python's own, which an operator can be tried on now."""
     if isinstance(value, Constant):
         return type(value.value) is int
-    return isinstance(value, Number) and value.kinds[0] in (bool, int, float) and value.known is not None
+    return (
+        isinstance(value, Number)
+        and value.kinds[0] in (bool, int, float)
+        and value.known is not None
+    )
 
 
 def _folded(c: State, function: Any, *operands: Abstract) -> Abstract:
@@ -86,12 +92,20 @@ def apply(c: State, function: Any, *operands: Abstract) -> Abstract:
         first = arrays.settle(c, first)
         if all(isinstance(x, Number) for x in (*first.items, checked(c, last))):
             return containers.new_list(c, first, Number.of(integer(c, last), int))
-    is_modulus = function is operator.mod and _is_pythons(last) and getattr(first, "kinds", (int,)) == (int,)
-    if function in numbers.UFUNCS and numbers.is_number(first) and (numbers.is_number(last) or is_modulus):
+    is_modulus = (
+        function is operator.mod and _is_pythons(last) and getattr(first, "kinds", (int,)) == (int,)
+    )
+    if (
+        function in numbers.UFUNCS
+        and numbers.is_number(first)
+        and (numbers.is_number(last) or is_modulus)
+    ):
         try:
             return numbers.apply(c, function, *operands)
         except Unsupported:
-            if all(isinstance(checked(c, x), Number) and not checked(c, x).kinds[1:] for x in operands):
+            if all(
+                isinstance(checked(c, x), Number) and not checked(c, x).kinds[1:] for x in operands
+            ):
                 return requests.call(c, Constant(function), list(operands), {}, c.truth(False))
             raise
     raise Unsupported(f"an operator on {' and '.join(map(describe, operands))} is not compiled")
@@ -180,7 +194,9 @@ def compare(c: State, op: ast.cmpop, left: Abstract, right: Abstract) -> Abstrac
             if isinstance(value, Mixed):
                 arrays.settle_pending(c)
                 other = (right, left)[k]
-                return joins.by_cases(c, value, lambda x: arrays.settle(c, compare(c, op, x, other)))  # noqa: B023
+                return joins.by_cases(
+                    c, value, lambda x: arrays.settle(c, compare(c, op, x, other))
+                )  # noqa: B023
         if (is_equal := _equal(c, checked(c, left), checked(c, right))) is not None:
             return Number.of(is_equal if function is operator.eq else ~is_equal, bool)
     return apply(c, function, one_type(c, left), one_type(c, right))
@@ -211,7 +227,8 @@ def _contains(c: State, items: Abstract, wanted: Abstract) -> Value:
     if containers.is_a(items, dict):
         return containers.has_key(c, items, wanted)
     is_plain = isinstance(items, Sequence) and all(
-        isinstance(x, Constant) or (isinstance(x, Number) and x.known is not None and x.known == x.known)
+        isinstance(x, Constant)
+        or (isinstance(x, Number) and x.known is not None and x.known == x.known)
         for x in items.items
     )
     if not is_plain or isinstance(wanted, ARRAYS):

@@ -10,7 +10,17 @@ import numpy
 from ..context.state import State
 from ..ir import FLOAT, Value
 from ..values import Abstract, Array, Constant, Element, Expression, Index, Unsupported, converted
-from . import arrays, broadcasting, creation, elements, reductions, requests, shaping, subset, ufuncs
+from . import (
+    arrays,
+    broadcasting,
+    creation,
+    elements,
+    reductions,
+    requests,
+    shaping,
+    subset,
+    ufuncs,
+)
 from .registry import lowers, supported
 
 # Multiplications, from which BLAS repays the microsecond that it takes to reach.
@@ -46,7 +56,9 @@ def matmul(c: State, x1: Abstract, x2: Abstract, /) -> Abstract:
     operands = [broadcasting.cast(c, x, dtype) for x in operands]
     depth = broadcasting.agreed(c, operands[0].shape[-1], operands[1].shape[0])
     if all(len(x.shape) == 1 for x in operands):
-        return reductions.reduced(c, "add", ufuncs.apply(c, "multiply", numpy.multiply, operands), (0,))
+        return reductions.reduced(
+            c, "add", ufuncs.apply(c, "multiply", numpy.multiply, operands), (0,)
+        )
     a, b = (arrays.settle(c, x) for x in operands)
     terms, axis = _terms(c, a, b, depth)
     work = functools.reduce(Value.__mul__, [length.at_most(1 << 20) for length in terms.shape])

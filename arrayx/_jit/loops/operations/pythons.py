@@ -111,7 +111,10 @@ def _declare_rounding(name: str, op: str) -> None:
         return as_int(c, Number.of(as_float(c, number).apply(op), float))
 
 
-for _name, _op in ("builtins.round", "rint"), *[(f"math.{x}", x) for x in ("floor", "ceil", "trunc")]:
+for _name, _op in (
+    ("builtins.round", "rint"),
+    *[(f"math.{x}", x) for x in ("floor", "ceil", "trunc")],
+):
     _declare_rounding(_name, _op)
 
 
@@ -124,12 +127,16 @@ def _declare_extreme(name: str, beats: ast.cmpop) -> None:
                 best = reductions.reduced(c, f"{name}imum", array, (0,))
                 c.guard(~best.element.is_nan())  # which Python's comparisons treat otherwise
                 return best  # type: ignore[no-any-return]
-        given = [checked(c, x) for x in (values if values[1:] else containers.unpacked(c, *values[:1]))]
+        given = [
+            checked(c, x) for x in (values if values[1:] else containers.unpacked(c, *values[:1]))
+        ]
         if not (given and all(isinstance(x, Number) for x in given)):
             raise Unsupported("it compares what are not numbers")
 
         def better(best: Number, other: Number) -> Number:
-            return joins.select(c, operators.truth(c, operators.compare(c, beats, other, best)), other, best)
+            return joins.select(
+                c, operators.truth(c, operators.compare(c, beats, other, best)), other, best
+            )
 
         return functools.reduce(better, given)
 

@@ -48,7 +48,9 @@ def _combined(c: State, op: str, total: Any, term: Any, may_regroup: bool) -> El
     if isinstance(total, Complex):
         if op == "multiply":
             return elements.multiply_complex(total, term)
-        return from_parts(_combined(c, op, *pair, may_regroup) for pair in zip(total, term, strict=True))
+        return from_parts(
+            _combined(c, op, *pair, may_regroup) for pair in zip(total, term, strict=True)
+        )
     if total.dtype == BOOL:
         return total | term if op in ("add", "maximum") else total & term  # type: ignore[no-any-return]
     if total.dtype.kind == "f" and may_regroup and op != "multiply":
@@ -86,7 +88,13 @@ def reduced(c: State, op: str, source: Expression, axes: tuple[int, ...]) -> Abs
     c.note_saving(source, passes=0.3)
     if not kept:
         with c.doubting():
-            total = fold(c, op, dtype, count, lambda add: arrays.for_each(c, source, order, lambda i: add(source.element(i))))
+            total = fold(
+                c,
+                op,
+                dtype,
+                count,
+                lambda add: arrays.for_each(c, source, order, lambda i: add(source.element(i))),
+            )
         return Number.of(total)
     shape = tuple(source.shape[axis] for axis in kept)
     layout = tuple(kept.index(axis) for axis in order if axis in kept)
@@ -94,10 +102,20 @@ def reduced(c: State, op: str, source: Expression, axes: tuple[int, ...]) -> Abs
     def element(index: Index) -> Element:
         given = dict(zip(kept, index, strict=True))
         at = tuple(given.get(axis, index[0]) for axis in range(len(order)))
-        return fold(c, op, dtype, count, lambda add: arrays.nest(c, source.shape, inner, lambda i: add(source.element(i)), False, at))
+        return fold(
+            c,
+            op,
+            dtype,
+            count,
+            lambda add: arrays.nest(
+                c, source.shape, inner, lambda i: add(source.element(i)), False, at
+            ),
+        )
 
     reads = source.aligned + source.scattered
-    each = Expression(dtype, shape, element, source.is_ours, (), reads, layout, True, source.may_fail)
+    each = Expression(
+        dtype, shape, element, source.is_ours, (), reads, layout, True, source.may_fail
+    )
     if count.high <= UNROLLED:
         return each
     if order[-1] in axes or source.shape[order[-1]].high <= UNROLLED:
@@ -141,16 +159,22 @@ def _declare(names: str, op: str) -> None:
     name = names.split()[0]
 
     @lowers(f"{names} ndarray.{name}")
-    def reduce(c: State, a: Abstract, axis: Abstract = NONE, *, keepdims: Abstract = NONE) -> Abstract:
+    def reduce(
+        c: State, a: Abstract, axis: Abstract = NONE, *, keepdims: Abstract = NONE
+    ) -> Abstract:
         is_masked = isinstance(a, Masked) and a.result is None and name in ("sum", "any", "all")
         if is_masked and is_none(axis) and is_none(keepdims):
-            source = arrays.expression(c, broadcasting.cast(c, a.whole, _result_dtype(name, a.whole.dtype)))
+            source = arrays.expression(
+                c, broadcasting.cast(c, a.whole, _result_dtype(name, a.whole.dtype))
+            )
             neutral = Number.of(_start(c, op, source.dtype))
             a = broadcasting.pointwise(c, elements.chosen, source.dtype, [a.mask, source, neutral])
         source = creation.as_array(c, a)
         if source.dtype.kind == "c" and name in ("max", "min"):
             raise Unsupported("it orders complex numbers")
-        source = arrays.expression(c, broadcasting.cast(c, source, _result_dtype(name, source.dtype)))
+        source = arrays.expression(
+            c, broadcasting.cast(c, source, _result_dtype(name, source.dtype))
+        )
         axes = axes_of(axis, len(source.shape))
         result = _keeping(c, reduced(c, op, source, axes), axes, keepdims)
         return result if isinstance(result, Number) else replace(result, is_ours=source.is_ours)
@@ -171,7 +195,9 @@ for _names, _op in {
 
 
 def _count(c: State, source: Array | Expression, axis: Abstract) -> Value:
-    count = size_of(replace(source, shape=tuple(source.shape[k] for k in axes_of(axis, len(source.shape)))))
+    count = size_of(
+        replace(source, shape=tuple(source.shape[k] for k in axes_of(axis, len(source.shape))))
+    )
     c.guard(count > 0)
     return count
 
@@ -181,7 +207,9 @@ def _mean(c: State, a: Abstract, axis: Abstract = NONE, *, keepdims: Abstract = 
     source = creation.as_array(c, a)
     source = broadcasting.cast(c, source, _result_dtype("mean", source.dtype))
     count = Number.of(_count(c, source, axis), int)
-    return ufuncs.apply(c, "divide", numpy.divide, [_REDUCE["sum"](c, source, axis, keepdims=keepdims), count])
+    return ufuncs.apply(
+        c, "divide", numpy.divide, [_REDUCE["sum"](c, source, axis, keepdims=keepdims), count]
+    )
 
 
 def _squares(c: State, value: Abstract) -> Abstract:
@@ -192,7 +220,14 @@ def _squares(c: State, value: Abstract) -> Abstract:
 
 
 @lowers("var ndarray.var")
-def _var(c: State, a: Abstract, axis: Abstract = NONE, *, ddof: Abstract = NONE, keepdims: Abstract = NONE) -> Abstract:
+def _var(
+    c: State,
+    a: Abstract,
+    axis: Abstract = NONE,
+    *,
+    ddof: Abstract = NONE,
+    keepdims: Abstract = NONE,
+) -> Abstract:
     array = creation.in_memory(c, a)
     mean = _mean(c, array, axis, keepdims=NONE if is_none(axis) else Number.of(c.truth(True), bool))
     if not array.shape or type(lost := 0 if is_none(ddof) else fixed(ddof)) is not int:
@@ -205,7 +240,14 @@ def _var(c: State, a: Abstract, axis: Abstract = NONE, *, ddof: Abstract = NONE,
 
 
 @lowers("std ndarray.std")
-def _std(c: State, a: Abstract, axis: Abstract = NONE, *, ddof: Abstract = NONE, keepdims: Abstract = NONE) -> Abstract:
+def _std(
+    c: State,
+    a: Abstract,
+    axis: Abstract = NONE,
+    *,
+    ddof: Abstract = NONE,
+    keepdims: Abstract = NONE,
+) -> Abstract:
     return ufuncs.apply(c, "sqrt", numpy.sqrt, [_var(c, a, axis, ddof=ddof, keepdims=keepdims)])
 
 
@@ -214,8 +256,12 @@ def _norm(c: State, x: Abstract, *, axis: Abstract = NONE, keepdims: Abstract = 
     source = creation.as_array(c, x)
     if not is_none(axis) and len(axes_of(axis, len(source.shape))) not in (1, 2):
         raise Unsupported("a norm is over one axis or two")
-    squares = _squares(c, source if source.dtype.kind in "fc" else broadcasting.cast(c, source, FLOAT))
-    return ufuncs.apply(c, "sqrt", numpy.sqrt, [_REDUCE["sum"](c, squares, axis, keepdims=keepdims)])
+    squares = _squares(
+        c, source if source.dtype.kind in "fc" else broadcasting.cast(c, source, FLOAT)
+    )
+    return ufuncs.apply(
+        c, "sqrt", numpy.sqrt, [_REDUCE["sum"](c, squares, axis, keepdims=keepdims)]
+    )
 
 
 @lowers("count_nonzero")
@@ -246,7 +292,9 @@ def _declare_position(name: str, op: str) -> None:
             return array.shape[along[0]].where(found.element(index), index[along[0]])
 
         # Two passes, which are vectorised as a single search would not be.
-        return reduced(c, "minimum", replace(found, dtype=INT, element=place, uses_index=True), along)
+        return reduced(
+            c, "minimum", replace(found, dtype=INT, element=place, uses_index=True), along
+        )
 
 
 _declare_position("argmax", "maximum")

@@ -59,7 +59,9 @@ def checked(c: State, value: Abstract) -> Abstract:
     for condition in value.conditions:
         c.guard(condition)
     bits = value.bits
-    return Number.of(c.term("same", INT, bits).within(0, bits.high) if value.is_natural else bits, int)
+    return Number.of(
+        c.term("same", INT, bits).within(0, bits.high) if value.is_natural else bits, int
+    )
 
 
 def integer(c: State, value: Abstract) -> Value:

@@ -41,7 +41,9 @@ _LONGEST_TUPLE = 8
 _QUIET = ("ignore", None, Warning, re.compile("arrayx|numpy|scipy"), 0)
 
 
-def _send(c: State, handover: Handover, caller: Any, names: Any, holder: int, form: Any, is_new: bool) -> Value:
+def _send(
+    c: State, handover: Handover, caller: Any, names: Any, holder: int, form: Any, is_new: bool
+) -> Value:
     c.requests.append(runtime.Request(handover.built, caller, tuple(names), holder, form, is_new))
     c.most_constants = max(c.most_constants, len(handover.constants))
     status = c.emit("call", *handover.values, dtype=INT, detail=len(c.requests) - 1)
@@ -54,17 +56,35 @@ def _caller(c: State) -> Any:
     return caller_at(c.line, frame.function.sample.__globals__)
 
 
-def run(c: State, function: Abstract, args: list[Abstract], keeps: bool = False, holder: int = 0) -> None:
+def run(
+    c: State, function: Abstract, args: list[Abstract], keeps: bool = False, holder: int = 0
+) -> None:
     """Call a C function for its effect. It `keeps` its arguments, or only borrows them."""
     handover = Handover([function, *args], borrows=not keeps)
-    _send(c, handover, None if keeps else _caller(c), (), holder or c.inputs.new_holder(), runtime.Form(), False)
+    _send(
+        c,
+        handover,
+        None if keeps else _caller(c),
+        (),
+        holder or c.inputs.new_holder(),
+        runtime.Form(),
+        False,
+    )
 
 
 def call(
-    c: State, function: Abstract, args: list[Abstract], kwargs: Keywords, is_ours: Value, twin: Any = None
+    c: State,
+    function: Abstract,
+    args: list[Abstract],
+    kwargs: Keywords,
+    is_ours: Value,
+    twin: Any = None,
 ) -> Abstract:
     """Call a function that changes nothing; or if it does, one that has a harmless `twin`."""
-    args, kwargs = [arrays.settle(c, x) for x in args], {k: arrays.settle(c, x) for k, x in kwargs.items()}
+    args, kwargs = (
+        [arrays.settle(c, x) for x in args],
+        {k: arrays.settle(c, x) for k, x in kwargs.items()},
+    )
     given = Sequence((*args, *kwargs.values()))
     is_fixed = _has_fixed_shapes(given) and not c.has_learnt("shapes vary")
     sample = _sample(c, twin or function.value, args, kwargs)
@@ -74,7 +94,9 @@ def call(
         arrays.settle_pending(c)
     handover = Handover([function, *given.items], borrows=True)
     is_direct = twin is not None and not kwargs and type(sample) in TAGS
-    status = _send(c, handover, None if is_direct else _caller(c), kwargs, holder, form, not is_direct)
+    status = _send(
+        c, handover, None if is_direct else _caller(c), kwargs, holder, form, not is_direct
+    )
     if twin is not None:
         c.note_store([])
         c.pin(Object(holder, None))
@@ -108,7 +130,9 @@ def _made_up(value: Abstract, position: int, lengths: dict[Value, int]) -> Any:
                 return numpy.full(shape, dtype.kind == "b", dtype)
             if len(shape) > 1 and shape[-1] == shape[-2]:  # which any factorisation takes
                 return numpy.broadcast_to(numpy.eye(shape[-1], dtype=dtype), shape).copy()
-            return numpy.linspace(0.1, 0.9, numpy.prod(shape, dtype=int), dtype=dtype).reshape(shape)
+            return numpy.linspace(0.1, 0.9, numpy.prod(shape, dtype=int), dtype=dtype).reshape(
+                shape
+            )
         case Sequence(items, kind):
             made = [_made_up(item, position, lengths) for item in items]
             return made if kind is list else tuple(made)
@@ -152,12 +176,18 @@ def _expected(c: State, sample: Any, holder: int, is_fixed: bool, is_ours: Value
         return c.inputs.number_form({type(sample)}, storage_of_kinds([type(sample)]))
     if isinstance(sample, tuple) and len(sample) <= _LONGEST_TUPLE:
         holders = [c.inputs.new_holder() for _ in sample]
-        pairs = [_expected(c, x, k, is_fixed, is_ours) for x, k in zip(sample, holders, strict=True)]
-        form = runtime.Instance(type(sample), tuple(zip(holders, [x[0] for x in pairs], strict=True)))
+        pairs = [
+            _expected(c, x, k, is_fixed, is_ours) for x, k in zip(sample, holders, strict=True)
+        ]
+        form = runtime.Instance(
+            type(sample), tuple(zip(holders, [x[0] for x in pairs], strict=True))
+        )
         return form, lambda: Sequence(tuple(read() for _, read in pairs), type(sample))
     if (layout := runtime.usable_layout(sample)) is None:
         raise Unsupported(f"it gives {describe(Constant(sample))}")
     shape = list(layout.shape) if is_fixed else [None] * layout.ndim
     is_dense = layout.flags.c_contiguous and not c.has_learnt("shapes vary")
-    form, read = c.inputs.array_form(holder, None, layout, shape, None if is_dense else [None] * layout.ndim)
+    form, read = c.inputs.array_form(
+        holder, None, layout, shape, None if is_dense else [None] * layout.ndim
+    )
     return form, lambda: arrays.adopted(c, read(is_ours))

@@ -33,7 +33,9 @@ def _with(items: Index, axis: int, item: Value) -> Index:
 
 def part(array: Array, axis: int, start: Value, length: Value) -> Array:
     offset = array.offset + start * array.strides[axis]
-    return array.view(_with(array.shape, axis, length), array.strides, offset=offset, order=array.order)
+    return array.view(
+        _with(array.shape, axis, length), array.strides, offset=offset, order=array.order
+    )
 
 
 def permuted(array: Array, axes: tuple[int, ...]) -> Array:
@@ -64,14 +66,18 @@ def _expand_dims(c: State, a: Abstract, axis: Abstract) -> Array:
 
 
 def _is_in_c_order(c: State, array: Array) -> Value:
-    dense = dense_strides(array.shape, c.constant(array.dtype.itemsize), arrays.c_order(len(array.shape)))
+    dense = dense_strides(
+        array.shape, c.constant(array.dtype.itemsize), arrays.c_order(len(array.shape))
+    )
     steps = zip(array.shape, array.strides, dense, strict=True)
     tests = [length.equals(1) | step.equals(wanted) for length, step, wanted in steps]
     return functools.reduce(Value.__and__, tests, c.truth(True)) | size_of(array).equals(0)
 
 
 def _reshaped(c: State, array: Array, shape: Index) -> Array:
-    return array.view(shape, dense_strides(shape, c.constant(array.dtype.itemsize), arrays.c_order(len(shape))))
+    return array.view(
+        shape, dense_strides(shape, c.constant(array.dtype.itemsize), arrays.c_order(len(shape)))
+    )
 
 
 @lowers("reshape ndarray.reshape")
@@ -225,7 +231,11 @@ def _rolled(c: State, array: Array, shift: Value, axis: int) -> Abstract:
     if axis == array.order[-1]:  # two copies are faster than a loop that cannot load vectors
         result = arrays.allocate(c, array.dtype, array.shape, array.is_ours, array.order)
         for start, to, count in (c.constant(0), shift, kept), (kept, c.constant(0), shift):
-            arrays.write(c, part(result, axis, to, count), arrays.expression(c, part(array, axis, start, count)))
+            arrays.write(
+                c,
+                part(result, axis, to, count),
+                arrays.expression(c, part(array, axis, start, count)),
+            )
         return result
     source = arrays.expression(c, array)
 
@@ -233,6 +243,6 @@ def _rolled(c: State, array: Array, shift: Value, axis: int) -> Abstract:
         position = index[axis] - shift
         return source.element(_with(index, axis, position.where(position < 0, position + length)))
 
-    return Expression(array.dtype, array.shape, element, array.is_ours, (), source.aligned, array.order, True)
-
-
+    return Expression(
+        array.dtype, array.shape, element, array.is_ours, (), source.aligned, array.order, True
+    )

@@ -40,7 +40,9 @@ def inverse(a: Any) -> Any:
 
 
 def cross(a: Any, b: Any) -> Any:
-    return numpy.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+    return numpy.array(
+        [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    )
 
 
 def trace(a: Any) -> Any:

@@ -36,7 +36,10 @@ from .registry import checked, is_none, lowers, supported
 
 
 def as_operands(c: State, values: Any) -> list[Any]:
-    operands = [creation.as_array(c, x) if isinstance(x, Sequence | Object) else checked(c, x) for x in values]
+    operands = [
+        creation.as_array(c, x) if isinstance(x, Sequence | Object) else checked(c, x)
+        for x in values
+    ]
     for operand in operands:
         if not isinstance(operand, (Number, *ARRAYS)):
             raise Unsupported(f"an operand is {describe(operand)}")
@@ -69,18 +72,32 @@ def apply(c: State, name: str, ufunc: numpy.ufunc, values: Any) -> Abstract:
     if all(isinstance(x, Number) for x in operands):
         for k, number in enumerate(operands):
             if number.kinds[1:]:
-                loops = {numbers.loop_of(ufunc, *x) for x in itertools.product(*[x.kinds for x in operands])}
+                loops = {
+                    numbers.loop_of(ufunc, *x)
+                    for x in itertools.product(*[x.kinds for x in operands])
+                }
                 if len(loops) > 1:
                     return joins.by_cases(
-                        c, number, lambda x, k=k: apply(c, name, ufunc, [*operands[:k], x, *operands[k + 1 :]])  # type: ignore[misc]
+                        c,
+                        number,
+                        lambda x, k=k: apply(
+                            c, name, ufunc, [*operands[:k], x, *operands[k + 1 :]]
+                        ),  # type: ignore[misc]
                     )
-    stored = [x.element.dtype if isinstance(x, Number) else broadcasting.dtype_of(x) for x in operands]
+    stored = [
+        x.element.dtype if isinstance(x, Number) else broadcasting.dtype_of(x) for x in operands
+    ]
     if name in COMPARISONS and all(dtype.kind in "biu" for dtype in stored):
-        operands, result = [Number.of(x.element) if isinstance(x, Number) else x for x in operands], BOOL
+        operands, result = (
+            [Number.of(x.element) if isinstance(x, Number) else x for x in operands],
+            BOOL,
+        )
     else:
         *dtypes, result = map(supported, _typed(c, operands, lambda *x: numbers.loop_of(ufunc, *x)))
         operands = [_promoted(c, x, dtype) for x, dtype in zip(operands, dtypes, strict=True)]
-    is_single = all(not isinstance(x, Masked) and arrays.is_tiny(getattr(x, "shape", ())) for x in operands)
+    is_single = all(
+        not isinstance(x, Masked) and arrays.is_tiny(getattr(x, "shape", ())) for x in operands
+    )
     node = c.frame.node
 
     def compute(*given: Element) -> Element:

@@ -27,7 +27,9 @@ def _regroup_in(loop: Value, values: list[Value]) -> None:
         if value.op == "get" or not varying.isdisjoint(value.args):
             varying.add(value)
     for start in loop.blocks[0]:
-        if start.dtype == FLOAT and (start.op == "get" or (start.op == "load" and start not in varying)):
+        if start.dtype == FLOAT and (
+            start.op == "get" or (start.op == "load" and start not in varying)
+        ):
             for value in _sums_from(start, users, varying):
                 value.op, value.detail = "accumulate", value.op
 
@@ -39,7 +41,11 @@ def _sums_from(start: Value, users: dict[object, list[Value]], varying: set[Valu
         for user in users[value]:
             if user.op in ("add", "subtract") and user.args[0] is not user.args[1]:
                 term = user.args[user.args[0] is value]
-                if term not in varying or term in chain or (user.op == "subtract" and term is user.args[0]):
+                if (
+                    term not in varying
+                    or term in chain
+                    or (user.op == "subtract" and term is user.args[0])
+                ):
                     return []
                 sums.append(user)
                 chain.append(user)

@@ -13,6 +13,10 @@ def keep_buffers_on_stack(body: Block) -> None:
     seen = {x for value in values if value.op not in ("load", "store") for x in operands(value)}
     room = _ALL_BYTES
     for value in values:
-        if value.op == "allocate" and value not in seen and (size := value.args[1].high) <= _MOST_BYTES:
+        if (
+            value.op == "allocate"
+            and value not in seen
+            and (size := value.args[1].high) <= _MOST_BYTES
+        ):
             if (room := room - size) >= 0:
                 value.op, value.args, value.detail = "reserve", (), size

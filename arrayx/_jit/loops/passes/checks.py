@@ -70,7 +70,9 @@ class _Hoister:
         if test.op == "bitwise_and":
             return self.is_convex(a) and self.is_convex(b)
         if test.op == "bitwise_or":
-            return min(self.degree(a), self.degree(b)) == 0 and self.is_convex(a) and self.is_convex(b)
+            return (
+                min(self.degree(a), self.degree(b)) == 0 and self.is_convex(a) and self.is_convex(b)
+            )
         if test.op == "fits":
             return self.degree_of(test.detail, test) == 1
         if test.op == "below":

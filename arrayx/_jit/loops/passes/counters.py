@@ -30,8 +30,11 @@ def drop_checks_of_counters(body: Block) -> None:
     def holds(test: Value) -> bool:
         if test.op == "bitwise_or":
             return any(map(holds, test.args))
-        return test.op == "fits" and test.detail != "multiply" and test.args[0].dtype == INT and (
-            counts(test.args[0]) and is_small(test.args[1])
+        return (
+            test.op == "fits"
+            and test.detail != "multiply"
+            and test.args[0].dtype == INT
+            and (counts(test.args[0]) and is_small(test.args[1]))
         )
 
     while others := {slot for slot in counters if not all(map(counts, given[slot]))}:

@@ -16,7 +16,9 @@ def flatten(body: Block) -> None:
             for inner in value.blocks:
                 inner[:] = flattened(inner)
             inner = value.blocks[0] if value.blocks else []
-            ends_with_own_jump = bool(inner) and inner[-1].op == "jump" and inner[-1].detail is value
+            ends_with_own_jump = (
+                bool(inner) and inner[-1].op == "jump" and inner[-1].detail is value
+            )
             if ends_with_own_jump:
                 inner.pop()
                 jumps[value] -= 1

@@ -20,7 +20,9 @@ def fuse_loops(block: Block, overlaps: Overlaps) -> None:
     latest = None  # the place in `result` of the loop that a later one may join
     for value in block:
         if value.op == "for" and value.detail.is_independent:
-            if latest is not None and _may_join(result[latest], result[latest + 1 :], value, overlaps):
+            if latest is not None and _may_join(
+                result[latest], result[latest + 1 :], value, overlaps
+            ):
                 _join(first := result.pop(latest), result[latest:], value)
                 result.append(first)
             else:
@@ -72,7 +74,10 @@ def _may_join(first: Value, between: Block, second: Value, overlaps: Overlaps) -
     inside = list(walk(first.blocks[0]))
     if first.args[0] is not second.args[0] or len(inside) + len(second.blocks[0]) > _LONGEST_BODY:
         return False
-    earlier, slots = list(_accesses(first, {})), {x.detail for x in inside if x.op in ("get", "set")}
+    earlier, slots = (
+        list(_accesses(first, {})),
+        {x.detail for x in inside if x.op in ("get", "set")},
+    )
     for value in between:
         if value.op == "load":
             may_move = not any(_conflict(value, access, overlaps) for access, _ in earlier)
@@ -148,7 +153,9 @@ def forward_stores(body: Block) -> None:
                 stored.clear()
     read = {x for value in walk(body) for x in operands(value)[value.op == "store" :]}
     for block in blocks:
-        block[:] = [x for x in block if x.op != "store" or x.args[0].op != "allocate" or x.args[0] in read]
+        block[:] = [
+            x for x in block if x.op != "store" or x.args[0].op != "allocate" or x.args[0] in read
+        ]
 
 
 def _is_beside(address: Hashable, other_address: Hashable, store: Value, other: Value) -> bool:

@@ -37,12 +37,20 @@ def _most_turns(loop: Value) -> float:
     if branch is None or branch.op != "if" or not _leaves(branch.blocks[1], loop):
         return math.inf
     test = branch.args[0]
-    if test.op not in ("not_equal", "greater") or test.args[1].known != 0 or test.args[0].op != "get":
+    if (
+        test.op not in ("not_equal", "greater")
+        or test.args[1].known != 0
+        or test.args[0].op != "get"
+    ):
         return math.inf
     variable = test.args[0]
-    given = [x.args[0] for x in walk(loop.blocks[0]) if x.op == "set" and x.detail is variable.detail]
+    given = [
+        x.args[0] for x in walk(loop.blocks[0]) if x.op == "set" and x.detail is variable.detail
+    ]
     is_natural = variable.low >= 0 or test.op == "greater"
-    shrinks = variable.dtype.kind in "iu" and all(_has_fewer_bits(x, variable, is_natural) for x in given)
+    shrinks = variable.dtype.kind in "iu" and all(
+        _has_fewer_bits(x, variable, is_natural) for x in given
+    )
     return _BITS if given and shrinks else math.inf
 
 

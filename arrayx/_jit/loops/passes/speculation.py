@@ -23,12 +23,24 @@ def put_off_checks(builder: Builder, block: Block) -> None:
     for loop in list(block):
         for inner in loop.blocks:
             put_off_checks(builder, inner)
-        if loop.op != "for" or not (loop.detail.is_users and loop.detail.start) or loop.args[0].high < _SHORTEST:
+        if (
+            loop.op != "for"
+            or not (loop.detail.is_users and loop.detail.start)
+            or loop.args[0].high < _SHORTEST
+        ):
             continue
-        acts = [x for x in walk(loop.blocks[0]) if x.op in (*EFFECTS, "for", "loop", "allocate") and x.op != "jump"]
+        acts = [
+            x
+            for x in walk(loop.blocks[0])
+            if x.op in (*EFFECTS, "for", "loop", "allocate") and x.op != "jump"
+        ]
         if any(x.op == "same" and x.low > x.args[0].low for x in walk(loop.blocks[0])):
             continue  # other checks may have been dropped on the strength of one
-        if acts and all(x.op == "guard" and _is_arithmetic(x.args[0]) for x in acts) and not leaves_from(loop):
+        if (
+            acts
+            and all(x.op == "guard" and _is_arithmetic(x.args[0]) for x in acts)
+            and not leaves_from(loop)
+        ):
             place = block.index(loop)
             block[place : place + 1] = _with_checks_after(builder, loop)
 

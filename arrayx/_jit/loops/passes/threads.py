@@ -31,21 +31,33 @@ from .polls import is_poll
 
 LEAST_WORK = 300_000
 """Instructions, below which waking the other threads costs more than it saves."""
-_COSTS = {"libm": 100, "divide": 8, "sqrt": 10, "magnitude": 30, "quotient": 30, "rest": 30, "same": 0}
+_COSTS = {
+    "libm": 100,
+    "divide": 8,
+    "sqrt": 10,
+    "magnitude": 30,
+    "quotient": 30,
+    "rest": 30,
+    "same": 0,
+}
 _COSTS |= dict.fromkeys("exp expm1 log log1p sin_of_small cos_of_small tanh erf".split(), 30)
 _USUAL_TURNS = 16  # of a loop whose length is not known
 _WORK_PER_SAVED_BYTE = 8
 _SCALAR = 3  # how much dearer an instruction of the user's loop is than a vectorised one
 
 
-def share_among_threads(builder: Builder, body: Block, overlaps: Overlaps, lessons: set[Hashable]) -> None:
+def share_among_threads(
+    builder: Builder, body: Block, overlaps: Overlaps, lessons: set[Hashable]
+) -> None:
     uses = Counter(used for value in walk(body) for used in _used_by(value))
 
     def visit(block: Block) -> None:
         for loop in list(block):
             before: Block = []
             with builder.elsewhere(before):
-                is_shared = loop.op == "for" and _Candidate(builder, loop).share(uses, overlaps, lessons)
+                is_shared = loop.op == "for" and _Candidate(builder, loop).share(
+                    uses, overlaps, lessons
+                )
             if is_shared:
                 block[block.index(loop) : block.index(loop)] = before
             for inner in () if is_shared else loop.blocks:
@@ -72,7 +84,9 @@ class _Candidate:
         if detail.is_users:
             if not (rows := self.written_rows(overlaps)):
                 return False
-            may_fail = any(x.op == "loop" or (x.op in EFFECTS and not _is_safe(x)) for x in self.inside)
+            may_fail = any(
+                x.op == "loop" or (x.op in EFFECTS and not _is_safe(x)) for x in self.inside
+            )
             if may_fail or self.most_work(loop.blocks[0]) > 1 << 28:
                 if not self.save(rows, loop.args[0].low * cost.low, lessons):
                     return False
@@ -85,7 +99,9 @@ class _Candidate:
         detail = self.loop.detail
         if detail.start is None or (lesson := ("one thread", detail.start.lesson)) in lessons:
             return False
-        spans = [(row.base, *extent_of(row.offset, row.shape, row.strides, row.itemsize)) for row in rows]
+        spans = [
+            (row.base, *extent_of(row.offset, row.shape, row.strides, row.itemsize)) for row in rows
+        ]
         spans = [(base, low, high - low) for base, low, high in dict.fromkeys(spans)]
         if work < max(LEAST_WORK, _WORK_PER_SAVED_BYTE * sum(size.high for *_, size in spans)):
             return False
@@ -97,7 +113,9 @@ class _Candidate:
         for value in inside:
             if value.op == "jump" and value.detail is not loop and value.detail not in inside:
                 return False
-            if value.op == "allocate" or (value.op in EFFECTS - {"guard", "leave"} and not _is_safe(value)):
+            if value.op == "allocate" or (
+                value.op in EFFECTS - {"guard", "leave"} and not _is_safe(value)
+            ):
                 return False
         own = Counter(used for value in walk(loop.blocks[0]) for used in _used_by(value))
         for value in inside:
@@ -110,7 +128,11 @@ class _Candidate:
     def written_rows(self, overlaps: Overlaps) -> list[Row]:
         """For each store, a row that holds it and is one iteration's alone. Empty if one has none."""
         private = {value for value in self.inside if value.op == "reserve"}
-        accesses = [x for x in walk(self.loop.blocks[0]) if x.op in ("load", "store") and x.args[0] not in private]
+        accesses = [
+            x
+            for x in walk(self.loop.blocks[0])
+            if x.op in ("load", "store") and x.args[0] not in private
+        ]
         found = []
         for store in [x for x in accesses if x.op == "store"]:
             rows = {row for row in store.detail.rows if self.is_own(row)}
@@ -127,14 +149,17 @@ class _Candidate:
         while position is not self.loop.detail.index:
             varying = [arg for arg in position.args if arg in self.inside]
             is_scaled = position.op == "multiply" and position.args[1].known and position.is_exact
-            if len(varying) != 1 or not (is_scaled or position.op in ("add", "subtract", "negative", "same")):
+            if len(varying) != 1 or not (
+                is_scaled or position.op in ("add", "subtract", "negative", "same")
+            ):
                 return False
             position = varying[0]
         return self.inside.isdisjoint([row.base, row.offset, *row.shape, *row.strides])
 
     def most_work(self, block: Block) -> int:
         return sum(
-            1 + sum(map(self.most_work, x.blocks)) * (x.args[0].high if x.op == "for" else 1) for x in block
+            1 + sum(map(self.most_work, x.blocks)) * (x.args[0].high if x.op == "for" else 1)
+            for x in block
         )
 
     def work(self, block: Block) -> Value:
@@ -142,11 +167,17 @@ class _Candidate:
         make = self.builder.constant
         total = make(1 + sum(_COSTS.get(value.op, 1) for value in block))
         for value in block:
-            count = value.args[0] if value.op == "for" else make(_USUAL_TURNS if value.op == "loop" else 1)
+            count = (
+                value.args[0]
+                if value.op == "for"
+                else make(_USUAL_TURNS if value.op == "loop" else 1)
+            )
             if count in self.inside:
                 count = make(count.high // 2 + 1 if count.high < 1 << 12 else _USUAL_TURNS)
             for inner in value.blocks:
-                total = (total + self.work(inner) * count.at_least(0).at_most(1 << 24)).at_most(1 << 30)
+                total = (total + self.work(inner) * count.at_least(0).at_most(1 << 24)).at_most(
+                    1 << 30
+                )
         return total
 
 

@@ -22,6 +22,11 @@ cdef object regions = lazy.Module("arrayx._jit.loops.regions")
 cdef object switched_off = weakref.WeakSet()
 cdef Timer leader = None  # the loop that has had the most time, among those running in Python
 
+# A fork must not catch another thread halfway through compiling.
+cdef object compiling = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=compiling.acquire, after_in_parent=compiling.release, after_in_child=compiling.release)
+
 hurried = []
 """The threads in which everything is compiled at once, as it is for `explain`."""
 
@@ -30,6 +35,20 @@ def switch_all_on():
     """So that refused regions are met again, and can be reported."""
     for hook in list(switched_off):
         hook.is_on = True
+
+
+cdef object alone(work):
+    """With no other thread compiling. Its many small objects must not set off the cycle collector."""
+    cdef bint was_collecting = False
+    compiling.acquire()
+    try:
+        was_collecting = gc.isenabled()
+        gc.disable()
+        return eagerly(work)
+    finally:
+        if was_collecting:
+            gc.enable()
+        compiling.release()
 
 
 cdef int present_policy() except -1:
@@ -107,11 +126,8 @@ cdef class Timer:
 
     cdef int attempt(self, variables, items, Py_ssize_t* position, double ahead) except -1:
         """Run compiled code, if there is any or it is time to make some. Returns the outcome."""
-        global compile_time, machine_time
         cdef int outcome = MISSED
-        cdef double start
         cdef list result
-        cdef bint is_settled = True
         if self.region is None and not self.is_due(ahead):
             return MISSED
         modes, result = error_modes(), []
@@ -120,20 +136,8 @@ cdef class Timer:
         roots = variables, items, position[0], modes
         if self.region is not None and not self.region.is_refused:
             outcome = self.region.run(roots, position, result)
-        if outcome == MISSED and (self.is_due(ahead) or self.region is not None and self.region.is_refused):
-            start = now()
-            if self.region is None:
-                self.region = regions.region_for(self.name, self.scope or sys._getframe(), position[0] < 0)
-            if not self.region.is_refused and (outcome := self.region.run(roots, position, result)) == MISSED:
-                stake = INFINITY if self.policy == AT_ONCE else max(self.spent, ahead / 2)
-                is_settled = eagerly(self.region.compile, roots, self, stake)
-                start = now() - start
-                compile_time, machine_time = compile_time + start, machine_time + start
-                outcome = self.region.run(roots, position, result)
-            if is_settled:
-                self.gross = self.spent = self.turns = self.calls = self.samples = 0
-            self.step_down()
-            self.start_clock()
+        if outcome == MISSED and not (self.region is not None and self.region.is_refused) and self.is_due(ahead):
+            outcome = self.compile_and_run(roots, position, ahead, result)
         if outcome == MISSED:
             if self.region is not None and self.region.is_refused:
                 self.switch_off()
@@ -142,6 +146,25 @@ cdef class Timer:
             self.outcomes[PyThread_get_thread_ident()] = outcome, result[0]
         self.start_clock()
         return outcome
+
+    cdef int compile_and_run(self, tuple roots, Py_ssize_t* position, double ahead, list result) except -1:
+        global compile_time, machine_time
+        cdef double start = now()
+        cdef int outcome
+        if self.region is None:
+            source, takes_one_turn = self.scope or sys._getframe(), position[0] < 0
+            self.region = alone(lambda: regions.region_for(self.name, source, takes_one_turn))
+            # Another hook may have had it compiled.
+            if (outcome := self.region.run(roots, position, result)) != MISSED or self.region.is_refused:
+                return outcome
+        stake = INFINITY if self.policy == AT_ONCE else max(self.spent, ahead / 2)
+        if alone(lambda: self.region.compile(roots, self, stake)):
+            self.gross = self.spent = self.turns = self.calls = self.samples = 0
+        start = now() - start
+        compile_time, machine_time = compile_time + start, machine_time + start
+        self.step_down()
+        self.start_clock()
+        return self.region.run(roots, position, result)
 
     cdef switch_off(self):
         self.is_on = False

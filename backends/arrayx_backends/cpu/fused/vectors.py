@@ -57,7 +57,9 @@ class Function:
         return "\n".join([*sorted(self.declarations), self.definition(signature)])
 
     def definition(self, signature: str) -> str:
-        return "\n".join([f"define {signature} nounwind {{", "entry:", *self.stack, *self.lines, "}"])
+        return "\n".join(
+            [f"define {signature} nounwind {{", "entry:", *self.stack, *self.lines, "}"]
+        )
 
     def name(self, prefix: str = "%v") -> str:
         return f"{prefix}{next(self._numbers)}"

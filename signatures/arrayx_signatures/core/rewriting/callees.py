@@ -57,9 +57,7 @@ def twin_code(
         return None
     if (origin := _source.origin_of(code)) and origin.rewritten_by == by:
         return code
-    return _source.rewritten(
-        code, namespace, by, helpers(scope.redirected.covers(namespace))
-    )
+    return _source.rewritten(code, namespace, by, helpers(scope.redirected.covers(namespace)))
 
 
 def route_for(callee: Any) -> routes.Route | None:

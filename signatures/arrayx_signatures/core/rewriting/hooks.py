@@ -50,7 +50,11 @@ class Hooks:
                 body[place:place] = self._hook_loop(node, cells)
 
     def _cells(self, nodes: list[Any]) -> str:
-        names = {name for x in trees.all_nodes(nodes) for name in trees.names_in(x)} if self._variables else set()
+        names = (
+            {name for x in trees.all_nodes(nodes) for name in trees.names_in(x)}
+            if self._variables
+            else set()
+        )
         return f"lambda *ADDED: ({''.join(f'{x},' for x in sorted(names & self._variables))})"
 
     def _hook_loop(self, node: Any, cells: str) -> list[ast.stmt]:

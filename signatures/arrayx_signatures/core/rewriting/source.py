@@ -111,7 +111,12 @@ def _has_code(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
     if isinstance(node, ast.FunctionDef):
         return True
     body = node.body
-    return (body.lineno, body.end_lineno, body.col_offset, body.end_col_offset) in code.co_positions()
+    return (
+        body.lineno,
+        body.end_lineno,
+        body.col_offset,
+        body.end_col_offset,
+    ) in code.co_positions()
 
 
 @functools.lru_cache(maxsize=32)
@@ -185,7 +190,9 @@ def _compiled(text: str, form: str, flags: int, by: str) -> list[Pair]:
         return marshal.loads(stored)  # type: ignore[no-any-return]
     try:
         with ignoring_warnings(_QUIET):
-            pairs = _compile_twice(text, form, flags, lazy.load(f"{__package__}.{_PASSES[by]}:{by}"))
+            pairs = _compile_twice(
+                text, form, flags, lazy.load(f"{__package__}.{_PASSES[by]}:{by}")
+            )
     except (SyntaxError, ValueError, RecursionError):
         return []
     disk.write("rewritten", key, marshal.dumps(pairs))

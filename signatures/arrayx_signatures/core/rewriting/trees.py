@@ -43,7 +43,10 @@ def bound_names(function: Any) -> set[str]:
     for node in own_nodes(function.body if type(function.body) is list else [function.body]):
         if isinstance(node, COMPREHENSIONS):
             names |= {x.target.id for x in ast.walk(node) if isinstance(x, ast.NamedExpr)}
-        elif not isinstance(node, ast.expr) or type(getattr(node, "ctx", None)) in (ast.Store, ast.Del):
+        elif not isinstance(node, ast.expr) or type(getattr(node, "ctx", None)) in (
+            ast.Store,
+            ast.Del,
+        ):
             names |= names_in(node)
     return names
 
@@ -65,7 +68,8 @@ def is_private(name: str) -> bool:
 def sees_own_frame(nodes: Iterable[ast.AST]) -> bool:
     called = (node.func for node in own_nodes(nodes) if isinstance(node, ast.Call))
     return any(
-        getattr(f, "id", None) in _SEE_THE_FRAME or getattr(f, "attr", None) in _FETCH_THE_FRAME for f in called
+        getattr(f, "id", None) in _SEE_THE_FRAME or getattr(f, "attr", None) in _FETCH_THE_FRAME
+        for f in called
     )
 
 
@@ -92,7 +96,10 @@ def jumps_out(nodes: Iterable[ast.AST]) -> bool:
 def count_operations(nodes: Iterable[ast.AST]) -> int:
     """A comprehension counts for many, since it has no hook of its own."""
     kinds = ast.BinOp, ast.AugAssign, ast.Subscript, ast.Call, ast.For, ast.While
-    return sum(isinstance(x, kinds) + 16 * isinstance(x, ast.ListComp | ast.GeneratorExp) for x in own_nodes(nodes))
+    return sum(
+        isinstance(x, kinds) + 16 * isinstance(x, ast.ListComp | ast.GeneratorExp)
+        for x in own_nodes(nodes)
+    )
 
 
 def with_full_names(node: ast.AST, owner: str = "") -> None:
