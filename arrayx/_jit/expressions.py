@@ -71,7 +71,8 @@ def evaluate(name: str, inputs: Sequence[Term], exponent: float | None = None) -
 
 def first_extreme(name: str, candidates: Sequence[Term], dtype: DType) -> Term:
     """The position of the first largest or smallest, or of the first NaN."""
-    best, position = candidates[0], candidates[0].owner.constant(0, dtype)
+    best = candidates[0]
+    position: Term = best.owner.constant(0, dtype)
     for index, candidate in enumerate(candidates[1:], 1):
         wins = candidate.compare(POSITIONS[name], best)
         if best.dtype.kind == "f":

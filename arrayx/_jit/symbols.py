@@ -41,7 +41,8 @@ class Symbol(NDArrayOperatorsMixin):
 
     def _as(self, value: Any, dtype: DType) -> Term:
         if type(value) is not Symbol:
-            return self.term.owner.constant(numpy.asarray(value).item(), dtype)
+            constant: Term = self.term.owner.constant(numpy.asarray(value).item(), dtype)
+            return constant
         if dtype.kind == "c" or (value.dtype.kind == "f" and dtype.kind in "iu"):
             raise DoesNotApply
         return value.term.cast(dtype)

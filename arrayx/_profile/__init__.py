@@ -21,9 +21,10 @@ from .sampler import Sampler
 def profile(*, file: TextIO | None = None) -> Iterator[Report]:
     """Profile this thread for the length of a `with` block, then print a report.
 
-    The report has the time of each line of your code, the loops that were compiled or not, the operations that ran in NumPy or went
-    through the host, and the packages that still use plain NumPy. It goes to `file`, which is
-    standard error by default, even if the block raises. `str(report)` is the same text.
+    The report has the time of each line of your code, the hot loops that were compiled or not, the
+    operations that ran in NumPy or went through the host, and the packages that still use plain
+    NumPy. It goes to `file`, which is standard error by default, even if the block raises.
+    `str(report)` is the same text.
     """
     report, sampler, start = Report(), Sampler(), time.perf_counter()
     try:

@@ -78,7 +78,9 @@ def redirect(
         each.add(chosen)
     _start()
     imports.go_first()
-    loaded.adopt([x for name, x in scope.loaded_modules() if name not in before and covers(x)])
+    added = [x for name, x in scope.loaded_modules() if name not in before and covers(x)]
+    loaded.adopt(added)
+    loaded.adopt_later_definitions(added if jit else [])
     forget()
 
 

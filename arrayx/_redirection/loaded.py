@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import gc
-from types import FunctionType
+import sys
+from types import CodeType, FrameType, FunctionType
 from typing import Any
+
+from arrayx_signatures.core.rewriting._detours import replace_constant
 
 from .._namespaces.mirror import counterpart
 from .imports import converting
@@ -29,3 +32,14 @@ def adopt(namespaces: list[dict[str, Any]]) -> None:
                 function.__defaults__ = tuple(map(counterpart, function.__defaults__))
             for name, value in (function.__kwdefaults__ or {}).items():
                 function.__kwdefaults__[name] = counterpart(value)  # type: ignore[index]
+
+
+def adopt_later_definitions(namespaces: list[dict[str, Any]]) -> None:
+    """Rewrite the functions that these modules, if they are still running, have yet to define."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        if frame.f_code.co_name == "<module>" and any(frame.f_globals is x for x in namespaces):
+            for place, inner in enumerate(frame.f_code.co_consts):
+                if type(inner) is CodeType:
+                    replace_constant(frame.f_code, place, converting(inner, frame.f_globals))
+        frame = frame.f_back

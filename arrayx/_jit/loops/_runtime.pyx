@@ -23,7 +23,6 @@ from arrayx_signatures.core._native cimport (
     any_level_runs,
     are_distinct,
     is_exact_numpy,
-    is_number_array,
     is_recording,
     is_writable,
     keeps_storage,
@@ -90,6 +89,10 @@ cdef extern from *:
     PyObject* type_lookup "_PyType_Lookup" (PyTypeObject* kind, object name)
 
 
+cdef extern from "capi.h":
+    bint is_loop_operand "ax_is_loop_operand" (object)
+
+
 include "src/places.pxi"
 include "src/runs.pxi"
 include "src/forms.pxi"
@@ -97,4 +100,5 @@ include "src/boxes.pxi"
 include "src/services.pxi"
 include "src/variants.pxi"
 include "src/steps.pxi"
+include "src/timers.pxi"
 include "src/hooks.pxi"

@@ -131,14 +131,19 @@ class _Writer:
             if isinstance(loop, ast.For):
                 later.iter = ast.copy_location(ast.Name(self._known[loop], ast.Load()), loop.iter)
         nothing = ast.Tuple([], ast.Store())
-        once = ast.For(nothing, ast.Constant(((),)), rest or [ast.Pass()], [later])
+        once = ast.For(
+            nothing,
+            ast.Tuple([ast.Tuple([], ast.Load())], ast.Load()),
+            rest or [ast.Pass()],
+            [later],
+        )
         setattr(once, source.ADDED, True)
-        return [ast.copy_location(once, loop), *after]  # type: ignore[list-item]
+        return [ast.copy_location(once, loop), *after]
 
     def _substituted(self, node: Any) -> Any:
         if not isinstance(node, ast.AST):
             return list(map(self._substituted, node)) if type(node) is list else node
-        if node is self._point.call:
+        if isinstance(node, ast.expr) and node is self._point.call:
             return ast.copy_location(ast.Call(ast.Name(_CALLEE, ast.Load()), [], []), node)
         if isinstance(node, ast.expr) and node in self._known:
             return ast.copy_location(ast.Name(self._known[node], ast.Load()), node)

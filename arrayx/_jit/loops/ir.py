@@ -29,7 +29,7 @@ from ..instructions import DType
 from ..terms import BOOL as BOOL
 from ..terms import Term
 
-INT, UINT, FLOAT = map(numpy.dtype, ("i8", "u8", "f8"))
+INT, UINT, HALF, SINGLE, FLOAT = map(numpy.dtype, ("i8", "u8", "f2", "f4", "f8"))
 POINTER = NOTHING = numpy.dtype(object)
 LONGEST = 1 << 48
 """No axis is longer, and no array has more bytes."""

@@ -22,8 +22,8 @@ from .context.state import Knowledge, Mute, OutOfPatience, Reason, Refused, Stat
 from .continuations import Resumption
 from .exits import Exit, Line
 from .frontend.translation import Kind, translate
-from .ir import YIELD, walk
-from .lowering import Module
+from .ir import HALF, YIELD, walk
+from .lowering import lower
 from .passes import optimize
 from .scopes import Scope, scope_of
 
@@ -157,7 +157,9 @@ class Region(runtime.Runner):
 
     def _variant(self, state: State, compiles_anywhere: bool) -> Variant:
         inputs, body = state.inputs, state.block
-        module = Module([*state.prologue, *body], inputs.overlaps)
+        if any(value.dtype == HALF for value in walk(body)) and not _machine.converts_halves():
+            raise Refused("this processor has no instructions for float16")
+        module = lower([*state.prologue, *body], inputs.overlaps)
         variant = Variant()
         variant.code = _machine.load(module.text, optimizes=True)
         variant.address, variant.presets = variant.code.address, {}

@@ -59,7 +59,8 @@ def _account(region: Any) -> Iterator[str]:
             yield f"      {_at(line)}"
         return
     for (lesson, line), count in region.departures.most_common(_MOST_DEPARTURES):
-        yield f"    left for Python {'once' if count == 1 else f'{count:,} times'}: {_regions.why(lesson)}"
+        times = "once" if count == 1 else f"{count:,} times"
+        yield f"    left for Python {times}: {_regions.why(lesson)}"
         yield f"      {_at(line)}"
 
 

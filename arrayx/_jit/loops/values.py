@@ -44,7 +44,7 @@ def parts_of(element: Element) -> tuple[Value, ...]:
 
 def from_parts(parts: Any) -> Element:
     first, *others = parts
-    return Complex(first, *others) if others else first  # type: ignore[no-any-return]
+    return Complex(first, *others) if others else first
 
 
 def real_dtype(dtype: DType) -> DType:
@@ -291,7 +291,8 @@ def arrays_in(value: Abstract) -> list[Array]:
 
 
 def size_of(value: Array | Expression) -> Value:
-    return functools.reduce(Value.__mul__, value.shape, value.is_ours.owner.constant(1))
+    one: Value = value.is_ours.owner.constant(1)
+    return functools.reduce(Value.__mul__, value.shape, one)
 
 
 def dense_strides(shape: Index, itemsize: Value, order: tuple[int, ...]) -> Index:

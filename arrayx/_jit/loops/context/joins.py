@@ -145,7 +145,7 @@ def read(c: State, template: Abstract) -> Abstract:
 
 
 def store(c: State, edge: Edge, template: Abstract, value: Abstract) -> None:
-    """Set the template's slots before an edge's jump. Raises Mismatch if it cannot hold the value."""
+    """Set the template's slots before an edge's jump. Raises Mismatch if they cannot take it."""
 
     def part(slot: Any, given: Value, is_bounded: bool = False) -> None:
         if type(slot) is Slot and not (

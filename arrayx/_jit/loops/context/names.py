@@ -79,11 +79,14 @@ def read(c: State, key: Local | Place, may_fix: bool = True, also: type | None =
         return c.inputs.load(*key, may_fix, also) if isinstance(key, Place) else value
     if not (isinstance(value, Mixed) and ABSENT in value.options):
         return value
-    if isinstance(key, Place) and key not in c.inputs.loaded:
-        if key.read(c.inputs.samples[key.holder], key.key) is not runtime.MISSING:
-            c.inputs.load(*key, False, also)
-            raise Restart
+    if isinstance(key, Place) and key not in c.inputs.loaded and _has_value(c, key):
+        c.inputs.load(*key, False, also)
+        raise Restart
     return without(c, value, ABSENT)
+
+
+def _has_value(c: State, place: Place) -> bool:
+    return place.read(c.inputs.samples[place.holder], place.key) is not runtime.MISSING
 
 
 def without(c: State, value: Mixed, unwanted: Abstract) -> Abstract:
@@ -108,9 +111,10 @@ def write_attribute(c: State, owner: Abstract, name: str, value: Abstract) -> No
     if not (isinstance(owner, Object) or is_module):
         raise Unsupported(f"it sets an attribute of {describe(owner)}")
     place = attribute_of(c, owner, name)
-    if place.read is runtime.read_attribute:
-        if not c.inputs.require(place.holder, runtime.is_settable, name):
-            raise Unsupported(f"setting the attribute {name} runs code that is not compiled")
+    if place.read is runtime.read_attribute and not c.inputs.require(
+        place.holder, runtime.is_settable, name
+    ):
+        raise Unsupported(f"setting the attribute {name} runs code that is not compiled")
     c.write(place, value)
 
 

@@ -312,7 +312,8 @@ class State(Builder):
     def doubting(self) -> Iterator[dict[Hashable, Slot]]:
         """Gather the checks in an array's loop, which an exit would keep from being vectorised."""
         start: list[Value] = self.nest("sequence").blocks[0]
-        self._doubts.append(doubts := {})
+        doubts: dict[Hashable, Slot] = {}
+        self._doubts.append(doubts)
         try:
             yield doubts
         finally:

@@ -13,12 +13,11 @@ from ..context.inputs import constant
 from ..context.state import State, Unreachable
 from ..exits import Given
 from ..ir import Value
-from ..operations import arrays, containers, draws, indexing, library, operators
+from ..operations import arrays, attributes, containers, draws, indexing, library, operators
 from ..operations.iteration import require_one_length
 from ..operations.registry import fixed
 from ..values import (
     ABSENT,
-    ARRAYS,
     NONE,
     TAGS,
     Abstract,
@@ -86,7 +85,7 @@ def condition(c: State, node: ast.expr) -> Value:
 def items_of(c: State, node: ast.expr) -> Abstract:
     """Like any expression, but `zip` and its like are allowed, as nothing else can use them up."""
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-        function = getattr(operand(c, node.func), "value", None)
+        function: Any = getattr(operand(c, node.func), "value", None)
         keywords = [each.value for each in node.keywords if each.arg == _KEYWORDS.get(function)]
         if function in _KEYWORDS and len(keywords) == len(node.keywords):
             items = [items_of(c, part) for part in (*node.args, *keywords)]
@@ -120,11 +119,10 @@ def _evaluate(c: State, node: ast.expr) -> Abstract:
             paths = (lambda: settled(c, body)), (lambda: settled(c, orelse))
             return _branching(c, lambda: joins.branch(c, _settled_test(c, test), *paths))
         case ast.Dict(keys, values) if all(
-            type(getattr(key, "value", None)) is str for key in keys
+            isinstance(x, ast.Constant) and type(x.value) is str for x in keys
         ):
-            return Record.of(
-                dict(zip([key.value for key in keys], _values(c, values), strict=True))
-            )  # type: ignore[union-attr]
+            words = [ast.literal_eval(key) for key in keys if key]
+            return Record.of(dict(zip(words, _values(c, values), strict=True)))
         case ast.List([]):
             return containers.new_list(c)
         case ast.ListComp(_, [first, *_]):
@@ -200,12 +198,12 @@ def _attribute(c: State, owner: Abstract, name: str) -> Abstract:
         return Method(owner, name)
     is_namespace = isinstance(owner, Constant) and library.is_namespace(owner.value)
     if not (isinstance(owner, Object) or is_namespace):
-        return library.attribute(c, owner, name)
+        return attributes.attribute(c, owner, name)
     if not c.frame.is_users:
         return constant(c, getattr(owner.value, name))
-    if isinstance(owner, Object) and runtime.read_getter(owner.sample, name) is not runtime.MISSING:
-        if not name.startswith("__"):
-            return _without_effects(c, owner, name)
+    is_ordinary = isinstance(owner, Object) and not name.startswith("__")
+    if is_ordinary and runtime.read_getter(owner.sample, name) is not runtime.MISSING:
+        return _without_effects(c, owner, name)
     value = names.read(c, names.attribute_of(c, owner, name))
     if value is ABSENT:
         raise Unsupported(f"there is no attribute {name} yet")
@@ -237,7 +235,7 @@ def _without_effects(c: State, owner: Object, name: str, *args: Abstract) -> Abs
 
 
 def _item(c: State, owner: Abstract, key: Abstract) -> Abstract:
-    if isinstance(owner, ARRAYS):
+    if isinstance(owner, Array):
         return indexing.get_item(c, owner, key)
     return containers.get_item(c, owner, arrays.settle(c, key))
 

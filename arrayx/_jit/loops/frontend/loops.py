@@ -202,7 +202,7 @@ class _Loop:
     def _settle(
         self, open_loop: Callable[[], Value], body: Callable[[Value], None], turns: int
     ) -> Any:
-        """Translate the loop until its head takes all that comes back to it. Returns that, and those edges."""
+        """Translate until the head takes all that comes back. Returns it, and the edges to it."""
         c, widening = self.c, joins.Widening(is_loop=True)
         # Kept between the attempts at an outer loop, or their number would multiply.
         seen = c.back_edges.setdefault(c.path, {})

@@ -160,13 +160,12 @@ def for_each(
     if largest is not None and size.low >= largest:
         raise Refused("its arrays are large, so their operations are fused instead", c.line)
     aligned = [*targets, *[read.array for read in source.aligned]]
-    if len(order) > 1 and not source.uses_index and all(is_dense(x, order) for x in aligned):
-        if not all(length.high <= UNROLLED for length in source.shape):
-            zeros, last = [c.constant(0)] * len(order), order[-1]
-            flat = size.within(0, LONGEST)
-            c.repeat(flat, lambda k: body((*zeros[:last], k, *zeros[last + 1 :])), is_independent)
-            return
-    nest(c, source.shape, order, body, is_independent)
+    is_nest = len(order) > 1 and not all(length.high <= UNROLLED for length in source.shape)
+    if is_nest and not source.uses_index and all(is_dense(x, order) for x in aligned):
+        zeros, last = [c.constant(0)] * len(order), order[-1]
+        c.repeat(size, lambda k: body((*zeros[:last], k, *zeros[last + 1 :])), is_independent)
+    else:
+        nest(c, source.shape, order, body, is_independent)
 
 
 def nest(
@@ -257,7 +256,7 @@ def where_true(c: State, mask: Array, body: Callable[[Index, Value], object]) ->
 
     def test_stretch(index: Index) -> None:
         """Most of a mask is often false, which is quick to see for many elements at once."""
-        *outer, start = index[:-1] + (index[-1] * _STRETCH,)
+        outer, start = index[:-1], index[-1] * _STRETCH
         length, found = (mask.shape[-1] - start).at_most(_STRETCH), c.slot(c.truth(False))
         c.repeat(length, lambda k: c.set(found, c.get(found) | load(c, mask, (*outer, start + k))))  # type: ignore[operator]
         c.when(c.get(found), lambda: c.repeat(length, lambda k: test((*outer, start + k))))

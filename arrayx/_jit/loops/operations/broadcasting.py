@@ -83,11 +83,10 @@ def pointwise(
     """`function` of the operands' elements. An `Expression`, unless they are all masked alike."""
     masked = [x for x in operands if isinstance(x, Masked) and x.result is None]
     rest = [x for x in operands if x not in masked]
-    if masked and all(x.mask is masked[0].mask for x in masked):
-        if all(isinstance(x, Number) or not getattr(x, "shape", True) for x in rest):
-            wholes = [x.whole if x in masked else x for x in operands]
-            if not (whole := pointwise(c, function, dtype, wholes)).may_fail:
-                return Masked(whole, masked[0].mask)
+    if len({x.mask for x in masked}) == 1 and all(isinstance(x, Number) for x in rest):
+        wholes = [x.whole if x in masked else x for x in operands]
+        if not (whole := pointwise(c, function, dtype, wholes)).may_fail:
+            return Masked(whole, masked[0].mask)
     sources = [arrays.expression(c, x) for x in operands]
     shape = common_shape(c, [x.shape for x in sources])
     is_ours = functools.reduce(Value.__or__, [x.is_ours for x in sources])
@@ -124,7 +123,7 @@ def cast(c: State, value: Abstract, dtype: DType) -> Any:
 def dtype_of(value: Abstract) -> DType:
     if not isinstance(value, (Number, *ARRAYS)):
         raise Unsupported(f"{describe(value)} is not an array")
-    return value.whole.dtype if isinstance(value, Masked) else value.dtype  # type: ignore[no-any-return]
+    return value.whole.dtype if isinstance(value, Masked) else value.dtype
 
 
 def filled(

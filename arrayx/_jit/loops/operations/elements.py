@@ -18,7 +18,7 @@ from arrayx_signatures.core.kernel_ir import COMPARISONS, OPERATIONS
 from ...expressions import evaluate
 from ...instructions import DType
 from ..context.state import State
-from ..ir import BOOL, INT, UINT, Value, limits
+from ..ir import BOOL, HALF, INT, SINGLE, UINT, Value, limits
 from ..values import Complex, Element, Unsupported, converted, parts_of
 
 LIBM = {
@@ -43,6 +43,10 @@ def is_finite(element: Element) -> Value:
     return real & imag[0] if imag else real
 
 
+def truth(element: Element) -> Value:
+    return parts_of(converted(element, BOOL))[0]
+
+
 def chosen(condition: Value, one: Element, other: Element) -> Element:
     if isinstance(one, Complex) and isinstance(other, Complex):
         return Complex(*[y.where(condition, x) for x, y in zip(one, other, strict=True)])
@@ -54,7 +58,10 @@ def cast(c: State, element: Element, dtype: DType) -> Element:
     if isinstance(element, Complex) and dtype.kind not in "cb":
         raise Unsupported("it drops an imaginary part")
     if isinstance(element, Value) and element.dtype.kind == "f" and dtype.kind in "iu":
-        low, high = limits(dtype)
+        element, (low, high) = (
+            element.cast(SINGLE) if element.dtype == HALF else element,
+            limits(dtype),
+        )
         c.guard((element > low - 1) & (element < min(high, limits(INT)[1]) + 1))
         return element.cast(INT).cast(dtype)
     return converted(element, dtype)
@@ -62,10 +69,14 @@ def cast(c: State, element: Element, dtype: DType) -> Element:
 
 def compute(c: State, name: str, operands: list[Any], is_single: bool) -> Element:
     """The operands have the dtypes of the ufunc's loop. The result may have yet to be cast."""
+    if operands[0].dtype == HALF:  # NumPy too computes in float32
+        if name == "nextafter":
+            raise Unsupported("nextafter has no compiled form for float16")
+        operands = [each.cast(SINGLE) for each in operands]
     x, kind = operands[0], operands[0].dtype.kind
     if name in _LOGIC or name == "logical_not":
-        x, *others = [converted(each, BOOL) for each in operands]
-        return x.apply(_LOGIC[name], *others) if others else ~x  # type: ignore[no-any-return]
+        first, *others = map(truth, operands)
+        return first.apply(_LOGIC[name], *others) if others else ~first
     if name in ("positive", "conjugate") and kind != "c":
         return x  # type: ignore[no-any-return]
     if name == "square":
@@ -74,9 +85,9 @@ def compute(c: State, name: str, operands: list[Any], is_single: bool) -> Elemen
         return _of_complex(c, name, *operands)
     if name in COMPARISONS and kind != "f":
         return compare_integers(name, *operands)
-    if (special := (_OF_FLOATS if kind == "f" else _OF_INTEGERS).get(name)) is not None:
-        if (result := special(c, *operands)) is not None:
-            return result
+    special = (_OF_FLOATS if kind == "f" else _OF_INTEGERS).get(name)
+    if special and (result := special(c, *operands)):
+        return result
     if kind == "f" and is_single and name in LIBM:
         return libm(LIBM[name], *operands)
     if kind == "f" and name in ("sin", "cos"):
@@ -147,7 +158,7 @@ def _shift(name: str) -> Callable[..., Value]:
 def _integer_power(c: State, x: Value, exponent: Value) -> Value | None:
     if exponent.known is None or exponent.known < 0:
         return None
-    return by_squaring(x, exponent.known, Value.__mul__) if exponent.known else x.like(1)  # type: ignore[no-any-return]
+    return by_squaring(x, exponent.known, Value.__mul__) if exponent.known else x.like(1)
 
 
 _OF_INTEGERS: dict[str, Callable[..., Value | None]] = {

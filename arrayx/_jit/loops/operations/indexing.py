@@ -111,10 +111,11 @@ def _select(c: State, array: Array, key: Abstract) -> _Selection:
     spare, dots = len(array.shape) - sum(widths), sum(map(_is_ellipsis, parts))
     if spare < 0 or dots > 1 or any(_is_mask(x) and not x.shape for x in parts):
         raise Unsupported("the key does not suit the array")
+    parts += [] if dots else [Constant(...)]
     axes: list[tuple[Value, Value, int]] = []  # a length, a stride, and the old axis
     indices: dict[int, Any] = {}
     offset, rows, axis, picks, first = array.offset, array.rows, 0, [], None
-    for place, part in enumerate(parts if dots else [*parts, Constant(...)]):
+    for place, part in enumerate(parts):
         if is_none(part):
             axes.append((c.constant(1), c.constant(0), -1))
             continue

@@ -53,18 +53,23 @@ def of_pythons(c: State, name: str, operands: tuple[Abstract, ...]) -> Abstract:
     """What needs no check yet, or needs all 64 bits. None for any other operation."""
     first, last = operands[0], operands[-1]
     modulus = last.value if isinstance(last, Constant) else getattr(last, "known", None)
-    if name == "remainder" and _is_pythons(first) and type(modulus) is int:
-        if 0 < modulus <= 1 << 64 and modulus & (modulus - 1) == 0:
-            return _natural(_wrapped(first).bits & (modulus - 1), modulus - 1)
+    if (
+        name == "remainder"
+        and _is_pythons(first)
+        and type(modulus) is int
+        and 0 < modulus <= 1 << 64
+        and modulus & (modulus - 1) == 0
+    ):
+        return _natural(_wrapped(first).bits & (modulus - 1), modulus - 1)
     if not all(map(_is_pythons, operands)):
         return None
     x, y = _wrapped(first), _wrapped(last)
     if name == "bitwise_and" and (masks := [m.element.high for m in operands if _is_natural(m)]):
         return _natural(x.bits & y.bits, min(masks))
-    if any(isinstance(each, Number) and each.element.dtype == UINT for each in operands):
-        if name in ("bitwise_or", "bitwise_xor", "right_shift", "remainder", "floor_divide"):
-            if Wrapped not in map(type, operands) or name not in _MODULAR:
-                return _of_naturals(c, name, checked(c, first), checked(c, last))
+    is_wide = any(isinstance(each, Number) and each.element.dtype == UINT for each in operands)
+    is_logic = name in ("bitwise_or", "bitwise_xor") and Wrapped not in map(type, operands)
+    if is_wide and (is_logic or name in ("right_shift", "remainder", "floor_divide")):
+        return _of_naturals(c, name, checked(c, first), checked(c, last))
     if name not in _MODULAR.split():
         return None
     if name == "left_shift":
@@ -99,7 +104,7 @@ def power(c: State, base: Value, exponent: Value, is_python: bool) -> Value:
             elements.by_squaring(base, exponent.known, multiply)
             if exponent.known > 0
             else base.like(1)
-        )  # type: ignore[no-any-return]
+        )
     result, square, bits = c.slot(base.like(1)), c.slot(base), c.slot(exponent)
     done = c.nest("block")
     with c.inside(done.blocks[0]):

@@ -1,4 +1,4 @@
-"""Calls of functions that are not the user's, and the attributes of arrays and numbers."""
+"""Calls of functions that are not the user's."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from arrayx_signatures.core._native import Op, ndarray, registered_ops, row_for,
 from arrayx_signatures.core.rows import Kind, ax
 
 from ..context import joins
-from ..context.inputs import constant
 from ..context.state import State
 from ..ir import Value
 from ..values import (
@@ -32,13 +31,11 @@ from ..values import (
     Sequence,
     Unsupported,
     arrays_in,
-    converted,
     describe,
-    real_dtype,
-    size_of,
 )
 from . import (
     arrays,
+    attributes,
     broadcasting,
     containers,
     creation,
@@ -52,22 +49,12 @@ from . import (
     subset,
     ufuncs,
 )
-from .registry import LOWERINGS, checked, lowers
+from .registry import LOWERINGS
 
 Keywords = dict[str, Abstract]
 
 _PURE_MODULES = ("math", "cmath", "scipy.linalg", "scipy.special", "scipy.fft", "numpy.lib.scimath")
 _PURE_BUILTINS = ("builtins.round", "builtins.pow", "builtins.sum", "builtins.max", "builtins.min")
-_NUMBER_METHODS = (
-    "conjugate",
-    "conj",
-    "item",
-    "copy",
-    "astype",
-    "bit_length",
-    "bit_count",
-    "is_integer",
-)
 _signature = functools.cache(inspect.signature)
 
 
@@ -78,103 +65,6 @@ def is_namespace(value: Any) -> bool:
 
 def is_written_here(function: Abstract) -> bool:
     return getattr(getattr(function, "value", None), "__module__", None) == subset.__name__
-
-
-def attribute(c: State, owner: Abstract, name: str) -> Abstract:
-    owner = checked(c, owner)
-    if isinstance(owner, Number):
-        return _of_number(c, owner, name)
-    if isinstance(owner, Constant) and isinstance(owner.value, numpy.dtype | numpy.ufunc | ufunc):
-        if hasattr(owner.value, name):
-            found = getattr(owner.value, name)
-            return Method(owner, name) if callable(found) and name != "type" else constant(c, found)
-    if not isinstance(owner, ARRAYS) or not hasattr(numpy.ndarray, name):
-        raise Unsupported(f"the attribute {name} of {describe(owner)} is not compiled")
-    if callable(getattr(numpy.ndarray, name)):
-        return Method(owner, name)
-    array = arrays.settle(c, owner)
-    match name:
-        case "shape":
-            return Sequence(tuple(Number.of(length, int) for length in array.shape))
-        case "size":
-            return Number.of(size_of(array), int)
-        case "ndim":
-            return constant(c, len(array.shape))
-        case "dtype":
-            return Constant(array.dtype)
-        case "T":
-            return shaping.transpose(c, array)
-        case "real" if array.dtype.kind != "c":
-            return array
-        case "real" | "imag" if array.dtype.kind == "c":
-            dtype = real_dtype(array.dtype)
-            offset = array.offset + dtype.itemsize * (name == "imag")
-            return array.view(
-                array.shape, array.strides, dtype=dtype, offset=offset, order=array.order
-            )
-    raise Unsupported(f"the attribute {name} of an array is not compiled")
-
-
-def _of_number(c: State, number: Number, name: str) -> Abstract:
-    if not all(hasattr(kind, name) for kind in number.kinds):
-        raise Unsupported(f"{describe(number)} has no attribute {name}")
-    if name in _NUMBER_METHODS:
-        return Method(number, name)
-    if name in ("size", "ndim", "shape", "dtype") and not number.kinds[1:]:
-        return constant(c, getattr(number.kinds[0](0), name))
-    if name not in ("real", "imag"):
-        raise Unsupported(f"the attribute {name} of a number is not compiled")
-    if number.kinds[1:]:
-        arrays.settle_pending(c)
-        return joins.by_cases(c, number, lambda case: _of_number(c, case, name))
-    kind, element = type(getattr(number.kinds[0](0), name)), number.element
-    if isinstance(element, Complex):
-        return Number.of(getattr(element, name), kind)
-    part = element if name == "real" else element.like(0)
-    return Number.of(converted(part, numpy.dtype(int)) if number.kinds == (bool,) else part, kind)
-
-
-@lowers("real")
-def _real(c: State, val: Abstract) -> Abstract:
-    return attribute(c, val, "real")
-
-
-@lowers("imag")
-def _imag(c: State, val: Abstract) -> Abstract:
-    return attribute(c, val, "imag")
-
-
-@lowers("shape")
-def _shape(c: State, a: Abstract) -> Abstract:
-    return attribute(c, creation.as_array(c, a), "shape")
-
-
-@lowers("isscalar")
-def _isscalar(c: State, element: Abstract) -> Abstract:
-    if not isinstance(checked(c, element), (Number, Sequence, *ARRAYS)):
-        raise Unsupported(f"it asks about {describe(element)}")
-    return constant(c, isinstance(checked(c, element), Number))
-
-
-@lowers("ndim")
-def _ndim(c: State, a: Abstract) -> Abstract:
-    return constant(c, len(creation.as_array(c, a).shape))
-
-
-@lowers("ndarray.item")
-def _item(c: State, a: Abstract) -> Abstract:
-    array = creation.in_memory(c, a)
-    c.guard(size_of(array).equals(1))
-    kind = type(array.dtype.type(0).item())
-    is_kept = array.dtype == numpy.uint64
-    return Number.of(
-        converted(arrays.load(c, array), array.dtype if is_kept else numpy.dtype(kind)), kind
-    )
-
-
-@lowers("size")
-def _size(c: State, a: Abstract) -> Abstract:
-    return attribute(c, creation.as_array(c, a), "size")
 
 
 def _with_type(value: Abstract, is_ours: Value) -> Abstract:
@@ -317,10 +207,15 @@ def _call_method(
         for _ in second.shape:
             first = shaping.with_new_axis(c, first, len(first.shape))
         return _call_ufunc(c, owner.value, [first, second], {})
-    if isinstance(owner, Constant) and name in ("reduce", "accumulate") and len(args) < 3:
-        if "out" not in kwargs and "O" not in "".join(owner.value.types[:1]):
-            is_ours = c.truth(type(owner.value) is ufunc) | _any_is_ours(c, args)
-            return requests.call(c, Constant(getattr(owner.value, name)), args, kwargs, is_ours)
+    if (
+        isinstance(owner, Constant)
+        and name in ("reduce", "accumulate")
+        and len(args) < 3
+        and "out" not in kwargs
+        and "O" not in "".join(owner.value.types[:1])
+    ):
+        is_ours = c.truth(type(owner.value) is ufunc) | _any_is_ours(c, args)
+        return requests.call(c, Constant(getattr(owner.value, name)), args, kwargs, is_ours)
     if not isinstance(owner, ARRAYS):
         raise Unsupported(f"the method {name} of {describe(owner)} is not compiled")
     is_ours = owner.whole.is_ours if isinstance(owner, Masked) else owner.is_ours
@@ -342,7 +237,7 @@ def _call_on_number(
     c: State, number: Number, name: str, args: list[Abstract], kwargs: Keywords
 ) -> Any:
     if name in ("copy", "item") and not (args or kwargs):
-        return number if name == "copy" else _item(c, number)
+        return number if name == "copy" else attributes.item(c, number)
     if number.kinds[1:]:
         arrays.settle_pending(c)
         return joins.by_cases(c, number, lambda case: _call_on_number(c, case, name, args, kwargs))

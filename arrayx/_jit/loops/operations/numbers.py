@@ -78,7 +78,7 @@ def loop_of(ufunc: numpy.ufunc, *types: Any) -> tuple[DType, ...]:
     """Python's own numbers give way to NumPy's, as they do in NumPy."""
     weak = [x if any(x is y for y in PYTHONS[1:]) else numpy.dtype(x) for x in types]
     try:
-        return ufunc.resolve_dtypes((*weak, *[None] * ufunc.nout))  # type: ignore[no-any-return]
+        return ufunc.resolve_dtypes((*weak, *[None] * ufunc.nout))
     except TypeError as error:
         raise Unsupported(str(error)) from None
 
@@ -135,7 +135,7 @@ def _compute(
         c.guard(condition) if is_python else c.warn_unless(condition, *errors)
 
     if name in ("divide", "floor_divide", "remainder") and (is_python or dtype.kind in "fc"):
-        require(converted(y, BOOL), "divide", "invalid")  # type: ignore[arg-type]
+        require(elements.truth(y), "divide", "invalid")
     if dtype.kind in "iu":
         if name == "power":
             return integers.power(c, x, y, is_python)

@@ -24,11 +24,10 @@ from ..values import (
     Object,
     Sequence,
     Unsupported,
-    converted,
     describe,
     size_of,
 )
-from . import arrays, broadcasting, containers, numbers, products, requests, ufuncs
+from . import arrays, broadcasting, containers, elements, numbers, products, requests, ufuncs
 from .registry import checked, integer, is_none
 
 _NAMES = dict(
@@ -85,9 +84,14 @@ def apply(c: State, function: Any, *operands: Abstract) -> Abstract:
     first, last = operands[0], operands[-1]
     if any(isinstance(x, ARRAYS) for x in operands):
         return _of_arrays(c, function, operands)
-    if function is operator.add and isinstance(first, Sequence) and isinstance(last, Sequence):
-        if first.kind is last.kind and first.kind in (tuple, list):
-            return Sequence(first.items + last.items, first.kind)
+    if (
+        function is operator.add
+        and isinstance(first, Sequence)
+        and isinstance(last, Sequence)
+        and first.kind is last.kind
+        and first.kind in (tuple, list)
+    ):
+        return Sequence(first.items + last.items, first.kind)
     if function is operator.mul and isinstance(first, Sequence) and first.kind is list:
         first = arrays.settle(c, first)
         if all(isinstance(x, Number) for x in (*first.items, checked(c, last))):
@@ -135,9 +139,13 @@ def in_place(c: State, function: Any, old: Abstract, value: Abstract) -> Abstrac
     result = apply(c, _PLAIN[function], old, value)
     if not isinstance(old, ARRAYS):
         return result
-    if isinstance(result, Masked) and isinstance(old, Masked) and old.result is None:
-        if numpy.can_cast(result.whole.dtype, old.whole.dtype, "same_kind"):
-            return result
+    if (
+        isinstance(result, Masked)
+        and isinstance(old, Masked)
+        and old.result is None
+        and numpy.can_cast(result.whole.dtype, old.whole.dtype, "same_kind")
+    ):
+        return result
     return ufuncs.into(c, arrays.settle(c, old), result)
 
 
@@ -145,7 +153,7 @@ def truth(c: State, value: Abstract) -> Value:
     value = checked(c, value)
     match value:
         case Number(element):
-            return converted(element, BOOL)  # type: ignore[return-value]
+            return elements.truth(element)
         case Mixed():
             arrays.settle_pending(c)
             return joins.by_cases(c, value, lambda x: Number.of(truth(c, x), bool)).element  # type: ignore[no-any-return]
@@ -159,7 +167,7 @@ def truth(c: State, value: Abstract) -> Value:
         raise Unsupported(f"it tests {describe(value)}")
     array = arrays.settle(c, value)
     c.guard(size_of(array).equals(1))
-    return converted(arrays.load(c, array), BOOL)  # type: ignore[return-value]
+    return elements.truth(arrays.load(c, array))
 
 
 def _is(c: State, one: Abstract, other: Abstract) -> Value:
@@ -190,13 +198,10 @@ def compare(c: State, op: ast.cmpop, left: Abstract, right: Abstract) -> Abstrac
         return Number.of(found if isinstance(op, ast.In) else ~found, bool)
     function = _ORDERS[type(op)]
     if function in (operator.eq, operator.ne):
-        for k, value in enumerate((left, right)):
-            if isinstance(value, Mixed):
-                arrays.settle_pending(c)
-                other = (right, left)[k]
-                return joins.by_cases(
-                    c, value, lambda x: arrays.settle(c, compare(c, op, x, other))
-                )  # noqa: B023
+        if isinstance(left, Mixed) or isinstance(right, Mixed):
+            arrays.settle_pending(c)
+            mixed, other = (left, right) if isinstance(left, Mixed) else (right, left)
+            return joins.by_cases(c, mixed, lambda x: arrays.settle(c, compare(c, op, x, other)))
         if (is_equal := _equal(c, checked(c, left), checked(c, right))) is not None:
             return Number.of(is_equal if function is operator.eq else ~is_equal, bool)
     return apply(c, function, one_type(c, left), one_type(c, right))

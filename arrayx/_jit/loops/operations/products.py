@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 
 from ..context.state import State
-from ..ir import FLOAT, Value
+from ..ir import FLOAT, HALF, Value
 from ..values import Abstract, Array, Constant, Element, Expression, Index, Unsupported, converted
 from . import (
     arrays,
@@ -50,7 +50,7 @@ def _terms(c: State, a: Array, b: Array, depth: Value) -> tuple[Expression, int]
 @lowers("matmul")
 def matmul(c: State, x1: Abstract, x2: Abstract, /) -> Abstract:
     operands = [creation.as_array(c, x) for x in (x1, x2)]
-    if not all(len(x.shape) in (1, 2) for x in operands):
+    if not all(len(x.shape) in (1, 2) and x.dtype != HALF for x in operands):
         raise Unsupported("it is not a product of vectors or matrices")
     dtype = supported(numpy.result_type(*[x.dtype for x in operands]))
     operands = [broadcasting.cast(c, x, dtype) for x in operands]

@@ -19,6 +19,7 @@ from ..values import (
     ARRAYS,
     TAGS,
     Abstract,
+    Array,
     Call,
     Complex,
     Constant,
@@ -127,7 +128,7 @@ def _declare_extreme(name: str, beats: ast.cmpop) -> None:
                 best = reductions.reduced(c, f"{name}imum", array, (0,))
                 c.guard(~best.element.is_nan())  # which Python's comparisons treat otherwise
                 return best  # type: ignore[no-any-return]
-        given = [
+        given: list[Number] = [
             checked(c, x) for x in (values if values[1:] else containers.unpacked(c, *values[:1]))
         ]
         if not (given and all(isinstance(x, Number) for x in given)):
@@ -166,7 +167,7 @@ def _isinstance(c: State, value: Abstract, classes: Abstract, /) -> Number:
         if isinstance(value, Number):
             tests = [value.tag.equals(TAGS[x]) for x in value.kinds if isinstance(x(0), wanted)]
             return Number.of(functools.reduce(Value.__or__, tests, c.truth(False)), bool)
-        if isinstance(value, ARRAYS):
+        if isinstance(value, Array):
             ours, plain = (isinstance(kind(0), wanted) for kind in (ndarray, numpy.ndarray))
             return Number.of(c.truth(plain).where(value.is_ours, ours), bool)
         if isinstance(value, Sequence):

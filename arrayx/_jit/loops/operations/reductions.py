@@ -14,7 +14,7 @@ from arrayx_signatures.core.kernel_ir import REDUCTIONS, identity
 from ...instructions import DType
 from ..builder import UNROLLED
 from ..context.state import State
-from ..ir import BOOL, FLOAT, INT, Value
+from ..ir import BOOL, FLOAT, HALF, INT, Value
 from ..values import (
     NONE,
     Abstract,
@@ -79,6 +79,8 @@ def fold(
 
 def reduced(c: State, op: str, source: Expression, axes: tuple[int, ...]) -> Abstract:
     """A scalar, or an array without these axes. The source has the result's dtype."""
+    if source.dtype == HALF:
+        raise Unsupported("NumPy has its own ways to reduce float16")
     order, dtype = source.order or arrays.c_order(len(source.shape)), source.dtype
     inner = tuple(axis for axis in order if axis in axes)
     kept = [axis for axis in range(len(order)) if axis not in axes]
@@ -126,7 +128,7 @@ def reduced(c: State, op: str, source: Expression, axes: tuple[int, ...]) -> Abs
 def _reduced_by_rows(
     c: State, op: str, source: Expression, order: arrays.Order, kept: list[int], like: Expression
 ) -> Array:
-    """The innermost axis is kept, so whole rows are combined, in the order that they lie in memory."""
+    """The innermost axis is kept, so whole rows are combined, in their order in memory."""
     result = arrays.allocate(c, like.dtype, like.shape, like.is_ours, like.order)
     arrays.write(c, result, broadcasting.filled(c, _start(c, op, like.dtype), like.shape))
 

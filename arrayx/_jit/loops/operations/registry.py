@@ -26,7 +26,7 @@ from ..values import (
 F = TypeVar("F", bound=Callable[..., Abstract])
 
 LOWERINGS: dict[str, Callable[..., Abstract]] = {}
-"""By a row's name, or one such as "math.sin". Each takes the state and then the call's arguments."""
+"""By a row's name, or one such as "math.sin". Each takes the state, then the arguments."""
 
 
 def lowers(names: str) -> Callable[[F], F]:
@@ -85,7 +85,7 @@ def lengths(c: State, shape: Abstract) -> Index:
 
 def dtype_of(value: Abstract, default: Any) -> DType:
     if is_none(value):
-        return numpy.dtype(default)
+        value = Constant(default)
     try:
         dtype: DType = numpy.dtype(fixed(value))
     except TypeError as error:

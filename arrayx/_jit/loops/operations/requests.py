@@ -179,7 +179,7 @@ def _expected(c: State, sample: Any, holder: int, is_fixed: bool, is_ours: Value
         pairs = [
             _expected(c, x, k, is_fixed, is_ours) for x, k in zip(sample, holders, strict=True)
         ]
-        form = runtime.Instance(
+        form: runtime.Form = runtime.Instance(
             type(sample), tuple(zip(holders, [x[0] for x in pairs], strict=True))
         )
         return form, lambda: Sequence(tuple(read() for _, read in pairs), type(sample))

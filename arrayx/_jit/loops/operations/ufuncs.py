@@ -47,7 +47,7 @@ def as_operands(c: State, values: Any) -> list[Any]:
 
 
 def _typed(c: State, operands: list[Any], rule: Callable[..., Any]) -> Any:
-    """What `rule` gives for their types. Where a number's type would change that, NumPy's is assumed."""
+    """What `rule` gives for their types. If a number's type matters, NumPy's is assumed."""
     choices = [x.kinds if isinstance(x, Number) else [broadcasting.dtype_of(x)] for x in operands]
     answers = [rule(*types) for types in itertools.product(*choices)]
     if any(answer != answers[-1] for answer in answers):
@@ -67,7 +67,7 @@ def _finished(c: State, result: Expression | Masked) -> Abstract:
     return result if isinstance(result, Masked) else arrays.scalar_or_array(c, result)
 
 
-def apply(c: State, name: str, ufunc: numpy.ufunc, values: Any) -> Abstract:
+def apply(c: State, name: str, ufunc: Any, values: Any) -> Abstract:
     operands = as_operands(c, values)
     if all(isinstance(x, Number) for x in operands):
         for k, number in enumerate(operands):

@@ -12,11 +12,7 @@ def keep_buffers_on_stack(body: Block) -> None:
     values = list(walk(body))
     seen = {x for value in values if value.op not in ("load", "store") for x in operands(value)}
     room = _ALL_BYTES
-    for value in values:
-        if (
-            value.op == "allocate"
-            and value not in seen
-            and (size := value.args[1].high) <= _MOST_BYTES
-        ):
-            if (room := room - size) >= 0:
-                value.op, value.args, value.detail = "reserve", (), size
+    for value in [x for x in values if x.op == "allocate" and x not in seen]:
+        if (size := value.args[1].high) <= min(_MOST_BYTES, room):
+            value.op, value.args, value.detail = "reserve", (), size
+            room -= size

@@ -10,9 +10,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
+from ...instructions import DType
 from ..ir import Block, Check, Overlaps, Value, is_pure, may_overlap, operands, walk
 
 _LONGEST_BODY = 400
+Address = tuple[Value, Hashable, DType]
+"""A base, the form of an offset, and what is there."""
 
 
 def fuse_loops(block: Block, overlaps: Overlaps) -> None:
@@ -36,7 +39,7 @@ def fuse_loops(block: Block, overlaps: Overlaps) -> None:
             fuse_loops(inner, overlaps)
 
 
-def _accesses(loop: Value, indices: dict[Value, Hashable]) -> Iterator[tuple[Value, Hashable]]:
+def _accesses(loop: Value, indices: dict[Value, Hashable]) -> Iterator[tuple[Value, Address]]:
     """Each load and store, and its address in a form that is the same for like loops."""
     forms = indices | {loop.detail.index: ("index", len(indices), loop.args[0])}
     for value in _without_loops(loop.blocks[0]):
@@ -53,7 +56,7 @@ def _without_loops(block: Block) -> Iterator[Value]:
             yield from _without_loops(inner)
 
 
-def address_of(access: Value, indices: dict[Value, Hashable]) -> Hashable:
+def address_of(access: Value, indices: dict[Value, Hashable]) -> Address:
     def form(value: Value) -> Hashable:
         if value.op == "same":
             return form(value.args[0])
@@ -95,9 +98,9 @@ def _may_join(first: Value, between: Block, second: Value, overlaps: Overlaps) -
     )
 
 
-def _is_in_step(one: Hashable, other: Hashable) -> bool:
+def _is_in_step(one: Address, other: Address) -> bool:
     """Whether two addresses can be the same only in the same iteration."""
-    (base, offset, dtype), (other_base, other_offset, other_dtype) = one, other  # type: ignore[misc]
+    (base, offset, dtype), (other_base, other_offset, other_dtype) = one, other
     if base is not other_base or dtype != other_dtype:
         return False
     (varying, fixed), (other_varying, other_fixed) = _split(offset), _split(other_offset)
@@ -123,7 +126,7 @@ def _steps(form: Hashable) -> Iterator[int]:
         case ("index", *_):
             yield 0
         case (str(), *parts):
-            yield from (step * (form[0] == "add") for part in parts for step in _steps(part))  # type: ignore[index]
+            yield from (step * (form[0] == "add") for part in parts for step in _steps(part))
 
 
 def _join(first: Value, between: Block, second: Value) -> None:
@@ -140,7 +143,7 @@ def forward_stores(body: Block) -> None:
     """Use a temporary's element as it is computed, and drop the stores that nothing then reads."""
     blocks = [body, *[inner for value in walk(body) for inner in value.blocks]]
     for block in blocks:
-        stored: dict[Hashable, Value] = {}
+        stored: dict[Address, Value] = {}
         for value in block:
             if value.op == "load" and (store := stored.get(address_of(value, {}))):
                 value.op, value.args = "same", store.args[2:]
@@ -158,10 +161,10 @@ def forward_stores(body: Block) -> None:
         ]
 
 
-def _is_beside(address: Hashable, other_address: Hashable, store: Value, other: Value) -> bool:
+def _is_beside(address: Address, other_address: Address, store: Value, other: Value) -> bool:
     """Whether the other store leaves this one's element as it is."""
     if store.detail.origins.isdisjoint(other.detail.origins):
         return True
-    (base, offset, _), (other_base, other_offset, _) = address, other_address  # type: ignore[misc]
+    (base, offset, _), (other_base, other_offset, _) = address, other_address
     (varying, fixed), (other_varying, other_fixed) = _split(offset), _split(other_offset)
     return base is other_base and varying == other_varying and abs(fixed - other_fixed) >= 8

@@ -43,6 +43,7 @@ _COSTS = {
 _COSTS |= dict.fromkeys("exp expm1 log log1p sin_of_small cos_of_small tanh erf".split(), 30)
 _USUAL_TURNS = 16  # of a loop whose length is not known
 _WORK_PER_SAVED_BYTE = 8
+_LONGEST_ITERATION = 1 << 28  # that can do without a poll
 _SCALAR = 3  # how much dearer an instruction of the user's loop is than a vectorised one
 
 
@@ -87,9 +88,9 @@ class _Candidate:
             may_fail = any(
                 x.op == "loop" or (x.op in EFFECTS and not _is_safe(x)) for x in self.inside
             )
-            if may_fail or self.most_work(loop.blocks[0]) > 1 << 28:
-                if not self.save(rows, loop.args[0].low * cost.low, lessons):
-                    return False
+            may_fail |= self.most_work(loop.blocks[0]) > _LONGEST_ITERATION
+            if may_fail and not self.save(rows, loop.args[0].low * cost.low, lessons):
+                return False
             for block in [x for value in walk([loop]) for x in value.blocks]:
                 block[:] = [x for x in block if not is_poll(x) or (detail.saved and x.op == "poll")]
         detail.cost = cost
@@ -118,15 +119,14 @@ class _Candidate:
             ):
                 return False
         own = Counter(used for value in walk(loop.blocks[0]) for used in _used_by(value))
-        for value in inside:
-            if value.op in ("get", "set") and own[value.detail] != uses[value.detail]:
-                # An array's loop has no slot from outside but for the checks that it gathers.
-                if loop.detail.is_users or value.detail.dtype != BOOL:
-                    return False
+        slots = {value.detail for value in inside if value.op in ("get", "set")}
+        # An array's loop has no slot from outside but for the checks that it gathers.
+        if any(own[x] != uses[x] and (loop.detail.is_users or x.dtype != BOOL) for x in slots):
+            return False
         return all(own[value] == uses[value] for value in inside)
 
     def written_rows(self, overlaps: Overlaps) -> list[Row]:
-        """For each store, a row that holds it and is one iteration's alone. Empty if one has none."""
+        """For each store, a row with it that is one iteration's alone. Empty if any has none."""
         private = {value for value in self.inside if value.op == "reserve"}
         accesses = [
             x

@@ -123,7 +123,7 @@ cpdef cnp.ndarray usable_layout(value):
         if (<ndarray>value).is_standard or keeps_storage(root_of(<ndarray>value)):
             return None
         value = (<ndarray>value).view
-    return value if is_number_array(value) and <object>(<cnp.ndarray>value).descr.typeobj in TAGS else None
+    return value if is_loop_operand(value) and <object>(<cnp.ndarray>value).descr.typeobj in TAGS else None
 
 
 @cython.final

@@ -36,7 +36,7 @@ ctypedef union Word:
 
 
 KINDS = (bool, int, float, complex, numpy.bool) + tuple(
-    numpy.dtype(code).type for code in "i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16".split()
+    numpy.dtype(code).type for code in "i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
 )
 """The types of numbers. A tag is a position here."""
 

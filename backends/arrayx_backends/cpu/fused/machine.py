@@ -31,6 +31,12 @@ def _processor() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
 
 
+def converts_halves() -> bool:
+    """Otherwise LLVM calls functions for float16 that the process may not have."""
+    triple, _, features = _processor()
+    return "+f16c" in features.split(",") or triple.startswith(("aarch64", "arm64"))
+
+
 def _new_machine() -> Any:
     triple, name, features = _processor()
     return llvm.Target.from_triple(triple).create_target_machine(name, features, opt=2, jit=True)

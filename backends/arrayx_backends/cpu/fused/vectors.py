@@ -37,7 +37,7 @@ def element_type(dtype: DType) -> str:
     if dtype.kind == "O":
         return "ptr"
     if dtype.kind == "f":
-        return "float" if dtype.itemsize == 4 else "double"
+        return {2: "half", 4: "float", 8: "double"}[dtype.itemsize]
     return "i1" if dtype.kind == "b" else f"i{8 * dtype.itemsize}"
 
 

@@ -8,6 +8,8 @@ functions find the frames above them that they always did.
 
 cimport cython
 from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
+from cpython.ref cimport Py_DECREF, Py_INCREF
+from cpython.tuple cimport PyTuple_SET_ITEM
 from cpython.type cimport PyType_Check
 from libc.string cimport memset
 

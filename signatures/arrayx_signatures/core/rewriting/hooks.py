@@ -104,8 +104,8 @@ def _parsed(text: str, name: str, where: Any) -> Any:
         if isinstance(node, ast.arg):
             node.arg = ADDED
         if "lineno" in node._attributes:
-            node.lineno = node.end_lineno = where.lineno  # type: ignore[attr-defined]
-            node.col_offset = node.end_col_offset = where.col_offset  # type: ignore[attr-defined]
+            node.lineno = node.end_lineno = where.lineno
+            node.col_offset = node.end_col_offset = where.col_offset
     return statement
 
 

@@ -72,3 +72,12 @@ def use_loop_compiler(module):
     """Name the module that has `Hook`, which lies in a layer above."""
     global loops
     loops = module
+
+
+def replace_constant(code, Py_ssize_t place, value):
+    """For code that is running, and so cannot be replaced itself."""
+    cdef tuple constants = code.co_consts
+    old = constants[place]
+    Py_INCREF(value)
+    PyTuple_SET_ITEM(constants, place, value)
+    Py_DECREF(old)

@@ -9,7 +9,7 @@ import numpy
 from arrayx_backends.cpu.fused.functions import compute
 from arrayx_backends.cpu.fused.vectors import Vector
 
-from .ir import BOOL, INT, POINTER, Value
+from ..ir import BOOL, FLOAT, HALF, INT, POINTER, SINGLE, Value
 
 _SHORT_NAMES = {"add": "add", "subtract": "sub", "multiply": "mul"}
 
@@ -20,6 +20,8 @@ def lower_pure(value: Value, args: list[Vector]) -> Vector:
     match op:
         case "same":
             return x
+        case "cast" if value.dtype == HALF and x.dtype != SINGLE:
+            return _rounded_to_odd(x.cast(FLOAT)).cast(HALF)
         case "cast":
             return (
                 f.vector(POINTER, f"inttoptr {x} to ptr")
@@ -71,3 +73,11 @@ def _magnitude(x: Vector, y: Vector) -> Vector:
     squares = (x * scale) * (x * scale) + (y * scale) * (y * scale)
     is_infinite = x.equals(math.inf) | y.equals(math.inf)
     return (squares.intrinsic("sqrt") * inverse).where(is_infinite, math.inf)
+
+
+def _rounded_to_odd(x: Vector) -> Vector:
+    """A float32 that rounds to the same float16 as this float64 does."""
+    single = x.cast(SINGLE)
+    back, bits = single.cast(FLOAT), single.viewed("u")
+    truncated = bits.where(abs(back) > abs(x), bits - 1)
+    return (truncated | 1).where(back.equals(x) | x.is_nan(), bits).viewed("f")
