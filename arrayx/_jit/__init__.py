@@ -4,6 +4,7 @@ _recorder      notes operations in a trace, which is a list of instructions on b
 plans          runs the passes on a trace, in this order, and remembers the result:
   dead_values, common_values, fusion, lowering, buffers
 execution      carries out a plan
+loops          compiles hot loops and functions, whatever the size of their arrays
 """
 
 from __future__ import annotations
@@ -38,10 +39,10 @@ _thread = _Thread()
 
 
 def jit(fun: Callable[P, R] | None = None, /, **jax_options: Any) -> Callable[P, R]:
-    """`fun`, with its operations on large arrays fused into compiled kernels.
+    """`fun`, with its hot loops compiled and its operations on large arrays fused into kernels.
 
-    The Python body runs on every call, so branches, closures, prints and random numbers behave as
-    they do without `jit`. JAX's options, such as `static_argnums`, are accepted and ignored.
+    Every call has the effects of the Python body, so branches, closures, prints and random numbers
+    behave as they do without `jit`. JAX's options, such as `static_argnums`, are ignored.
     """
     if unknown := jax_options.keys() - JAX_OPTIONS:
         raise TypeError(f"jit got an unexpected keyword argument {min(unknown)!r}")
