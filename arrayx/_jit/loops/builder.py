@@ -18,7 +18,7 @@ class Builder:
         self.prologue: Block = []
         self.block: Block = []
         self.start: Check | None = None
-        """For the loops that `repeat` makes."""
+        """For the next loop that `repeat` makes. It would not do for one after that."""
         self._constants: dict[tuple[str, DType], Value] = {}
         self._whole: dict[tuple[int, DType], Value] = {}  # a quicker way to the commonest
         self._known: list[dict[Any, Value]] = [{}, {}]  # the prologue's, then each open block's
@@ -141,10 +141,9 @@ class Builder:
             return
         loop = self.counted(count)
         loop.detail.is_independent, loop.detail.start = is_independent, self.start
-        outer, self.start = self.start, None
+        self.start = None
         with self.inside(loop.blocks[0]):
             body(loop.detail.index)
-        self.start = outer
 
     def when(
         self, condition: Value, then: Callable[[], object], otherwise: Callable[[], object] = tuple

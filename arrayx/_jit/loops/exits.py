@@ -192,9 +192,9 @@ class Exit:
     def places(self) -> list[Place]:
         return [place for place in self.variables if isinstance(place, Place)]
 
-    @property
-    def writes(self) -> tuple[Any, ...]:
-        return tuple((_WRITERS[place.read], place.holder, place.key) for place in self.places)
+    def writes(self, holders: Mapping[Any, int]) -> tuple[Any, ...]:
+        """For each place: its writer, owner and key, and the holder of its old value, if any."""
+        return tuple((_WRITERS[x.read], x.holder, x.key, holders.get(x, 0)) for x in self.places)
 
     def locals_at(self, depth: int) -> dict[str, Abstract]:
         items = self.variables.items()

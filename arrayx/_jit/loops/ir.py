@@ -99,7 +99,7 @@ class Value(Term):
         return self.detail if self.op == "constant" else None
 
     def within(self, low: int, high: int) -> Self:
-        """Note bounds that hold wherever it is computed."""
+        """Note bounds that hold on every path. The builder may have given it to others too."""
         if self.op != "constant" and max(self.low, low) <= min(self.high, high):
             self.low, self.high = max(self.low, low), min(self.high, high)
         return self

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+import functools
 import itertools
 import math
 import os
 import time
 import warnings
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from arrayx_signatures.core.rewriting import trees
 from . import _runtime as runtime
 from .context.state import Knowledge, Mute, OutOfPatience, Reason, Refused, State
 from .continuations import Resumption
-from .exits import Exit, Line
+from .exits import Line
 from .frontend.translation import Kind, translate
 from .ir import HALF, YIELD, walk
 from .lowering import lower
@@ -30,6 +31,7 @@ from .scopes import Scope, scope_of
 _machine = lazy.Module("arrayx_backends.cpu.fused.machine")
 
 MOST_COMPILATIONS = 12
+_ATTRIBUTE_READERS = (runtime.read_attribute, runtime.is_settable)
 WARNINGS_TO_GIVE = 16
 _LARGEST_IN_LOOPS = 8 * LARGE
 _LEAST_SHARE = 0.03
@@ -38,6 +40,7 @@ _INTEREST = 8
 """On time that compiling has probably wasted, which keeps that to a few percent of a run."""
 # In seconds.
 _SECONDS_PER_INSTRUCTION = 1e-4
+_WELL_TIMED = 0.1
 _BRIEFEST = 0.3
 _LONGEST = 1.0  # for the translation, and again for LLVM
 _SAVED_BY_AN_OPERATION = 0.4e-6
@@ -128,12 +131,11 @@ class Region(runtime.Runner):
             self.pace = hook.gross / hook.turns
             own_pace = hook.spent / (hook.calls if self.kind in ("call", "tail") else hook.turns)
             share = min(1.0, saving / max(own_pace, 1e-9))
-            if share < (_LEAST_SHARE if self._gets_through else _LEAST_SHARE_WITH_EXITS):
-                raise Refused(
-                    "nearly all of its time is in calls that compiling would not speed up"
-                )
-            if stake * share < cost / 8:
-                self.least_stake = cost / share
+            is_slight = share < (_LEAST_SHARE if self._gets_through else _LEAST_SHARE_WITH_EXITS)
+            if is_slight and hook.spent > _WELL_TIMED:
+                raise Refused("nearly all of its time is in calls that compiling cannot speed up")
+            if is_slight or stake * share < cost / 8:
+                self.least_stake = 2 * max(stake, _WELL_TIMED) if is_slight else cost / share
                 return False
         self.least_stake = 0
         self.variants = [self._variant(state, hook.compiles_anywhere), *self.variants]
@@ -163,15 +165,15 @@ class Region(runtime.Runner):
         variant = Variant()
         variant.code = _machine.load(module.text, optimizes=True)
         variant.address, variant.presets = variant.code.address, {}
-        resumptions: dict[Exit, Any] = {}
-        variant.exits = tuple(
-            _exit(*check, resumptions, compiles_anywhere) for check in module.checks
-        )
+        variant.exits = tuple(_exits(state, module.checks, compiles_anywhere))
         variant.inputs, variant.requests = tuple(inputs.steps), tuple(state.requests)
         variant.arrays = tuple(inputs.arrays)
         variant.written = tuple(state.written.intersection(inputs.arrays))
         variant.apart = tuple(_apart(state))
-        constants = [state.most_constants, *[len(exit.handover.constants) for exit in resumptions]]
+        constants = [
+            state.most_constants,
+            *[len(exit.handover.constants) for exit, _ in module.checks],
+        ]
         variant.sizes = inputs.words, max(module.most_outputs, *constants), len(inputs.samples)
         inputs.forget_samples()
         vars(state).clear()
@@ -239,31 +241,39 @@ def why(lesson: Hashable) -> str:
     )
 
 
-def _exit(
-    exit: Exit, lesson: Hashable, resumptions: dict[Exit, Any], compiles_anywhere: bool
-) -> Any:
-    if exit not in resumptions:
-        resumptions[exit] = (
-            Resumption(exit, compiles_anywhere) if exit.points or exit.lines else None
+def _exits(state: State, checks: Iterable[Any], compiles_anywhere: bool) -> Iterator[Any]:
+    resumptions = functools.cache(lambda exit: Resumption(exit, compiles_anywhere))
+    for exit, lesson in checks:
+        is_noted = lesson != YIELD and (exit.points or exit.outcome == runtime.STALLED)
+        departure = Departure(lesson, lesson.line if isinstance(lesson, Reason) else exit.where)
+        yield runtime.Exit(
+            exit.outcome,
+            exit.handover.built,
+            exit.writes(state.inputs.holders),
+            resumptions(exit) if exit.points or exit.lines else None,
+            departure if is_noted else None,
         )
-    is_noted = lesson != YIELD and (exit.points or exit.outcome == runtime.STALLED)
-    departure = Departure(lesson, lesson.line if isinstance(lesson, Reason) else exit.where)
-    about = exit.handover.built, exit.writes, resumptions[exit], departure if is_noted else None
-    return runtime.Exit(exit.outcome, *about)
 
 
 def _apart(state: State) -> list[tuple[int, int]]:
     """The inputs that compiled code takes for different memory, where that matters."""
     inputs, samples = state.inputs, state.inputs.samples
-    arrays = [
-        pair for pair in itertools.combinations(inputs.arrays, 2) if pair not in inputs.overlaps
-    ]
-    objects = [
-        (a, b)
-        for a, b in itertools.combinations(inputs.objects, 2)
-        if type(samples[a]) is type(samples[b])
-    ]
-    return [pair for pair in arrays + objects if not state.written.isdisjoint(pair)]
+    pairs = [x for x in itertools.combinations(inputs.arrays, 2) if x not in inputs.overlaps]
+    objects = itertools.combinations(inputs.objects, 2)
+    pairs += [(a, b) for a, b in objects if type(samples[a]) is type(samples[b])]
+    # A dictionary may be where an object keeps its attributes.
+    owners = {
+        x for x, read, _ in inputs.loaded if read in _ATTRIBUTE_READERS and x in inputs.objects
+    }
+    pairs += itertools.product(sorted(state.dictionaries), sorted(owners))
+    matters = state.written | state.compared
+    pairs = [pair for pair in pairs if not matters.isdisjoint(pair)]
+    if any(
+        a in state.dictionaries and samples[a] is getattr(samples[b], "__dict__", 0)
+        for a, b in pairs
+    ):
+        raise Refused("it reaches an object's attributes through their dictionary too")
+    return pairs
 
 
 def region_for(hook: str, source: Scope | FrameType, takes_one_turn: bool) -> Region:

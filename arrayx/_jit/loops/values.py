@@ -277,6 +277,11 @@ def mapped(value: Abstract, change: Callable[[Any], Any]) -> Abstract:
     return value
 
 
+def mutables_in(value: Abstract) -> list[Abstract]:
+    items = getattr(value, "options", value.items if isinstance(value, Sequence | Call) else ())
+    return [value] * is_mutable(value) + [x for item in items for x in mutables_in(item)]
+
+
 def leaves_of(value: Abstract) -> list[Abstract]:
     match value:
         case Sequence(items) | Call(_, items) | Mixed(items):

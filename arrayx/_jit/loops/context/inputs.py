@@ -91,6 +91,8 @@ class Inputs:
         self.fixed: dict[Hashable, Hashable] = {}
         """The path of each number that was taken for a constant, by where it was read."""
         self.loaded: dict[tuple[int, Reader, Any], Abstract] = {}
+        self.holders: dict[Hashable, int] = {}
+        """Of what each place had at entry."""
         self._paths: list[Hashable] = [()]
         self._by_identity: dict[int, tuple[int, Abstract]] = {}
 
@@ -128,6 +130,8 @@ class Inputs:
             if sample is runtime.COMPUTED:
                 raise Unsupported(f"the attribute {key} is computed by code that is not compiled")
             holder = self.new_holder(sample, path := (self._paths[source], read, key))
+
+            self.holders[place] = holder
 
             def expect(form: runtime.Form) -> None:
                 self.steps.append(runtime.Input(read, source, key, holder, form))

@@ -24,6 +24,7 @@ from ..values import (
     Method,
     Mixed,
     Number,
+    Record,
     Sequence,
     Unsupported,
     converted,
@@ -31,6 +32,7 @@ from ..values import (
     from_parts,
     is_mutable,
     mapped,
+    mutables_in,
     parts_of,
     real_dtype,
 )
@@ -45,7 +47,9 @@ def _family(value: Abstract) -> Hashable:
             return Number
         case Array():
             return value.dtype, len(value.shape)
-        case Sequence(items, kind) | Call(kind, items) if not is_mutable(value):
+        case Record():
+            return value.keys
+        case Sequence(items, kind) | Call(kind, items):
             return kind, len(items)
         case Method():
             return Method, value.function
@@ -81,8 +85,6 @@ class Widening:
                 return self._number(values)
             case Array():
                 return self._array(values)
-            case _ if is_mutable(first):
-                raise Unsupported(f"a variable that is used later gets a new {describe(first)}")
             case Sequence() | Call():
                 columns = zip(*[value.items for value in values], strict=True)
                 return replace(first, items=tuple(self.template(list(x)) for x in columns))
@@ -170,6 +172,14 @@ def store(c: State, edge: Edge, template: Abstract, value: Abstract) -> None:
             return part(template.tag, tag)
         if _family(template) != _family(value):
             raise Mismatch
+        if is_mutable(value):
+            others = [
+                *edge.variables.values(),
+                edge.result,
+                *[x for f in c.frames for _, x in f.pending],
+            ]
+            if sum(mutables_in(other).count(value) for other in others) > 1:
+                raise Unsupported(f"a new {describe(value)} has two names")
         match template:
             case Number(element, kinds, tag):
                 if not set(kinds).issuperset(value.kinds):

@@ -118,8 +118,9 @@ def write_attribute(c: State, owner: Abstract, name: str, value: Abstract) -> No
     c.write(place, value)
 
 
-def item_of(owner: Object, key: Abstract) -> Place:
+def item_of(c: State, owner: Object, key: Abstract) -> Place:
     """Of a dictionary."""
+    c.dictionaries.add(owner.holder)
     if isinstance(key, Constant) and type(key.value) is str:
         return Place(owner.holder, runtime.read_item, key.value)
     if isinstance(key, Sequence) or type(getattr(key, "known", None)) is not int:

@@ -137,6 +137,10 @@ class State(Builder):
         self.buffers: dict[Hashable, int] = {}
         self.written: set[int] = set()
         """The holders of what may be changed."""
+        self.compared: set[int] = set()
+        """Those of the objects that `is` has told apart."""
+        self.dictionaries: set[int] = set()
+        """Those of the dictionaries that are subscripted."""
         self.assigned: set[Hashable] = set()
         self.taken_apart: set[int] = set()
         """The holders of the lists whose items are read at entry."""
@@ -334,7 +338,10 @@ class State(Builder):
     # Going back
 
     def checkpoint(self) -> Callable[[], None]:
-        """What takes back everything that is translated from now on."""
+        """What takes back everything that is translated from now on.
+
+        Inputs that were read stay, as does all that is only noted to be on the safe side.
+        """
         mark, variables, frame = self.mark(), dict(self.variables), self.frame
         edges = [(target, len(target.edges)) for target in self.targets]
         lists: list[list[Any]] = [self.frames, self.targets, self.carried, self.frozen, frame.loops]
@@ -342,6 +349,7 @@ class State(Builder):
         ours = self.allocations, self.position, self.unrolling, self.repeats
         savings = self.saving, self.saving_outside_loops
         frames = frame.node, frame.positions, frame.statement
+        pins, pending = dict(frame.pins), list(frame.pending)
 
         def restore() -> None:
             self.rewind(mark)
@@ -349,6 +357,7 @@ class State(Builder):
             self.allocations, self.position, self.unrolling, self.repeats = ours
             self.saving, self.saving_outside_loops = savings
             frame.node, frame.positions, frame.statement = frames
+            frame.pins, frame.pending = dict(pins), list(pending)
             for target, count in edges:
                 del target.edges[count:]
             for items, length in zip(lists, lengths, strict=True):

@@ -73,7 +73,7 @@ def inline(
     if not c.is_reachable:
         raise Unreachable
     if c.effects != effects:
-        c.pin(arrays.settle(c, returned.result))
+        c.pin(returned.result)
     return returned.result
 
 

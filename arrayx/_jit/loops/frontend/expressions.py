@@ -147,7 +147,8 @@ def _values(c: State, nodes: list[ast.expr]) -> list[Abstract]:
     values: list[Abstract] = []
     for node in nodes:
         if isinstance(node, ast.Starred):
-            values += containers.unpacked(c, settled(c, node.value, operand))
+            values += (items := containers.unpacked(c, settled(c, node.value, operand)))
+            c.frame.pending[-1] = node.value, Sequence(tuple(items))  # the owner may change
         else:
             values.append(visit(c, node))
     return values
@@ -155,8 +156,14 @@ def _values(c: State, nodes: list[ast.expr]) -> list[Abstract]:
 
 def _settled_test(c: State, node: ast.expr) -> Value:
     truth = operators.truth(c, visit(c, node))
-    arrays.settle_pending(c)
+    _keep_truth(c, node, truth)
     return truth
+
+
+def _keep_truth(c: State, node: ast.expr, truth: Value) -> None:
+    """Python is to get that for the node, since a list may be empty no longer when it resumes."""
+    c.frame.pending.append((node, Number.of(truth, bool)))
+    arrays.settle_pending(c)
 
 
 def _branching(c: State, translate: Callable[[], Abstract]) -> Abstract:
@@ -176,7 +183,7 @@ def _short_circuit(c: State, node: ast.BoolOp, get: Callable[..., Abstract], at:
     if at + 1 == len(node.values):
         return value
     truth = operators.truth(c, value)
-    arrays.settle_pending(c)
+    _keep_truth(c, node.values[at], truth)
     paths = (lambda: value), (lambda: _short_circuit(c, node, get, at + 1))
     return joins.branch(c, truth if isinstance(node.op, ast.Or) else ~truth, *paths)
 

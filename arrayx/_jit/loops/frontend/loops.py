@@ -198,6 +198,8 @@ class _Loop:
         if self.done is None:
             goes_on = c.inputs.word(runtime.SHOULD_YIELD).equals(0)
             c.guard(goes_on, YIELD, c.exit_with(runtime.NEXT))
+        elif c.frame.is_users and isinstance(self.node, ast.While):  # it may wait for a thread
+            c.guard(c.inputs.word(runtime.SHOULD_YIELD) < 2, YIELD)
 
     def _settle(
         self, open_loop: Callable[[], Value], body: Callable[[Value], None], turns: int

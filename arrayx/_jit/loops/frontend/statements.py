@@ -88,7 +88,9 @@ def _run(c: State, node: ast.stmt) -> None:
         case Done():
             c.leave(c.exit_with(runtime.DONE))
         case ast.Return(ast.expr() as value) if _is_only_return(c, node):
-            finish(c, visit(c, value))  # so that it fuses with what the caller does with it
+            # The caller fuses it with its own work, unless a failed check would repeat an effect.
+            result = visit(c, value)
+            finish(c, arrays.settle(c, result) if c.frames[-2].has_effects else result)
         case ast.Return(value):
             finish(c, NONE if value is None else settled(c, value))
         case ast.Assert(test):
@@ -163,9 +165,9 @@ def _augment(c: State, node: ast.AugAssign) -> None:
     if isinstance(target, ast.Name):
         old = operators.one_type(c, names.read_name(c, target.id))
     else:
-        parts = {"value": Given.of(settled(c, target.value, operand), target), "attr": None}
+        parts: dict[str, Any] = {"value": Given.of(settled(c, target.value, operand), target)}
         if isinstance(target, ast.Subscript):
-            parts = {"value": parts["value"], "slice": Given.of(settled(c, target.slice), target)}
+            parts["slice"] = Given.of(settled(c, target.slice), target)
         else:
             parts["attr"] = target.attr
         loaded, target = (

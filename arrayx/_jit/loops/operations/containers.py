@@ -27,8 +27,8 @@ from ..values import (
     Sequence,
     Unsupported,
     describe,
-    is_mutable,
     leaves_of,
+    mutables_in,
 )
 from . import arrays, indexing, requests
 from .lists import is_a as is_a
@@ -101,7 +101,7 @@ def entries(c: State, mapping: Abstract) -> dict[str, Abstract]:
 
 def has_key(c: State, mapping: Object, key: Abstract) -> Value:
     return c.truth(
-        c.inputs.require(mapping.holder, operator.contains, names.item_of(mapping, key).key)
+        c.inputs.require(mapping.holder, operator.contains, names.item_of(c, mapping, key).key)
     )
 
 
@@ -109,7 +109,7 @@ def get_item(c: State, owner: Abstract, key: Abstract) -> Abstract:
     if isinstance(owner, Record) and isinstance(key, Constant) and key.value in owner.keys:
         return entries(c, owner)[key.value]
     if is_a(owner, dict):
-        if (value := names.read(c, names.item_of(owner, key))) is ABSENT:
+        if (value := names.read(c, names.item_of(c, owner, key))) is ABSENT:
             raise Unsupported("the dictionary has no such key yet")
         return value
     if is_a(owner, list) and not isinstance(key, Call):
@@ -141,16 +141,11 @@ def _picked(c: State, items: list[Abstract], position: Value) -> Abstract:
     )
 
 
-def _lists_in(value: Abstract) -> list[Abstract]:
-    items = value.items if isinstance(value, Sequence | Call) else ()
-    return [value] * is_mutable(value) + [x for item in items for x in _lists_in(item)]
-
-
 def _change(c: State, items: Object, function: Any, *args: Abstract) -> None:
     if items.holder in c.taken_apart or (function is list.append and items.holder in c.frozen):
         raise Unsupported("it changes a list that it is stepping through")
     # Each handover makes a list anew, so one that a variable has would become two.
-    if {*_lists_in(args[-1])} & {x for value in c.variables.values() for x in _lists_in(value)}:
+    if {*mutables_in(args[-1])} & {x for value in c.variables.values() for x in mutables_in(value)}:
         raise Unsupported("it keeps a new list that also has a name")
     if isinstance(item := args[-1], Number) and isinstance(item.element, Value):
         where = c.constant(function is list.append), args[0].element if args[1:] else c.constant(0)
@@ -169,7 +164,7 @@ def set_item(c: State, owner: Object, key: Abstract, value: Abstract) -> None:
     if is_a(owner, dict):
         if not has_key(c, owner, key).known:
             raise Unsupported("it adds a key to a dictionary")  # whose order would then be lost
-        c.write(names.item_of(owner, key), value)
+        c.write(names.item_of(c, owner, key), value)
     elif is_a(owner, list):
         _change(c, owner, operator.setitem, Number.of(integer(c, key), int), value)
     else:

@@ -73,7 +73,7 @@ def iteration_of(c: State, items: Abstract) -> Iteration:
                 any(each.is_bounded for each in every),
             )
         case Call(function, [inner]) if function is reversed:
-            if (each := iteration_of(c, inner)).function is NONE:
+            if (each := iteration_of(c, inner)).function is NONE and not isinstance(inner, Object):
                 backwards = lambda k, exit=None: each.item(each.count - 1 - k, exit)  # noqa: E731
                 return each._replace(item=backwards, function=Constant(reversed))
         case Array(shape=[count, *_]):
@@ -108,9 +108,9 @@ def _of_range(c: State, items: Call) -> Iteration:
 
     def item(k: Value, exit: Any = None) -> Number:
         value = k * step + start
-        if step.low > 0:
+        if k.known is None and step.low > 0:
             value.within(start.low, stop.high - 1)
-        elif step.high < 0:
+        elif k.known is None and step.high < 0:
             value.within(stop.low + 1, start.high)
         return Number.of(value, int)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import types
 from dataclasses import replace
 from typing import Any
@@ -146,11 +147,17 @@ def _call_pythons(c: State, callee: Any, args: list[Abstract], kwargs: Keywords)
         is_pure = name in _PURE_BUILTINS or any(
             f"{module}.".startswith(f"{x}.") for x in _PURE_MODULES
         )
-        if not is_pure or any(key.startswith(("out", "overwrite")) for key in kwargs):
+        if not is_pure or _may_write(callee, args, kwargs):
             if name in LOWERINGS:
                 raise
             raise Unsupported(f"{name.removeprefix('builtins.')} is not compiled") from None
     return requests.call(c, Constant(callee), args, kwargs, c.truth(False))
+
+
+def _may_write(callee: Any, args: list[Abstract], kwargs: Keywords) -> bool:
+    parameters = _signature(callee).parameters if inspect.isfunction(callee) else ()
+    names = *itertools.islice(parameters, len(args)), *kwargs
+    return any(name.startswith(("out", "overwrite")) for name in names)
 
 
 def _call_ufunc(c: State, callee: Any, args: list[Abstract], kwargs: Keywords) -> Abstract:

@@ -184,7 +184,7 @@ def _is(c: State, one: Abstract, other: Abstract) -> Value:
                 return c.truth(False)
             return y.tag.equals(x.tag) & truth(c, y).equals(x.element)  # type: ignore[arg-type]
     if isinstance(one, Object) and isinstance(other, Object):
-        c.written |= {one.holder, other.holder}  # so that each entry checks that they are two
+        c.compared |= {one.holder, other.holder}
         return c.truth(one is other)
     raise Unsupported("`is` compares numbers or arrays")
 

@@ -6,6 +6,7 @@ types. The real result is checked against that.
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -38,6 +39,7 @@ from . import arrays
 Keywords = dict[str, Abstract]
 _MADE_UP_LENGTH = 4
 _LONGEST_TUPLE = 8
+_LARGEST = 1 << 14
 _QUIET = ("ignore", None, Warning, re.compile("arrayx|numpy|scipy"), 0)
 
 
@@ -107,12 +109,19 @@ def call(
     return result
 
 
+def _is_small(value: Array | Number) -> bool:
+    """Whether a made-up argument may be just like it. The call may never really be made."""
+    if isinstance(value, Array):
+        return math.prod(length.known or 1 for length in value.shape) <= _LARGEST
+    return value.known is not None and (value.has_only("fc") or abs(int(value.known)) <= 1024)
+
+
 def _has_fixed_shapes(value: Abstract) -> bool:
     match value:
         case Array():
-            return all(length.known is not None for length in value.shape)
+            return all(length.known is not None for length in value.shape) and _is_small(value)
         case Number():
-            return value.known is not None or value.has_only("fc")
+            return _is_small(value) or value.has_only("fc")
         case Sequence(items) | Call(_, items):
             return all(map(_has_fixed_shapes, items))
     return not isinstance(value, Object)
@@ -121,11 +130,11 @@ def _has_fixed_shapes(value: Abstract) -> bool:
 def _made_up(value: Abstract, position: int, lengths: dict[Value, int]) -> Any:
     match value:
         case Number(element, kinds):
-            if value.known is not None:
+            if _is_small(value):
                 return value.known
             return kinds[-1](position + 1 if element.dtype.kind in "iu" else (position + 1) / 8)
         case Array(dtype):
-            shape = [n.known if n.known is not None else lengths[n] for n in value.shape]
+            shape = [lengths[n] for n in value.shape]
             if dtype.kind in "iub":
                 return numpy.full(shape, dtype.kind == "b", dtype)
             if len(shape) > 1 and shape[-1] == shape[-2]:  # which any factorisation takes
@@ -146,10 +155,14 @@ def _made_up(value: Abstract, position: int, lengths: dict[Value, int]) -> Any:
 
 
 def _sample(c: State, function: Callable[..., Any], args: list[Abstract], kwargs: Keywords) -> Any:
-    axes = [n for array in arrays_in(Sequence((*args, *kwargs.values()))) for n in array.shape]
+    given = arrays_in(Sequence((*args, *kwargs.values())))
+    axes, most = (
+        [n for array in given for n in array.shape],
+        _LARGEST if all(map(_is_small, given)) else 32,
+    )
     # A length that varies most likely matches one that does not.
-    for length in dict.fromkeys([_MADE_UP_LENGTH, *[n.known for n in axes if n.known]]):
-        lengths = dict.fromkeys(axes, length)
+    for length in dict.fromkeys([_MADE_UP_LENGTH, *[min(n.known, most) for n in axes if n.known]]):
+        lengths = {n: length if n.known is None else min(n.known, most) for n in axes}
         made = [_made_up(x, k, lengths) for k, x in enumerate(args)]
         named = {name: _made_up(x, len(args), lengths) for name, x in kwargs.items()}
         key = c.frame.node, function, _signature([made, list(named.values())])

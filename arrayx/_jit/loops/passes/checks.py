@@ -94,9 +94,17 @@ class _Hoister:
             end[value] = self.builder.term(value.op, value.dtype, *args, detail=value.detail)
         return end[value]
 
+    def always_moves(self, value: Value) -> bool:
+        """Whether it differs in each iteration, as `i * k` does not if `k` is zero."""
+        moving = [arg for arg in value.args if self.degree(arg)]
+        is_scaled = value.op != "multiply" or bool(value.args[1].known)
+        return value is self.index or (
+            len(moving) == 1 and is_scaled and self.always_moves(*moving)
+        )
+
     def note_checked(self, test: Value) -> None:
         if test.op == "below" and self.degree(position := test.args[0]):
-            self.loop.detail.is_bounded = True
+            self.loop.detail.is_bounded |= self.always_moves(position)
             if position.op == "wrap":
                 position.op, position.args = "same", position.args[:1]
                 self.degrees[position] = 1

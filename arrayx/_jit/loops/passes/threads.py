@@ -112,6 +112,8 @@ class _Candidate:
     def is_self_contained(self, uses: Counter[object]) -> bool:
         loop, inside = self.loop, self.inside
         for value in inside:
+            if value.op == "leave" and value.detail.lesson is not None:
+                return False  # unlike a `raise`, it is meant to be reached
             if value.op == "jump" and value.detail is not loop and value.detail not in inside:
                 return False
             if value.op == "allocate" or (

@@ -11,6 +11,7 @@ cdef class HookMethods(Timer):
             self.first_types = {name: type(read_cell(cell, None)) for name, cell in cells}
             if sys._getframe().f_code.co_name == "<module>":
                 self.first_types.update({name: type(x) for name, x in list(variables.__globals__.items())})
+        self.forget_outcome()
         self.start_clock()
         self.calls = 0
         return True
@@ -21,10 +22,24 @@ cdef class HookMethods(Timer):
         cdef Turns turns = Turns.__new__(Turns)
         turns.hook, turns.variables, turns.items, turns.iterator = self, variables, items, iter(items)
         turns.is_indexed, turns.length = is_indexable(items), length_of(items)
+        if not turns.is_indexed:
+            turns.hook = self.sibling()
+            if not turns.hook.is_on:
+                if self.region is None:
+                    self.switch_off()
+                return turns.iterator
         turns.position = (<Steps>items).position if type(items) is Steps else 0
         if type(items) is Steps and (<Steps>items).function is None:
             turns.items = (<Steps>items).items[0]
         return turns
+
+    cdef Timer sibling(self):
+        if self.for_one_turn is None:
+            self.for_one_turn = Hook(self.name, self.compiles_anywhere)
+            self.for_one_turn.scope, self.for_one_turn.outcomes = self.scope, self.outcomes
+        self.for_one_turn.policy, self.for_one_turn.first_types = self.policy, self.first_types
+        self.for_one_turn.start_clock()
+        return self.for_one_turn
 
     def turn(self, variables, /):
         """Whether Python is to test the condition of a `while`."""

@@ -1,7 +1,8 @@
 # What machine code calls. It holds the GIL, and no exception passes through it: one is kept in the
 # run, and the code leaves by an exit.
 
-cdef double TIME_SLICE = 0.02  # seconds, after which a loop reads its variables again
+# Seconds, after which the region's own loop reads its variables again; and an inner `while` does.
+cdef double TIME_SLICE = 0.02, LONG_SLICE = 1
 
 cpdef enum:
     # What a call gives.
@@ -139,7 +140,8 @@ cdef int64_t poll(PyObject* context) noexcept:
     except BaseException as error:
         run.error = error
         return FAILED
-    run.words[<int>SHOULD_YIELD].integer = not 0 <= now() - run.started < TIME_SLICE
+    cdef double elapsed = abs(now() - run.started)
+    run.words[<int>SHOULD_YIELD].integer = (elapsed > TIME_SLICE) + (elapsed > LONG_SLICE)
     return ACCEPTED
 
 

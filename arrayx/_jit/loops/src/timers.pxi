@@ -76,6 +76,7 @@ cdef class Timer:
     cdef Py_ssize_t samples
     cdef int policy
     cdef dict outcomes
+    cdef Timer for_one_turn  # has the region for an iterator's items, which is not that for an array's
     cdef object __weakref__
 
     def __init__(self, str name not None, bint compiles_anywhere):
@@ -144,6 +145,8 @@ cdef class Timer:
             return MISSED
         if outcome > DONE:
             self.outcomes[PyThread_get_thread_ident()] = outcome, result[0]
+        else:
+            self.forget_outcome()
         self.start_clock()
         return outcome
 
@@ -165,6 +168,11 @@ cdef class Timer:
         self.step_down()
         self.start_clock()
         return self.region.run(roots, position, result)
+
+    cdef forget_outcome(self):
+        """Ctrl-C may have come before it was taken."""
+        if self.outcomes:
+            self.outcomes.pop(PyThread_get_thread_ident(), None)
 
     cdef switch_off(self):
         self.is_on = False

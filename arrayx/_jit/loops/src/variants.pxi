@@ -126,13 +126,23 @@ cdef class Variant:
                 return False
         for first, second in self.apart:
             one, other = objects[first], objects[second]
-            if one is other or (first in self.arrays and spans_meet(layout_in(one), layout_in(other))):
+            if first in self.arrays:
+                if one is other or spans_meet(layout_in(one), layout_in(other)):
+                    return False
+            elif one is other or (type(one) is dict and one is getattr(other, "__dict__", None)):
                 return False
         return True
 
     cdef retire(self, Run run):
         run.release()
         self.spare = run
+
+
+cdef inline bint is_same(value, old) except -1:
+    if value is old or type(value) is not type(old) or (tag := tag_of(value)) == len(kinds):
+        return value is old
+    cdef char kind = (<char*>DTYPE_KINDS)[tag]
+    return kind != b"c" and value == old and (kind != b"f" or signbit(<double>value) == signbit(<double>old))
 
 
 cdef class Runner:
@@ -167,8 +177,9 @@ cdef class Runner:
         machine_time += now() - start
         error, run.error = run.error, None
         handed = exit.handover.take(run)
-        for (write, holder, key), value in zip(exit.writes, handed[2:]):
-            if value is not missing:
+        for (write, holder, key, old), value in zip(exit.writes, handed[2:]):
+            # What has not changed is left, since another thread may have changed it.
+            if value is not missing and not is_same(value, run.objects[old]):
                 write(run.objects[holder], key, value)
         variant.retire(run)
         cdef int outcome = exit.outcome
