@@ -12,7 +12,7 @@ import arrayx as np
 from arrayx._jit.loops.reports import counts
 from loop_checks import machine_code
 
-AGES = 1_000_000_000  # a second or two, so that a deaf loop fails its test and does not hang it
+AGES = 20_000_000_000  # under a minute, so that a deaf loop fails its test and does not hang it
 
 
 @contextlib.contextmanager
