@@ -85,4 +85,5 @@ def explain(fun: Callable[..., Any], /, *args: Any, **kwargs: Any) -> str:
     with reports.watched() as regions, reports.hurried():
         eagerly(run_on_wrapped, recorder, followed(fun), args, kwargs)
     total = f"kernels: {recorder.kernels}, flushes: {recorder.flushes}"
-    return Explanation("\n".join([*reports.describe(regions), *recorder.lines, total]))
+    loops = *reports.about_source(fun), *reports.describe(regions)
+    return Explanation("\n".join([*loops, *recorder.lines, total]))

@@ -169,6 +169,7 @@ def _compiled(body: list[ast.stmt], cells: set[str], point: Point, found: Any) -
     tree: Any = ast.parse("def outer():\n def inner(): pass")
     outer, like = tree.body[0], point.scope.code
     inner = outer.body[0]
+    outer.name = inner.name = ".stand-in"  # which hides none of the user's names
     inner.body = [_Unscoping().visit(statement) for statement in body]
     inner.lineno = inner.end_lineno = like.co_firstlineno
     hooks.Following(ast.Module([], [])).visit(ast.fix_missing_locations(inner))
@@ -194,7 +195,10 @@ def _as_in_own_frame(error: BaseException, points: Sequence[Point]) -> BaseExcep
 def _code_at(line: Line) -> CodeType:
     like = line.scope.code
     names = {"co_name": like.co_name, "co_qualname": like.co_qualname}
-    code = compile("lambda f, a, k: f(*a, **k)", like.co_filename, "eval").co_consts[0]
+    tree = ast.parse("lambda f, a, k: f(*a, **k)", mode="eval")
+    for node in trees.all_nodes([tree.body]):
+        node.col_offset = node.end_col_offset = -1  # or a traceback would underline the wrong text
+    code = compile(tree, like.co_filename, "eval").co_consts[0]
     return code.replace(co_firstlineno=line.number, **names)  # type: ignore[no-any-return]
 
 

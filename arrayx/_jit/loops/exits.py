@@ -153,7 +153,7 @@ class Handover:
                 self._memory.append(value.base)
                 about = value.holder, value.is_whole, value.is_ours, value.offset
                 places = tuple(map(self._place, (*about, *value.shape, *value.strides)))
-                return runtime.ArrayBox(value.dtype, places, self.borrows)
+                return runtime.ArrayBox(value.dtype, places, self.borrows, value.is_read_only)
             case Sequence(items, kind):
                 return self._call(_maker(kind), items)
             case Call(function, items):

@@ -9,7 +9,7 @@ import math
 import os
 import time
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from types import FrameType
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from .context.state import Knowledge, Mute, OutOfPatience, Reason, Refused, Stat
 from .continuations import Resumption
 from .exits import Line
 from .frontend.translation import Kind, translate
-from .ir import HALF, YIELD, walk
+from .ir import HALF, YIELD, Block, walk
 from .lowering import lower
 from .passes import optimize
 from .scopes import Scope, scope_of
@@ -38,12 +38,13 @@ _LEAST_SHARE = 0.03
 _LEAST_SHARE_WITH_EXITS = 0.15
 _INTEREST = 8
 """On time that compiling has probably wasted, which keeps that to a few percent of a run."""
+_FEWEST_IN_A_TAIL = 8  # operations
 # In seconds.
 _SECONDS_PER_INSTRUCTION = 1e-4
 _WELL_TIMED = 0.1
 _BRIEFEST = 0.3
 _LONGEST = 1.0  # for the translation, and again for LLVM
-_SAVED_BY_AN_OPERATION = 0.4e-6
+_AN_OPERATION = 0.4e-6
 _COST_OF_AN_EXIT = 8e-6
 _FIRST_REVIEW = 0.03
 _BRIEF = 50e-6
@@ -82,10 +83,14 @@ class Region(runtime.Runner):
         if scope is None:
             self.refuse("its source cannot be found")
         elif not trees.is_movable(body):
-            self.refuse("it yields, or needs its own frame")
+            self.refuse("it has a yield, a private name, or a call such as super() or locals()")
 
     def refuse(self, reason: str, line: Line | None = None) -> None:
         self.is_refused, self.refusal, self.variants = True, (reason, line), []
+
+    def show_to(self, watcher: dict[Region, Counter[Departure]]) -> None:
+        if self not in watcher:
+            watcher[self] = self.departures.copy()
 
     def compile(self, roots: tuple[Any, ...], hook: Any, stake: float) -> bool:
         """Add a variant for the present variables, or refuse the region. False if it is too soon.
@@ -123,13 +128,13 @@ class Region(runtime.Runner):
                 raise Refused("it is too large to compile quickly") from None
             self.least_stake = 4 * patience
             return False
-        saving = self._saving(state)
+        own_pace = hook.spent / max(hook.calls if self.kind in ("call", "tail") else hook.turns, 1)
+        saving = self._saving(state, own_pace)
         optimize(state, state.block, state.inputs.overlaps, self._knowledge.lessons)
-        if (cost := _SECONDS_PER_INSTRUCTION * sum(1 for _ in walk(state.block))) > _LONGEST:
+        if (cost := _cost_of(state.block)) > _LONGEST:
             raise Refused("it is too large to compile quickly")
         if hook.turns and not is_promised:
             self.pace = hook.gross / hook.turns
-            own_pace = hook.spent / (hook.calls if self.kind in ("call", "tail") else hook.turns)
             share = min(1.0, saving / max(own_pace, 1e-9))
             is_slight = share < (_LEAST_SHARE if self._gets_through else _LEAST_SHARE_WITH_EXITS)
             if is_slight and hook.spent > _WELL_TIMED:
@@ -179,7 +184,7 @@ class Region(runtime.Runner):
         vars(state).clear()
         return variant
 
-    def _saving(self, state: State) -> float:
+    def _saving(self, state: State, pace: float) -> float:
         """Roughly, in seconds for an iteration or a call. Refuses a region that would save none."""
         exits = [value.detail for value in walk(state.block) if value.op == "leave"]
         reasons = [check for check in exits if isinstance(check.lesson, Reason)]
@@ -194,10 +199,13 @@ class Region(runtime.Runner):
         rest = [
             node for block in after for node in block if not isinstance(node, ast.For | ast.While)
         ]
-        saving = state.saving_outside_loops + _SAVED_BY_AN_OPERATION * trees.count_operations(rest)
-        if saving < _COST_OF_AN_EXIT or (
-            self.kind != "loop" and state.saving_outside_loops < _COST_OF_AN_EXIT / 2
-        ):
+        saving, count = state.saving_outside_loops, trees.count_operations(rest)
+        if self.kind == "loop" and count >= _FEWEST_IN_A_TAIL:
+            # Its types are not known yet, so it is taken to have its share of the time.
+            saving += max(
+                pace * count / trees.count_operations(self.body) / 2, _AN_OPERATION * count
+            )
+        if saving < _COST_OF_AN_EXIT:
             raise Refused(reasons[-1].lesson.text, reasons[-1].lesson.line)
         return saving
 
@@ -231,6 +239,15 @@ class Region(runtime.Runner):
             self.refuse("compiled code was no faster")
 
 
+def _cost_of(body: Block) -> float:
+    """Roughly the seconds that LLVM needs, which grow faster than the exits and the longest block do."""
+    longest = max(map(len, [body, *[block for x in walk(body) for block in x.blocks]]))
+    ops = Counter(value.op for value in walk(body))
+    return (
+        _SECONDS_PER_INSTRUCTION * ops.total() + (ops["guard"] / 1500) ** 2 + (longest / 2500) ** 2
+    )
+
+
 def why(lesson: Hashable) -> str:
     if isinstance(lesson, Reason):
         return lesson.text
@@ -261,18 +278,18 @@ def _apart(state: State) -> list[tuple[int, int]]:
     pairs = [x for x in itertools.combinations(inputs.arrays, 2) if x not in inputs.overlaps]
     objects = itertools.combinations(inputs.objects, 2)
     pairs += [(a, b) for a, b in objects if type(samples[a]) is type(samples[b])]
-    # A dictionary may be where an object keeps its attributes.
-    owners = {
-        x for x, read, _ in inputs.loaded if read in _ATTRIBUTE_READERS and x in inputs.objects
-    }
-    pairs += itertools.product(sorted(state.dictionaries), sorted(owners))
+    # Objects may keep their attributes in one dictionary, which may be an input too.
+    owners: defaultdict[str, set[int]] = defaultdict(set)
+    for holder, read, name in inputs.loaded:
+        if read in _ATTRIBUTE_READERS and holder in inputs.objects:
+            owners[name].add(holder)
+    every = sorted(set().union(*owners.values()))
+    others = {pair for each in owners.values() for pair in itertools.combinations(sorted(each), 2)}
+    pairs += sorted(others.union(itertools.product(state.dictionaries, every)).difference(pairs))
     matters = state.written | state.compared
     pairs = [pair for pair in pairs if not matters.isdisjoint(pair)]
-    if any(
-        a in state.dictionaries and samples[a] is getattr(samples[b], "__dict__", 0)
-        for a, b in pairs
-    ):
-        raise Refused("it reaches an object's attributes through their dictionary too")
+    if any(b in every and runtime.share_attributes(samples[a], samples[b]) for a, b in pairs):
+        raise Refused("it reaches an object's attributes in two ways")
     return pairs
 
 

@@ -6,10 +6,12 @@ import contextlib
 import linecache
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from arrayx_signatures import lazy
+from arrayx_signatures.core.rewriting.callees import is_followed
+from arrayx_signatures.core.rewriting.source import original, tree_of
 
 from . import _runtime as runtime
 from ._runtime import counts as counts
@@ -21,9 +23,9 @@ _WIDTH = 100
 
 
 @contextlib.contextmanager
-def watched() -> Iterator[dict[Any, None]]:
+def watched() -> Iterator[dict[Any, Any]]:
     """The regions that run, or are refused, during a `with` block."""
-    regions: dict[Any, None] = {}
+    regions: dict[Any, Any] = {}
     runtime.watchers.append(regions)
     runtime.switch_all_on()
     try:
@@ -50,7 +52,7 @@ def _at(line: Any) -> str:
     return _source(line.scope.code.co_filename, line.number)
 
 
-def _account(region: Any) -> Iterator[str]:
+def _account(region: Any, earlier: Any) -> Iterator[str]:
     yield f"{'in Python' if region.is_refused else 'compiled '}  {_source(*region.where)}"
     if region.is_refused:
         reason, line = region.refusal
@@ -58,18 +60,27 @@ def _account(region: Any) -> Iterator[str]:
         if line is not None and (line.scope.code.co_filename, line.number) != region.where:
             yield f"      {_at(line)}"
         return
-    for (lesson, line), count in region.departures.most_common(_MOST_DEPARTURES):
+    for (lesson, line), count in (region.departures - earlier).most_common(_MOST_DEPARTURES):
         times = "once" if count == 1 else f"{count:,} times"
         yield f"    left for Python {times}: {_regions.why(lesson)}"
         yield f"      {_at(line)}"
 
 
-def describe(regions: Iterable[Any]) -> list[str]:
+def about_source(function: Any) -> list[str]:
+    """A function with none has no hooks, and so no regions to report on."""
+    if not is_followed(function) or tree_of(original(function.__code__), function.__globals__):
+        return []
+    return [f"in Python  {function.__qualname__}", "    its source cannot be found"]
+
+
+def describe(regions: Mapping[Any, Any]) -> list[str]:
     """At most a screenful."""
     shown = [x for x in regions if x.kind != "tail" or not x.is_refused]
     shown.sort(key=lambda region: (region.kind in ("call", "tail"), -region.seconds))
     lines = [
-        line for x in sorted(shown[:_MOST_REGIONS], key=lambda x: x.where) for line in _account(x)
+        line
+        for x in sorted(shown[:_MOST_REGIONS], key=lambda x: x.where)
+        for line in _account(x, regions[x])
     ]
     if rest := shown[_MOST_REGIONS:]:
         lines.append(f"and {len(rest)} more, of which {sum(x.is_refused for x in rest)} in Python")

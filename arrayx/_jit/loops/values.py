@@ -125,6 +125,8 @@ class Array:
     """The axes, from the longest step to the shortest."""
     rows: frozenset[Row] = frozenset()
     """Those of other views that it lies in."""
+    is_read_only: bool = False
+    """Though its owner is not."""
 
     def in_row(self, axis: int, position: Value) -> frozenset[Row]:
         return frozenset(

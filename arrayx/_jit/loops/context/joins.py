@@ -46,7 +46,7 @@ def _family(value: Abstract) -> Hashable:
         case Number():
             return Number
         case Array():
-            return value.dtype, len(value.shape)
+            return value.dtype, len(value.shape), value.is_read_only
         case Record():
             return value.keys
         case Sequence(items, kind) | Call(kind, items):

@@ -145,7 +145,9 @@ class State(Builder):
         self.taken_apart: set[int] = set()
         """The holders of the lists whose items are read at entry."""
         self.lists: dict[Hashable, Object] = {}
-        """Those that compiled code makes, by where it does."""
+        """Those that compiled code makes or takes, by where it does."""
+        self.rows: set[int] = set()
+        """The holders of those among them that it takes from a list of lists."""
         self.peeled: set[Hashable] = set()
         """The loops whose first iteration is translated apart."""
         self.samples: dict[Hashable, Any] = {}

@@ -115,7 +115,7 @@ def store(c: State, array: Array, index: Index, element: Element) -> None:
 
 def note_write(c: State, array: Array) -> None:
     inputs = [holder for holder in array.origins if holder in c.inputs.arrays]
-    if not all(c.inputs.is_writable(holder) for holder in inputs):
+    if array.is_read_only or not all(c.inputs.is_writable(holder) for holder in inputs):
         raise Unsupported("it writes to an array that is read-only, or has an element twice")
     c.note_store(inputs)
 

@@ -27,28 +27,24 @@ from ..values import (
     Sequence,
     Unsupported,
     describe,
-    leaves_of,
     mutables_in,
 )
 from . import arrays, indexing, requests
 from .lists import is_a as is_a
-from .lists import list_item, list_length, number_kinds
+from .lists import list_here, list_item, list_length, number_kinds, row_of
 from .registry import fixed, integer
 
 _MOST_ITEMS = 16
 
 
 def new_list(c: State, repeated: Sequence | None = None, count: Abstract = None) -> Object:
-    """An empty list, or `repeated * count`. Its sample gets an item like each that it is given."""
-    made = c.lists.setdefault(c.path, Object(c.inputs.new_holder(), []))
-    if any(made is x for value in c.variables.values() for x in leaves_of(value)):
-        raise Unsupported("it makes a list while the last one that it made is still in use")
+    """An empty list, or `repeated * count`."""
+    made = list_here(c)
     if repeated is None:
         requests.run(c, Constant(list), [], keeps=True, holder=made.holder)
     else:
         requests.run(c, Constant(operator.mul), [repeated, count], keeps=True, holder=made.holder)
         made.sample += [kind(1) for item in repeated.items for kind in item.kinds]
-    c.written.add(made.holder)
     return made
 
 
@@ -115,6 +111,8 @@ def get_item(c: State, owner: Abstract, key: Abstract) -> Abstract:
     if is_a(owner, list) and not isinstance(key, Call):
         if number_kinds(owner) is not None:
             return list_item(c, owner, integer(c, key))
+        if (row := row_of(c, owner, integer(c, key))) is not None:
+            return row
         owner = taken_apart(c, owner)
     if not isinstance(owner, Sequence):
         raise Unsupported(f"it takes an item of {describe(owner)}")
@@ -141,8 +139,13 @@ def _picked(c: State, items: list[Abstract], position: Value) -> Abstract:
     )
 
 
+def _may_be_frozen(c: State, items: Object) -> bool:
+    """A row of a table may be any list that was there at entry, or any other row."""
+    return any(x == items.holder or not c.rows.isdisjoint((x, items.holder)) for x in c.frozen)
+
+
 def _change(c: State, items: Object, function: Any, *args: Abstract) -> None:
-    if items.holder in c.taken_apart or (function is list.append and items.holder in c.frozen):
+    if items.holder in c.taken_apart or (function is list.append and _may_be_frozen(c, items)):
         raise Unsupported("it changes a list that it is stepping through")
     # Each handover makes a list anew, so one that a variable has would become two.
     if {*mutables_in(args[-1])} & {x for value in c.variables.values() for x in mutables_in(value)}:

@@ -50,7 +50,7 @@ from . import (
     subset,
     ufuncs,
 )
-from .registry import LOWERINGS
+from .registry import LOWERINGS, fixed
 
 Keywords = dict[str, Abstract]
 
@@ -96,8 +96,22 @@ def _lowered(c: State, name: str, args: list[Abstract], kwargs: Keywords) -> Abs
     return LOWERINGS[name](c, *args, **kwargs)
 
 
+def _writes(row: Any, args: list[Abstract], kwargs: Keywords) -> bool:
+    if not row.writes or row.writes_if is bool:
+        return bool(row.writes)
+    try:  # as `median` does only if it is asked to
+        given = _signature(row.declaration).bind(*args, **kwargs).arguments
+    except TypeError:
+        return True
+    parameters = _signature(row.declaration).parameters
+    options = {
+        name: fixed(x) for name, x in given.items() if type(parameters[name].default) is bool
+    }
+    return bool(row.writes_if({name: x.default for name, x in parameters.items()} | options))
+
+
 def _changes_nothing(row: Any, args: list[Abstract], kwargs: Keywords) -> bool:
-    is_plain = row.kind is not Kind.HOST and not (row.writes or row.view_of or row.calls_back)
+    is_plain = row.kind is not Kind.HOST and not (row.calls_back or _writes(row, args, kwargs))
     return is_plain and "out" not in kwargs and not 0 <= row.first_out < len(args)
 
 

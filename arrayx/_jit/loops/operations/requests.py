@@ -170,11 +170,13 @@ def _sample(c: State, function: Callable[..., Any], args: list[Abstract], kwargs
             try:
                 with numpy.errstate(all="ignore"), ignoring_warnings(_QUIET):
                     c.samples[key] = function(*made, **named)
+                if runtime.shares_memory(c.samples[key], [*made, *named.values()]):
+                    c.samples[key] = ValueError("it is a view")
             except Exception as error:
                 c.samples[key] = error
         if not isinstance(sample := c.samples[key], Exception):
             return sample
-    raise Unsupported(f"the type of its result is not known: {sample}")
+    raise Unsupported(f"its result cannot be foreseen: {sample}")
 
 
 def _signature(value: Any) -> Any:

@@ -19,6 +19,7 @@ from ..values import (
     Index,
     Sequence,
     Unsupported,
+    converted,
     dense_strides,
     size_of,
 )
@@ -124,6 +125,27 @@ def _atleast_1d(c: State, a: Abstract, /) -> Any:
 @lowers("atleast_2d")
 def _atleast_2d(c: State, a: Abstract, /) -> Any:
     return _at_least(c, as_array(c, a), 2)
+
+
+@lowers("diagonal ndarray.diagonal")
+def _diagonal(c: State, a: Abstract) -> Array:
+    array = in_memory(c, a)
+    if len(array.shape) != 2:
+        raise Unsupported("it is not of a matrix")
+    length, stride = Value.at_most(*array.shape), Value.__add__(*array.strides)
+    return array.view((length,), (stride,), is_read_only=True)
+
+
+@lowers("diag")
+def _diag(c: State, v: Abstract) -> Array:
+    array = in_memory(c, v)
+    if len(array.shape) != 1:
+        return _diagonal(c, array)
+    matrix = arrays.copy(
+        c, broadcasting.filled(c, converted(c.constant(0), array.dtype), array.shape * 2)
+    )
+    arrays.write(c, replace(_diagonal(c, matrix), shape=array.shape), arrays.expression(c, array))
+    return matrix
 
 
 @lowers("flip")

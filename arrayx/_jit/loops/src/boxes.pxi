@@ -57,10 +57,10 @@ cdef class ArrayBox(Box):
 
     cdef cnp.dtype dtype
     cdef tuple places
-    cdef bint is_borrowed
+    cdef bint is_borrowed, is_read_only
 
-    def __init__(self, cnp.dtype dtype not None, tuple places not None, bint is_borrowed):
-        self.dtype, self.places, self.is_borrowed = dtype, places, is_borrowed
+    def __init__(self, cnp.dtype dtype not None, tuple places not None, bint is_borrowed, bint is_read_only):
+        self.dtype, self.places, self.is_borrowed, self.is_read_only = dtype, places, is_borrowed, is_read_only
 
     cdef inline npy_intp word(self, Run run, int position) except? -1:
         return run.outputs[<int>self.places[position]].integer
@@ -77,6 +77,8 @@ cdef class ArrayBox(Box):
             is_whole = is_whole and layout.shape[axis] == shape[axis]  # a buffer may have been larger
         if not is_whole:
             layout = strided_layout(layout, self.word(run, 3), ndim, shape, strides, self.dtype)
+        if self.is_read_only:
+            cnp.PyArray_CLEARFLAGS(layout, cnp.NPY_ARRAY_WRITEABLE)
         if self.is_borrowed:
             return layout
         if run.buffers[holder].capacity >= 0:

@@ -71,9 +71,11 @@ cdef class HookMethods(Timer):
             return False  # so that the loops inside are compiled on their own too
         if self.samples >= FEWEST_SAMPLES:
             self.spent = self.calls * self.shortest
-        if self.region is not None or self.policy == AT_ONCE or self.spent > BUDGET:
+        # What follows an exit is known to be hot, since the region before it was compiled.
+        cdef double ahead = self.spent * 1000 if self.name.startswith("hook tail") else 0
+        if self.region is not None or self.policy == AT_ONCE or max(self.spent, ahead) > BUDGET:
             self.last = now()
-            if self.attempt(variables, arguments, &position, 0) != MISSED:
+            if self.attempt(variables, arguments, &position, ahead) != MISSED:
                 return True
         if self.samples >= CALLS_TO_SAMPLE and self.shortest < SHORTEST_CALL:
             self.switch_off()
@@ -135,7 +137,7 @@ cdef class Turns:
 
     def __next__(self):
         cdef Timer hook = self.hook
-        cdef Py_ssize_t position
+        cdef Py_ssize_t position, reached
         cdef int outcome
         if hook is None:
             return next(self.iterator)
@@ -148,9 +150,12 @@ cdef class Turns:
             if self.position >= self.length and type(self.items) is range:
                 outcome = MISSED
             else:
-                position = self.position
+                position = reached = self.position
                 while (outcome := hook.attempt(self.variables, self.items, &self.position, ahead)) == NEXT:
-                    pass
+                    if self.position == reached:  # it left before the loop
+                        outcome = STALLED
+                        break
+                    reached = self.position
                 if outcome < NEXT and position != self.position:
                     self.iterator = resumed(self.items, self.position)
             item = next(self.iterator, missing) if outcome < NEXT else missing

@@ -75,7 +75,7 @@ cdef class Request:
         return ACCEPTED
 
 
-cdef bint shares_memory(result, list given) except -1:
+cpdef bint shares_memory(result, list given) except -1:
     """Whether the arrays of a result are read-only, or overlap each other or an argument."""
     cdef list known = [item for x in given for item in (x if type(x) in (list, tuple) else (x,))]
     for item in result if isinstance(result, tuple) else (result,):
@@ -107,11 +107,16 @@ cdef int64_t list_length(PyObject* context, int64_t holder) noexcept:
 
 
 cdef int64_t list_item(PyObject* context, int64_t number, int64_t holder, int64_t index) noexcept:
-    """Read a number from a list, as the request's form says."""
+    """Read an item of a list, as the request's form says."""
     cdef Run run = <Run>context
     try:
         item = (<list>run.objects[holder])[index]
-        return ACCEPTED if (<Request>run.requests[number]).form.accepts(item, run) else REFUSED
+        request = <Request>run.requests[number]
+        if not request.form.accepts(item, run):
+            return REFUSED
+        if request.holder:
+            run.objects[request.holder] = item
+        return ACCEPTED
     except Exception:
         return FAILED
 

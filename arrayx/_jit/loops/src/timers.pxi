@@ -87,6 +87,8 @@ cdef class Timer:
         if not (self.compiles_anywhere or is_recording()) or any_level_runs():
             return False
         self.policy = present_policy()
+        if self.policy == WHEN_HOT and sys.gettrace() is not None:
+            return False  # a debugger must be able to stop at every line
         return self.policy != NEVER and chosen_default() is None
 
     cdef void start_clock(self) noexcept:
@@ -179,7 +181,7 @@ cdef class Timer:
         switched_off.add(self)
         self.step_down()
         for watcher in watchers if self.region is not None else ():
-            watcher[self.region] = None
+            self.region.show_to(watcher)
 
 
 @cython.final

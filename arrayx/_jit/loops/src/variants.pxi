@@ -21,7 +21,7 @@ cdef double compile_time = 0
 cdef double debt = 0, debt_noted_at = 0
 cdef double MOST_DEBT = 4, FORGIVEN_PER_SECOND = 0.25
 watchers = []
-"""Dictionaries, whose keys are to be the regions that run or are refused."""
+"""Dictionaries, which get the regions that run or are refused, each with its exits until then."""
 
 
 cpdef double owe(double seconds) noexcept:
@@ -129,13 +129,20 @@ cdef class Variant:
             if first in self.arrays:
                 if one is other or spans_meet(layout_in(one), layout_in(other)):
                     return False
-            elif one is other or (type(one) is dict and one is getattr(other, "__dict__", None)):
+            elif one is other or share_attributes(one, other):
                 return False
         return True
 
     cdef retire(self, Run run):
         run.release()
         self.spare = run
+
+
+cpdef bint share_attributes(one, other) except -1:
+    """Whether two objects keep theirs in one dictionary, which either may itself be."""
+    if type(other) is dict or not has_plain_reads(Py_TYPE(other)):
+        return False
+    return (one if type(one) is dict else getattr(one, "__dict__", one)) is getattr(other, "__dict__", None)
 
 
 cdef inline bint is_same(value, old) except -1:
@@ -171,7 +178,7 @@ cdef class Runner:
         if run is None:
             return MISSED
         for watcher in watchers:
-            watcher[self] = None
+            self.show_to(watcher)
         run.started = start
         cdef Exit exit = variant.exits[(<Kernel>variant.address)(run.words, run.outputs, run.buffers, <PyObject*>run)]
         machine_time += now() - start

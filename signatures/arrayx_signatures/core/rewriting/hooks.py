@@ -13,6 +13,7 @@ reads and writes them.
 from __future__ import annotations
 
 import ast
+import re
 import sys
 from collections.abc import Callable, Iterable
 from types import CodeType
@@ -41,7 +42,7 @@ class Hooks:
                 continue
             is_loop = isinstance(node, ast.For | ast.While)
             is_hooked = is_loop and not hasattr(node, ADDED)
-            cells = self._cells([node]) if is_hooked else ""
+            cells = self._cells([node]) if is_hooked else []
             for part in node, *getattr(node, "handlers", ()), *getattr(node, "cases", ()):
                 for name in "body", "orelse", "finalbody":
                     self.add_to(getattr(part, name, []), depth + is_loop)
@@ -49,33 +50,29 @@ class Hooks:
                 place = body.index(node)
                 body[place:place] = self._hook_loop(node, cells)
 
-    def _cells(self, nodes: list[Any]) -> str:
-        names = (
-            {name for x in trees.all_nodes(nodes) for name in trees.names_in(x)}
-            if self._variables
-            else set()
-        )
-        return f"lambda *ADDED: ({''.join(f'{x},' for x in sorted(names & self._variables))})"
+    def _cells(self, nodes: list[Any]) -> list[str]:
+        parts = trees.all_nodes(nodes if self._variables else [])
+        return sorted({name for part in parts for name in trees.names_in(part)} & self._variables)
 
-    def _hook_loop(self, node: Any, cells: str) -> list[ast.stmt]:
+    def _hook_loop(self, node: Any, cells: list[str]) -> list[ast.stmt]:
         """Returns what is to go before it."""
         name = hook_name("loop", node)
         ending = _parsed(f"if HOOK.has_outcome:\n{_ending(node.body)}", name, node)
         ending.orelse, node.orelse = node.orelse, [ending]
         if isinstance(node, ast.For):
-            call = _parsed(f"HOOK.over(HOOK.is_on and ({cells}))", name, node.iter).value
+            call = _parsed("HOOK.over(HOOK.is_on and CELLS)", name, node.iter, cells).value
             call.args.append(_described(node.iter, name))
             node.iter = call
             return []
-        test = _parsed(f"(not HOOK.is_on or HOOK.turn({cells})) and 0", name, node).value
+        test = _parsed("(not HOOK.is_on or HOOK.turn(CELLS)) and 0", name, node, cells).value
         test.values[1], node.test = node.test, test
-        return [_parsed(f"HOOK.is_on and HOOK.begin({cells})", name, node)]
+        return [_parsed("HOOK.is_on and HOOK.begin(CELLS)", name, node, cells)]
 
     def entry(self, kind: str, body: list[ast.stmt], arguments: Iterable[str] = ()) -> Any:
         """An `if` whose test holds if compiled code has run these statements."""
-        given = ", ".join([self._cells(body), *arguments])
+        given = ", ".join(["CELLS", *arguments])
         text = f"if HOOK.is_on and HOOK.enter({given}):\n{_ending(body, kind == 'call')}"
-        return _parsed(text, hook_name(kind, body[0]), body[0])
+        return _parsed(text, hook_name(kind, body[0]), body[0], self._cells(body))
 
 
 def hook_name(kind: str, node: ast.stmt) -> str:
@@ -98,14 +95,17 @@ def _described(items: ast.expr, name: str) -> ast.expr:
     return items
 
 
-def _parsed(text: str, name: str, where: Any) -> Any:
-    statement = ast.parse(text.replace("HOOK", repr(PLACEHOLDER + name))).body[0]
+def _parsed(text: str, name: str, where: Any, cells: Iterable[str] = ()) -> Any:
+    """HOOK in the text stands for the hook, and CELLS for the lambda."""
+    text = re.sub(r"\bHOOK(?=\.)", lambda _: repr(PLACEHOLDER + name), text)
+    statement = ast.parse(text.replace("CELLS", "(lambda *_: 0)", 1)).body[0]
     for node in trees.all_nodes([statement]):
-        if isinstance(node, ast.arg):
-            node.arg = ADDED
-        if "lineno" in node._attributes:
-            node.lineno = node.end_lineno = where.lineno
-            node.col_offset = node.end_col_offset = where.col_offset
+        if isinstance(node, ast.Lambda):  # pytest's variables have names that cannot be parsed
+            node.args.vararg = ast.arg(ADDED)
+            node.body = ast.Tuple([ast.Name(cell, ast.Load()) for cell in cells], ast.Load())
+    for node in trees.all_nodes([statement]):
+        node.lineno = node.end_lineno = where.lineno
+        node.col_offset = node.end_col_offset = where.col_offset
     return statement
 
 
