@@ -240,12 +240,10 @@ class Region(runtime.Runner):
 
 
 def _cost_of(body: Block) -> float:
-    """Roughly the seconds that LLVM needs, which grow faster than the exits and the longest block do."""
-    longest = max(map(len, [body, *[block for x in walk(body) for block in x.blocks]]))
+    """Roughly LLVM's seconds, which grow with the square of the checks and integer divisions."""
     ops = Counter(value.op for value in walk(body))
-    return (
-        _SECONDS_PER_INSTRUCTION * ops.total() + (ops["guard"] / 1500) ** 2 + (longest / 2500) ** 2
-    )
+    hard = ops["guard"] + 2 * (ops["quotient"] + ops["rest"])
+    return _SECONDS_PER_INSTRUCTION * ops.total() + (hard / 1500) ** 2
 
 
 def why(lesson: Hashable) -> str:

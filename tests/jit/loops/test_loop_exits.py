@@ -21,7 +21,9 @@ def first_rows(counter, table, count):
 
 def written_and_left(a):
     a[0] += 1
-    return len(str(a[0]))
+    if a[0] > 0:
+        str(a[0])
+    return 1
 
 
 def appended_and_left(items):
@@ -97,8 +99,9 @@ def test_a_call_that_is_never_reached_is_never_made():
 @is_right
 def test_a_function_that_overwrites_its_argument_runs_once():
     matrix = np.asfortranarray([[2.0, 1.0], [0.0, 4.0]])
-    for _ in range(1):
-        inverse = scipy.linalg.inv(matrix, True)
+    for x in np.ones(1):
+        if x:
+            inverse = scipy.linalg.inv(matrix, True)
     return inverse
 
 
