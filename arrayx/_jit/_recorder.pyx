@@ -51,7 +51,7 @@ from arrayx_signatures.core.placement import Placement, may_overlap
 from arrayx_signatures.core.rows import Family, ax
 
 from .errstate import error_modes
-from .flushing import run_trace
+from .flushing import END, run_trace
 from .instructions import Instruction, Slot, View
 from .support import DTYPES, casts, needs_no_host, reduced_dtype, resolve
 

@@ -15,6 +15,7 @@ from arrayx_signatures.core.stack import users_frame
 
 from . import run_on_wrapped
 from ._recorder import Trace
+from .flushing import END
 from .instructions import Instruction, Program
 from .loops import reports
 from .plans import lowered_steps, simplified
@@ -42,7 +43,7 @@ class _Explaining(ThreadRecorder):
         program = simplified(recorded)
         self.flushes += 1
         self.lines.append(f"flush {self.flushes}: forced by {reason}")
-        if reason != "the end of the call":
+        if reason != END:
             frame = users_frame()[0]
             path, line = frame.f_code.co_filename, frame.f_lineno
             self.lines[-1] += f" at {path}:{line}"

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 from .execution import execute
 from .instructions import Block, Program
+from .loops._runtime import charge_latest_loop
 from .plans import plan_for
+
+END = "the end of the call"
 
 
 def run_trace(trace: Any, reason: str) -> None:
     claims, instructions, scalars = trace.take()
+    start = time.perf_counter()
     try:
         memories = [claim.take_memory() for claim in claims]
         blocks = tuple([tuple.__new__(Block, claim.describe()) for claim in claims])
@@ -18,6 +23,8 @@ def run_trace(trace: Any, reason: str) -> None:
         if trace.observer is not None:
             trace.observer(program, reason)
         execute(plan_for(program, trace.mode), memories, scalars)
+        if reason == END:
+            charge_latest_loop(time.perf_counter() - start)
     except BaseException as error:
         for claim in claims:
             if claim.is_written:

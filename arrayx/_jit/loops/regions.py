@@ -36,11 +36,12 @@ WARNINGS_TO_GIVE = 16
 _LARGEST_IN_LOOPS = 8 * LARGE
 _LEAST_SHARE = 0.03
 _LEAST_SHARE_WITH_EXITS = 0.15
-_INTEREST = 8
+_INTEREST = 6
 """On time that compiling has probably wasted, which keeps that to a few percent of a run."""
 _FEWEST_IN_A_TAIL = 8  # operations
 # In seconds.
 _SECONDS_PER_INSTRUCTION = 1e-4
+_A_GLANCE = 0.02
 _WELL_TIMED = 0.1
 _BRIEFEST = 0.3
 _LONGEST = 1.0  # for the translation, and again for LLVM
@@ -109,7 +110,9 @@ class Region(runtime.Runner):
         finally:
             self._cost = (time.thread_time() - start) * (stake < math.inf)
             is_promising = before < self.compilations <= 2 and self._gets_through
-            runtime.owe(self._cost * (1 if is_promising else _INTEREST))
+            runtime.owe(
+                self._cost + _INTEREST * max(self._cost - _A_GLANCE, 0) * (not is_promising)
+            )
         return True
 
     def _compile(self, roots: tuple[Any, ...], hook: Any, stake: float) -> bool:
@@ -199,8 +202,9 @@ class Region(runtime.Runner):
         rest = [
             node for block in after for node in block if not isinstance(node, ast.For | ast.While)
         ]
+        has_comprehension = any(isinstance(x, trees.COMPREHENSIONS) for x in trees.own_nodes(rest))
         saving, count = state.saving_outside_loops, trees.count_operations(rest)
-        if self.kind == "loop" and count >= _FEWEST_IN_A_TAIL:
+        if count >= _FEWEST_IN_A_TAIL and (self.kind == "loop" or has_comprehension):
             # Its types are not known yet, so it is taken to have its share of the time.
             saving += max(
                 pace * count / trees.count_operations(self.body) / 2, _AN_OPERATION * count

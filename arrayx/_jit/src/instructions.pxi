@@ -12,7 +12,7 @@ cdef class InstructionRecorder(Recorder):
     cdef int small_run
 
     def flush(self):
-        self.trace.flush("the end of the call")
+        self.trace.flush(END)
 
     def apply(self, op, tuple inputs, out):
         """A ufunc, with no option but `out`."""

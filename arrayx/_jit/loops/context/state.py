@@ -28,6 +28,7 @@ from ..values import (
     Array,
     Element,
     Expression,
+    Masked,
     Number,
     Object,
     Sequence,
@@ -215,6 +216,7 @@ class State(Builder):
         """Of the operation that gave it. For an array, that is mostly a pass over memory."""
         seconds = 5e-7 if isinstance(self.frame.node, ast.Call) else 1e-7
         if isinstance(value, ARRAYS):
+            value = value.whole if isinstance(value, Masked) else value
             size = size_of(value).high if isinstance(value, Expression) else 0
             seconds = 5e-7 + passes * 1e-9 * (size if size < LONGEST >> 8 else USUAL_LENGTH)
         self.saving += seconds * self.repeats

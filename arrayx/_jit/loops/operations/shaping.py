@@ -51,8 +51,11 @@ def with_new_axis(c: State, array: Array, axis: int) -> Array:
 
 
 @lowers("transpose ndarray.transpose")
-def transpose(c: State, a: Abstract, *axes: Abstract) -> Array:
-    array = in_memory(c, a)
+def transpose(c: State, a: Abstract, *order: Abstract, axes: Abstract = None) -> Array:
+    return _transposed(c, in_memory(c, a), (*order, axes) if axes else order)
+
+
+def _transposed(c: State, array: Array, axes: tuple[Abstract, ...]) -> Array:
     ndim, given = len(array.shape), axes[0] if len(axes) == 1 else Sequence(axes)
     order = axes_of(given, ndim) if axes and not is_none(given) else tuple(reversed(range(ndim)))
     if len(order) != ndim:

@@ -20,6 +20,7 @@ cdef enum:
 
 cdef object regions = lazy.Module("arrayx._jit.loops.regions")
 cdef object switched_off = weakref.WeakSet()
+cdef Timer latest = None  # the loop that last took a turn in Python
 cdef Timer leader = None  # the loop that has had the most time, among those running in Python
 
 # A fork must not catch another thread halfway through compiling.
@@ -29,6 +30,15 @@ if hasattr(os, "register_at_fork"):
 
 hurried = []
 """The threads in which everything is compiled at once, as it is for `explain`."""
+
+
+def charge_latest_loop(double seconds):
+    """For operations that `jit` has deferred until after the loop that they were most likely in."""
+    global latest
+    if latest is not None:
+        latest.spent += seconds
+        latest.gross += seconds
+    latest = None
 
 
 def switch_all_on():
@@ -96,6 +106,8 @@ cdef class Timer:
 
     cdef double lap(self) noexcept:
         """Count an iteration that Python has run, and return its own time."""
+        global latest
+        latest = self
         cdef double elapsed = now() - self.last
         cdef double own = max(elapsed - (machine_time - self.last_machine), 0)
         self.gross += elapsed - (compile_time - self.last_compile)
