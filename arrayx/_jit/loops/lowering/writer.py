@@ -206,7 +206,16 @@ class Writer:
         return self.let(value.dtype, f"{call} memory(inaccessiblemem: readwrite)")
 
     def _guard(self, value: Value, condition: Vector) -> None:
-        self.require(condition, value.detail)
+        test = value.args[0]
+        if self.is_task or test.op != "bitwise_or" or not test.args[1].is_input:
+            return self.require(condition, value.detail)
+        # What mutes a warning is tested only once the check has failed. The asm keeps it so.
+        failed, after = self.f.name("failed"), self.f.name("checked")
+        self.f.do(f"br {self.of(test.args[0])}, label %{after}, label %{failed}, {LIKELY}")
+        self.begin(failed)
+        self.f.do('call void asm sideeffect "", ""() memory(inaccessiblemem: readwrite)')
+        self.require(self.of(test.args[1]), value.detail)
+        self.go(after, after)
 
     def _leave(self, value: Value) -> None:
         self.go(self.exit_of(value.detail))

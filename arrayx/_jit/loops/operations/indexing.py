@@ -236,6 +236,7 @@ def set_item(c: State, array: Array, key: Abstract, value: Abstract) -> None:
             return _set_where(c, array, mask, value.whole if is_in_step else value)
         if not isinstance(value, Sequence) and len(creation.as_array(c, value).shape) > 1:
             raise Unsupported("the value has more than one axis")
+        return _expand(c, array, arrays.settle(c, mask), value)
     selection = _select(c, array, key)
     if selection.indices:
         _scatter(c, _Gather(c, selection), value)
@@ -255,13 +256,27 @@ def _set_where(c: State, array: Array, mask: Abstract, value: Abstract) -> None:
     )
 
 
+def _apart_from(c: State, target: Array, source: Expression) -> Expression:
+    """The source, or a copy if it may fail midway or be overwritten."""
+    reads = source.aligned + source.scattered
+    is_at_risk = source.may_fail or any(c.may_overlap(read.array, target) for read in reads)
+    return arrays.expression(c, arrays.copy(c, source)) if is_at_risk else source
+
+
+def _expand(c: State, target: Array, mask: Array, value: Abstract) -> None:
+    """`target[mask] = value`, with one value for each element that the mask picks."""
+    shape = (arrays.count_true(c, arrays.expression(c, mask)),)
+    source = _apart_from(c, target, assignment.as_source(c, value, target.dtype, shape))
+    mask = arrays.copy(c, mask) if c.may_overlap(mask, target) else mask
+    arrays.where_true(
+        c, mask, lambda index, k: arrays.store(c, target, index, source.element((k,)))
+    )
+    arrays.note_write(c, target)
+
+
 def _scatter(c: State, gather: _Gather, value: Abstract) -> None:
     target = gather.view
-    source = assignment.as_source(c, value, target.dtype, gather.shape)
-    if source.may_fail or any(
-        c.may_overlap(x.array, target) for x in source.aligned + source.scattered
-    ):
-        source = arrays.expression(c, arrays.copy(c, source))
+    source = _apart_from(c, target, assignment.as_source(c, value, target.dtype, gather.shape))
     for read in gather.reads:
         if c.may_overlap(read.array, target):
             read.array = arrays.copy(c, read.array)

@@ -136,7 +136,9 @@ cdef class Timer:
         if self.region is not None:
             if self.region.entries and len(self.region.variants) == 1:
                 budget /= 4  # the first variant is narrow, and may never suit again
-            budget = max(budget, self.region.least_stake)
+            if self.region.least_stake:  # it has been put off, so the loops inside must not wait for it
+                self.step_down()
+                return max(self.spent, ahead / 2) >= max(budget, self.region.least_stake)
         return not self.gives_way() and (self.spent >= budget or ahead >= 2 * budget)
 
     cdef int attempt(self, variables, items, Py_ssize_t* position, double ahead) except -1:
