@@ -122,6 +122,11 @@ class Region(runtime.Runner):
         self._knowledge.first_types = hook.first_types or {}
         if not hook.compiles_anywhere:
             self._knowledge.largest = LARGE if self.kind == "call" else _LARGEST_IN_LOOPS
+        if stake == math.inf and self.kind == "call" and not hook.compiles_anywhere:
+            # A forced tier takes arrays of every size for large, where there is no loop.
+            parts = trees.own_nodes(self.body)
+            if not any(isinstance(x, (ast.For, ast.While, *trees.COMPREHENSIONS)) for x in parts):
+                self._knowledge.largest = 0
         patience = _LONGEST if is_promised else min(max(stake, _BRIEFEST), _LONGEST)
         self._knowledge.deadline = time.thread_time() + patience
         try:

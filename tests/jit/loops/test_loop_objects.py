@@ -5,7 +5,7 @@ import functools
 import types
 
 import arrayx as np
-from loop_checks import compiles, is_right
+from loop_checks import alike, compiles, is_right
 
 CALLS = 0
 
@@ -165,12 +165,15 @@ def test_private_attributes():
     return spring.stiffen(4), vars(spring)
 
 
-@is_right
-def test_super():
+def test_a_method_that_calls_super_runs_in_python():
+    def run(spring):
+        for _ in range(5):
+            spring.step(0.1)
+        return vars(spring)
+
     spring = Damped(2)
-    for _ in range(5):
-        spring.step(0.1)
-    return vars(spring)
+    assert "step is a generator, or needs a frame of its own" in np.explain(run, spring)
+    alike(vars(spring), run(Damped(2)))
 
 
 @compiles

@@ -35,7 +35,7 @@ def test_explain_runs_the_function_and_gives_the_reason_each_time():
     texts = [ax.explain(f, a) for _ in range(3)]
     for text in texts:
         check_refusal(text, f)
-    assert all(text.startswith(f"compiled   {place(f, 0)}def f(a):\n") for text in texts)
+    assert all(text.startswith(f"compiled   {place(f, 1)}for i in") for text in texts)
     assert a.tolist() == [3, 6, 9]
 
 

@@ -67,8 +67,10 @@ cdef class HookMethods(Timer):
         if not self.is_active():
             return False
         self.calls += 1
-        if self.scope is None and self.policy == AT_ONCE and self.region is None and self.calls < 3 and not hurried:
-            return False  # so that the loops inside are compiled on their own too
+        if self.policy == AT_ONCE and self.name.startswith("hook call"):
+            # `explain` is to show loops and kernels, and a forced tier to try each loop on its own too.
+            if hurried or (self.region is None and self.calls < 3):
+                return False
         if self.samples >= FEWEST_SAMPLES:
             self.spent = self.calls * self.shortest
         # What follows an exit is known to be hot, since the region before it was compiled.
