@@ -38,6 +38,7 @@ _LEAST_SHARE = 0.03
 _LEAST_SHARE_WITH_EXITS = 0.15
 _INTEREST = 6
 """On time that compiling has probably wasted, which keeps that to a few percent of a run."""
+_CAUTION = 40
 _FEWEST_IN_A_TAIL = 8  # operations
 # In seconds.
 _SECONDS_PER_INSTRUCTION = 1e-4
@@ -45,6 +46,8 @@ _A_GLANCE = 0.02
 _WELL_TIMED = 0.1
 _BRIEFEST = 0.3
 _LONGEST = 1.0  # for the translation, and again for LLVM
+_AN_INPUT = 0.1e-6
+_COST_OF_AN_ENTRY = 6e-6
 _AN_OPERATION = 0.4e-6
 _COST_OF_AN_EXIT = 8e-6
 _FIRST_REVIEW = 0.03
@@ -80,7 +83,8 @@ class Region(runtime.Runner):
         """How often Python has taken over at each place."""
         self.compilations = 0
         self._knowledge = Knowledge()
-        self._cost, self._gets_through = 0.0, False  # of the latest compilation
+        # Of the latest compilation.
+        self._cost, self._gets_through, self._may_leave = 0.0, False, False
         if scope is None:
             self.refuse("its source cannot be found")
         elif not trees.is_movable(body):
@@ -127,7 +131,8 @@ class Region(runtime.Runner):
             parts = trees.own_nodes(self.body)
             if not any(isinstance(x, (ast.For, ast.While, *trees.COMPREHENSIONS)) for x in parts):
                 self._knowledge.largest = 0
-        patience = _LONGEST if is_promised else min(max(stake, _BRIEFEST), _LONGEST)
+        least = _BRIEFEST / 3 if self.kind == "call" else _BRIEFEST
+        patience = _LONGEST if is_promised else min(max(stake, least), _LONGEST)
         self._knowledge.deadline = time.thread_time() + patience
         try:
             state = self._translated(roots)
@@ -143,6 +148,16 @@ class Region(runtime.Runner):
             raise Refused("it is too large to compile quickly")
         if hook.turns and not is_promised:
             self.pace = hook.gross / hook.turns
+            turns = hook.turns / hook.starts if self.kind == "loop" and hook.starts > 1 else None
+            is_brief = self.kind != "loop" or turns is not None
+            if is_brief and saving * (turns or 1) < _COST_OF_AN_ENTRY + _AN_INPUT * len(
+                state.inputs.steps
+            ):
+                raise Refused("it does too little each time to repay entering compiled code")
+            if self.kind == "call" and self._may_leave and self._gets_through:
+                cost *= (
+                    _CAUTION  # more often than not, such a function turns out to leave every time
+                )
             share = min(1.0, saving / max(own_pace, 1e-9))
             is_slight = share < (_LEAST_SHARE if self._gets_through else _LEAST_SHARE_WITH_EXITS)
             if is_slight and hook.spent > _WELL_TIMED:
@@ -199,7 +214,7 @@ class Region(runtime.Runner):
         gets_through = (
             state.comes_round if self.kind == "loop" else any(not x.exit.points for x in exits)
         )
-        self._gets_through = gets_through or not reasons
+        self._gets_through, self._may_leave = gets_through or not reasons, bool(reasons)
         if self._gets_through:
             return 2 * state.saving  # the estimate errs low for NumPy's slower functions
         # Python takes over every time. Loops have regions of their own, so only the rest counts.

@@ -13,7 +13,7 @@ cdef class HookMethods(Timer):
                 self.first_types.update({name: type(x) for name, x in list(variables.__globals__.items())})
         self.forget_outcome()
         self.start_clock()
-        self.calls = 0
+        self.calls, self.starts = 0, self.starts + 1
         return True
 
     def over(self, variables, items, /):

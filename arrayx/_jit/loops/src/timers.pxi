@@ -79,7 +79,7 @@ cdef class Timer:
     """Those of the variables before the first iteration, which often differ from later ones."""
     # Of what Python has run since the last compilation: with compiled code inside it, and without.
     cdef public double gross, spent
-    cdef public Py_ssize_t turns
+    cdef public Py_ssize_t turns, starts
     cdef double last, last_machine, last_compile
     cdef double shortest  # of the latest calls that were timed
     cdef readonly Py_ssize_t calls
@@ -178,7 +178,7 @@ cdef class Timer:
                 return outcome
         stake = INFINITY if self.policy == AT_ONCE else max(self.spent, ahead / 2)
         if alone(lambda: self.region.compile(roots, self, stake)):
-            self.gross = self.spent = self.turns = self.calls = self.samples = 0
+            self.gross = self.spent = self.turns = self.starts = self.calls = self.samples = 0
         start = now() - start
         compile_time, machine_time = compile_time + start, machine_time + start
         self.step_down()
