@@ -149,3 +149,12 @@ def test_the_bounds_of_a_loop_say_nothing_where_it_does_not_run():
 
     with machine_code(exits=True), pytest.raises(IndexError, match="index 20"):
         np.jit(pick)(np.ones((5, 3)), np.arange(40.0)[:5], np.array([20]), np.array([False]))
+
+
+@leaves
+def test_a_modulus_of_more_than_64_bits():
+    found = []
+    for i in range(3):
+        if i:
+            found.append(-i % 10**25)
+    return found

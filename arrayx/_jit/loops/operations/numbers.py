@@ -94,6 +94,8 @@ def apply(c: State, function: Operator, *operands: Abstract) -> Abstract:
     name = UFUNCS[function]
     if (result := integers.of_pythons(c, name, operands)) is not None:
         return result
+    if not all(map(is_number, operands)):
+        raise Unsupported("an integer has more than 64 bits")
     numbers: list[Number] = [checked(c, x) for x in operands]
     plans = {
         kinds: _plan(function, *kinds) for kinds in itertools.product(*[x.kinds for x in numbers])
