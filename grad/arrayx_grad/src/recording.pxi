@@ -11,6 +11,7 @@ cdef enum:
     PRIMITIVE
     WRITE
     CUSTOM
+    COMPILED
     CHECKPOINT
     RESTORE  # inside a checkpoint, a whole block that its later nodes start from
 

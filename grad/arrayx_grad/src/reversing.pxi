@@ -102,6 +102,8 @@ cdef class Reversal:
                 self.pull_write(node)
             elif node.kind == CUSTOM:
                 self.pull_custom(node)
+            elif node.kind == COMPILED:
+                pull_compiled(self, node)
             elif node.kind == CHECKPOINT:
                 self.run((<list>node.op)[:], replay(<list>node.op))
         return 0
