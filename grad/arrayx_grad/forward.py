@@ -57,7 +57,7 @@ class Tangent(Track):
 class Forward(Differentiation, Level):
     def __init__(self) -> None:
         super().__init__()
-        self._watch = current_watch()
+        self.watch = current_watch()
         self._quiet = context_for_rules()
 
     def follow(self, array: ndarray, tangent: Any = None) -> Tangent:
@@ -69,6 +69,11 @@ class Forward(Differentiation, Level):
         """None if it is zero. It may change with the next write to `value`."""
         tracer = track_of(self, value)
         return None if tracer is None else tracer.shadow.read(locate(tracer.frame, value))
+
+    def writable_tangent(self, array: ndarray) -> ndarray:
+        """Laid out as in the block's shadow, for compiled code to read and write."""
+        tracer = track_of(self, array) or self.follow(owner_of(array))
+        return tracer.shadow.writable(locate(tracer.frame, array))  # type: ignore[no-any-return]
 
     def process(
         self, op: Op[..., Any], operands: tuple[Any, ...], parameters: dict[str, Any] | None
@@ -89,8 +94,8 @@ class Forward(Differentiation, Level):
             if part is not None and tangent is not None:
                 self.follow(part, tangent)
                 outputs[index] = part
-        if self._watch and any(tangent is not None for tangent in tangents):
-            self._watch(op.row.name, tuple(tangents), self._watch(op.row.name, result))
+        if self.watch and any(tangent is not None for tangent in tangents):
+            self.watch(op.row.name, tuple(tangents), self.watch(op.row.name, result))
         return tuple(outputs) if type(result) is tuple else outputs[0]
 
     def _push(

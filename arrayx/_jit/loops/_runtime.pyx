@@ -18,10 +18,14 @@ from numpy cimport npy_intp
 from arrayx_signatures.core._native cimport (
     MAX_DIMS,
     PRIVATE,
+    Level,
     Scalar,
+    Tracer,
     announce_write,
     any_level_runs,
     are_distinct,
+    hide,
+    is_array,
     is_exact_numpy,
     is_recording,
     is_writable,
@@ -30,6 +34,7 @@ from arrayx_signatures.core._native cimport (
     ndarray,
     new_array,
     new_scalar,
+    owner,
     root_of,
     spans_meet,
     strided_layout,
@@ -47,14 +52,15 @@ import sys
 import threading
 import types
 import typing
-import warnings
 import weakref
 
 import numpy
 
 from arrayx_backends.cpu._kernels import address_of_pool
+from arrayx_grad._tape import Tape, follow_compiled, record_compiled, takes_compiled_nodes
+from arrayx_grad.forward import Forward
 from arrayx_signatures import lazy
-from arrayx_signatures.core._native import chosen_default, eagerly, to_numpy
+from arrayx_signatures.core._native import active_levels, chosen_default, eagerly, to_numpy
 from arrayx_signatures.core.journal import let_threads_switch
 from arrayx_signatures.core.rewriting._detours import hide_own_frames
 
@@ -95,6 +101,8 @@ cdef extern from "capi.h":
 
 include "src/places.pxi"
 include "src/runs.pxi"
+include "src/derivatives.pxi"
+include "src/pullbacks.pxi"
 include "src/forms.pxi"
 include "src/boxes.pxi"
 include "src/services.pxi"

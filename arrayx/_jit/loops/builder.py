@@ -14,6 +14,9 @@ UNROLLED = 4
 
 
 class Builder:
+    marks_derivatives = False
+    """Whether to note which row each result came from, so that its formulas can be used."""
+
     def __init__(self) -> None:
         self.prologue: Block = []
         self.block: Block = []
@@ -101,6 +104,20 @@ class Builder:
             yield
         finally:
             self.block, self._known = outer
+
+    def forget(self) -> None:
+        """Reuse none of the prologue's values, now that passes may move or drop them."""
+        self._known = [{}, {}]
+
+    def amend(self, block: Block, after: Callable[[Value], object]) -> None:
+        """Let `after` append to each instruction of a block, and of the blocks in it."""
+        values, block[:] = list(block), []
+        with self.inside(block):
+            for value in values:
+                block.append(value)
+                for inner in value.blocks:
+                    self.amend(inner, after)
+                after(value)
 
     def mark(self) -> tuple[int, int]:
         return len(self.block), len(self._known[-1])

@@ -44,8 +44,8 @@ def ending(name: str, where: ast.AST) -> Any:
 class Resumption:
     """Called with what an exit hands over. Returns the outcome, and its value or error."""
 
-    def __init__(self, exit: Exit, compiles_anywhere: bool) -> None:
-        self._exit, self._compiles_anywhere = exit, compiles_anywhere
+    def __init__(self, exit: Exit, compiles_anywhere: bool, is_routed: bool) -> None:
+        self._exit, self._options = exit, (compiles_anywhere, is_routed)
         self._stand_ins: list[_StandIn] = []
 
     def __call__(self, frames: Sequence[Any], error: BaseException | None) -> tuple[int, Any]:
@@ -53,8 +53,9 @@ class Resumption:
             return runtime.RAISED, _raised_at(self._exit.lines, frames, error)
         if not self._stand_ins:
             depths = range(len(self._exit.points))
-            anywhere = self._compiles_anywhere
-            self._stand_ins = [_StandIn(self._exit, k, frames[k][0], anywhere) for k in depths]
+            self._stand_ins = [
+                _StandIn(self._exit, k, frames[k][0], *self._options) for k in depths
+            ]
         run: Any = None
         for stand_in, values in zip(self._stand_ins[::-1], frames[::-1], strict=True):
             run = stand_in.bound(values, run)
@@ -66,7 +67,9 @@ class Resumption:
 
 
 class _StandIn:
-    def __init__(self, exit: Exit, depth: int, function: Any, compiles_anywhere: bool) -> None:
+    def __init__(
+        self, exit: Exit, depth: int, function: Any, compiles_anywhere: bool, is_routed: bool
+    ) -> None:
         point = exit.points[depth]
         known = {node: f".{k}" for k, node in enumerate(exit.known_at(point))}
         self._names = [*exit.locals_at(depth), *known.values()]
@@ -74,8 +77,9 @@ class _StandIn:
         variables = {*self._shared, *(point.scope.locals if point.is_whole else ())}
         found = helpers(scopes.redirected.covers(function.__globals__), compiles_anywhere)
         found |= {name: _Ending(outcome) for name, outcome in _ENDINGS.items()}
-        body = _Writer(point, known, hooks.Hooks(variables)).body()
-        self._code = _compiled(body, {*variables, *known.values(), _CALLEE}, point, found)
+        body = _Writer(point, known, hooks.Hooks(variables, is_routed)).body()
+        cells = {*variables, *known.values(), _CALLEE}
+        self._code = _compiled(body, cells, point, found, is_routed)
         for name, hook in found.items():
             if name.startswith("hook"):
                 hook.scope = point.scope
@@ -165,14 +169,17 @@ class _Unscoping(ast.NodeTransformer):
         )
 
 
-def _compiled(body: list[ast.stmt], cells: set[str], point: Point, found: Any) -> CodeType:
+def _compiled(
+    body: list[ast.stmt], cells: set[str], point: Point, found: Any, is_routed: bool
+) -> CodeType:
     tree: Any = ast.parse("def outer():\n def inner(): pass")
     outer, like = tree.body[0], point.scope.code
     inner = outer.body[0]
     outer.name = inner.name = ".stand-in"  # which hides none of the user's names
     inner.body = [_Unscoping().visit(statement) for statement in body]
     inner.lineno = inner.end_lineno = like.co_firstlineno
-    hooks.Following(ast.Module([], [])).visit(ast.fix_missing_locations(inner))
+    rewriter = hooks.Differentiating if is_routed else hooks.Following
+    rewriter(ast.Module([], [])).visit(ast.fix_missing_locations(inner))
     globals_ = sorted(trees.bound_names(inner) - cells)
     inner.body[:0] = [ast.Nonlocal(sorted(cells)), *([ast.Global(globals_)] if globals_ else [])]
     outer.args.args = [ast.arg(name) for name in cells]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 import functools
 import struct
 from collections.abc import Callable, Iterable, Mapping
@@ -187,6 +188,8 @@ class Exit:
     result: Abstract = NONE
     points: tuple[Point, ...] = ()
     lines: tuple[Line, ...] = ()
+    derived: Mapping[int, int] = field(default_factory=dict)
+    """Which of its values carry derivatives, and in forward mode where their tangents are."""
 
     @functools.cached_property
     def places(self) -> list[Place]:
@@ -221,6 +224,12 @@ class Exit:
         result = Sequence(tuple(frames)) if frames else self.result
         return Handover([self.position, result, *[self.variables[x] for x in self.places]])
 
-    @property
+    @functools.cached_property
     def values(self) -> list[Value]:
         return self.handover.values
+
+    def giving(self, values: list[Value], derived: Mapping[int, int]) -> Exit:
+        """The same way out, with other IR values that stand for its own."""
+        other = copy.copy(self)
+        other.handover, other.values, other.derived = self.handover, values, derived
+        return other

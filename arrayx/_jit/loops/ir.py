@@ -5,7 +5,8 @@ the paths into a join, or between a loop's iterations, goes through a `Slot`.
 
     pure      what `kernel_ir.OPERATIONS` has, "cast", "select" and the rest of `PURE`
     memory    load(base, offset), store(base, offset, value), allocate(holder, bytes, *layout),
-              reserve (on the stack)
+              reserve (on the stack), clear(base)
+    the tape  extend(bytes), block_in(holder)
     slots     get, set(value)
     control   if(condition), block, loop, for(count), jump, sequence
     Python    word, call(*values), adopt(holder, holder), list_item, list_length, list_store, poll,
@@ -47,12 +48,18 @@ PURE = {
     "same": "its argument, perhaps with bounds that a check has shown",
     "magnitude": "of the complex number with these parts",
     "libm": "the C function in `detail`",
+    "derived": "its first argument, with the derivative of the row in `detail` at the others",
+    "received": "a number from Python; the second argument is its tangent, or its port",
+    "frozen": "its argument, with no derivative",
 }
+TRANSPARENT = ("same", "derived", "received", "frozen")
+"""Each is equal to its first argument."""
 
 EFFECTS = frozenset(
-    "store jump guard leave poll call adopt list_item list_length list_store invoke".split()
+    """store clear jump guard leave poll call adopt list_item list_length list_store invoke
+    extend""".split()
 )
-_PLACED = EFFECTS | {"load", "allocate", "reserve", "get", "set", "word"}
+_PLACED = EFFECTS | {"load", "allocate", "reserve", "get", "set", "word", "block_in"}
 YIELD = "yield"
 """The lesson of the check that ends a time slice."""
 
@@ -181,6 +188,8 @@ class Check:
     exit: Handover
     lesson: Hashable = None
     """What to compile differently if it fails."""
+    way: int = 0
+    """Tells the backward pass which instruction the run ended at."""
 
 
 @dataclass(eq=False)
@@ -274,6 +283,11 @@ def walk(block: Block) -> Iterator[Value]:
             pending += inner[::-1]
 
 
+def blocks_in(body: Block) -> list[Block]:
+    """It, and those inside it at any depth."""
+    return [body, *[inner for value in walk(body) for inner in value.blocks]]
+
+
 def defined_in(loop: Value) -> list[Value]:
     """The values inside a `for`, with its index and those of the loops in it."""
     values = list(walk([loop]))
@@ -293,3 +307,8 @@ def operands(value: Value) -> list[Value]:
         ]
         return [*value.args, loop.cost, *given]
     return list(value.args)
+
+
+def used_by(value: Value) -> list[object]:
+    """Its operands, and its slot."""
+    return [*operands(value), *([value.detail] if value.op in ("get", "set") else [])]

@@ -19,15 +19,16 @@ from arrayx_signatures.core._native import LARGE
 from arrayx_signatures.core.rewriting import trees
 
 from . import _runtime as runtime
-from .context.state import Knowledge, Mute, OutOfPatience, Reason, Refused, State
+from .context.state import LEVEL, Knowledge, Mute, OutOfPatience, Reason, Refused, State
 from .continuations import Resumption
 from .exits import Line
 from .frontend.translation import Kind, translate
 from .ir import HALF, YIELD, Block, walk
 from .lowering import lower
-from .passes import optimize
+from .passes import finish, optimize
 from .scopes import Scope, scope_of
 
+_derivatives = lazy.Module(f"{__package__}.derivatives")
 _machine = lazy.Module("arrayx_backends.cpu.fused.machine")
 
 MOST_COMPILATIONS = 12
@@ -40,6 +41,9 @@ _INTEREST = 6
 """On time that compiling has probably wasted, which keeps that to a few percent of a run."""
 _CAUTION = 40
 _FEWEST_IN_A_TAIL = 8  # operations
+_UNDER_A_TRANSFORM = 5  # how much slower Python is
+_WITH_DERIVATIVES = 2.5  # and compiling
+
 # In seconds.
 _SECONDS_PER_INSTRUCTION = 1e-4
 _A_GLANCE = 0.02
@@ -143,9 +147,9 @@ class Region(runtime.Runner):
             return False
         own_pace = hook.spent / max(hook.calls if self.kind in ("call", "tail") else hook.turns, 1)
         saving = self._saving(state, own_pace)
-        optimize(state, state.block, state.inputs.overlaps, self._knowledge.lessons)
         if (cost := _cost_of(state.block)) > _LONGEST:
             raise Refused("it is too large to compile quickly")
+        cost *= _WITH_DERIVATIVES if state.marks_derivatives else 1
         if hook.turns and not is_promised:
             self.pace = hook.gross / hook.turns
             turns = hook.turns / hook.starts if self.kind == "loop" and hook.starts > 1 else None
@@ -166,7 +170,7 @@ class Region(runtime.Runner):
                 self.least_stake = 2 * max(stake, _WELL_TIMED) if is_slight else cost / share
                 return False
         self.least_stake = 0
-        self.variants = [self._variant(state, hook.compiles_anywhere), *self.variants]
+        self.variants = [self._variant(state, roots[LEVEL], hook.compiles_anywhere), *self.variants]
         self.compilations += 1
         runtime.counts["compilations"] += 1
         self.entries = self.exits = self.turns = 0
@@ -183,26 +187,34 @@ class Region(runtime.Runner):
         ):
             history.has_varied = True
             return self._translated(roots)
+        optimize(state, state.block, state.inputs.overlaps)
+        if state.marks_derivatives and (lessons := _derivatives.lessons_from(state)):
+            self._knowledge.lessons |= lessons
+            return self._translated(roots)
         return state
 
-    def _variant(self, state: State, compiles_anywhere: bool) -> Variant:
-        inputs, body = state.inputs, state.block
+    def _variant(self, state: State, level: Any, compiles_anywhere: bool) -> Variant:
+        inputs, body, variant = state.inputs, state.block, Variant()
         if any(value.dtype == HALF for value in walk(body)) and not _machine.converts_halves():
             raise Refused("this processor has no instructions for float16")
-        module = lower([*state.prologue, *body], inputs.overlaps)
-        variant = Variant()
+        holders, overlaps = len(inputs.samples), inputs.overlaps
+        if level is not None:
+            variant.derivation = _derivatives.differentiate(state, level)
+            holders, overlaps = 2 * holders, _derivatives.with_shadows(overlaps)
+        finish(state, body, overlaps, None if level else self._knowledge.lessons)
+        module = lower([*state.prologue, *body], overlaps)
         variant.code = _machine.load(module.text, optimizes=True)
         variant.address, variant.presets = variant.code.address, {}
-        variant.exits = tuple(_exits(state, module.checks, compiles_anywhere))
+        variant.exits = tuple(_exits(state, module.checks, compiles_anywhere, level is not None))
         variant.inputs, variant.requests = tuple(inputs.steps), tuple(state.requests)
         variant.arrays = tuple(inputs.arrays)
         variant.written = tuple(state.written.intersection(inputs.arrays))
-        variant.apart = tuple(_apart(state))
+        variant.apart = tuple(_apart(state, variant.derivation.shadowed if level else ()))
         constants = [
             state.most_constants,
-            *[len(exit.handover.constants) for exit, _ in module.checks],
+            *[len(exit.handover.constants) for exit, *_ in module.checks],
         ]
-        variant.sizes = inputs.words, max(module.most_outputs, *constants), len(inputs.samples)
+        variant.sizes = inputs.words, max(module.most_outputs, *constants), holders
         inputs.forget_samples()
         vars(state).clear()
         return variant
@@ -214,9 +226,10 @@ class Region(runtime.Runner):
         gets_through = (
             state.comes_round if self.kind == "loop" else any(not x.exit.points for x in exits)
         )
+        slowness = _UNDER_A_TRANSFORM if state.marks_derivatives else 1
         self._gets_through, self._may_leave = gets_through or not reasons, bool(reasons)
         if self._gets_through:
-            return 2 * state.saving  # the estimate errs low for NumPy's slower functions
+            return 2 * slowness * state.saving  # the estimate errs low for NumPy's slower functions
         # Python takes over every time. Loops have regions of their own, so only the rest counts.
         after = [x for x in reasons[-1].exit.points[0].positions[-1:] if type(x) is tuple]
         rest = [
@@ -231,7 +244,7 @@ class Region(runtime.Runner):
             )
         if saving < _COST_OF_AN_EXIT:
             raise Refused(reasons[-1].lesson.text, reasons[-1].lesson.line)
-        return saving
+        return slowness * saving
 
     def learn(self, variant: Variant, departure: Departure) -> None:
         self.departures[departure] += 1
@@ -280,9 +293,11 @@ def why(lesson: Hashable) -> str:
     )
 
 
-def _exits(state: State, checks: Iterable[Any], compiles_anywhere: bool) -> Iterator[Any]:
-    resumptions = functools.cache(lambda exit: Resumption(exit, compiles_anywhere))
-    for exit, lesson in checks:
+def _exits(
+    state: State, checks: Iterable[Any], compiles_anywhere: bool, is_routed: bool
+) -> Iterator[Any]:
+    resumptions = functools.cache(lambda exit: Resumption(exit, compiles_anywhere, is_routed))
+    for exit, lesson, way in checks:
         is_noted = lesson != YIELD and (exit.points or exit.outcome == runtime.STALLED)
         departure = Departure(lesson, lesson.line if isinstance(lesson, Reason) else exit.where)
         yield runtime.Exit(
@@ -291,10 +306,12 @@ def _exits(state: State, checks: Iterable[Any], compiles_anywhere: bool) -> Iter
             exit.writes(state.inputs.holders),
             resumptions(exit) if exit.points or exit.lines else None,
             departure if is_noted else None,
+            exit.derived,
+            way,
         )
 
 
-def _apart(state: State) -> list[tuple[int, int]]:
+def _apart(state: State, shadowed: Iterable[int]) -> list[tuple[int, int]]:
     """The inputs that compiled code takes for different memory, where that matters."""
     inputs, samples = state.inputs, state.inputs.samples
     pairs = [x for x in itertools.combinations(inputs.arrays, 2) if x not in inputs.overlaps]
@@ -308,7 +325,7 @@ def _apart(state: State) -> list[tuple[int, int]]:
     every = sorted(set().union(*owners.values()))
     others = {pair for each in owners.values() for pair in itertools.combinations(sorted(each), 2)}
     pairs += sorted(others.union(itertools.product(state.dictionaries, every)).difference(pairs))
-    matters = state.written | state.compared
+    matters = state.written.union(state.compared, shadowed)
     pairs = [pair for pair in pairs if not matters.isdisjoint(pair)]
     if any(b in every and runtime.share_attributes(samples[a], samples[b]) for a, b in pairs):
         raise Refused("it reaches an object's attributes in two ways")
@@ -317,7 +334,7 @@ def _apart(state: State) -> list[tuple[int, int]]:
 
 def region_for(hook: str, source: Scope | FrameType, takes_one_turn: bool) -> Region:
     """Every hook for the same statements gets the same one."""
-    _, kind, line, column = hook.split()
+    _, kind, line, column, code = hook.split()
     kind = "turn" if takes_one_turn else kind
     if isinstance(source, Scope):
         scope: Scope | None = source
@@ -327,7 +344,7 @@ def region_for(hook: str, source: Scope | FrameType, takes_one_turn: bool) -> Re
     place = int(line), int(column)
     if scope is None:
         return Region(kind, None, [], (source.f_code.co_filename, place[0]))  # type: ignore[arg-type, union-attr]
-    if (key := (kind, *place)) not in scope.regions:
+    if (key := (kind, code, *place)) not in scope.regions:
         there = [node for node in scope.statements() if (node.lineno, node.col_offset) == place]
         first = max(
             there, key=lambda node: isinstance(node, ast.For)

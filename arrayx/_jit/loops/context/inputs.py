@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import Op, ndarray
+from arrayx_signatures.core._native import Op, carries_derivative, ndarray
 from arrayx_signatures.core.rewriting.callees import is_followed
 
 from .. import _runtime as runtime
 from ..builder import Builder
-from ..ir import INT, LONGEST, POINTER, UINT, Value, limits
+from ..ir import FLOAT, INT, LONGEST, POINTER, UINT, Value, limits
 from ..values import (
     ABSENT,
     TAGS,
@@ -93,6 +93,12 @@ class Inputs:
         self.loaded: dict[tuple[int, Reader, Any], Abstract] = {}
         self.holders: dict[Hashable, int] = {}
         """Of what each place had at entry."""
+        self.tracked: set[int] = set()
+        """The holders of the arrays, numbers and lists that carry derivatives."""
+        self.number_forms: dict[runtime.NumberForm, int] = {}
+        """The holder of the number that each is for, or of its list."""
+        self.bases: dict[Value, int] = {}
+        """The holder of each array's address."""
         self._paths: list[Hashable] = [()]
         self._by_identity: dict[int, tuple[int, Abstract]] = {}
 
@@ -126,12 +132,15 @@ class Inputs:
     ) -> Abstract:
         """What `read` finds in the object of a holder. A number may `also` be of another type."""
         if (place := (source, read, key)) not in self.loaded:
-            sample = runtime.plain_number(read(self.samples[source], key))
+            sample = runtime.plain_number(found := read(self.samples[source], key))
             if sample is runtime.COMPUTED:
                 raise Unsupported(f"the attribute {key} is computed by code that is not compiled")
             holder = self.new_holder(sample, path := (self._paths[source], read, key))
 
             self.holders[place] = holder
+            is_tracked = type(found) is not type(sample) and carries_derivative(found)
+            if is_tracked:
+                self.tracked.add(holder)
 
             def expect(form: runtime.Form) -> None:
                 self.steps.append(runtime.Input(read, source, key, holder, form))
@@ -145,7 +154,7 @@ class Inputs:
                     expect(runtime.Same(sample, True))
                     self.loaded[place], self.fixed[place] = constant(self.builder, sample), path
                 else:
-                    self.loaded[place] = self._number(sample, also, expect)
+                    self.loaded[place] = self._number(holder, also, is_tracked and may_fix, expect)
         return self.loaded[place]
 
     def hook(self) -> Object:
@@ -166,32 +175,47 @@ class Inputs:
             self.steps.append(runtime.Input(read, source, key, self.new_holder(), form))
         return self.loaded[place]
 
-    def _number(self, sample: Any, also: type | None, expect: Callable[..., None]) -> Abstract:
+    def _number(
+        self, holder: int, also: type | None, must_be_tracked: bool, expect: Callable[..., None]
+    ) -> Abstract:
+        sample = self.samples[holder]
         if type(sample) is int and not limits(INT)[0] <= sample <= limits(UINT)[1]:
             expect(runtime.Same(sample, True))
             return Constant(sample)
         kinds = {type(sample)} | ({also} if also in TAGS else set())
         is_huge = type(sample) is int and sample > limits(INT)[1]
-        form, number = self.number_form(kinds, UINT if is_huge else storage_of_kinds(kinds))
+        form, number = self.number_form(kinds, UINT if is_huge else storage_of_kinds(kinds), holder)
+        form.needs_derivative = must_be_tracked
         expect(form)
         return number()
 
     def number_form(
-        self, kinds: set[Any], storage: numpy.dtype[Any]
-    ) -> tuple[runtime.Form, Callable[[], Number]]:
-        """A form, and what reads the number once that has accepted one."""
-        first, real = self.new_words(3), real_dtype(storage)
+        self, kinds: set[Any], storage: numpy.dtype[Any], holder: int = 0
+    ) -> tuple[runtime.NumberForm, Callable[[], Number]]:
+        """A form, and what reads the number once that has accepted one.
+
+        It carries a derivative if the `holder` does.
+        """
+        first, real = self.new_words(5), real_dtype(storage)
         ordered = tuple(sorted(kinds, key=TAGS.__getitem__))
 
         def read() -> Number:
             words = range(first + 1, first + 2 + (storage.kind == "c"))
-            element = from_parts(self.word(word, word_dtype(real)).cast(real) for word in words)
+            parts = [self.word(word, word_dtype(real)) for word in words]
+            if self.builder.marks_derivatives and holder and real.kind == "f":
+                links = [self.word(word + 2, FLOAT) for word in words]
+                parts = [
+                    self.builder.term("received", FLOAT, *pair, detail=holder)
+                    for pair in zip(parts, links, strict=True)
+                ]
+            element = from_parts(part.cast(real) for part in parts)
             if len(ordered) == 1:
                 return Number.of(element, ordered[0])
             return Number(element, ordered, self.word(first))
 
         travels_as = "c" if storage.kind == "c" else word_dtype(storage).kind
-        return runtime.NumberForm(ordered, travels_as, first), read
+        self.number_forms[form := runtime.NumberForm(ordered, travels_as, first)] = holder
+        return form, read
 
     def _other(self, holder: int, expect: Callable[..., None], may_fix: bool) -> Abstract:
         sample, path = self.samples[holder], self._paths[holder]
@@ -263,6 +287,8 @@ class Inputs:
             if numpy.may_share_memory(layout, runtime.usable_layout(self.samples[other])):
                 self.overlaps.add((other, holder))
         self.arrays.append(holder)
+        if carries_derivative(self.samples[holder]):
+            self.tracked.add(holder)
         return read(self.builder.truth(kind is ndarray))
 
     def array_form(
@@ -285,7 +311,7 @@ class Inputs:
                 steps = lengths(strides, first + 1 + like.ndim, limits(INT)[0])
                 order = tuple(sorted(order, key=lambda axis: -abs(like.strides[axis])))
             base, whole = self.word(first, POINTER), self.builder.truth(True)
-            origins = frozenset([holder])
+            origins, self.bases[base] = frozenset([holder]), holder
             return Array(
                 like.dtype, base, make(0), axes, steps, make(holder), whole, is_ours, origins, order
             )

@@ -38,6 +38,8 @@ from ..values import (
 )
 from .inputs import History, Inputs
 
+LEVEL = 4
+"""The root that has the transform which is differentiating the region, or None."""
 USUAL_LENGTH = 1000
 """For estimates, of an array or a loop that may be any length."""
 
@@ -69,6 +71,15 @@ class Reason(NamedTuple):
 
     line: Line
     text: str
+
+
+class LibraryCall(NamedTuple):
+    lesson: Hashable
+    """Has Python run its statement, where derivatives can pass through it."""
+    origins: frozenset[int] = frozenset()
+    """Of the arrays among its arguments."""
+    keeper: int = 0
+    """The holder of the list that it puts them in, if that is all it does."""
 
 
 @dataclass
@@ -131,8 +142,11 @@ class State(Builder):
 
     def __init__(self, roots: tuple[Any, ...], knowledge: Knowledge) -> None:
         super().__init__()
+        self.marks_derivatives, self.mode = roots[LEVEL] is not None, type(roots[LEVEL])
         self.knowledge, self.inputs = knowledge, Inputs(self, roots, knowledge.history)
         self.requests: list[runtime.Request] = []
+        self.library_calls: dict[Value, LibraryCall] = {}
+        """By the `call`, and by the address of each array that it gives."""
         self.most_constants = 0
         """That any of those hands over."""
         self.buffers: dict[Hashable, int] = {}

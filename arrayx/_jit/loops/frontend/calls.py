@@ -8,7 +8,7 @@ import types
 from typing import Any
 
 from arrayx_grad.transformed import Transformed
-from arrayx_signatures.core.rewriting import trees
+from arrayx_signatures.core.rewriting import routes, trees
 
 from .. import _runtime as runtime
 from ..context import joins
@@ -52,6 +52,8 @@ def inline(
     sample = function.sample if isinstance(function, Object) else function.value
     if isinstance(function, Object) and scope is None:
         c.inputs.require(function.holder, getattr, "__code__")
+    if c.marks_derivatives and id(sample) in routes.by_identity:
+        raise Unsupported(f"{sample.__name__} has a route")
     scope, name = scope or scope_of(sample.__code__, sample.__globals__), sample.__name__
     if scope is None:
         raise Unsupported(f"the source of {name} cannot be found")

@@ -25,7 +25,7 @@ Kind = Literal["loop", "turn", "call", "tail"]
 def translate(
     kind: Kind, scope: Scope, body: list[ast.stmt], roots: tuple[Any, ...], knowledge: Knowledge
 ) -> State:
-    """`roots` are the hook's lambda, its items or arguments, the position and `error_modes()`."""
+    """`roots`: the hook's lambda, its items or arguments, the position, error modes and level."""
     c = State(roots, knowledge)
     while True:
         c.inline = functools.partial(calls.inline, c)

@@ -9,7 +9,7 @@ import numpy
 from arrayx_backends.cpu.fused.functions import compute
 from arrayx_backends.cpu.fused.vectors import Vector
 
-from ..ir import BOOL, FLOAT, HALF, INT, POINTER, SINGLE, Value
+from ..ir import BOOL, FLOAT, HALF, INT, POINTER, SINGLE, TRANSPARENT, Value
 
 _SHORT_NAMES = {"add": "add", "subtract": "sub", "multiply": "mul"}
 
@@ -18,7 +18,7 @@ def lower_pure(value: Value, args: list[Vector]) -> Vector:
     x, y, op = args[0], args[-1], value.op
     f, sign = x.function, "s" if x.dtype.kind == "i" else "u"
     match op:
-        case "same":
+        case _ if op in TRANSPARENT:
             return x
         case "cast" if value.dtype == HALF and x.dtype != SINGLE:
             return _rounded_to_odd(x.cast(FLOAT)).cast(HALF)

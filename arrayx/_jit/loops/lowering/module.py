@@ -22,8 +22,8 @@ class Module:
     def __init__(self, body: Block, overlaps: Overlaps) -> None:
         self.definitions: list[str] = []
         self.declarations: set[str] = set()
-        self.checks: dict[tuple[Any, Any], int] = {}
-        """The number of each pair of an exit and a lesson."""
+        self.checks: dict[tuple[Any, Any, int], int] = {}
+        """The number of each exit, for each of its lessons and ways."""
         self.most_outputs = 0
         self._metadata: list[str] = []
         self._tags: dict[Any, str] = {}

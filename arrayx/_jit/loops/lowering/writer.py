@@ -17,6 +17,7 @@ from .module import LIKELY, Module
 
 _FUEL = 1 << 22  # instructions between two polls, roughly
 _TASK_FUEL = 1 << 32
+_BUFFER = 24  # the bytes of a `Buffer`
 _BYTE = numpy.dtype(numpy.uint8)
 
 
@@ -101,7 +102,8 @@ class Writer:
         """The label to go to from the present block."""
         if self.is_task:
             return "failure"
-        number = self.module.checks.setdefault((check.exit, check.lesson), len(self.module.checks))
+        key = check.exit, check.lesson, check.way
+        number = self.module.checks.setdefault(key, len(self.module.checks))
         label, arrivals = self.arrivals.setdefault(check.exit, (self.f.name("exit"), []))
         arrivals.append(f"[{number}, %{self.f.block}]")
         return label
@@ -169,7 +171,7 @@ class Writer:
         return Vector(self.f, self.f.reserve(f"[{max(value.detail, 1)} x i8]"), POINTER)
 
     def _allocate(self, value: Value, holder: Vector, size: Vector, *layout: Vector) -> Vector:
-        grow, after, place = self.f.name("grow"), self.f.name("allocated"), holder * 16
+        grow, after, place = self.f.name("grow"), self.f.name("allocated"), holder * _BUFFER
         kept, usual = self.read(POINTER, "%buffers", place), self.f.block
         is_short = self.read(INT, "%buffers", place + 8) < size
         self.f.do(f"br {is_short.equals(0)}, label %{after}, label %{grow}, {LIKELY}")
@@ -183,6 +185,30 @@ class Writer:
         self.go(after, after)
         return self.f.merge((kept, usual), (new, grown))
 
+    def _clear(self, value: Value, base: Vector) -> None:
+        symbol = "void @llvm.memset.p0.i64"
+        self.f.declarations.add(f"declare {symbol}(ptr, i8, i64, i1)")
+        self.f.do(f"call {symbol}({base}, i8 0, i64 {value.args[0].detail}, i1 0)")
+
+    def _block_in(self, value: Value, holder: Vector) -> Vector:
+        return self.read(INT, "%buffers", holder * _BUFFER + 16)
+
+    def _extend(self, value: Value, size: Vector) -> Vector:
+        grow, failed, after = map(self.f.name, ("grow", "failed", "extended"))
+        top, end = (self.read(INT, "%words", 8 * x) for x in (runtime.TAPE_TOP, runtime.TAPE_END))
+        start, usual = (top + (value.detail - 1)) & -value.detail, self.f.block
+        self.f.do(f"br {start + size < end}, label %{after}, label %{grow}, {LIKELY}")
+        self.begin(grow)
+        new = self.service(runtime.EXTEND, size)
+        self.f.do(f"br {new.equals(0)}, label %{failed}, label %{after}")
+        self.begin(failed)
+        self.f.do(f"ret i64 {runtime.OUT_OF_TAPE:d}")
+        self.begin(after)
+        start = self.f.merge((start, usual), (new, grow))
+        place, tag = self.at("%words", 8 * runtime.TAPE_TOP), self.module.alias_class("words")
+        self.f.do(f"store {start + size}, ptr {place}, {tag}")
+        return self.let(POINTER, f"inttoptr {start} to ptr")
+
     def _call(self, value: Value, *args: Vector) -> Vector:
         self.hand_over(value.args)
         self.spend(_FUEL >> 10)
@@ -195,8 +221,11 @@ class Writer:
         return self.service(runtime.LIST_LENGTH, holder)
 
     def _list_store(self, value: Value, *args: Vector) -> Vector:
-        word = args[-1].cast(word_dtype(args[-1].dtype))
-        return self.service(runtime.LIST_STORE, *args[:-1], ord(word.dtype.kind), word.viewed("u"))
+        """After the item may come its tangent, or in reverse mode any number."""
+        word, *tangent = (x.cast(word_dtype(x.dtype)) for x in args[4:])
+        numbers = [x.viewed("u") for x in (word, *(tangent or [word]))]
+        kind = ord(word.dtype.kind)
+        return self.service(runtime.LIST_STORE, *args[:4], kind, *numbers, len(tangent))
 
     def _adopt(self, value: Value, *holders: Vector) -> None:
         self.service(runtime.ADOPT, *holders)

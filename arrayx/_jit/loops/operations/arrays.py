@@ -78,7 +78,7 @@ def allocate(
         size = size * length
     origin, holder = _free_holder(c)
     strides = dense_strides(shape, c.constant(dtype.itemsize), order)
-    detail = Allocation(c.exit_here(), None, dtype)
+    detail = Allocation(c.exit_here(), dtype=dtype)
     base = c.emit("allocate", holder, size, *shape, *strides, dtype=POINTER, detail=detail)
     about = holder, c.truth(True), is_ours, frozenset([origin]), order
     return Array(dtype, base, c.constant(0), shape, strides, *about)

@@ -64,6 +64,8 @@ def assign(c: State, target: Array, value: Abstract) -> None:
                 read.array = arrays.copy(c, read.array)
             else:
                 overlaps |= meets
+    if overlaps.known is None and c.marks_derivatives and len(in_the_way) < len(source.aligned):
+        overlaps = c.truth(True)  # the backward pass must know which reads are of the target
     if overlaps.known == 0:
         arrays.write(c, target, source)
     else:

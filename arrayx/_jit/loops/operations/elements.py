@@ -67,8 +67,23 @@ def cast(c: State, element: Element, dtype: DType) -> Element:
     return converted(element, dtype)
 
 
+def derived(result: Any, name: str, *operands: Any) -> Any:
+    """The result, with the derivative that the row has and not that of the steps to it."""
+    is_real = all(x.dtype.kind == "f" for x in (result, *operands))
+    if not (is_real and result.owner.marks_derivatives) or result.known is not None:
+        return result
+    if (result.op, result.args) == (name, operands):
+        return result
+    operands = tuple(x.cast(result.dtype) for x in operands)
+    return result.owner.term("derived", result.dtype, result, *operands, detail=name)
+
+
 def compute(c: State, name: str, operands: list[Any], is_single: bool) -> Element:
     """The operands have the dtypes of the ufunc's loop. The result may have yet to be cast."""
+    return derived(_compute(c, name, operands, is_single), name, *operands)  # type: ignore[no-any-return]
+
+
+def _compute(c: State, name: str, operands: list[Any], is_single: bool) -> Element:
     if operands[0].dtype == HALF:  # NumPy too computes in float32
         if name == "nextafter":
             raise Unsupported("nextafter has no compiled form for float16")

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy
 
+from arrayx_signatures.core._native import Scalar, carries_derivative
+
 from .. import _runtime as runtime
 from ..context.state import State
 from ..context.storage import storage_of_kinds
@@ -24,9 +26,19 @@ def is_a(value: Abstract, kind: type) -> bool:
 
 def number_kinds(items: Object) -> set[type] | None:
     """Those of a list's items, if they are all numbers."""
-    sample = items.sample
-    kinds = {*map(type, sample[:_ITEMS_TO_TRY]), *map(type, sample[-_ITEMS_TO_TRY:])} or {float}
+    kinds = {*map(type, tried := _tried(items.sample))} or {float}
+    if Scalar in kinds:
+        kinds = {*map(type, map(runtime.plain_number, tried))}
     return kinds if kinds <= TAGS.keys() else None
+
+
+def _tried(items: list[Any]) -> list[Any]:
+    return items[:_ITEMS_TO_TRY] + items[-_ITEMS_TO_TRY:]
+
+
+def _note_derivatives(c: State, holder: int, items: list[Any]) -> None:
+    if c.marks_derivatives and any(map(carries_derivative, _tried(items))):
+        c.inputs.tracked.add(holder)
 
 
 def list_length(c: State, items: Object) -> Value:
@@ -44,8 +56,9 @@ def _read_item(c: State, items: Object, index: Value, form: Any, holder: int, ex
 
 def list_item(c: State, items: Object, index: Value, exit: Any = None) -> Number:
     kinds = number_kinds(items) or set()
-    form, read = c.inputs.number_form(kinds, storage_of_kinds(kinds))
-    lesson = c.lesson("new types"), frozenset(kinds)
+    form, read = c.inputs.number_form(kinds, storage_of_kinds(kinds), items.holder)
+    _note_derivatives(c, items.holder, items.sample)
+    lesson = c.lesson("new types"), frozenset(kinds), c.mode, items.holder in c.inputs.tracked
     c.guard(_read_item(c, items, index, form, 0, exit), lesson, exit)
     return read()
 
@@ -69,6 +82,7 @@ def row_of(c: State, table: Object, index: Value) -> Object | None:
         return None
     row = list_here(c)
     c.rows.add(row.holder)
+    _note_derivatives(c, row.holder, [item for each in rows for item in _tried(each)])
     row.sample += [kind(1) for each in kinds for kind in each or ()]
     c.guard(_read_item(c, table, index, runtime.Instance(list), row.holder, None))
     return row

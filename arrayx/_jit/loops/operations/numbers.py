@@ -146,11 +146,10 @@ def _compute(
         if (fits := integers.fits(name, x, y, is_python)) is not None:
             require(fits, "over")
     if dtype.kind == "f" and name == "power" and y.known == 0.5:
-        return (
-            abs(x.apply("sqrt")).where(x.equals(-numpy.inf), numpy.inf)
-            if not is_python
-            else _root(c, x)
-        )
+        if is_python:
+            c.guard(x >= 0)
+        root = abs(x.apply("sqrt")).where(x.equals(-numpy.inf), numpy.inf)
+        return elements.derived(root, "sqrt", x)  # type: ignore[no-any-return]
     result = elements.compute(c, name, operands, is_single=True)
     if (
         is_python
@@ -159,11 +158,6 @@ def _compute(
     ):
         c.guard(elements.is_finite(result))
     return result
-
-
-def _root(c: State, x: Value) -> Value:
-    c.guard(x >= 0)
-    return abs(x.apply("sqrt"))
 
 
 def as_float(c: State, value: Abstract) -> Value:

@@ -63,7 +63,12 @@ def matmul(c: State, x1: Abstract, x2: Abstract, /) -> Abstract:
     terms, axis = _terms(c, a, b, depth)
     work = functools.reduce(Value.__mul__, [length.at_most(1 << 20) for length in terms.shape])
     is_large = work >= (_MATRIX_BY_MATRIX if len(terms.shape) == 3 else _MATRIX_BY_VECTOR)
-    if is_large.known == 0 or dtype.kind not in "fc":
+    if c.marks_derivatives:  # BLAS would be an exit, which takes much more work to repay
+        is_large = (work >= _MATRIX_BY_MATRIX << 6) & c.truth(len(terms.shape) == 3)
+        if is_large.known:
+            raise Unsupported("it is a large product")
+        c.guard(~is_large)
+    if is_large.known == 0 or c.marks_derivatives or dtype.kind not in "fc":
         return arrays.settle(c, reductions.reduced(c, "add", terms, (axis,)))
     result = arrays.allocate(c, dtype, (*a.shape[:-1], *b.shape[1:]), terms.is_ours)
 

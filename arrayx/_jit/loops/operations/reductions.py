@@ -79,6 +79,36 @@ def fold(
 
 def reduced(c: State, op: str, source: Expression, axes: tuple[int, ...]) -> Abstract:
     """A scalar, or an array without these axes. The source has the result's dtype."""
+    if c.marks_derivatives and op in ("maximum", "minimum") and source.dtype.kind == "f":
+        return _shared_extreme(c, op, source, axes)
+    return _reduced(c, op, source, axes)
+
+
+def _frozen(c: State, source: Abstract) -> Expression:
+    return broadcasting.pointwise(c, lambda x: x.apply("frozen"), source.dtype, [source])  # type: ignore[no-any-return]
+
+
+def _shared_extreme(c: State, op: str, source: Expression, axes: tuple[int, ...]) -> Abstract:
+    """An extreme, with the derivative of the mean of the elements that tie for it."""
+    dtype, array = source.dtype, source if source.is_load else arrays.settle(c, source)
+    best = spread = arrays.settle(c, _reduced(c, op, _frozen(c, array), axes))
+    for axis in sorted(axes) if isinstance(best, Array) else ():
+        spread = shaping.with_new_axis(c, spread, axis)
+
+    def total(term: Callable[[Value], Value]) -> Abstract:
+        def if_best(x: Value, y: Value) -> Value:
+            return x.like(0).where(x.equals(y) | x.is_nan(), term(x))
+
+        return _reduced(c, "add", broadcasting.pointwise(c, if_best, dtype, [array, spread]), axes)
+
+    def shared(x: Value, winners: Value, count: Value) -> Any:
+        return elements.derived(x, "positive", winners / count)
+
+    parts = [best, total(lambda x: x), total(lambda x: x.like(1))]
+    return arrays.scalar_or_array(c, broadcasting.pointwise(c, shared, dtype, parts))
+
+
+def _reduced(c: State, op: str, source: Expression, axes: tuple[int, ...]) -> Abstract:
     if source.dtype == HALF:
         raise Unsupported("NumPy has its own ways to reduce float16")
     order, dtype = source.order or arrays.c_order(len(source.shape)), source.dtype
@@ -281,7 +311,7 @@ def _declare_position(name: str, op: str) -> None:
         along = axes_of(axis, len(array.shape))
         if array.dtype.kind == "c" or not (is_none(axis) or isinstance(axis, Number)):
             raise Unsupported("it orders complex numbers, or has several axes")
-        best = reduced(c, op, arrays.expression(c, array), along)
+        best = _reduced(c, op, _frozen(c, array), along)
         if not isinstance(best, Number):
             best = shaping.with_new_axis(c, arrays.settle(c, best), along[0])
 

@@ -16,7 +16,7 @@ import numpy
 from arrayx_signatures.core.rewriting.source import ignoring_warnings
 
 from .. import _runtime as runtime
-from ..context.state import State
+from ..context.state import LibraryCall, State
 from ..context.storage import storage_of_kinds
 from ..continuations import caller_at
 from ..exits import Handover
@@ -33,10 +33,13 @@ from ..values import (
     Unsupported,
     arrays_in,
     describe,
+    leaves_of,
 )
 from . import arrays
 
 Keywords = dict[str, Abstract]
+DERIVATIVE = "derivative"
+"""The lesson of a call whose arguments or results turn out to carry one."""
 _MADE_UP_LENGTH = 4
 _LONGEST_TUPLE = 8
 _LARGEST = 1 << 14
@@ -46,9 +49,15 @@ _QUIET = ("ignore", None, Warning, re.compile("arrayx|numpy|scipy"), 0)
 def _send(
     c: State, handover: Handover, caller: Any, names: Any, holder: int, form: Any, is_new: bool
 ) -> Value:
+    if c.has_learnt(DERIVATIVE):
+        raise Unsupported("a call of a library's function carries a derivative")
     c.requests.append(runtime.Request(handover.built, caller, tuple(names), holder, form, is_new))
     c.most_constants = max(c.most_constants, len(handover.constants))
     status = c.emit("call", *handover.values, dtype=INT, detail=len(c.requests) - 1)
+    origins = [x.origins for x in arrays_in(Sequence(tuple(handover.items)))]
+    lists = [x.holder for x in handover.items if isinstance(x, Object)]
+    keeper = 0 if handover.borrows else [*lists, holder][0]
+    c.library_calls[status] = LibraryCall(c.lesson(DERIVATIVE), frozenset().union(*origins), keeper)
     c.guard(~status.equals(int(runtime.FAILED)), None, c.exit_with_error())
     return status
 
@@ -88,6 +97,8 @@ def call(
         {k: arrays.settle(c, x) for k, x in kwargs.items()},
     )
     given = Sequence((*args, *kwargs.values()))
+    if c.marks_derivatives and any(isinstance(x, Object) for x in leaves_of(given)):
+        raise Unsupported("a library's function is given a list, which may carry derivatives")
     is_fixed = _has_fixed_shapes(given) and not c.has_learnt("shapes vary")
     sample = _sample(c, twin or function.value, args, kwargs)
     holder = c.inputs.new_holder()
@@ -205,4 +216,10 @@ def _expected(c: State, sample: Any, holder: int, is_fixed: bool, is_ours: Value
     form, read = c.inputs.array_form(
         holder, None, layout, shape, None if is_dense else [None] * layout.ndim
     )
-    return form, lambda: arrays.adopted(c, read(is_ours))
+
+    def read_array() -> Array:
+        array = read(is_ours)
+        c.library_calls[array.base] = LibraryCall(c.lesson(DERIVATIVE))
+        return arrays.adopted(c, array)
+
+    return form, read_array

@@ -18,7 +18,7 @@ from .speculation import put_off_checks
 from .threads import share_among_threads
 
 
-def optimize(builder: Builder, body: Block, overlaps: Overlaps, lessons: set[Hashable]) -> None:
+def optimize(builder: Builder, body: Block, overlaps: Overlaps) -> None:
     flatten(body)
     drop_checks_of_counters(body)
     hoist_checks(builder, body)
@@ -26,9 +26,15 @@ def optimize(builder: Builder, body: Block, overlaps: Overlaps, lessons: set[Has
     put_off_checks(builder, body)
     drop_dead_values(body)
     fuse_loops(body, overlaps)
-    forward_stores(body)
+    forward_stores(body, overlaps)
     drop_dead_values(body)
     keep_buffers_on_stack(body)
     regroup_accumulators(body)
+
+
+def finish(
+    builder: Builder, body: Block, overlaps: Overlaps, lessons: set[Hashable] | None
+) -> None:
+    """The last passes. Derivatives are added before these."""
     share_among_threads(builder, body, overlaps, lessons)
     drop_dead_values(body)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ..ir import INT, Block, Slot, Value, walk
+from ..ir import INT, Block, Slot, Value, blocks_in, walk
 
 _LARGEST_START = 1 << 60
 _LARGEST_STEP = 1 << 4
@@ -39,5 +39,5 @@ def drop_checks_of_counters(body: Block) -> None:
 
     while others := {slot for slot in counters if not all(map(counts, given[slot]))}:
         counters -= others
-    for block in [body, *[inner for value in walk(body) for inner in value.blocks]]:
+    for block in blocks_in(body):
         block[:] = [value for value in block if not (value.op == "guard" and holds(value.args[0]))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ..ir import EFFECTS, Block, Slot, Value, operands, walk
+from ..ir import EFFECTS, Block, Slot, Value, blocks_in, operands, walk
 
 
 def drop_dead_values(body: Block) -> None:
@@ -20,5 +20,5 @@ def drop_dead_values(body: Block) -> None:
         if (value := pending.pop()) not in live:
             live.add(value)
             pending += sets.pop(value.detail, []) if value.op == "get" else operands(value)
-    for block in [body, *[inner for value in walk(body) for inner in value.blocks]]:
+    for block in blocks_in(body):
         block[:] = [value for value in block if value in live]

@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from ...instructions import DType
-from ..ir import Block, Check, Overlaps, Value, is_pure, may_overlap, operands, walk
+from ..ir import Block, Check, Overlaps, Value, blocks_in, is_pure, may_overlap, operands, walk
 
 _LONGEST_BODY = 400
 Address = tuple[Value, Hashable, DType]
@@ -115,6 +115,8 @@ def _split(form: Hashable) -> tuple[Hashable, int]:
     match form:
         case ("add", varying, Value(known=int(fixed))):
             return varying, fixed
+        case Value(known=int(fixed)):
+            return None, fixed
     return form, 0
 
 
@@ -139,21 +141,25 @@ def _join(first: Value, between: Block, second: Value) -> None:
     first.blocks[0].extend([index, *second.blocks[0]])
 
 
-def forward_stores(body: Block) -> None:
-    """Use a temporary's element as it is computed, and drop the stores that nothing then reads."""
-    blocks = [body, *[inner for value in walk(body) for inner in value.blocks]]
+def forward_stores(body: Block, overlaps: Overlaps) -> None:
+    """Load no element whose value is at hand, and drop the stores that nothing then reads."""
+    blocks = blocks_in(body)
     for block in blocks:
-        stored: dict[Address, Value] = {}
+        known: dict[Address, Value] = {}
         for value in block:
-            if value.op == "load" and (store := stored.get(address_of(value, {}))):
-                value.op, value.args = "same", store.args[2:]
+            if value.op == "load":
+                if (earlier := known.setdefault(address_of(value, {}), value)) is not value:
+                    value.op, value.args = "same", earlier.args[2:] or (earlier,)
             elif value.op == "store":
                 address = address_of(value, {})
-                stored = {at: x for at, x in stored.items() if _is_beside(at, address, x, value)}
-                if value.args[0].op == "allocate":
-                    stored[address] = value
-            elif value.blocks or value.op == "call":
-                stored.clear()
+                known = {
+                    at: x
+                    for at, x in known.items()
+                    if not _conflict(x, value, overlaps) or _is_beside(at, address)
+                }
+                known[address] = value
+            elif value.blocks or value.op in ("call", "poll"):
+                known.clear()
     read = {x for value in walk(body) for x in operands(value)[value.op == "store" :]}
     for block in blocks:
         block[:] = [
@@ -161,10 +167,8 @@ def forward_stores(body: Block) -> None:
         ]
 
 
-def _is_beside(address: Address, other_address: Address, store: Value, other: Value) -> bool:
-    """Whether the other store leaves this one's element as it is."""
-    if store.detail.origins.isdisjoint(other.detail.origins):
-        return True
+def _is_beside(address: Address, other_address: Address) -> bool:
+    """Whether a store to one leaves the other's element as it is."""
     (base, offset, _), (other_base, other_offset, _) = address, other_address
     (varying, fixed), (other_varying, other_fixed) = _split(offset), _split(other_offset)
     return base is other_base and varying == other_varying and abs(fixed - other_fixed) >= 8

@@ -24,7 +24,7 @@ from ..ir import (
     defined_in,
     extent_of,
     may_overlap,
-    operands,
+    used_by,
     walk,
 )
 from .polls import is_poll
@@ -48,9 +48,10 @@ _SCALAR = 3  # how much dearer an instruction of the user's loop is than a vecto
 
 
 def share_among_threads(
-    builder: Builder, body: Block, overlaps: Overlaps, lessons: set[Hashable]
+    builder: Builder, body: Block, overlaps: Overlaps, lessons: set[Hashable] | None
 ) -> None:
-    uses = Counter(used for value in walk(body) for used in _used_by(value))
+    """With no `lessons`, only arrays' loops are shared, which never leave midway."""
+    uses = Counter(used for value in walk(body) for used in used_by(value))
 
     def visit(block: Block) -> None:
         for loop in list(block):
@@ -67,15 +68,13 @@ def share_among_threads(
     visit(body)
 
 
-def _used_by(value: Value) -> list[object]:
-    return [*operands(value), *([value.detail] if value.op in ("get", "set") else [])]
-
-
 class _Candidate:
     def __init__(self, builder: Builder, loop: Value) -> None:
         self.builder, self.loop, self.inside = builder, loop, set(defined_in(loop))
 
-    def share(self, uses: Counter[object], overlaps: Overlaps, lessons: set[Hashable]) -> bool:
+    def share(
+        self, uses: Counter[object], overlaps: Overlaps, lessons: set[Hashable] | None
+    ) -> bool:
         loop, detail = self.loop, self.loop.detail
         if not (detail.is_independent or detail.is_users) or not self.is_self_contained(uses):
             return False
@@ -83,7 +82,7 @@ class _Candidate:
         if loop.args[0].high < 2 or loop.args[0].high * cost.high < LEAST_WORK:
             return False
         if detail.is_users:
-            if not (rows := self.written_rows(overlaps)):
+            if lessons is None or not (rows := self.written_rows(overlaps)):
                 return False
             may_fail = any(
                 x.op == "loop" or (x.op in EFFECTS and not _is_safe(x)) for x in self.inside
@@ -120,7 +119,7 @@ class _Candidate:
                 value.op in EFFECTS - {"guard", "leave"} and not _is_safe(value)
             ):
                 return False
-        own = Counter(used for value in walk(loop.blocks[0]) for used in _used_by(value))
+        own = Counter(used for value in walk(loop.blocks[0]) for used in used_by(value))
         slots = {value.detail for value in inside if value.op in ("get", "set")}
         # An array's loop has no slot from outside but for the checks that it gathers.
         if any(own[x] != uses[x] and (loop.detail.is_users or x.dtype != BOOL) for x in slots):

@@ -28,15 +28,17 @@ cdef class NumberBox(Box):
     cdef char storage
     cdef int tag, real, imag
 
-    def __init__(self, str storage not None, int tag, int real, int imag=0):
+    def __init__(self, str storage not None, int tag, int real, int imag=-1):
         self.storage, self.tag, self.real, self.imag = ord(storage), tag, real, imag
 
     cdef object make(self, Run run):
         cdef Word word = run.outputs[self.real]
         cdef int tag = run.outputs[self.tag].integer
         if self.storage == b"c" and (<char*>DTYPE_KINDS)[tag] == b"c":
-            return kinds[tag](complex(word.real, run.outputs[self.imag].real))
-        return real_number(tag, b"f" if self.storage == b"c" else self.storage, word)
+            number = kinds[tag](complex(word.real, run.outputs[self.imag].real))
+        else:
+            number = real_number(tag, b"f" if self.storage == b"c" else self.storage, word)
+        return number if run.derivatives is None else with_derivative(number, self.real, self.imag, run)
 
 
 cdef inline object real_number(int tag, char storage, Word word):
@@ -70,8 +72,8 @@ cdef class ArrayBox(Box):
         cdef npy_intp strides[MAX_DIMS]
         cdef int axis, ndim = (len(self.places) - 4) // 2, holder = self.word(run, 0)
         cdef bint is_whole = self.word(run, 1), is_ours = self.word(run, 2)
-        owner = run.objects[holder]
-        cdef cnp.ndarray layout = layout_in(owner)
+        held = run.objects[holder]
+        cdef cnp.ndarray layout = layout_in(held)
         for axis in range(ndim):
             shape[axis], strides[axis] = self.word(run, 4 + axis), self.word(run, 4 + ndim + axis)
             is_whole = is_whole and layout.shape[axis] == shape[axis]  # a buffer may have been larger
@@ -81,14 +83,18 @@ cdef class ArrayBox(Box):
             cnp.PyArray_CLEARFLAGS(layout, cnp.NPY_ARRAY_WRITEABLE)
         if self.is_borrowed:
             return layout
+        cdef bint carries = run.derivatives is not None and holder in run.derivatives.derivation.carriers
+        is_ours |= carries and (run.buffers[holder].capacity >= 0 or has_storage(held))
         if run.buffers[holder].capacity >= 0:
             run.buffers[holder].capacity = -1
             if is_ours:
-                owner = run.objects[holder] = wrap_memory(owner, PRIVATE)
+                held = run.objects[holder] = wrap_memory(held, PRIVATE)
+            if carries:
+                run.derivatives.give_buffer(holder, run)
         if is_whole:
-            array = owner
+            array = held
         else:
-            array = wrap_view(layout, <ndarray>owner) if type(owner) is ndarray else layout
+            array = wrap_view(layout, <ndarray>held) if type(held) is ndarray else layout
         if is_ours != (type(array) is ndarray):
             array = wrap(array) if is_ours else to_numpy(array)
         return run.made.setdefault(self, array)
@@ -131,7 +137,9 @@ cdef class Handover:
     def __init__(self, tuple boxes not None, bytes constants not None):
         self.boxes, self.constants = boxes, constants
 
-    cdef list take(self, Run run):
+    cdef list take(self, Run run, derived):
+        if run.derivatives is not None:
+            run.derivatives.open(derived, run)
         memcpy(<char*>run.outputs - len(self.constants), <char*>self.constants, len(self.constants))
         try:
             return make_all(self.boxes, run)

@@ -60,8 +60,8 @@ cdef class Instance(Form):
 
 
 cpdef object plain_number(value):
-    """NumPy's scalar for one that `jit` deferred; anything else itself."""
-    if type(value) is Scalar and not keeps_storage(root_of(<ndarray>value)):
+    """NumPy's scalar for one that is deferred, or carries a derivative; anything else itself."""
+    if type(value) is Scalar and has_only_derivatives(<ndarray>value, None):
         materialize(<ndarray>value, False, None)
         return (<object>(<ndarray>value).view)[()]
     return value
@@ -78,16 +78,27 @@ cdef inline int tag_of(value) noexcept:
 
 @cython.final
 cdef class NumberForm(Form):
-    """Its words are a tag and the number, held as `storage`, which is a dtype's kind."""
+    """Its words are a tag, two parts held as `storage`, which is a dtype's kind, and two links.
+
+    A link is the part's tangent, or its port.
+    """
 
     cdef int tags, word
     cdef char storage
+    cdef public bint takes_derivative, needs_derivative
 
     def __init__(self, kinds, str storage not None, int word):
         self.tags, self.storage, self.word = sum([1 << TAGS[kind] for kind in kinds]), ord(storage), word
 
     cdef bint accepts(self, value, Run run) except -1:
         cdef Word* words = run.words + self.word
+        words[3].real = words[4].real = 0
+        if type(value) is Scalar and has_storage(value):
+            if not (self.takes_derivative and has_only_derivatives(<ndarray>value, run.derivatives.level)):
+                return False
+            run.derivatives.take_number(<ndarray>value, words + 3)
+        elif self.needs_derivative:
+            return False
         if type(value) is Scalar:
             value = plain_number(value)
         cdef int tag = tag_of(value)
@@ -120,7 +131,7 @@ cdef class NumberForm(Form):
 cpdef cnp.ndarray usable_layout(value):
     """NumPy's array on the same memory, if compiled code can work on `value`; or else None."""
     if type(value) is ndarray:
-        if (<ndarray>value).is_standard or keeps_storage(root_of(<ndarray>value)):
+        if (<ndarray>value).is_standard or (has_storage(value) and not has_only_derivatives(value, None)):
             return None
         value = (<ndarray>value).view
     return value if is_loop_operand(value) and <object>(<cnp.ndarray>value).descr.typeobj in TAGS else None
@@ -147,6 +158,8 @@ cdef class ArrayForm(Form):
         if array is None or array.ndim != ndim or cnp.PyArray_TYPE(array) != self.typenum:
             return False
         if (self.kind is not None and type(value) is not self.kind) or cnp.PyArray_SIZE(array) >> 44:
+            return False
+        if has_storage(value) and (run.derivatives is None or self.kind is None):
             return False
         if self.strides is None and not cnp.PyArray_IS_C_CONTIGUOUS(array):
             return False

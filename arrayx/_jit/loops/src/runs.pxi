@@ -17,7 +17,15 @@ cpdef enum:
     LIST_STORE = 7
     LIST_LENGTH = 8
     SHOULD_YIELD = 9
-    FIRST_FREE_WORD = 10
+    # For reverse mode.
+    EXTEND = 10
+    TAPE_TOP = 11
+    TAPE_END = 12
+    PORT = 13  # the first of the latest handover
+    FIRST_FREE_WORD = 14
+
+cpdef enum:
+    OUT_OF_TAPE = -1  # what a kernel returns in place of an exit's number
 
 cdef enum:
     KEPT_BYTES = 1 << 17  # larger buffers are recycled between entries by the allocator
@@ -26,6 +34,7 @@ cdef enum:
 ctypedef struct Buffer:
     char* data
     int64_t capacity  # negative once Python has the array, so that it is not written again
+    int64_t block     # which adjoint it has
 
 
 ctypedef union Word:
@@ -57,6 +66,7 @@ cdef class Run:
     cdef object error
     cdef cnp.ndarray scratch
     cdef double started
+    cdef Derivatives derivatives  # None unless a transform is differentiating it
 
     def __cinit__(self, int words, int handed, int holders, tuple requests not None):
         self.words = <Word*>PyMem_Calloc(words + 2 * handed + 1, sizeof(Word))
@@ -74,9 +84,10 @@ cdef class Run:
     cdef release(self):
         """Let go of everything but small buffers that Python has not seen."""
         cdef Py_ssize_t holder
-        self.scratch = None
+        cdef int64_t most = KEPT_BYTES if self.derivatives is None else 0
+        self.scratch = self.derivatives = None
         for holder in range(len(self.objects)):
-            if not 0 < self.buffers[holder].capacity < KEPT_BYTES:
+            if not 0 < self.buffers[holder].capacity < most:
                 self.objects[holder], self.buffers[holder].capacity = None, -1
 
 

@@ -15,12 +15,16 @@ cdef char* grow(PyObject* context, int64_t holder, int64_t typenum, int64_t ndim
     """Give a buffer new memory, of the shape and strides in `outputs`. NULL if there is none."""
     cdef Run run = <Run>context
     cdef cnp.ndarray array
-    run.objects[holder], run.buffers[holder].capacity = None, -1
+    cdef Buffer* buffer = run.buffers + holder
+    cdef bint is_new = buffer.capacity < 0
+    run.objects[holder], buffer.capacity = None, -1
     try:
         array = new_array(typenum, ndim, <npy_intp*>run.outputs, <npy_intp*>run.outputs + ndim)
+        run.objects[holder], buffer.data, buffer.capacity = array, array.data, cnp.PyArray_NBYTES(array)
+        if type(run.derivatives) is Pullback and holder in run.derivatives.derivation.buffers:
+            (<Pullback>run.derivatives).note_growth(buffer, is_new)
     except Exception:
         return NULL
-    run.objects[holder], run.buffers[holder] = array, Buffer(array.data, cnp.PyArray_NBYTES(array))
     return array.data
 
 
@@ -55,14 +59,15 @@ cdef class Request:
     cdef int holder
     cdef Form form
     cdef bint must_be_new
+    cdef public object derived  # as for an exit
 
     def __init__(self, Handover handover not None, caller, tuple keywords not None, int holder,
                  Form form not None, bint must_be_new):
         self.handover, self.caller, self.keywords = handover, caller, keywords
-        self.holder, self.form, self.must_be_new = holder, form, must_be_new
+        self.holder, self.form, self.must_be_new, self.derived = holder, form, must_be_new, {}
 
     cdef int serve(self, Run run) except -1:
-        cdef list given = self.handover.take(run)
+        cdef list given = self.handover.take(run, self.derived)
         cdef Py_ssize_t count = len(given) - len(self.keywords)
         if self.caller is None:
             result = given[0](*given[1:])
@@ -90,7 +95,11 @@ cpdef bint shares_memory(result, list given) except -1:
 
 
 cpdef bint may_be_written(cnp.ndarray array) noexcept:
-    return is_writable(array) and are_distinct(array.ndim, array.shape, array.strides, cnp.PyArray_ITEMSIZE(array))
+    return is_writable(array) and has_distinct_elements(array)
+
+
+cdef inline bint has_distinct_elements(cnp.ndarray array) noexcept:
+    return are_distinct(array.ndim, array.shape, array.strides, cnp.PyArray_ITEMSIZE(array))
 
 
 cdef int64_t call(PyObject* context, int64_t number) noexcept:
@@ -122,19 +131,27 @@ cdef int64_t list_item(PyObject* context, int64_t number, int64_t holder, int64_
 
 
 cdef int64_t list_store(PyObject* context, int64_t holder, int64_t appends, int64_t index, int64_t tag,
-                        int64_t storage, int64_t bits) noexcept:
+                        int64_t storage, int64_t bits, int64_t tangent, int64_t is_derived) noexcept:
     """Put a real number in a list."""
     cdef Run run = <Run>context
     cdef Word word
     word.integer = bits
     try:
+        item = real_number(tag, storage, word)
+        if is_derived:
+            run.outputs[0].integer = tangent
+            run.derivatives.open(FIRST_IS_DERIVED, run)
+            item = with_derivative(item, 0, -1, run)
         if appends:
-            (<list>run.objects[holder]).append(real_number(tag, storage, word))
+            (<list>run.objects[holder]).append(item)
         else:
-            (<list>run.objects[holder])[index] = real_number(tag, storage, word)
+            (<list>run.objects[holder])[index] = item
     except Exception:
         return FAILED
     return ACCEPTED
+
+
+cdef dict FIRST_IS_DERIVED = {0: 0}
 
 
 cdef int64_t poll(PyObject* context) noexcept:
@@ -154,7 +171,7 @@ cdef void offer_services(Run run) noexcept:
     run.words[<int>GROW].address, run.words[<int>CALL].address = <void*>grow, <void*>call
     run.words[<int>POLL].address, run.words[<int>LIST_ITEM].address = <void*>poll, <void*>list_item
     run.words[<int>SCRATCH].address, run.words[<int>LIST_STORE].address = <void*>scratch, <void*>list_store
-    run.words[<int>LIST_LENGTH].address = <void*>list_length
+    run.words[<int>LIST_LENGTH].address, run.words[<int>EXTEND].address = <void*>list_length, <void*>extend
     run.words[<int>ADOPT].address, run.words[<int>THREADS].natural = <void*>adopt, POOL
 
 

@@ -52,7 +52,7 @@ cdef bint is_indexable(items) except -1:
     if kind is range or kind is Steps:
         return True
     if kind is list:
-        return all([type(item) in TAGS for item in (<list>items)[:ITEMS_TO_TRY]])
+        return all([type(item) in TAGS or type(item) is Scalar for item in (<list>items)[:ITEMS_TO_TRY]])
     return (array := usable_layout(items)) is not None and array.ndim > 0
 
 

@@ -47,7 +47,7 @@ def switch_all_on():
         hook.is_on = True
 
 
-cdef object alone(work):
+cpdef object alone(work):
     """With no other thread compiling. Its many small objects must not set off the cycle collector."""
     cdef bint was_collecting = False
     compiling.acquire()
@@ -73,6 +73,7 @@ cdef int present_policy() except -1:
 cdef class Timer:
     cdef str name
     cdef readonly bint compiles_anywhere
+    cdef bint is_routed  # it is in a transform's twin, and serves only under one
     cdef public object scope  # found from the frame, unless it is given
     cdef public Runner region
     cdef public dict first_types
@@ -91,10 +92,12 @@ cdef class Timer:
 
     def __init__(self, str name not None, bint compiles_anywhere):
         self.name, self.compiles_anywhere, self.outcomes = name, compiles_anywhere, {}
-        self.is_on = True
+        self.is_on, self.is_routed = True, name.endswith("routed")
 
     cdef bint is_active(self) except -1:
-        if not (self.compiles_anywhere or is_recording()) or any_level_runs():
+        if not (self.compiles_anywhere or is_recording()):
+            return False
+        if sole_level() is None if self.is_routed else any_level_runs():
             return False
         self.policy = present_policy()
         if self.policy == WHEN_HOT and sys.gettrace() is not None:
@@ -148,9 +151,10 @@ cdef class Timer:
         if self.region is None and not self.is_due(ahead):
             return MISSED
         modes, result = error_modes(), []
-        if modes is None:
+        level = sole_level() if self.is_routed else None
+        if modes is None or (level is None and self.is_routed):
             return MISSED
-        roots = variables, items, position[0], modes
+        roots = variables, items, position[0], modes, level
         if self.region is not None and not self.region.is_refused:
             outcome = self.region.run(roots, position, result)
         if outcome == MISSED and not (self.region is not None and self.region.is_refused) and self.is_due(ahead):

@@ -13,7 +13,7 @@ cpdef enum:
 ctypedef int64_t (*Kernel)(Word* words, Word* outputs, Buffer* buffers, PyObject* run) noexcept
 
 cdef object READ_ITEM = read_item, READ_ATTRIBUTE = read_attribute, IS_SETTABLE = is_settable
-counts = collections.Counter(compilations=0, entries=0, exits=0)
+counts = collections.Counter(compilations=0, entries=0, exits=0, pulls=0, pushes=0)
 cdef object totals = counts
 cdef double machine_time = 0  # spent in machine code, and in compiling it
 cdef double compile_time = 0
@@ -71,12 +71,14 @@ cdef class Exit:
     cdef int outcome
     cdef Handover handover
     cdef tuple writes
-    cdef object resume
+    cdef object resume, derived
+    cdef int way
     cdef readonly object check
 
-    def __init__(self, int outcome, Handover handover not None, tuple writes not None, resume, check):
+    def __init__(self, int outcome, Handover handover not None, tuple writes not None, resume, check,
+                 derived, int way):
         self.outcome, self.handover, self.writes = outcome, handover, writes
-        self.resume, self.check = resume, check
+        self.resume, self.check, self.derived, self.way = resume, check, derived, way
 
 
 cdef class Variant:
@@ -90,17 +92,25 @@ cdef class Variant:
     cdef public size_t address
     cdef public dict presets
     """Numbers for some of the words."""
+    cdef public Derivation derivation
+    """None unless it runs under a transform."""
     cdef Run spare
 
     cdef Run prepare(self, tuple roots):
         """None if the code does not suit."""
+        cdef Level level = roots[4]
+        if level is not None and self.derivation.is_reverse != isinstance(level, Tape):
+            return None
         cdef Run run = self.spare
         self.spare = None
         if run is None:
             run = Run(*self.sizes, self.requests)
             offer_services(run)
         run.objects[0] = roots
-        if not self.accepts(run):
+        if level is not None:
+            run.derivatives = Pullback() if self.derivation.is_reverse else Tangents()
+            run.derivatives.derivation, run.derivatives.level = self.derivation, level
+        if not self.accepts(run) or (level is not None and self.derivation.obstacle(level, run.objects)):
             self.retire(run)
             return None
         for holder in self.arrays:
@@ -109,6 +119,8 @@ cdef class Variant:
         for holder in self.written:
             if type(array := run.objects[holder]) is ndarray:
                 announce_write(<ndarray>array)
+        if level is not None:
+            run.derivatives.begin(run)
         for word, number in self.presets.items():
             run.words[<int>word].integer = number
         run.words[<int>SHOULD_YIELD].integer = False
@@ -180,10 +192,18 @@ cdef class Runner:
         for watcher in watchers:
             self.show_to(watcher)
         run.started = start
-        cdef Exit exit = variant.exits[(<Kernel>variant.address)(run.words, run.outputs, run.buffers, <PyObject*>run)]
+        cdef int64_t number = (<Kernel>variant.address)(run.words, run.outputs, run.buffers, <PyObject*>run)
         machine_time += now() - start
+        if number == OUT_OF_TAPE:
+            run.derivatives.finish(run, -1)
+            raise MemoryError("grad: there is no memory for what a compiled loop must keep; try memory_limit")
+        cdef Exit exit = variant.exits[number]
         error, run.error = run.error, None
-        handed = exit.handover.take(run)
+        try:
+            handed = exit.handover.take(run, exit.derived)
+        finally:
+            if run.derivatives is not None:
+                run.derivatives.finish(run, exit.way)
         for (write, holder, key, old), value in zip(exit.writes, handed[2:]):
             # What has not changed is left, since another thread may have changed it.
             if value is not missing and not is_same(value, run.objects[old]):

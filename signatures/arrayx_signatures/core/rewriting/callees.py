@@ -49,15 +49,20 @@ def is_followed(function: Any) -> bool:
 
 
 def twin_code(
-    function: types.FunctionType, by: str, helpers: Callable[[bool], Mapping[str, Any]]
+    function: types.FunctionType, by: str, helpers: Callable[..., Mapping[str, Any]]
 ) -> Any:
     """The code that a pass gives a function's twin, which may be its own; None for a library's."""
     code, namespace = function.__code__, function.__globals__
     if not is_followed(function):
         return None
-    if (origin := _source.origin_of(code)) and origin.rewritten_by == by:
+    before = getattr(_source.origin_of(code), "rewritten_by", None)
+    if by == "Routing" and before in ("Compiling", "Differentiating"):
+        by = "Differentiating"  # its loops may be compiled outside `jit`, so it keeps its hooks
+    if before == by:
         return code
-    return _source.rewritten(code, namespace, by, helpers(scope.redirected.covers(namespace)))
+    compiles_anywhere = (before, by) == ("Compiling", "Differentiating")
+    found = helpers(scope.redirected.covers(namespace), compiles_anywhere)
+    return _source.rewritten(code, namespace, by, found)
 
 
 def route_for(callee: Any) -> routes.Route | None:

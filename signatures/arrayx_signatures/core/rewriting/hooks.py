@@ -21,7 +21,7 @@ from typing import Any
 
 from . import trees
 from .source import ADDED, PLACEHOLDER, codes_in
-from .syntax import Converting, Pass, placeholder
+from .syntax import Converting, Pass, Routing, placeholder, viewed
 
 FEWEST_OPERATIONS = 4
 """For a call to be worth compiling."""
@@ -32,8 +32,12 @@ _STEPS = ("enumerate", "zip", "reversed")
 class Hooks:
     """Adds the hooks to statements that have these variables, which is none at the top level."""
 
-    def __init__(self, variables: Iterable[str]) -> None:
-        self._variables = frozenset(variables)
+    def __init__(self, variables: Iterable[str], is_routed: bool = False) -> None:
+        self._variables, self._is_routed = frozenset(variables), is_routed
+
+    def _name(self, kind: str, node: ast.stmt) -> str:
+        code = "routed" if self._is_routed else "plain"
+        return f"hook {kind} {node.lineno} {node.col_offset} {code}"
 
     def add_to(self, body: list[ast.stmt], depth: int = 0) -> None:
         """Hook every loop, apart from those in nested scopes."""
@@ -56,7 +60,7 @@ class Hooks:
 
     def _hook_loop(self, node: Any, cells: list[str]) -> list[ast.stmt]:
         """Returns what is to go before it."""
-        name = hook_name("loop", node)
+        name = self._name("loop", node)
         ending = _parsed(f"if HOOK.has_outcome:\n{_ending(node.body)}", name, node)
         ending.orelse, node.orelse = node.orelse, [ending]
         if isinstance(node, ast.For):
@@ -72,11 +76,7 @@ class Hooks:
         """An `if` whose test holds if compiled code has run these statements."""
         given = ", ".join(["CELLS", *arguments])
         text = f"if HOOK.is_on and HOOK.enter({given}):\n{_ending(body, kind == 'call')}"
-        return _parsed(text, hook_name(kind, body[0]), body[0], self._cells(body))
-
-
-def hook_name(kind: str, node: ast.stmt) -> str:
-    return f"hook {kind} {node.lineno} {node.col_offset}"
+        return _parsed(text, self._name(kind, body[0]), body[0], self._cells(body))
 
 
 def _ending(body: list[ast.stmt], always_returns: bool = False) -> str:
@@ -109,7 +109,9 @@ def _parsed(text: str, name: str, where: Any, cells: Iterable[str] = ()) -> Any:
     return statement
 
 
-def add_hooks(tree: Any, plain: CodeType, is_left_alone: Callable[[Any], bool]) -> None:
+def add_hooks(
+    tree: Any, plain: CodeType, is_left_alone: Callable[[Any], bool], is_routed: bool
+) -> None:
     """To a module that compiles to `plain`, and to each function in it."""
     codes = {(code.co_name, code.co_firstlineno): code for code in codes_in(plain)}
     for node in [node for node in trees.all_nodes([tree]) if isinstance(node, ast.FunctionDef)]:
@@ -118,11 +120,12 @@ def add_hooks(tree: Any, plain: CodeType, is_left_alone: Callable[[Any], bool]) 
             continue
         body = node.body[(start := int(ast.get_docstring(node, False) is not None)) :]
         is_hooked = trees.count_operations(body) >= FEWEST_OPERATIONS
-        entry = is_hooked and Hooks(code.co_freevars).entry("call", body, trees.parameters(node))
+        outer = Hooks(code.co_freevars, is_routed)
+        entry = is_hooked and outer.entry("call", body, trees.parameters(node))
         own = {*code.co_varnames, *code.co_cellvars}
         if sys.version_info >= (3, 12):
             own &= trees.bound_names(node)
-        Hooks(own.union(code.co_freevars)).add_to(node.body)
+        Hooks(own.union(code.co_freevars), is_routed).add_to(node.body)
         if entry:
             node.body.insert(start, entry)
     if isinstance(tree, ast.Module):  # at a prompt, a loop prints the values of its expressions
@@ -131,7 +134,7 @@ def add_hooks(tree: Any, plain: CodeType, is_left_alone: Callable[[Any], bool]) 
 
 class Hooking(Pass):
     def run(self, tree: Any, plain: CodeType) -> Any:
-        add_hooks(tree, plain, self.is_left_alone)
+        add_hooks(tree, plain, self.is_left_alone, isinstance(self, Routing))
         return super().run(tree, plain)
 
     def visit(self, node: ast.AST) -> Any:
@@ -149,6 +152,18 @@ class Following(Hooking):
         self.generic_visit(node)
         is_direct = getattr(node.func, "id", None) in ("super", "range", "len")
         return node if is_direct else self.call_through(placeholder("follow", node), node)
+
+
+class Differentiating(Hooking, Routing):
+    """Makes the twins that a transform runs where loops are compiled."""
+
+    def visit_For(self, node: ast.For | ast.comprehension) -> ast.AST:
+        match node.iter:
+            case ast.Call(ast.Attribute(ast.Constant(), "over")):
+                self.generic_visit(node)
+                node.iter.args[-1] = viewed(node.iter.args[-1])
+                return node
+        return super().visit_For(node)
 
 
 class Compiling(Hooking, Converting):

@@ -31,7 +31,8 @@ PLACEHOLDER = "\0arrayx "
 ADDED = "<added>"
 """The parameter by which a function that a pass has added is known."""
 
-_PASSES = {"Routing": "syntax", "Converting": "syntax", "Following": "hooks", "Compiling": "hooks"}
+_PASSES = dict.fromkeys(("Routing", "Converting"), "syntax")
+_PASSES |= dict.fromkeys(("Following", "Differentiating", "Compiling"), "hooks")
 _trees = lazy.Module(f"{__package__}.trees")
 _NO_FILE = "<arrayx rewriting>"
 # Python gave these warnings when it compiled the text.

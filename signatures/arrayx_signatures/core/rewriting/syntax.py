@@ -89,7 +89,7 @@ class Routing(Pass):
     def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Del):
-            node.value = _viewed(node.value)
+            node.value = viewed(node.value)
         return node
 
     visit_Subscript = visit_Attribute
@@ -97,7 +97,7 @@ class Routing(Pass):
     def visit_For(self, node: ast.For | ast.comprehension) -> ast.AST:
         self.generic_visit(node)
         if not getattr(node, "is_async", False):
-            node.iter = _viewed(node.iter)
+            node.iter = viewed(node.iter)
         return node
 
     visit_comprehension = visit_For
@@ -105,7 +105,7 @@ class Routing(Pass):
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
         self.generic_visit(node)
         if not isinstance(node.op, ast.Not):
-            node.operand = _viewed(node.operand)
+            node.operand = viewed(node.operand)
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
@@ -195,7 +195,7 @@ def _is_super(node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and getattr(node.func, "id", None) == "super"
 
 
-def _viewed(node: ast.expr) -> ast.expr:
+def viewed(node: ast.expr) -> ast.expr:
     is_builtin = _is_constant(node) or isinstance(node, (ast.List, ast.Tuple, ast.Dict, *_SCOPES))
     return node if is_builtin or _is_super(node) else _applied(placeholder("view", node), node)
 

@@ -30,6 +30,7 @@ cdef enum:
     ROUTING = 1
     CONVERTING = 2
     FOLLOWING = 4  # as `jit` does, to find the loops
+    UNDER_JIT = 8  # though it has yet to start recording
 
 cdef object FUNCTION = FunctionType, METHOD = MethodType, BUILTIN = BuiltinFunctionType
 cdef object PARTIAL = functools.partial
@@ -38,6 +39,7 @@ cdef dict OWN_ROUTES = routes.by_identity
 
 cdef Memo TWINS = Memo(lambda function: callees.twin_code(function, "Routing", helpers))
 cdef Memo HOOKED_TWINS = Memo(lambda function: callees.twin_code(function, "Following", helpers))
+cdef Memo TWINS_UNDER_JIT = Memo(lambda function: callees.twin_code(function, "Differentiating", helpers))
 cdef Memo CONVERSIONS = Memo(callees.conversion_for)
 cdef Memo ROUTES = Memo(callees.route_for)
 
@@ -53,7 +55,7 @@ def routed_and_converted(callee, /):
 
 def followed(callee, /):
     """What `jit` calls for `callee`, so that its loops may be compiled."""
-    return resolve(callee, ROUTING if any_level_runs() else FOLLOWING)
+    return resolve(callee, ROUTING | UNDER_JIT if any_level_runs() else FOLLOWING)
 
 
 def followed_under_jit(callee, /):
@@ -111,7 +113,10 @@ cdef object resolve_function(function, int how):
 
 cdef inline object twin_code(function, int how=ROUTING):
     """None for a library's function."""
-    return (TWINS if how & ROUTING else HOOKED_TWINS).about(function, code_of(function), <object>code_of(function))
+    cdef Memo twins = HOOKED_TWINS
+    if how & ROUTING:
+        twins = TWINS_UNDER_JIT if how & UNDER_JIT or is_recording() else TWINS
+    return twins.about(function, code_of(function), <object>code_of(function))
 
 
 cdef object by_detour(callee, int how):

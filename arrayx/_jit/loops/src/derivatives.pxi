@@ -1,0 +1,165 @@
+# What a run of compiled code has to do with the transform that differentiates it.
+
+cdef Level sole_level():
+    """The one transform that this thread is inside, if compiled code can run under it."""
+    levels, ceiling = active_levels(), hide(0)
+    hide(ceiling)
+    if len(levels) != 1 or (<Level>levels[0]).depth >= ceiling:  # a `custom_vjp` hides it
+        return None
+    level = levels[0]
+    if isinstance(level, Tape):
+        return level if takes_compiled_nodes(level) else None
+    return level if isinstance(level, Forward) and level.watch is None else None
+
+
+cdef bint has_only_derivatives(ndarray array, Level level) except -1:
+    """Whether all that is special about it is a derivative: that of `level`, if one is given."""
+    cdef Tracer tracer
+    while array is not None:
+        tracer = array.storage.tracers if keeps_storage(array) else None
+        if array.storage is not None and array.storage.placement is not None:
+            return False
+        while tracer is not None:
+            if tracer.level.batches:
+                return False
+            if level is not None and tracer.level.alive and (tracer.level is not level or tracer.spoiled):
+                return False
+            tracer = tracer.next
+        array = array.root
+    return True
+
+
+cdef inline bint has_storage(value) noexcept:
+    return is_array(value) and keeps_storage(root_of(<ndarray>value))
+
+
+cdef class Derivation:
+    """Which of a variant's holders carry derivatives. The fields are described in `derivatives/`."""
+
+    cdef public bint is_reverse
+    cdef public frozenset carriers, buffers, written
+    cdef public tuple arrays, tracked, shadowed, overlaps, saved
+    cdef public int first_word, holders
+
+    cpdef str obstacle(self, Level level, list objects):
+        """What keeps the code from running on these inputs, if anything."""
+        for holder in self.arrays:
+            array = objects[holder]
+            if has_storage(array):
+                if holder not in self.carriers or not has_only_derivatives(array, level):
+                    return "an array has a derivative that it cannot follow"
+            elif holder not in self.carriers or holder not in self.written:
+                if holder in self.tracked:
+                    return "an array carries no derivative"
+                continue
+            if type(array) is not ndarray:
+                return "it writes a derivative to an array of NumPy's"
+            if not (cnp.PyArray_ISONESEGMENT(root_of(array).view) and has_distinct_elements(layout_in(array))):
+                return "an array with a derivative has gaps in its memory, or an element twice"
+        for first, second in self.overlaps:
+            one, other = objects[first], objects[second]
+            if spans_meet(layout_in(one), layout_in(other)):
+                if type(one) is not ndarray or type(other) is not ndarray or root_of(one) is not root_of(other):
+                    return "it writes to memory that it also reaches as a constant"
+        return None
+
+
+cdef class Derivatives:
+    """Those of one run."""
+
+    cdef Derivation derivation
+    cdef Level level
+    cdef object derived  # of the handover that is being made
+
+    cdef int begin(self, Run run) except -1:
+        """For inputs that have been accepted."""
+        return 0
+
+    cdef int take_number(self, ndarray scalar, Word* links) except -1:
+        """Fill in a word for each of its parts."""
+        return 0
+
+    cdef int open(self, derived, Run run) except -1:
+        """Begin a handover."""
+        self.derived = derived
+        return 0
+
+    cdef int give_number(self, ndarray scalar, int real, int imag, Run run) except -1:
+        """Its parts were at these places."""
+        return 0
+
+    cdef int give_buffer(self, int holder, Run run) except -1:
+        return 0
+
+    cdef int finish(self, Run run, int way) except -1:
+        """`way` is the instruction that it left by; negative if it could not go on."""
+        return 0
+
+
+cdef object with_derivative(number, int real, int imag, Run run):
+    """A number that is being handed over, as a tracked scalar if either part carries a derivative."""
+    derived = run.derivatives.derived
+    if not ((real in derived or imag in derived) and isinstance(number, INEXACT)):
+        return number
+    cdef ndarray scalar = wrap_memory(cnp.PyArray_FROM_O(number), PRIVATE, True)
+    run.derivatives.give_number(scalar, real, imag, run)
+    return scalar
+
+
+cdef tuple INEXACT = (float, complex, numpy.inexact)
+
+
+cdef cnp.ndarray zeros_with_strides(tuple shape, tuple strides, cnp.dtype dtype):
+    reaches = [max(length - 1, 0) * stride for length, stride in zip(shape, strides)]
+    memory = numpy.zeros(sum(map(abs, reaches)) + dtype.itemsize, numpy.uint8)
+    return numpy.ndarray(shape, dtype, memory, -sum([min(reach, 0) for reach in reaches]), strides)
+
+
+cdef inline tuple form_of(array):
+    layout = layout_in(array)
+    return (<object>layout).shape, (<object>layout).strides, layout.descr
+
+
+cdef inline cnp.ndarray zeros_of(tuple form):
+    return zeros_with_strides(form[0], form[1], form[2])
+
+
+@cython.final
+cdef class Tangents(Derivatives):
+    """Forward mode. Each buffer has a twin for its tangent, `holders` further on."""
+
+    cdef list shadows
+
+    cdef int begin(self, Run run) except -1:
+        cdef int word = self.derivation.first_word
+        self.shadows = []
+        for holder in self.derivation.shadowed:
+            array = run.objects[holder]
+            if has_storage(array) or (holder in self.derivation.carriers and holder in self.derivation.written):
+                shadow = self.level.writable_tangent(array)
+                materialize(<ndarray?>shadow, True, None)
+            else:
+                shadow = zeros_of(form_of(array))
+            self.shadows.append(shadow)
+            run.words[word].address = layout_in(shadow).data
+            word += 1
+        totals["pushes"] += 1
+        return 0
+
+    cdef int take_number(self, ndarray scalar, Word* links) except -1:
+        if (tangent := self.level.tangent_of(scalar)) is not None:
+            tangent = complex(tangent)
+            links[0].real, links[1].real = tangent.real, tangent.imag
+        return 0
+
+    cdef int give_number(self, ndarray scalar, int real, int imag, Run run) except -1:
+        parts = [run.outputs[<int>self.derived[x]].real if x in self.derived else 0.0 for x in (real, imag)]
+        tangent = complex(*parts) if cnp.PyArray_ISCOMPLEX(scalar.view) else parts[0]
+        self.level.follow(scalar, scalar.dtype.type(tangent))
+        return 0
+
+    cdef int give_buffer(self, int holder, Run run) except -1:
+        cdef int twin = holder + self.derivation.holders
+        run.buffers[twin].capacity = -1
+        self.level.follow(run.objects[holder], wrap_memory(run.objects[twin], PRIVATE))
+        return 0
