@@ -1,15 +1,23 @@
 """Random loops agree with NumPy in results, types, exceptions and memory, in every tier.
 
-`python tests/support/random_loops` runs many more, and its `--show SEED` explains a failure.
+Their gradients and tangents under `jit` agree with the eager ones.
+
+`python tests/support/random_loops [--derivatives]` runs many more, and its `--show SEED` explains a
+failure.
 """
 
+import os
 from collections import Counter
+from unittest import mock
 
 import pytest
+from hypothesis import settings
 
-from random_loops import difference, program
+import arrayx as ax
+from random_loops import derivatives, difference, program
 
 CHUNK = 20
+DERIVATIVE_SEEDS = 600 if settings.default.max_examples > 300 else 30
 
 
 def agree(first):
@@ -63,3 +71,46 @@ def main(a, ours):
 TOLERANCE = 1e-10
 """
     assert complaint in difference(source)
+
+
+@pytest.mark.parametrize("first", range(0, DERIVATIVE_SEEDS, 30))
+def test_derivatives_agree_and_most_run_as_machine_code(compiling, first):
+    from arrayx._jit.loops.reports import counts
+
+    seeds, found, programs_with = range(first, first + 30), {}, Counter()
+    for seed in seeds:
+        before = counts.copy()
+        found[seed] = derivatives.difference(derivatives.program(seed))
+        programs_with.update((counts - before).keys())
+    assert not {seed: text for seed, text in found.items() if text}
+    assert min(programs_with["pulls"], programs_with["pushes"]) > len(seeds) // 2
+
+
+@pytest.mark.parametrize("reverse", derivatives.checks.REVERSE)
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [
+        ("if ours: x = np.stop_gradient(x)", "reverse mode, RESULTS[0][1]"),
+        ("if ours: x = unpushed(x)", "forward mode, RESULTS[0][1]"),
+        ("x = x + 1e-6 * ours", "RESULTS[0][0]"),
+        ("a[2] += ours", "A is"),
+        ("if ours: a[9]", "IndexError"),
+    ],
+)
+def test_a_different_derivative_is_noticed(monkeypatch, reverse, body, complaint):
+    monkeypatch.setattr(ax, "jit", mock.patch.dict(os.environ, UNDER_JIT="1"))
+    source = f"""
+import os
+A, RESULTS, ARGNUMS, REVERSE = np.ones(3), [], (0, 1), {reverse!r}
+def unpushed(x):
+    from traceback import extract_stack
+    return np.stop_gradient(x) if "pushed" in [frame.name for frame in extract_stack()] else x
+def run(main):
+    RESULTS.append(main(A, 0.5))
+def main(a, x):
+    ours = "UNDER_JIT" in os.environ
+    {body}
+    return a[0] * x
+TOLERANCE = 1e-10
+"""
+    assert complaint in derivatives.difference(source)

@@ -8,6 +8,7 @@ statements    loops, branches and helpers
 modules       a whole program, with its arguments
 screening     keeps the programs whose outcome does not depend on rounding
 outcomes      runs a program, and compares two runs
+derivatives   other programs, for gradients and tangents
 """
 
 from .outcomes import difference

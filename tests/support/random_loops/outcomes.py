@@ -1,5 +1,6 @@
 """Runs a program, and compares two runs."""
 
+import contextlib
 import itertools
 import linecache
 import re
@@ -65,20 +66,26 @@ def execute(code, scope, is_strict, fatal=None, transform=lambda main: main):
     return Outcome(error, frames, values)
 
 
-def both_outcomes(source):
-    """Under `jit`, and in plain NumPy."""
-    is_plain, is_strict = (f"{name} = True" in source for name in ("PLAIN_NUMPY", "WARNINGS_RAISE"))
-    name = f"random_loop_{next(_serial)}"
-    path = f"{name}.py"
+@contextlib.contextmanager
+def loaded(source):
+    """The program's code, whose source can be found meanwhile."""
+    path = f"random_loop_{next(_serial)}.py"
     # With no time of modification, the entry is never checked against a file.
     linecache.cache[path] = len(source), None, source.splitlines(keepends=True), path
     try:
-        code = compile(source, path, "exec")
+        yield compile(source, path, "exec")
+    finally:
+        linecache.cache.pop(path, None)
+
+
+def both_outcomes(source):
+    """Under `jit`, and in plain NumPy."""
+    is_plain, is_strict = (f"{name} = True" in source for name in ("PLAIN_NUMPY", "WARNINGS_RAISE"))
+    with loaded(source) as code:
+        name = code.co_filename.removesuffix(".py")
         want = execute(code, {"__name__": name, "np": numpy}, is_strict)
         scope = {"__name__": name, "np": numpy if is_plain else ax}
         return execute(code, scope, is_strict, transform=ax.jit), want
-    finally:
-        linecache.cache.pop(path, None)
 
 
 def shown(value):
@@ -119,17 +126,19 @@ def _sharing(outcome):
     return {(one, other) for (one, x), (other, y) in pairs if numpy.shares_memory(x, y)}
 
 
-def compare(got, want, tolerance):
+def compare(got, want, tolerance, reference="NumPy"):
     """The first difference in one line, or None."""
     if ending(got) != ending(want):
-        return f"{ending(got)}, but NumPy has {ending(want)}"
+        return f"{ending(got)}, but {reference} has {ending(want)}"
     for path in want.values | got.values:
         mine, theirs = (outcome.values.get(path, "missing") for outcome in (got, want))
         if not _agree(mine, theirs, tolerance):
-            return f"{path} is {shown(mine)}, but NumPy has {shown(theirs)}"
+            return f"{path} is {shown(mine)}, but {reference} has {shown(theirs)}"
     ours = _sharing(got)
     for pair in sorted(ours ^ _sharing(want)):
-        return f"{' and '.join(pair)} share {'' if pair in ours else 'no '}memory, unlike NumPy's"
+        return (
+            f"{' and '.join(pair)} share {'' if pair in ours else 'no '}memory, unlike {reference}"
+        )
     return None
 
 
