@@ -53,7 +53,7 @@ def prepare(contestant: str, name: str) -> Callable[[], Any]:
         return importlib.import_module("loops").port(library, name)
     if library == "numba":
         return getattr(importlib.import_module("numba_loops"), name)()
-    if workload.group == "steps":
+    if workload.group in ("steps", "loop_gradient"):
         jit = importlib.import_module(library).jit if suffix == "jit" else lambda step: step
         return workload.setup(namespace, jit)
     run = workload.setup(namespace)
@@ -67,8 +67,9 @@ def timed(run: Callable[[], Any]) -> tuple[float, Any]:
     result = run()
     if "cupy" in sys.modules:
         sys.modules["cupy"].cuda.Device().synchronize()
-    if hasattr(result, "block_until_ready"):
-        result.block_until_ready()
+    for part in result if isinstance(result, tuple) else [result]:
+        if hasattr(part, "block_until_ready"):
+            part.block_until_ready()
     return time.perf_counter() - start, result
 
 
@@ -92,6 +93,8 @@ def main(contestant: str, name: str, seconds: str, report: str) -> None:
         result = None
         elapsed, result = timed(run)
         times.append(elapsed)
+    if isinstance(result, tuple):
+        result = numpy.concatenate([numpy.asarray(part).ravel() for part in result])
     values = result.get() if contestant == "cupy" else numpy.asarray(result)
     numpy.savez(report, times=times, first=first, peak=peak_memory(), result=values)
 

@@ -43,6 +43,7 @@ CONTESTS = {
         "arrayx_jit",
     ),
     "loops": Contest(["loops"], ["numba", "jax"], "arrayx_jit", reference="numpy"),
+    "loop_gradient": Contest(["loop_gradient"], ["jax_jit"], "arrayx_jit"),
     "cuda": Contest(["large"], ["cupy"], "arrayx_cuda"),
 }
 # Without overrides, so that every BLAS picks the kernels for this processor.
@@ -86,16 +87,19 @@ def measure(
                 entry.first_calls.append(float(saved["first"]))
                 entry.times += saved["times"].tolist()
                 entry.peak, entry.result = max(entry.peak, int(saved["peak"])), saved["result"]
-    expected = figures[libraries[1]].result
+    return figures
+
+
+def check_agreement(workload: Workload, figures: dict[str, Figures], peer: str) -> None:
+    expected = figures[peer].result
     for library, entry in figures.items():
         numpy.testing.assert_allclose(
             entry.result,
             expected,
             rtol=workload.rtol,
             atol=workload.rtol * numpy.abs(expected).mean(),
-            err_msg=f"{library} disagrees with {libraries[1]} on {workload.name}",
+            err_msg=f"{library} disagrees with {peer} on {workload.name}",
         )
-    return figures
 
 
 def report_group(group: str, workloads: list[Workload], rounds: int, seconds: float) -> None:
@@ -114,21 +118,28 @@ def report_group(group: str, workloads: list[Workload], rounds: int, seconds: fl
         "first call",
         "memory",
     ]
-    print(f"\n{group:<22}" + "".join(f"{title:>14}" for title in titles))
+    if workloads[0].forward:
+        titles.append("forward runs")
+    width = max(22, *(len(workload.name) for workload in workloads))
+    print(f"\n{group:<{width}}" + "".join(f"{title:>14}" for title in titles))
     ratios = []
     for workload in workloads:
         able = [library for library in libraries if _can_run(library, workload)]
         figures = measure(workload, able, rounds, seconds)
+        check_agreement(workload, figures, able[1])
         ours, theirs = figures[contest.ours], figures[first]
         best = min(figures[peer].median for peer in peers if peer in able)
         first_call = statistics.median(theirs.first_calls) / statistics.median(ours.first_calls)
         ratios.append((theirs.median / ours.median, best / ours.median, first_call))
         cells = [f"{1e3 * figures[name].median:.2f}" if name in able else "" for name in libraries]
         cells += [f"{ratio:.2f}x" for ratio in (*ratios[-1], ours.peak / theirs.peak)]
-        print(f"{workload.name:<22}" + "".join(f"{cell:>14}" for cell in cells), flush=True)
+        if workload.forward:
+            forward = measure(workload.forward, [contest.ours], rounds, seconds)[contest.ours]
+            cells.append(f"{ours.median / forward.median:.2f}")
+        print(f"{workload.name:<{width}}" + "".join(f"{cell:>14}" for cell in cells), flush=True)
     means = [statistics.geometric_mean(column) for column in zip(*ratios, strict=True)]
     print(
-        f"{'geometric mean':<{22 + 14 * len(libraries)}}"
+        f"{'geometric mean':<{width + 14 * len(libraries)}}"
         + "".join(f"{mean:>13.2f}x" for mean in means)
     )
 

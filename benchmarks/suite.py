@@ -2,7 +2,7 @@
 
 import gradients  # noqa: F401
 import large  # noqa: F401
-import loops  # noqa: F401
+import loops.gradients  # noqa: F401
 import small  # noqa: F401
 import steps  # noqa: F401
 from workload import WORKLOADS

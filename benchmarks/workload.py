@@ -20,6 +20,7 @@ class Workload:
     group: str
     setup: Setup
     rtol: float
+    forward: "Workload | None" = None  # the one that this is the gradient of
 
 
 WORKLOADS: dict[str, Workload] = {}

@@ -54,8 +54,7 @@ def crank_nicolson(start: Any, steps: int) -> Any:
     return lax.fori_loop(0, steps, step, jnp.pad(start[1:-1], 1))
 
 
-@jit("omega", "tol")
-def sor_poisson(source: Any, omega: float, tol: float) -> Any:
+def sor_sweep(source: Any, omega: float) -> Any:
     weight, forcing = 0.25 * omega, source[1:-1, 1:-1] / (source.shape[1] - 1) ** 2
 
     def cell(left: Any, rest: Any) -> Any:
@@ -66,13 +65,22 @@ def sor_poisson(source: Any, omega: float, tol: float) -> Any:
         new = lax.scan(cell, 0.0, rest + weight * above, unroll=4)[1]
         return new, new
 
-    def sweep(state: Any) -> Any:
-        u = state[0]
+    def sweep(u: Any) -> Any:
         rest = weight * (u[2:, 1:-1] + u[1:-1, 2:] - forcing) + (1 - omega) * u[1:-1, 1:-1]
-        new = jnp.pad(lax.scan(row, u[0, 1:-1], rest, unroll=4)[1], 1)
-        return new, jnp.abs(new - u).max()
+        return jnp.pad(lax.scan(row, u[0, 1:-1], rest, unroll=4)[1], 1)
 
-    return lax.while_loop(lambda s: s[1] > tol, sweep, (jnp.zeros_like(source), 1.0))[0]
+    return sweep
+
+
+@jit("omega", "tol")
+def sor_poisson(source: Any, omega: float, tol: float) -> Any:
+    sweep = sor_sweep(source, omega)
+
+    def step(state: Any) -> Any:
+        new = sweep(state[0])
+        return new, jnp.abs(new - state[0]).max()
+
+    return lax.while_loop(lambda s: s[1] > tol, step, (jnp.zeros_like(source), 1.0))[0]
 
 
 @jit("damping", "tol")

@@ -34,13 +34,12 @@ def newton_fractal(xs: Any, ys: Any, limit: int, tol: float) -> Any:
     return jnp.angle(lax.map(lambda y: lax.map(root, xs + 1j * y, batch_size=50), ys))
 
 
-@jit("box", "dt", "steps")
-def lennard_jones(lattice: Any, kicks: Any, box: float, dt: float, steps: int) -> Any:
+def verlet(lattice: Any, kicks: Any, box: float, dt: float, steps: int, invert: Any) -> Any:
     def forces(position: Any) -> Any:
         apart = position[:, :, None] - position[:, None, :]
         apart -= box * jnp.round(apart / box)
         r2 = apart[0] ** 2 + apart[1] ** 2 + apart[2] ** 2
-        inverse2 = jnp.where((r2 > 0) & (r2 < 2.3**2), 1 / r2, 0.0)
+        inverse2 = jnp.where((r2 > 0) & (r2 < 2.3**2), invert(r2), 0.0)
         return (24 * inverse2**4 * (2 * inverse2**3 - 1) * apart).sum(axis=2)
 
     def step(state: Any, _: None) -> Any:
@@ -52,6 +51,11 @@ def lennard_jones(lattice: Any, kicks: Any, box: float, dt: float, steps: int) -
         return (position, velocity, force), 0.5 * jnp.sum(velocity**2)
 
     return lax.scan(step, (lattice.T, kicks.T, forces(lattice.T)), length=steps)[1]
+
+
+@jit("box", "dt", "steps")
+def lennard_jones(lattice: Any, kicks: Any, box: float, dt: float, steps: int) -> Any:
+    return verlet(lattice, kicks, box, dt, steps, lambda r2: 1 / r2)
 
 
 @jit("beta", "sweeps")

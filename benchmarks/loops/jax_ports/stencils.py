@@ -36,13 +36,12 @@ def around(u: Any) -> Any:
     return u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]
 
 
-@jit("steps", "sweeps", "dt", "h", "nu")
-def cavity_flow(rest: Any, steps: int, sweeps: int, dt: float, h: float, nu: float) -> Any:
+def cavity(rest: Any, steps: int, sweeps: int, dt: float, h: float, nu: float, walled: Any) -> Any:
     def step(_: Any, state: Any) -> Any:
         psi, inner = state
 
         def relax(_: Any, psi: Any) -> Any:
-            return jnp.pad(0.25 * (around(psi) + h**2 * inner), 1)
+            return walled(0.25 * (around(psi) + h**2 * inner))
 
         psi = lax.fori_loop(0, sweeps, relax, psi, unroll=4)
         wall = -2 / h**2 * psi
@@ -53,6 +52,11 @@ def cavity_flow(rest: Any, steps: int, sweeps: int, dt: float, h: float, nu: flo
         return psi, inner + dt / h**2 * (nu * (around(w) - 4 * inner) - 0.25 * (along - across))
 
     return lax.fori_loop(0, steps, step, (rest, rest[1:-1, 1:-1]))[0]
+
+
+@jit("steps", "sweeps", "dt", "h", "nu")
+def cavity_flow(rest: Any, steps: int, sweeps: int, dt: float, h: float, nu: float) -> Any:
+    return cavity(rest, steps, sweeps, dt, h, nu, lambda inner: jnp.pad(inner, 1))
 
 
 @jit()
