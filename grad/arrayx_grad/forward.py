@@ -71,8 +71,8 @@ class Forward(Differentiation, Level):
         return None if tracer is None else tracer.shadow.read(locate(tracer.frame, value))
 
     def writable_tangent(self, array: ndarray) -> ndarray:
-        """Laid out as in the block's shadow, for compiled code to read and write."""
-        tracer = track_of(self, array) or self.follow(owner_of(array))
+        """That of an argument or of an owner, for compiled code to read and write."""
+        tracer = track_of(self, array) or self.follow(array)
         return tracer.shadow.writable(locate(tracer.frame, array))  # type: ignore[no-any-return]
 
     def process(

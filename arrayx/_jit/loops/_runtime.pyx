@@ -34,7 +34,6 @@ from arrayx_signatures.core._native cimport (
     ndarray,
     new_array,
     new_scalar,
-    owner,
     root_of,
     spans_meet,
     strided_layout,
@@ -57,7 +56,7 @@ import weakref
 import numpy
 
 from arrayx_backends.cpu._kernels import address_of_pool
-from arrayx_grad._tape import Tape, follow_compiled, record_compiled, takes_compiled_nodes
+from arrayx_grad._tape import Tape, follow_compiled, frame_of, locate, record_compiled, takes_compiled_nodes
 from arrayx_grad.forward import Forward
 from arrayx_signatures import lazy
 from arrayx_signatures.core._native import active_levels, chosen_default, eagerly, to_numpy

@@ -39,6 +39,7 @@ class Derivation(runtime.Derivation):
     """What an entry needs to know. Each field has holders.
 
     carriers   whose values have derivatives: inputs, buffers and lists
+    changed    those of them that are written, and so get a derivative if they have none
     shadowed   the input arrays that need a tangent or an adjoint, if only one that stays zero
     buffers    the buffers that do
     tracked    the inputs that must have a derivative already, or their results would gain one
@@ -87,7 +88,8 @@ def _described(state: State, activity: Activity) -> Derivation:
         buffers = [holder for (origin, _), holder in state.buffers.items() if origin in origins]
         return frozenset(origins.union(buffers))
 
-    derivation.arrays, derivation.written = tuple(inputs.arrays), frozenset(state.written)
+    derivation.arrays = tuple(inputs.arrays)
+    derivation.changed = frozenset(activity.carriers & state.written)
     derivation.carriers, derivation.buffers = holders(activity.carriers), holders(activity.shadowed)
     derivation.shadowed = tuple(x for x in inputs.arrays if x in activity.shadowed)
     derivation.tracked = tuple(inputs.tracked - state.written)

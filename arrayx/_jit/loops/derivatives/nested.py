@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy
 
-from arrayx_signatures.core._native import layout_of, ndarray, owner_of, values_of, wrap
+from arrayx_signatures.core._native import layout_of, ndarray, values_of, wrap
 from arrayx_signatures.core.rows import ax
 
 Pull = Callable[[list[ndarray], tuple[Any, ...]], None]
@@ -20,9 +20,9 @@ def pull_tracked(pull: Pull, adjoints: list[ndarray], saved: tuple[Any, ...]) ->
     """The pass is linear, so its matrix can be found one column at a time, and applied in rows."""
     for adjoint in adjoints:
         values_of(adjoint)  # makes `vmap` take one example at a time
-    blocks = {id(block): block for block in map(owner_of, adjoints)}
+    blocks = {id(adjoint): adjoint for adjoint in adjoints}
     copies = {key: numpy.zeros_like(layout_of(block)) for key, block in blocks.items()}
-    views = [_same_part(adjoint, copies[id(owner_of(adjoint))]) for adjoint in adjoints]
+    views = [wrap(copies[id(adjoint)]) for adjoint in adjoints]
     parts, plain = _real_parts(blocks.values()), _real_parts(copies.values())
 
     def column(part: Any, index: tuple[int, ...]) -> Any:
@@ -36,12 +36,6 @@ def pull_tracked(pull: Pull, adjoints: list[ndarray], saved: tuple[Any, ...]) ->
     pulled, start = ax.concatenate([part.ravel() for part in parts]) @ numpy.array(matrix), 0
     for part in parts:
         part[...] = pulled[start : (start := start + part.size)].reshape(part.shape)
-
-
-def _same_part(adjoint: ndarray, copy: Any) -> Any:
-    part, whole = layout_of(adjoint), layout_of(owner_of(adjoint))
-    offset = part.ctypes.data - whole.ctypes.data
-    return wrap(numpy.ndarray(part.shape, part.dtype, copy.ravel("K"), offset, part.strides))
 
 
 def _real_parts(arrays: Any) -> list[Any]:

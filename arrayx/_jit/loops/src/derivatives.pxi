@@ -33,11 +33,26 @@ cdef inline bint has_storage(value) noexcept:
     return is_array(value) and keeps_storage(root_of(<ndarray>value))
 
 
+cdef bint is_part_of_block(ndarray array) except -1:
+    """Whether each of its elements has one of its own in the shadow of the block."""
+    cdef ndarray root = root_of(array)
+    try:
+        if array is not root:
+            locate(frame_of(root), array)
+    except (TypeError, ValueError):
+        return False
+    return has_distinct_elements(array.view) and has_distinct_elements(root.view)
+
+
+cdef inline npy_intp offset_in_block(ndarray array) noexcept:
+    return array.view.data - root_of(array).view.data
+
+
 cdef class Derivation:
     """Which of a variant's holders carry derivatives. The fields are described in `derivatives/`."""
 
     cdef public bint is_reverse
-    cdef public frozenset carriers, buffers, written
+    cdef public frozenset carriers, changed, buffers
     cdef public tuple arrays, tracked, shadowed, overlaps, saved
     cdef public int first_word, holders
 
@@ -48,14 +63,14 @@ cdef class Derivation:
             if has_storage(array):
                 if holder not in self.carriers or not has_only_derivatives(array, level):
                     return "an array has a derivative that it cannot follow"
-            elif holder not in self.carriers or holder not in self.written:
+            elif holder not in self.changed:
                 if holder in self.tracked:
                     return "an array carries no derivative"
                 continue
             if type(array) is not ndarray:
                 return "it writes a derivative to an array of NumPy's"
-            if not (cnp.PyArray_ISONESEGMENT(root_of(array).view) and has_distinct_elements(layout_in(array))):
-                return "an array with a derivative has gaps in its memory, or an element twice"
+            if not is_part_of_block(array):
+                return "an array with a derivative has an element twice, or is another's bytes"
         for first, second in self.overlaps:
             one, other = objects[first], objects[second]
             if spans_meet(layout_in(one), layout_in(other)):
@@ -109,40 +124,60 @@ cdef object with_derivative(number, int real, int imag, Run run):
 cdef tuple INEXACT = (float, complex, numpy.inexact)
 
 
-cdef cnp.ndarray zeros_with_strides(tuple shape, tuple strides, cnp.dtype dtype):
-    reaches = [max(length - 1, 0) * stride for length, stride in zip(shape, strides)]
-    memory = numpy.zeros(sum(map(abs, reaches)) + dtype.itemsize, numpy.uint8)
-    return numpy.ndarray(shape, dtype, memory, -sum([min(reach, 0) for reach in reaches]), strides)
-
-
 cdef inline tuple form_of(array):
     layout = layout_in(array)
     return (<object>layout).shape, (<object>layout).strides, layout.descr
 
 
-cdef inline cnp.ndarray zeros_of(tuple form):
-    return zeros_with_strides(form[0], form[1], form[2])
+cdef cnp.ndarray zeros_of(tuple form):
+    shape, strides, dtype = form
+    reaches = [max(length - 1, 0) * stride for length, stride in zip(shape, strides)]
+    memory = numpy.zeros(sum(map(abs, reaches)) + dtype.itemsize, numpy.uint8)
+    return numpy.ndarray(shape, dtype, memory, -sum([min(reach, 0) for reach in reaches]), strides)
+
+
+cdef cnp.ndarray laid_out(array, tuple form):
+    """Its values, with the strides that a kernel was compiled for. Copies and shadows have no gaps."""
+    if is_array(array):
+        materialize(<ndarray>array, False, None)
+    if form_of(array) == form:
+        return layout_in(array)
+    numpy.copyto(copy := zeros_of(form), layout_in(array))
+    return copy
+
+
+cdef int put_back(ndarray shadow, cnp.ndarray changed) except -1:
+    if changed is not shadow.view:
+        numpy.copyto(shadow.view, changed)
+    return 0
 
 
 @cython.final
 cdef class Tangents(Derivatives):
     """Forward mode. Each buffer has a twin for its tangent, `holders` further on."""
 
-    cdef list shadows
+    cdef dict shadows  # by the identity of a block: its tangent, and what the kernel has for that
+    cdef list zeros
 
     cdef int begin(self, Run run) except -1:
-        cdef int word = self.derivation.first_word
-        self.shadows = []
+        cdef Word* word = run.words + self.derivation.first_word
+        self.shadows, self.zeros = {}, []
         for holder in self.derivation.shadowed:
             array = run.objects[holder]
-            if has_storage(array) or (holder in self.derivation.carriers and holder in self.derivation.written):
-                shadow = self.level.writable_tangent(array)
-                materialize(<ndarray?>shadow, True, None)
+            if has_storage(array) or holder in self.derivation.changed:
+                if (key := id(root := root_of(array))) not in self.shadows:
+                    materialize(<ndarray?>(shadow := self.level.writable_tangent(root)), True, None)
+                    self.shadows[key] = shadow, laid_out(shadow, form_of(root))
+                word.address = (<cnp.ndarray>self.shadows[key][1]).data + offset_in_block(array)
             else:
-                shadow = zeros_of(form_of(array))
-            self.shadows.append(shadow)
-            run.words[word].address = layout_in(shadow).data
+                self.zeros.append(zeros := zeros_of(form_of(array)))
+                word.address = zeros.data
             word += 1
+        return 0
+
+    cdef int finish(self, Run run, int way) except -1:
+        for shadow, changed in self.shadows.values():
+            put_back(shadow, changed)
         totals["pushes"] += 1
         return 0
 

@@ -23,26 +23,27 @@ cdef object nested = lazy.Module("arrayx._jit.loops.derivatives.nested")
 
 @cython.final
 cdef class Pullback(Derivatives):
-    cdef list chunks, arrays, created, forms
+    cdef list chunks, arrays, created
+    cdef list forms, saved_forms
     cdef list blocks
-    """For each: the position of its array, or else the form or the size of its adjoint."""
+    """For each, a position in `arrays` and an offset; or None, and the form of a spare adjoint."""
     cdef list numbers, inward, outward
     """`inward` and `outward` have a position in `numbers`, and the port of each part."""
-    cdef dict known
+    cdef dict known, positions  # by identity: the ports of a number, and the position of an array
     cdef Py_ssize_t ports, first_port
     cdef int way
 
     def __cinit__(self):
         self.chunks, self.arrays, self.created, self.blocks = [], [], [], []
-        self.numbers, self.inward, self.outward, self.known = [], [], [], {}
+        self.numbers, self.inward, self.outward, self.known, self.positions = [], [], [], {}, {}
         self.ports = UNUSED_PORTS
 
     cdef int begin(self, Run run) except -1:
         for holder in self.derivation.shadowed:
             array = run.objects[holder]
-            if not has_storage(array) and holder in self.derivation.carriers and holder in self.derivation.written:
-                self.follow(owner(array))
-            self.blocks.append(self.position_of(array) if has_storage(array) else form_of(array))
+            if not has_storage(array) and holder in self.derivation.changed:
+                self.follow(root_of(array))
+            self.blocks.append(self.place_of(array) if has_storage(array) else (None, form_of(array)))
         run.words[<int>TAPE_TOP].integer = run.words[<int>TAPE_END].integer = 0
         return 0
 
@@ -50,15 +51,17 @@ cdef class Pullback(Derivatives):
         follow_compiled(self.level, array)
         self.created.append(array)
 
-    cdef object position_of(self, ndarray array):
-        self.arrays.append(array)
-        return len(self.arrays) - 1
+    cdef tuple place_of(self, ndarray array):
+        root = root_of(array)
+        if (position := self.positions.setdefault(id(root), len(self.arrays))) == len(self.arrays):
+            self.arrays.append(root)
+        return position, offset_in_block(array)
 
     cdef int note_growth(self, Buffer* buffer, bint is_new) except -1:
         if is_new:
             buffer.block = len(self.blocks)
             self.blocks.append(None)
-        self.blocks[buffer.block] = (buffer.capacity,), (1,), BYTE
+        self.blocks[buffer.block] = None, ((buffer.capacity,), (1,), BYTE)
         return 0
 
     cdef int take_number(self, ndarray scalar, Word* links) except -1:
@@ -86,15 +89,16 @@ cdef class Pullback(Derivatives):
 
     cdef int give_buffer(self, int holder, Run run) except -1:
         self.follow(run.objects[holder])
-        self.blocks[run.buffers[holder].block] = self.position_of(run.objects[holder])
+        self.blocks[run.buffers[holder].block] = self.place_of(run.objects[holder])
         return 0
 
     cdef int finish(self, Run run, int way) except -1:
         # The tape has this, so it must let go of the level and of all that has a tracer.
         level, arrays, created = self.level, self.arrays + self.numbers, self.created
-        self.level = self.arrays = self.numbers = self.created = self.known = None
         saved = [run.objects[holder] for holder in self.derivation.saved]
-        self.way, self.forms = way, [form_of(array) for array in saved]
+        self.forms, self.saved_forms = [form_of(x) for x in self.arrays], [form_of(x) for x in saved]
+        self.level = self.arrays = self.numbers = self.created = self.known = self.positions = None
+        self.way = way
         try:
             record_compiled(level, arrays, created, saved, self)
         except BaseException:  # the writes have been made, so the tape cannot do without the node
@@ -111,7 +115,7 @@ cdef class Pullback(Derivatives):
                 return nested.pull_tracked(self, adjoints, saved)
         for adjoint in adjoints:
             materialize(<ndarray>adjoint, True, None)
-        cdef Py_ssize_t first = len(adjoints) - len(self.inward) - len(self.outward)
+        cdef Py_ssize_t first = len(self.forms)
         cdef cnp.ndarray table = numpy.zeros(self.ports)
         cdef double* ports = <double*>table.data
         for position, real, imag in self.outward:
@@ -126,11 +130,15 @@ cdef class Pullback(Derivatives):
         cdef Run run = Run(FIRST_SAVED + len(saved), 0, 0, ())
         cdef cnp.ndarray table = numpy.empty(len(self.blocks), numpy.uintp)
         cdef Py_ssize_t position
-        held = [layout_in(adjoints[x]) if type(x) is int else zeros_of(x) for x in self.blocks]
-        for position in range(len(held)):
-            (<void**>table.data)[position] = (<cnp.ndarray>held[position]).data
+        cdef list held = [laid_out(adjoint, form) for adjoint, form in zip(adjoints, self.forms)]
+        for position in range(len(self.blocks)):
+            array, offset = self.blocks[position]
+            if array is None:
+                held.append(zeros_of(offset))
+                array, offset = -1, 0
+            (<void**>table.data)[position] = (<cnp.ndarray>held[array]).data + <npy_intp>offset
         for position in range(len(saved)):
-            held.append(laid_out(saved[position], self.forms[position]))
+            held.append(laid_out(saved[position], self.saved_forms[position]))
             run.words[FIRST_SAVED + position].address = (<cnp.ndarray>held[-1]).data
         offer_services(run)
         run.words[<int>ADJOINTS].address, run.words[<int>PORTS].address = table.data, ports
@@ -139,6 +147,8 @@ cdef class Pullback(Derivatives):
         (<Kernel>address)(run.words, run.outputs, run.buffers, <PyObject*>run)
         if run.error is not None:
             raise_again(run.error)
+        for position in range(len(self.forms)):
+            put_back(adjoints[position], held[position])
 
 
 cdef object BYTE = numpy.dtype(numpy.uint8)
@@ -159,16 +169,6 @@ cdef int64_t extend(PyObject* context, npy_intp size) noexcept:
         return 0
     run.words[<int>TAPE_END].address = chunk.data + length
     return start_of(chunk)
-
-
-cdef cnp.ndarray laid_out(kept, tuple form):
-    """With the strides that the kernel was compiled for, which a copy may have lost."""
-    if is_array(kept):
-        materialize(<ndarray>kept, False, None)
-    if form_of(kept) == form:
-        return layout_in(kept)
-    numpy.copyto(copy := zeros_of(form), layout_in(kept))
-    return copy
 
 
 cdef int read_parts(cnp.ndarray adjoint, double* real, double* imag) except -1:

@@ -113,12 +113,12 @@ cdef class Variant:
         if not self.accepts(run) or (level is not None and self.derivation.obstacle(level, run.objects)):
             self.retire(run)
             return None
-        for holder in self.arrays:
-            if type(array := run.objects[holder]) is ndarray:
-                materialize(<ndarray>array, holder in self.written, None)
         for holder in self.written:
             if type(array := run.objects[holder]) is ndarray:
                 announce_write(<ndarray>array)
+        for holder in self.arrays:  # second, as `jit` may defer the copies that a write calls for
+            if type(array := run.objects[holder]) is ndarray:
+                materialize(<ndarray>array, holder in self.written, None)
         if level is not None:
             run.derivatives.begin(run)
         for word, number in self.presets.items():
