@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy
 from jax import lax
 
-from loops.jax_ports import linear, simulations, stencils
+from loops.jax_ports import linear, recomputed, simulations, stencils
 
 SOR_SWEEPS, PAGERANK_STEPS, NEWTON_STEPS = 89, 14, 6
 
@@ -36,7 +36,7 @@ def pagerank(indptr: Any, indices: Any, data: Any, damping: float) -> Any:
         product = jax.ops.segment_sum(data * rank[indices], rows, n, indices_are_sorted=True)
         return damping * product + (1 - damping) / n
 
-    return lax.fori_loop(0, PAGERANK_STEPS, step, jnp.full(n, 1.0 / n))
+    return lax.fori_loop(0, PAGERANK_STEPS, step, jnp.full(n, 1.0 / n), unroll=True)
 
 
 def sparse_gauss_seidel(
@@ -53,7 +53,10 @@ def sparse_gauss_seidel(
         i, columns, entries, target = row
         return x.at[i].set(target - (entries * x[columns]).sum()), None
 
-    return lax.fori_loop(0, sweeps, lambda _, x: lax.scan(relax, x, rows)[0], jnp.zeros_like(b))
+    def sweep(_: Any, x: Any) -> Any:
+        return lax.scan(relax, x, rows, unroll=2)[0]
+
+    return lax.fori_loop(0, sweeps, sweep, jnp.zeros_like(b))
 
 
 def kepler_orbit(mean_anomalies: Any, e: float) -> Any:
@@ -63,7 +66,7 @@ def kepler_orbit(mean_anomalies: Any, e: float) -> Any:
         residual = anomaly - e * jnp.sin(anomaly) - mean_anomalies
         return anomaly - residual / (1 - e * jnp.cos(anomaly))
 
-    return 1 - e * jnp.cos(lax.fori_loop(0, NEWTON_STEPS, newton, mean_anomalies))
+    return 1 - e * jnp.cos(lax.fori_loop(0, NEWTON_STEPS, recomputed(newton), mean_anomalies))
 
 
 def lennard_jones(lattice: Any, kicks: Any, box: float, dt: float, steps: int) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import lax
 
-from loops.jax_ports import jit
+from loops.jax_ports import jit, recomputed
 
 HEAVIEST = 100
 
@@ -56,7 +56,7 @@ def knapsack(weights: Any, values: Any, capacity: int) -> Any:
         return jnp.concatenate([padded[:HEAVIEST], best]), None
 
     start = jnp.pad(jnp.zeros(capacity + 1), (HEAVIEST, 0), constant_values=-jnp.inf)
-    return lax.scan(add, start, (weights, values))[0][HEAVIEST:]
+    return lax.scan(recomputed(add), start, (weights, values))[0][HEAVIEST:]
 
 
 @jit()

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy
 from jax import lax
 
-from loops.jax_ports import jit
+from loops.jax_ports import jit, recomputed
 
 
 @jit("limit")
@@ -50,7 +50,7 @@ def verlet(lattice: Any, kicks: Any, box: float, dt: float, steps: int, invert: 
         velocity += 0.5 * dt * force
         return (position, velocity, force), 0.5 * jnp.sum(velocity**2)
 
-    return lax.scan(step, (lattice.T, kicks.T, forces(lattice.T)), length=steps)[1]
+    return lax.scan(recomputed(step), (lattice.T, kicks.T, forces(lattice.T)), length=steps)[1]
 
 
 @jit("box", "dt", "steps")

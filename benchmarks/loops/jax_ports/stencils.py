@@ -5,7 +5,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import lax
 
-from loops.jax_ports import jit
+from loops.jax_ports import jit, recomputed
 
 
 @jit("steps", "dt", "dx", "nu")
@@ -29,7 +29,7 @@ def shallow_water_1d(depth: Any, steps: int, dt: float, dx: float, g: float) -> 
         h, hu = state
         return advance(h, hu, 1), advance(hu, hu**2 / h + 0.5 * g * h**2, -1)
 
-    return lax.fori_loop(0, steps, step, (depth, jnp.zeros_like(depth)))[0]
+    return lax.fori_loop(0, steps, recomputed(step), (depth, jnp.zeros_like(depth)))[0]
 
 
 def around(u: Any) -> Any:
