@@ -62,7 +62,7 @@ class Symbol(NDArrayOperatorsMixin):
             raise DoesNotApply
         dtype = promoted(*args[1:])
         condition, x, y = map(self._as, args, (BOOL, dtype, dtype))
-        return Symbol(y.where(condition, x), self.evaluate)
+        return Symbol(self.evaluate("prims.where", [condition, x, y]), self.evaluate)
 
     def __bool__(self) -> bool:
         raise DoesNotApply

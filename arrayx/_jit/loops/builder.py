@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..instructions import DType
-from .ir import BOOL, INT, NOTHING, Block, Check, Counted, Slot, Value, limits
+from .ir import BOOL, INT, NOTHING, Block, Check, Counted, Slot, Value, is_pure, limits
 from .simplifying import bounds_of, simplified
 
 UNROLLED = 4
@@ -115,6 +115,8 @@ class Builder:
         with self.inside(block):
             for value in values:
                 block.append(value)
+                if is_pure(value):
+                    self.remember((value.op, value.dtype, value.args, value.detail), value)
                 for inner in value.blocks:
                     self.amend(inner, after)
                 after(value)

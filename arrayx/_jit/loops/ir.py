@@ -44,6 +44,7 @@ PURE = {
     "left_shift": "by less than the width",
     "right_shift": "likewise; it keeps the sign",
     "accumulate": "the operation in `detail`, whose terms may be regrouped",
+    "relaxed": "the operation in `detail`, which may be fused with a sum, or use a reciprocal",
     "distance": "in bytes, from the second pointer to the first",
     "same": "its argument, perhaps with bounds that a check has shown",
     "magnitude": "of the complex number with these parts",
@@ -262,6 +263,12 @@ def extent_of(
             is_empty | length.equals(0),
         )
     return low, high.where(is_empty, low)
+
+
+def itself(value: Value) -> Value:
+    while value.op in TRANSPARENT:
+        value = value.args[0]
+    return value
 
 
 def is_pure(value: Value) -> bool:

@@ -34,6 +34,8 @@ from .scoping import close_scopes, hoist_invariants
 from .tangents import add_tangents
 from .tape import Recording
 
+_AN_ARRAY = 1000  # elements that could be copied in the time that it takes to start
+
 
 class Derivation(runtime.Derivation):
     """What an entry needs to know. Each field has holders.
@@ -43,7 +45,9 @@ class Derivation(runtime.Derivation):
     shadowed   the input arrays that need a tangent or an adjoint, if only one that stays zero
     buffers    the buffers that do
     tracked    the inputs that must have a derivative already, or their results would gain one
-    saved      the input arrays that the backward kernel reads again
+    saved      the arrays that the backward kernel reads again; `rewound` says which it also writes
+
+    It `is_careful` where copying the adjoints, so as to have a second try, would not pay.
     """
 
     backward: Backward
@@ -70,7 +74,12 @@ def differentiate(state: State, level: Any) -> Derivation:
     derivation.is_reverse, derivation.holders = isinstance(level, Tape), len(inputs.samples)
     if derivation.is_reverse:
         recording = Recording(state, activity, derivation.shadowed)
-        derivation.saved, derivation.backward = tuple(recording.reread), Backward(recording)
+        derivation.saved = tuple(x.holder for x in recording.reread)
+        derivation.rewound = tuple(bool(x.stores) for x in recording.reread)
+        derivation.backward = Backward(recording)
+        work = sum(map(recording.nesting.turns, recording.slopes))
+        size = sum(inputs.samples[x].size + _AN_ARRAY for x in derivation.shadowed)
+        derivation.is_careful = work < 4 * size
     else:
         derivation.first_word = inputs.new_words(len(derivation.shadowed))
         add_tangents(state, activity, derivation)

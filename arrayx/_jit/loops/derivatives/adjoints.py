@@ -20,12 +20,10 @@ from arrayx_backends.cpu.fused import machine
 
 from .. import _runtime as runtime
 from ..builder import Builder
-from ..ir import FLOAT, INT, POINTER, Block, Check, Slot, Value
+from ..ir import FLOAT, INT, POINTER, Block, Check, Slot, Value, itself
 from ..lowering import lower
 from ..passes import drop_dead_values, finish, flatten
-from . import slopes
 from .memory import PORTS, TABLE, TAPE, shadow_of, with_shadows
-from .saving import itself
 from .splitting import Pass, Splitter
 from .tape import Note, Recording
 from .ways import BY_THE_END
@@ -34,23 +32,24 @@ from .ways import BY_THE_END
 class Backward:
     """Gives the address of the kernel for a run that left by some way.
 
-    One kernel serves all the usual exits. A check that has failed gets its own.
+    One kernel serves all the usual exits. A check that has failed gets its own. Only a *careful*
+    one keeps a zero adjoint zero against an infinite slope, so others leave a NaN where that matters.
     """
 
     def __init__(self, recording: Recording) -> None:
         self._recording, self._usual = recording, recording.ways.usual_exits()
-        self._kernels: dict[frozenset[int], machine.Code] = {}
+        self._kernels: dict[tuple[frozenset[int], bool], machine.Code] = {}
 
-    def __call__(self, way: int) -> int:
-        exits = self._usual if way in self._usual else frozenset([way])
-        if exits not in self._kernels:
-            self._kernels.setdefault(exits, runtime.alone(lambda: self._compiled(exits)))
-        return self._kernels[exits].address
+    def __call__(self, way: int, is_careful: bool) -> int:
+        key = self._usual if way in self._usual else frozenset([way]), is_careful
+        if key not in self._kernels:
+            self._kernels.setdefault(key, runtime.alone(lambda: self._compiled(*key)))
+        return self._kernels[key].address
 
-    def _compiled(self, exits: frozenset[int]) -> machine.Code:
+    def _compiled(self, exits: frozenset[int], is_careful: bool) -> machine.Code:
         self._recording.restore()
         builder, overlaps = Builder(), with_shadows(self._recording.overlaps)
-        _Reversal(builder, self._recording, exits).run()
+        _Reversal(builder, self._recording, exits, is_careful).run()
         flatten(builder.block)
         drop_dead_values(builder.block)
         finish(builder, builder.block, overlaps, None)
@@ -80,8 +79,8 @@ class _Stretch:
 
 
 class _Reversal:
-    def __init__(self, builder: Builder, recording: Recording, exits: frozenset[int]) -> None:
-        self.b, self.recording, self.exits = builder, recording, exits
+    def __init__(self, builder: Builder, recording: Recording, exits: frozenset[int], is_careful: bool) -> None:
+        self.b, self.recording, self.exits, self.is_careful = builder, recording, exits, is_careful
         self.splitter = Splitter(recording)
         self.homes: dict[Value, _Stretch] = {}
         self.stretch = _Stretch([])
@@ -120,8 +119,8 @@ class _Reversal:
         b, recording = self.b, self.recording
         if value in recording.tables:
             return self.saved(value).within(value.low, value.high)
-        if value.op == "word":
-            position = recording.reread.index(recording.bases[value])
+        if value.dtype == POINTER:
+            position = [memory.base for memory in recording.reread].index(value)
             return self.word(runtime.FIRST_SAVED + position, POINTER)
         args = list(map(self.primal, value.args))
         if value.op == "load":
@@ -159,12 +158,15 @@ class _Reversal:
         b, home = self.b, self.homes[value]
         if home is self.stretch:
             earlier, term = home.adjoints.get(value), term.cast(value.dtype)
-            home.adjoints[value] = term if earlier is None else earlier + term
+            home.adjoints[value] = term if earlier is None else self.plus(earlier, term)
             return
         if value not in home.slots:
             with b.elsewhere(home.head):
                 home.slots[value] = b.slot(b.constant(0, FLOAT))
         self.accumulate(home.slots[value], term)
+
+    def plus(self, one: Value, other: Value) -> Value:
+        return self.b.term("relaxed", one.dtype, one, other, detail="add")
 
     def accumulate(self, slot: Slot, term: Value) -> None:
         b = self.b
@@ -175,7 +177,7 @@ class _Reversal:
         if slot is None:
             return own
         inner = self.b.get(slot).cast(value.dtype)
-        return inner if own is None else own + inner
+        return inner if own is None else self.plus(own, inner)
 
     def add_to_memory(self, place: tuple[Value, Value], term: Value, access: Any) -> None:
         old = self.b.emit("load", *place, dtype=term.dtype, detail=access)
@@ -228,10 +230,7 @@ class _Reversal:
         elif value.op in ("for", "loop"):
             self.reverse_loop(value, way)
         elif value.op == "store":
-            place, access, given = self.shadow(value), shadow_of(value), value.args[2]
-            self.add(given, b.emit("load", *place, dtype=given.dtype, detail=access))
-            if self.present.is_last:
-                b.emit("store", *place, b.constant(0, given.dtype), detail=access)
+            self.reverse_store(value)
         elif value.op == "set":
             self.reverse_set(value)
         elif (g := self.adjoint(value)) is not None:
@@ -245,6 +244,17 @@ class _Reversal:
     def reverse_inside(self, block: Block, way: Value) -> None:
         with self.b.inside(self.b.nest("sequence").blocks[0]):
             self.reverse(block, way)
+
+    def reverse_store(self, value: Value) -> None:
+        b, activity, given = self.b, self.recording.activity, value.args[2]
+        if activity.has_shadow(value) and activity.carries(value):
+            place, access = self.shadow(value), shadow_of(value)
+            self.add(given, b.emit("load", *place, dtype=given.dtype, detail=access))
+            if self.present.is_last:
+                b.emit("store", *place, b.constant(0, given.dtype), detail=access)
+        if self.present.is_last and value in self.recording.logged:
+            old = self.saved(Note(value, "overwritten"))
+            b.emit("store", *map(self.primal, value.args[:2]), old, detail=value.detail)
 
     def reverse_set(self, value: Value) -> None:
         b, slot = self.b, self.slots[value.detail]
@@ -263,10 +273,9 @@ class _Reversal:
             if self.present.loads is None or value in self.present.loads:
                 self.add_to_memory(self.shadow(value), g, shadow_of(value))
         else:
-            for position in self.recording.activity.sources(value):
-                if self.present.is_last or value.args[position] in self.confined:
-                    term = slopes.times_slope(g, value, position, self.primal)
-                    self.add(value.args[position], term)
+            for source, slope in self.recording.slopes[value]:
+                if self.present.is_last or source in self.confined:
+                    self.add(source, slope.times(g, self.primal, self.is_careful))
 
     def way_within(self, label: Value, way: Value, is_last: Value) -> Value:
         """How a block, or an iteration of a loop, was left. `way` is for the block outside."""

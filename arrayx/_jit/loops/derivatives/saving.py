@@ -11,39 +11,40 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from ..ir import TRANSPARENT, Value, is_pure
+from ..ir import Value, is_pure, itself
 
 _DEAR = frozenset("libm exp expm1 log log1p sin cos sin_of_small cos_of_small tanh erf".split())
 """To compute these again takes longer than to save them."""
 _NEEDED, _LOST = "needed", "lost"
 
 
-def itself(value: Value) -> Value:
-    while value.op in TRANSPARENT:
-        value = value.args[0]
-    return value
-
-
 def choose(
-    needed: Iterable[Value], is_read_again: Callable[[Value], bool], cost: Callable[[Value], int]
-) -> list[Value]:
-    """`is_read_again` is asked of loads and words."""
+    needed: Iterable[Value],
+    memory_of: Callable[[Value], Hashable],
+    cost: Callable[[Any], int],
+) -> list[Any]:
+    """Some values, and some memories. `memory_of` a load is one to read it from again, or None."""
     room: defaultdict[Hashable, dict[Hashable, float]] = defaultdict(dict)
 
     def connect(start: Hashable, end: Hashable, capacity: float = math.inf) -> None:
         room[start][end] = capacity
         room[end].setdefault(start, 0)
 
-    @functools.cache
-    def depends_on_the_run(value: Value) -> bool:
-        """Adds it to the graph if so, as an edge from itself to how it is made."""
+    def sources_of(value: Any) -> list[Any]:
+        if not isinstance(value, Value):
+            return [_LOST]
         if value.op in ("constant", "index"):
-            return False
-        if is_pure(value):  # a sum that LLVM regroups might round another way
-            is_lost = value.op in _DEAR or value.op == "accumulate"
-        else:
-            is_lost = not is_read_again(value)
-        sources = [_LOST] if is_lost else [*filter(depends_on_the_run, map(itself, value.args))]
+            return []
+        if value.op == "load" and (memory := memory_of(value)) is not None:
+            return [memory, itself(value.args[1])]
+        # A sum that LLVM regroups might round another way.
+        is_lost = not is_pure(value) or value.op in _DEAR or value.op == "accumulate"
+        return [_LOST] if is_lost else list(map(itself, value.args))
+
+    @functools.cache
+    def depends_on_the_run(value: Any) -> bool:
+        """Adds it to the graph if so, as an edge from itself to what it is made of."""
+        sources = [x for x in sources_of(value) if x is _LOST or depends_on_the_run(x)]
         for source in sources:
             connect((value,), source)
         if sources:
@@ -61,7 +62,7 @@ def choose(
         for start, end in path:
             room[start][end] -= flow
             room[end][start] += flow
-    return [x for x in before if isinstance(x, Value) and (x,) not in before]
+    return [x for x in before if (x,) in room and (x,) not in before]
 
 
 def _reached(room: dict[Hashable, dict[Hashable, float]]) -> dict[Any, Any]:

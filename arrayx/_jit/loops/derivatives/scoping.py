@@ -3,11 +3,38 @@
 from __future__ import annotations
 
 import functools
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from ..builder import Builder
-from ..ir import Block, Check, Overlaps, Slot, Value, blocks_in, is_pure, may_overlap, walk
+from ..context.state import USUAL_LENGTH
+from ..ir import LONGEST, Block, Check, Overlaps, Slot, Value, blocks_in, is_pure, may_overlap, walk
+
+
+class Nesting:
+    """Where each instruction is."""
+
+    def __init__(self, body: Block) -> None:
+        self.parents: dict[Value, Value | None] = dict.fromkeys(body)
+        for outer in walk(body):
+            self.parents |= {value: outer for inner in outer.blocks for value in inner}
+            if outer.op == "for":
+                self.parents[outer.detail.index] = outer
+
+    def outside(self, value: Value) -> Iterator[Value]:
+        """From the inside out."""
+        while parent := self.parents.get(value):
+            yield (value := parent)
+
+    def loops_round(self, value: Value) -> list[Value]:
+        return [outer for outer in self.outside(value) if outer.op in ("for", "loop")]
+
+    def turns(self, value: Value) -> int:
+        """Roughly how often it is run."""
+        counts = [x.args[0].high if x.op == "for" else LONGEST for x in self.loops_round(value)]
+        return math.prod(max(count, 1) if count < 1 << 32 else USUAL_LENGTH for count in counts)
 
 
 def is_arrays(loop: Value) -> bool:

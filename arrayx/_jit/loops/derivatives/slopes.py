@@ -15,16 +15,19 @@ import numpy
 from arrayx_grad._tape import OUT, Formula, rule_for
 from arrayx_signatures.core._native import registered_ops
 from arrayx_signatures.core.decompositions import DoesNotApply
+from arrayx_signatures.core.kernel_ir import COMPARISONS, OPERATIONS
 
+from ...expressions import evaluate
 from ...instructions import DType
-from ...symbols import Symbol
+from ...symbols import Symbol, traced
 from ..builder import Builder
 from ..context.state import Refused
-from ..ir import BOOL, Value
+from ..ir import BOOL, Value, itself
 from ..operations import elements
 from ..values import Unsupported
 
 _ROWS = {function: row for row, function in elements.LIBM.items()} | {"magnitude": "hypot"}
+_PRODUCTS = {"scale": "multiply", "unscale": "divide"}
 _SMALL_ANGLES = "_of_small"
 _STRUCTURAL = {"same": (0,), "cast": (0,), "select": (1, 2), "frozen": (), "received": ()}
 
@@ -53,71 +56,82 @@ def positions(value: Value) -> Sequence[int]:
     return [position for position, formula in formulas if formula is not None]
 
 
-def _formula(value: Value, position: int) -> tuple[Formula, list[Value]]:
-    """And the values that it takes."""
-    first = _first_operand(value)
-    formula = _formulas(_row_of(value))[position - first]
-    assert formula is not None
-    return formula, [value if k == OUT else value.args[first + int(k)] for k in formula.needs]
+class Slope:
+    """That of a value along one of its arguments, as steps to take with an unknown `g`.
 
+    Whatever does not depend on `g` goes in the builder's block, like any other value.
+    """
 
-def needs(value: Value, position: int) -> list[Value]:
-    """The values that a slope depends on. Refuses the region if that cannot be compiled."""
-    if value.op in _STRUCTURAL:
-        return list(value.args[:1]) if value.op == "select" else []
-    formula, needed = _formula(value, position)
-    if not _is_traceable(formula, len(needed), value.dtype):
-        raise Refused(f"the derivative of {_row_of(value)} is not compiled")
-    return needed
-
-
-@functools.cache
-def _is_traceable(formula: Formula, count: int, dtype: DType) -> bool:
-    builder = Builder()
-    g, *needed = [Value(builder, "unknown", dtype) for _ in range(count + 1)]
-    try:
-        _traced(formula, g, needed, "")
-    except (DoesNotApply, Unsupported):
-        return False
-    return True
-
-
-def times_slope(
-    g: Value, value: Value, position: int, primal: Callable[[Value], Value]
-) -> Value | None:
-    """`g` times the slope along one argument; None if that is zero. `primal` gives values."""
-    if value.op == "select":
-        condition, zero = primal(value.args[0]), g.like(0)
-        return zero.where(condition, g) if position == 1 else g.where(condition, zero)
-    if value.op in _STRUCTURAL:
-        return g
-    formula, needed = _formula(value, position)
-    made_by = value.args[0].op if value.op == "derived" else value.op
-    return _traced(formula, g, list(map(primal, needed)), made_by)
-
-
-def _traced(formula: Formula, g: Value, needed: list[Value], made_by: str) -> Value | None:
-    def evaluate(name: str, inputs: Sequence[Any], exponent: float | None = None) -> Any:
-        x, y = inputs[0], inputs[-1]
-        if name == "prims.where":
-            return y.where(x.cast(BOOL), inputs[1])
-        if name in ("scale", "unscale") and _is_plain(y.known):
-            return x * y if name == "scale" else x / y
-        if name == "scale" and _is_plain(x.known):
-            return x * y
-        if name in ("sin", "cos") and made_by.endswith(_SMALL_ANGLES):
-            return x.apply(name + _SMALL_ANGLES)  # the forward pass has checked this angle
-        is_single = made_by == "libm" or name in ("sin", "cos")
+    def __init__(self, builder: Builder, value: Value, position: int) -> None:
+        self._builder, self._g = builder, Value(self, "unknown", value.dtype)
+        self._made_by = value.args[0].op if value.op == "derived" else value.op
+        self._steps: list[Value] = []
         try:
-            return elements.compute(g.owner, name, list(inputs), is_single)
-        except Unsupported:  # it has no vector form, but the C library may have it
-            return elements.compute(g.owner, name, list(inputs), True)
+            self._result = self._traced(value, position)
+        except (DoesNotApply, Unsupported):
+            raise Refused(f"the derivative of {_row_of(value)} is not compiled") from None
+        self.needs = [x for step in self._steps for x in step.args if x.owner is not self]
 
-    # As numbers, constants are folded, and show which powers are products.
-    symbols = [Symbol(x, evaluate) if x.known is None else x.dtype.type(x.known) for x in needed]
-    with numpy.errstate(all="ignore"):
-        result = formula.function(Symbol(g, evaluate), *symbols)
-    return None if result is None else result.term.cast(g.dtype)  # type: ignore[no-any-return]
+    def times(
+        self, g: Value, primal: Callable[[Value], Value], is_careful: bool = True
+    ) -> Value | None:
+        """None if it is zero. Unless it is careful, a zero times an infinity or a NaN is NaN."""
+        made = {self._g: g}
+        for step in self._steps:
+            args = [made.get(x) or primal(x) for x in step.args]
+            if step.op in _PRODUCTS and is_careful and not _is_plain(args[1].known):
+                made[step] = evaluate(step.op, args)
+            else:
+                op = "relaxed" if step.op in _PRODUCTS else step.op
+                made[step] = g.owner.term(op, step.dtype, *args, detail=_PRODUCTS.get(step.op))
+        return None if self._result is None else made[self._result]
+
+    # It stands in for the builder, for the terms that have `g` in them.
+
+    def constant(self, number: float, dtype: DType) -> Value:
+        return self._builder.constant(number, dtype)
+
+    def term(self, op: str, dtype: DType, *args: Value) -> Value:
+        self._steps.append(step := Value(self, op, dtype, args))
+        return step
+
+    def _traced(self, value: Value, position: int) -> Value | None:
+        if value.op == "select":
+            choices = [self._g, self._g.like(0)][:: 1 if position == 1 else -1]
+            return self.term("select", value.dtype, value.args[0], *choices)
+        if value.op in _STRUCTURAL:
+            return self._g
+        first = _first_operand(value)
+        formula = _formulas(_row_of(value))[position - first]
+        assert formula is not None
+        needed = [itself(value if k == OUT else value.args[first + int(k)]) for k in formula.needs]
+        # As numbers, constants are folded, and show which powers are products.
+        given = [
+            Symbol(x, self._evaluate) if x.known is None else x.dtype.type(x.known)
+            for x in (self._g, *needed)
+        ]
+        with numpy.errstate(all="ignore"):
+            result = formula.function(*given)
+        return None if result is None else result.term.cast(value.dtype)  # type: ignore[no-any-return]
+
+    def _evaluate(self, name: str, inputs: Sequence[Any], exponent: float | None = None) -> Any:
+        has_g = any(x.owner is self for x in inputs)
+        if name == "prims.where":
+            return (self if has_g else self._builder).term("select", inputs[1].dtype, *inputs)
+        if has_g:
+            if name in OPERATIONS or name in _PRODUCTS:
+                dtype = BOOL if name in COMPARISONS else inputs[0].dtype
+                return self.term(name, dtype, *inputs)
+            return traced(name, inputs, self._evaluate)
+        if name == "scale" and _is_plain(inputs[0].known):
+            return inputs[0] * inputs[1]
+        if name in ("sin", "cos") and self._made_by.endswith(_SMALL_ANGLES):
+            return inputs[0].apply(name + _SMALL_ANGLES)  # the forward pass checks this angle
+        compute = functools.partial(elements.compute, self._builder, name, list(inputs))
+        try:
+            return compute(is_single=self._made_by == "libm" or name in ("sin", "cos"))
+        except Unsupported:  # it has no vector form, but the C library may have it
+            return compute(is_single=True)
 
 
 def _is_plain(factor: float | None) -> bool:

@@ -8,10 +8,10 @@ from typing import Any
 
 from ..context.state import State
 from ..exits import Exit
-from ..ir import POINTER, Check, Slot, Value
-from . import slopes
+from ..ir import POINTER, Check, Slot, Value, itself
 from .activity import Activity
 from .memory import Twins, shadow_of
+from .slopes import Slope
 
 
 def add_tangents(state: State, activity: Activity, derivation: Any) -> None:
@@ -62,9 +62,8 @@ class _Tangents:
             return self.of(value.args[2]).where(value.args[0], self.of(value.args[1]))
         total = None
         for position in self._activity.sources(value):
-            slopes.needs(value, position)
             tangent = self.of(value.args[position]).cast(value.dtype)
-            if term := slopes.times_slope(tangent, value, position, lambda x: x):
+            if term := Slope(c, value, position).times(tangent, itself):
                 op = "accumulate" if value.op == "accumulate" else "add"
                 total = c.term(op, term.dtype, total, term, detail="add") if total else term
         return total

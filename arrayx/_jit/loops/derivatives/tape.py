@@ -9,21 +9,22 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...instructions import DType
 from .. import _runtime as runtime
 from ..builder import Builder
-from ..context.state import USUAL_LENGTH, State
+from ..context.state import State
 from ..exits import Exit
-from ..ir import INT, POINTER, Block, Check, Slot, Value, is_pure, may_overlap, walk
-from . import saving, slopes
+from ..ir import INT, POINTER, Block, Check, Slot, Value, is_pure, walk
+from . import saving
 from .activity import Activity
 from .memory import TAPE, Twins
-from .scoping import is_steady
+from .rereading import Memories, Memory
+from .scoping import Nesting, is_steady
+from .slopes import Slope
 from .ways import BY_THE_END, Ways
 
 _VECTOR = 64  # bytes
@@ -69,27 +70,37 @@ class Recording:
 
     def __init__(self, state: State, activity: Activity, shadowed: tuple[int, ...]) -> None:
         self._c, self.activity, self.overlaps = state, activity, state.inputs.overlaps
-        self.useful, self.bases = activity.useful(), state.inputs.bases
+        self.useful, self._shadowed = activity.useful(), shadowed
         self.blocks = Twins(state, activity.pointers(), INT)
         """The number of the block that each pointer is to."""
         self.ports: dict[Value, Value] = {}
         """The first port of each handover to a list."""
-        self._shadowed, self._exit = shadowed, functools.cache(self._with_places)
-        state.amend(state.block, self._add_numbers)
+        self.slopes: dict[Value, list[tuple[Value, Slope]]] = {}
+        self._exit = functools.cache(self._with_places)
+        state.amend(state.block, self._prepare)
+        self.ways, self.nesting = Ways(state.block), Nesting(state.block)
 
-        self.ways, self._parents = Ways(state.block), _parents_in(state.block)
-        self.matters = {x for x in walk(state.block) if self._has_adjoint_work(x)}
+        self.matters: set[Value] = set()
         """The instructions that the backward pass reverses, and those that they are in."""
-        self.matters.update([outer for x in self.matters for outer in self._outside(x)])
-        self.reread: list[int] = []
-        """The holders of the inputs that it reads again."""
+        self._note_work(filter(self._has_adjoint_work, walk(state.block)))
+        memories = Memories(state, self.nesting)
+        saved = self._choose(memories.of, memories.cost)
+        self.reread = [x for x in saved if type(x) is Memory]
+        """The arrays that it reads again."""
+        self.logged = {x for memory in self.reread for x in memory.stores}
+        """The stores to those, which it undoes."""
+        if self.logged:  # they have needs of their own
+            self._note_work(self.logged)
+            chosen = set(saved)
+            saved = self._choose(lambda x: y if (y := memories.of(x)) in chosen else None, lambda _: 0)
+
         self.root = Table(Value(state, "extend", POINTER, detail=_VECTOR))
         self.linked: dict[Value, Table] = {}
         self.tables: dict[Value | Note, Table] = {}
         """That of everything which is saved."""
         self._nests: dict[Value, dict[tuple[Value, ...], Table]] = {}
         self._varies_with = functools.cache(self._find_variation)
-        self._lay_out()
+        self._lay_out([x for x in saved if type(x) is Value])
         self._write(state.block, None)
         self.body = list(state.block)
         self._parts = {x: (x.args, list(map(list, x.blocks))) for x in walk(state.block)}
@@ -100,7 +111,7 @@ class Recording:
             value.args, value.blocks = args, tuple(blocks)
         self._parts.clear()
 
-    def _add_numbers(self, value: Value) -> None:
+    def _prepare(self, value: Value) -> None:
         c, activity = self._c, self.activity
         self.blocks.follow(value, self._block_of)
         if isinstance(value.detail, Check):
@@ -111,24 +122,18 @@ class Recording:
                 c.requests[value.detail].derived = dict.fromkeys(places)
             else:
                 value.args += (c.constant(0),)
+        elif value in self.useful and is_pure(value):
+            self.slopes[value] = [(value.args[k], Slope(c, value, k)) for k in activity.sources(value)]
 
     def _with_places(self, exit: Exit) -> Exit:
         return exit.giving(exit.values, {x: x for x in self.activity.places_in(exit.values)})
 
     def _block_of(self, source: Value) -> Value:
         if source.op == "word":
-            return self._c.constant(self._shadowed.index(self.bases[source]))
+            return self._c.constant(self._shadowed.index(self._c.inputs.bases[source]))
         if source.op == "reserve":
             return source  # the backward kernel has its own
         return self._c.emit("block_in", source.args[0], dtype=INT)
-
-    def _outside(self, value: Value) -> Iterator[Value]:
-        while value := self._parents.get(value):  # type: ignore[assignment]
-            yield value
-
-    def _loops_round(self, value: Value) -> list[Value]:
-        """From the inside out."""
-        return [outer for outer in self._outside(value) if outer.op in ("for", "loop")]
 
     def _has_adjoint_work(self, value: Value) -> bool:
         if isinstance(value.detail, Check):
@@ -137,54 +142,41 @@ class Recording:
             return self.activity.has_shadow(value) and self.activity.carries(value)
         return (value.detail if value.op == "set" else value) in self.useful or value in self.ports
 
+    def _note_work(self, values: Iterable[Value]) -> None:
+        self.matters.update(x for value in values for x in (value, *self.nesting.outside(value)))
+
     def _needs(self, value: Value) -> list[Value]:
         """What its reversal takes from the forward pass."""
         if value.op in ("load", "store"):
-            block = self.blocks[value.args[0]]
-            return [value.args[1]] + [block] * (block.op != "reserve")
+            block = self.blocks.get(value.args[0])
+            return [value.args[1], *([block] if block and block.op != "reserve" else [])]
         if value.op in ("if", "for"):
             return [value.args[0]]
         if value.op == "received":
             return [value.args[1]]
         if value in self.ports:
             return [self.ports[value]]
-        sources = self.activity.sources(value) if is_pure(value) else ()
-        return [x for position in sources for x in slopes.needs(value, position)]
+        return [x for _, slope in self.slopes.get(value, ()) for x in slope.needs]
+
+    def _choose(self, memory_of: Callable[[Value], Any], cost: Callable[[Any], int]) -> list[Any]:
+        def bytes_for(x: Value | Memory) -> int:
+            return x.dtype.itemsize * self.nesting.turns(x) if isinstance(x, Value) else cost(x)
+
+        needed = [x for value in walk(self._c.block) if value in self.matters for x in self._needs(value)]
+        return saving.choose(needed, memory_of, bytes_for)
 
     # What is saved
 
-    def _lay_out(self) -> None:
-        values = [x for x in walk(self._c.block) if x in self.matters]
-        needed = [x for value in values for x in self._needs(value)]
-        for value in saving.choose(needed, self._is_read_again, self._bytes_for):
+    def _lay_out(self, saved: list[Value]) -> None:
+        for value in saved:
             self._add(value, value.dtype, value)
-        for value in values:
+        for value in [x for x in walk(self._c.block) if x in self.matters]:
+            if value in self.logged:
+                self._add(Note(value, "overwritten"), value.args[2].dtype, value)
             if value in self.ways.jumped_to:
                 self._add(Note(value, "way"), INT, value, is_inside=value.op != "block")
             if value.op in ("for", "loop") and not self._runs_out(value):
                 self._add(Note(value, "turns"), INT, value)
-
-    def _turns(self, value: Value) -> int:
-        """Roughly how often it is run."""
-        counts = [x.args[0].high if x.op == "for" else math.inf for x in self._loops_round(value)]
-        return math.prod(max(int(n), 1) if n < 1 << 32 else USUAL_LENGTH for n in counts)
-
-    def _bytes_for(self, value: Value) -> int:
-        return value.dtype.itemsize * self._turns(value)
-
-    def _is_read_again(self, value: Value) -> bool:
-        """Keeping an input may mean copying it, which a few reads of it would not repay."""
-        base, c = value.args[0] if value.op == "load" else value, self._c
-        if base.op != "word" or (holder := self.bases.get(base)) not in c.inputs.arrays:
-            return False
-        if value is not base:
-            sample, is_written = c.inputs.samples[holder], frozenset(c.written)
-            if may_overlap(frozenset([holder]), is_written, self.overlaps) or not sample.ndim:
-                return False
-            if self._turns(value) < sample.size / 8:
-                return False
-        self.reread += [holder] * (holder not in self.reread)
-        return True
 
     def _runs_out(self, loop: Value) -> bool:
         """Whether it always takes all its turns."""
@@ -192,7 +184,7 @@ class Recording:
 
     def _add(self, key: Value | Note, dtype: DType, at: Value, is_inside: bool = False) -> None:
         """A column for what is known beside the instruction `at`, or in each of its iterations."""
-        loops = [at] * is_inside + self._loops_round(at)
+        loops = [at] * is_inside + self.nesting.loops_round(at)
         if not loops:
             table = self.root
         elif self._runs_out(loops[0]):
@@ -206,8 +198,8 @@ class Recording:
     def _nest_table(self, key: Value | Note, loops: list[Value]) -> Table:
         nest = loops[:1]
         for outer in loops[1:]:
-            is_rectangular = not any(outer in self._outside(loop.args[0]) for loop in nest)
-            if not (self._parents[nest[0]] is outer and self._runs_out(outer) and is_rectangular):
+            is_rectangular = not any(outer in self.nesting.outside(loop.args[0]) for loop in nest)
+            if not (self.nesting.parents[nest[0]] is outer and self._runs_out(outer) and is_rectangular):
                 break
             nest.insert(0, outer)
         axes = tuple(x for x in nest if type(key) is Note or x in self._varies_with(key))
@@ -215,12 +207,12 @@ class Recording:
         if axes not in tables:
             tables[axes] = Table(address := Value(self._c, "extend", POINTER, detail=_VECTOR), axes)
             self._add(address, POINTER, nest[0])
-            self._parents[address] = self._parents[nest[0]]
+            self.nesting.parents[address] = self.nesting.parents[nest[0]]
         return tables[axes]
 
     def _find_variation(self, value: Value) -> frozenset[Value]:
         """The loops in whose iterations it may differ. A factor of a product has only some."""
-        loops = self._loops_round(value)
+        loops = self.nesting.loops_round(value)
         if value.op == "index":
             return frozenset(loops[:1])
         if not (value.op == "load" or is_pure(value)) or value.op == "extend":
@@ -259,6 +251,9 @@ class Recording:
                     self._save(Note(value, "way"), BY_THE_END)
                 elif value.op == "jump" and value in self.ways.numbers:
                     self._save(Note(value.detail, "way"), self.ways.numbers[value])
+                elif value in self.logged:
+                    kind = {"dtype": value.args[2].dtype, "detail": value.detail}
+                    self._save(Note(value, "overwritten"), c.emit("load", *value.args[:2], **kind))
                 self._save(Note(value, "turns"), 0)
                 counter = c.slot(c.constant(0)) if value.op == "loop" else None
                 block.append(value)
@@ -279,13 +274,3 @@ class Recording:
             c.set(last, table.address)
             self._save(Note(loop, "last row"), table.address)
         self._save(Note(loop, "way"), BY_THE_END)
-
-
-def _parents_in(body: Block) -> dict[Value, Value | None]:
-    """The instruction that each is directly inside."""
-    parents: dict[Value, Value | None] = dict.fromkeys(body)
-    for outer in walk(body):
-        parents |= {value: outer for inner in outer.blocks for value in inner}
-        if outer.op == "for":
-            parents[outer.detail.index] = outer
-    return parents

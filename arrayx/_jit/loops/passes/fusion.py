@@ -150,6 +150,7 @@ def forward_stores(body: Block, overlaps: Overlaps) -> None:
             if value.op == "load":
                 if (earlier := known.setdefault(address_of(value, {}), value)) is not value:
                     value.op, value.args = "same", earlier.args[2:] or (earlier,)
+                    value.detail = None
             elif value.op == "store":
                 address = address_of(value, {})
                 known = {

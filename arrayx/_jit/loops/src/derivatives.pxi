@@ -51,9 +51,9 @@ cdef inline npy_intp offset_in_block(ndarray array) noexcept:
 cdef class Derivation:
     """Which of a variant's holders carry derivatives. The fields are described in `derivatives/`."""
 
-    cdef public bint is_reverse
+    cdef public bint is_reverse, is_careful
     cdef public frozenset carriers, changed, buffers
-    cdef public tuple arrays, tracked, shadowed, overlaps, saved
+    cdef public tuple arrays, tracked, shadowed, overlaps, saved, rewound
     cdef public int first_word, holders
 
     cpdef str obstacle(self, Level level, list objects):
@@ -136,11 +136,11 @@ cdef cnp.ndarray zeros_of(tuple form):
     return numpy.ndarray(shape, dtype, memory, -sum([min(reach, 0) for reach in reaches]), strides)
 
 
-cdef cnp.ndarray laid_out(array, tuple form):
+cdef cnp.ndarray laid_out(array, tuple form, bint must_copy=False):
     """Its values, with the strides that a kernel was compiled for. Copies and shadows have no gaps."""
     if is_array(array):
         materialize(<ndarray>array, False, None)
-    if form_of(array) == form:
+    if form_of(array) == form and not must_copy:
         return layout_in(array)
     numpy.copyto(copy := zeros_of(form), layout_in(array))
     return copy

@@ -96,7 +96,7 @@ cdef class Pullback(Derivatives):
         # The tape has this, so it must let go of the level and of all that has a tracer.
         level, arrays, created = self.level, self.arrays + self.numbers, self.created
         saved = [run.objects[holder] for holder in self.derivation.saved]
-        self.forms, self.saved_forms = [form_of(x) for x in self.arrays], [form_of(x) for x in saved]
+        self.forms, self.saved_forms = [form_of(x) for x in self.arrays], [x is not None and form_of(x) for x in saved]
         self.level = self.arrays = self.numbers = self.created = self.known = self.positions = None
         self.way = way
         try:
@@ -115,40 +115,52 @@ cdef class Pullback(Derivatives):
                 return nested.pull_tracked(self, adjoints, saved)
         for adjoint in adjoints:
             materialize(<ndarray>adjoint, True, None)
-        cdef Py_ssize_t first = len(self.forms)
-        cdef cnp.ndarray table = numpy.zeros(self.ports)
-        cdef double* ports = <double*>table.data
-        for position, real, imag in self.outward:
-            read_parts(layout_in(adjoints[first + position]), &ports[<Py_ssize_t>real], &ports[<Py_ssize_t>imag])
-        self.run_kernel(adjoints, saved, ports)
-        for position, real, imag in self.inward:
-            add_parts(layout_in(adjoints[first + position]), ports[<Py_ssize_t>real], ports[<Py_ssize_t>imag])
+        if self.derivation.is_careful or not self.run_kernel(adjoints, saved, False):
+            self.derivation.is_careful = True
+            self.run_kernel(adjoints, saved, True)
         totals["pulls"] += 1
 
-    cdef run_kernel(self, list adjoints, tuple saved, double* ports):
-        cdef size_t address = self.derivation.backward(self.way)
+    cdef bint run_kernel(self, list adjoints, tuple saved, bint is_careful) except -1:
+        """If it is not careful it works on copies, and gives up if any result is not finite."""
+        cdef size_t address = self.derivation.backward(self.way, is_careful)
         cdef Run run = Run(FIRST_SAVED + len(saved), 0, 0, ())
-        cdef cnp.ndarray table = numpy.empty(len(self.blocks), numpy.uintp)
-        cdef Py_ssize_t position
-        cdef list held = [laid_out(adjoint, form) for adjoint, form in zip(adjoints, self.forms)]
-        for position in range(len(self.blocks)):
-            array, offset = self.blocks[position]
-            if array is None:
-                held.append(zeros_of(offset))
-                array, offset = -1, 0
-            (<void**>table.data)[position] = (<cnp.ndarray>held[array]).data + <npy_intp>offset
+        cdef list arrays = [laid_out(x, form, not is_careful) for x, form in zip(adjoints, self.forms)]
+        cdef list numbers = adjoints[len(arrays) :], held = []
+        cdef cnp.ndarray addresses = self.addresses_of_blocks(arrays, held), table = numpy.zeros(self.ports)
+        cdef double* ports = <double*>table.data
+        cdef Py_ssize_t position, real, imag
         for position in range(len(saved)):
-            held.append(laid_out(saved[position], self.saved_forms[position]))
-            run.words[FIRST_SAVED + position].address = (<cnp.ndarray>held[-1]).data
+            if saved[position] is not None:  # a buffer that the run did not get as far as
+                held.append(laid_out(saved[position], self.saved_forms[position], self.derivation.rewound[position]))
+                run.words[FIRST_SAVED + position].address = (<cnp.ndarray>held[-1]).data
+        for position, real, imag in self.outward:
+            read_parts(layout_in(numbers[position]), &ports[real], &ports[imag])
         offer_services(run)
-        run.words[<int>ADJOINTS].address, run.words[<int>PORTS].address = table.data, ports
+        run.words[<int>ADJOINTS].address, run.words[<int>PORTS].address = addresses.data, ports
         run.words[<int>CHUNK].integer, run.words[<int>WAY].integer = start_of(self.chunks[0]), self.way
         run.words[<int>PORT].integer = self.first_port
         (<Kernel>address)(run.words, run.outputs, run.buffers, <PyObject*>run)
         if run.error is not None:
             raise_again(run.error)
-        for position in range(len(self.forms)):
-            put_back(adjoints[position], held[position])
+        if not (is_careful or all([numpy.isfinite(x).all() for x in (table[UNUSED_PORTS:], *arrays)])):
+            return False
+        for position in range(len(arrays)):
+            put_back(adjoints[position], arrays[position])
+        for position, real, imag in self.inward:
+            add_parts(layout_in(numbers[position]), ports[real], ports[imag])
+        return True
+
+    cdef cnp.ndarray addresses_of_blocks(self, list arrays, list held):
+        cdef cnp.ndarray table = numpy.empty(len(self.blocks), numpy.uintp)
+        cdef char** address = <char**>table.data
+        for position, detail in self.blocks:
+            if position is None:
+                held.append(spare := zeros_of(detail))
+                address[0] = spare.data
+            else:
+                address[0] = (<cnp.ndarray>arrays[position]).data + <npy_intp>detail
+            address += 1
+        return table
 
 
 cdef object BYTE = numpy.dtype(numpy.uint8)
