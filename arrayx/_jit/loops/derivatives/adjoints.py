@@ -9,10 +9,9 @@ So a buffer's adjoint is all zeros again by the time that the buffer is reused.
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -87,8 +86,8 @@ class _Reversal:
         self.slots: defaultdict[Slot, Slot] = defaultdict(lambda: Slot(FLOAT, 0, 0))
         self.totals: dict[Slot, Value] = {}
         """The adjoints of the sums that the present array's loop adds to."""
-        self.present, self.confined = _WHOLE, frozenset[Value]()
-        """The pass through that loop; and unless it is the last, the values that it is about."""
+        self.present = _WHOLE
+        """The pass through that loop."""
 
     def run(self) -> None:
         recording, body = self.recording, self.recording.body
@@ -153,7 +152,7 @@ class _Reversal:
     def add(self, value: Value, term: Value | None) -> None:
         if term is None or value not in self.recording.useful:
             return
-        if not self.present.is_last and value not in self.confined:
+        if not self.splitter.concerns(self.present, value):
             return
         b, home = self.b, self.homes[value]
         if home is self.stretch:
@@ -270,11 +269,11 @@ class _Reversal:
         elif value.op == "received":
             self.add_to_memory(self.port(self.primal(value.args[1]).cast(INT)), g, PORTS)
         elif value.op == "load":
-            if self.present.loads is None or value in self.present.loads:
+            if self.present.has(value):
                 self.add_to_memory(self.shadow(value), g, shadow_of(value))
         else:
             for source, slope in self.recording.slopes[value]:
-                if self.present.is_last or source in self.confined:
+                if self.splitter.concerns(self.present, source):
                     self.add(source, slope.times(g, self.primal, self.is_careful))
 
     def way_within(self, label: Value, way: Value, is_last: Value) -> Value:
@@ -290,24 +289,14 @@ class _Reversal:
     def reverse_loop(self, loop: Value, way: Value) -> None:
         if (totals := self.splitter.totals(loop)) is None:
             return self.count_down(loop, way)
-        b, outer = self.b, self.totals
-        self.totals = {slot: b.get(self.slots[slot]) for slot in totals} | outer
-        for each in self.splitter.passes(loop):
+        b, outer = self.b, (self.totals, self.present)
+        self.totals = {slot: b.get(self.slots[slot]) for slot in totals} | self.totals
+        for self.present in self.splitter.passes(loop, self.present):
             backward = b.counted(self.primal(loop.args[0]))
-            backward.detail.is_independent = each.is_independent
-            with b.inside(backward.blocks[0]), self.making(each, loop):
+            backward.detail.is_independent = self.present.is_independent
+            with b.inside(backward.blocks[0]):
                 self.reverse_turn(loop, backward.detail.index, way, b.truth(False), {})
-        self.totals = outer
-
-    @contextlib.contextmanager
-    def making(self, each: Pass, loop: Value) -> Iterator[None]:
-        confined = set(each.loads or ())
-        for value in () if each.is_last else loop.blocks[0]:
-            if value.op != "load" and not confined.isdisjoint(value.args):
-                confined.add(value)
-        self.present, self.confined = each, frozenset(confined)
-        yield
-        self.present = _WHOLE
+        self.totals, self.present = outer
 
     def count_down(self, loop: Value, way: Value) -> None:
         b, table = self.b, self.recording.linked.get(loop)

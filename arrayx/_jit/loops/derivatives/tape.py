@@ -206,8 +206,8 @@ class Recording:
         tables = self._nests.setdefault(nest[0], {})
         if axes not in tables:
             tables[axes] = Table(address := Value(self._c, "extend", POINTER, detail=_VECTOR), axes)
-            self._add(address, POINTER, nest[0])
             self.nesting.parents[address] = self.nesting.parents[nest[0]]
+            self._add(address, POINTER, nest[0])
         return tables[axes]
 
     def _find_variation(self, value: Value) -> frozenset[Value]:
@@ -215,7 +215,7 @@ class Recording:
         loops = self.nesting.loops_round(value)
         if value.op == "index":
             return frozenset(loops[:1])
-        if not (value.op == "load" or is_pure(value)) or value.op == "extend":
+        if not (value.op == "load" or is_pure(value)):
             return frozenset(loops)
         changing = [
             loop

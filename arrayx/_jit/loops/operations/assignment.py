@@ -64,8 +64,11 @@ def assign(c: State, target: Array, value: Abstract) -> None:
                 read.array = arrays.copy(c, read.array)
             else:
                 overlaps |= meets
-    if overlaps.known is None and c.marks_derivatives and len(in_the_way) < len(source.aligned):
-        overlaps = c.truth(True)  # the backward pass must know which reads are of the target
+    if overlaps.known is None and c.marks_derivatives:
+        # The backward pass must know where the result went, so it is always one place or the other.
+        if not c.has_learnt("overlaps"):
+            c.guard(~overlaps, c.lesson("overlaps"))
+        overlaps = c.truth(c.has_learnt("overlaps"))
     if overlaps.known == 0:
         arrays.write(c, target, source)
     else:

@@ -20,6 +20,8 @@ cdef class HeldBox(Box):
         self.holder = holder
 
     cdef object make(self, Run run):
+        if type(run.derivatives) is Pullback:
+            (<Pullback>run.derivatives).reveal(run.objects[self.holder])
         return run.objects[self.holder]
 
 

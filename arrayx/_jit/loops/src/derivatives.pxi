@@ -116,9 +116,14 @@ cdef object with_derivative(number, int real, int imag, Run run):
     derived = run.derivatives.derived
     if not ((real in derived or imag in derived) and isinstance(number, INEXACT)):
         return number
-    cdef ndarray scalar = wrap_memory(cnp.PyArray_FROM_O(number), PRIVATE, True)
+    cdef ndarray scalar = tracked_form(number)
     run.derivatives.give_number(scalar, real, imag, run)
     return scalar
+
+
+cdef inline ndarray tracked_form(number):
+    """A scalar that a tracer can hang on."""
+    return wrap_memory(cnp.PyArray_FROM_O(number), PRIVATE, True)
 
 
 cdef tuple INEXACT = (float, complex, numpy.inexact)

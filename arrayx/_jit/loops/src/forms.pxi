@@ -93,7 +93,8 @@ cdef class NumberForm(Form):
     cdef bint accepts(self, value, Run run) except -1:
         cdef Word* words = run.words + self.word
         words[3].real = words[4].real = 0
-        if type(value) is Scalar and has_storage(value):
+        cdef bint is_tracked = type(value) is Scalar and has_storage(value)
+        if is_tracked:
             if not (self.takes_derivative and has_only_derivatives(<ndarray>value, run.derivatives.level)):
                 return False
             run.derivatives.take_number(<ndarray>value, words + 3)
@@ -102,6 +103,8 @@ cdef class NumberForm(Form):
         if type(value) is Scalar:
             value = plain_number(value)
         cdef int tag = tag_of(value)
+        if is_tracked and not self.tags >> tag & 1:  # Python's own numbers become NumPy's to be tracked
+            tag = tag_of(value.item()) if type(value) in (FLOAT64, numpy.complex128) else tag
         if not self.tags >> tag & 1:
             return False
         words[0].integer = tag

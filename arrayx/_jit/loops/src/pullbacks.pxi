@@ -30,13 +30,15 @@ cdef class Pullback(Derivatives):
     cdef list numbers, inward, outward
     """`inward` and `outward` have a position in `numbers`, and the port of each part."""
     cdef dict known, positions  # by identity: the ports of a number, and the position of an array
+    cdef dict unseen, put_off_items
+    """By identity: the lists that Python has not seen, and the plain numbers in them that have ports."""
     cdef Py_ssize_t ports, first_port
     cdef int way
 
     def __cinit__(self):
         self.chunks, self.arrays, self.created, self.blocks = [], [], [], []
         self.numbers, self.inward, self.outward, self.known, self.positions = [], [], [], {}, {}
-        self.ports = UNUSED_PORTS
+        self.unseen, self.put_off_items, self.ports = {}, {}, UNUSED_PORTS
 
     cdef int begin(self, Run run) except -1:
         for holder in self.derivation.shadowed:
@@ -80,11 +82,35 @@ cdef class Pullback(Derivatives):
         return 0
 
     cdef int give_number(self, ndarray scalar, int real, int imag, Run run) except -1:
-        ports = tuple([self.first_port + x if x in self.derived else 0 for x in (real, imag)])
+        return self.send(scalar, tuple([self.first_port + x if x in self.derived else 0 for x in (real, imag)]))
+
+    cdef int send(self, ndarray scalar, tuple ports) except -1:
         self.follow(scalar)
         self.known[id(scalar)] = ports
         self.outward.append((len(self.numbers), *ports))
         self.numbers.append(scalar)
+        return 0
+
+    cdef bint put_off(self, item, Run run, int holder) except -1:
+        """A tracked scalar is dear, and a list that is only made into an array never needs one."""
+        if <size_t><void*>run.objects[holder] not in self.unseen or not isinstance(item, INEXACT):
+            return False
+        self.put_off_items[<size_t><void*>item] = self.ports, item
+        run.words[<int>PORT].integer = self.ports
+        self.ports += 1
+        return True
+
+    cdef Py_ssize_t port_of(self, item) except -1:
+        """Zero unless it was put off."""
+        found = self.put_off_items.get(<size_t><void*>item)
+        return 0 if found is None else (<tuple>found)[0]
+
+    cdef int reveal(self, items) except -1:
+        if self.unseen.pop(id(items), None) is not None:
+            for position, item in enumerate(<list>items):
+                if port := self.port_of(item):
+                    items[position] = scalar = tracked_form(item)
+                    self.send(scalar, (port, 0))
         return 0
 
     cdef int give_buffer(self, int holder, Run run) except -1:
@@ -98,7 +124,7 @@ cdef class Pullback(Derivatives):
         saved = [run.objects[holder] for holder in self.derivation.saved]
         self.forms, self.saved_forms = [form_of(x) for x in self.arrays], [x is not None and form_of(x) for x in saved]
         self.level = self.arrays = self.numbers = self.created = self.known = self.positions = None
-        self.way = way
+        self.way, self.unseen, self.put_off_items = way, None, None
         try:
             record_compiled(level, arrays, created, saved, self)
         except BaseException:  # the writes have been made, so the tape cannot do without the node

@@ -75,6 +75,8 @@ cdef class Request:
             keywords = dict(zip(self.keywords, given[count:])) if self.keywords else {}
             result = eagerly(self.caller, given[0], given[1:count], keywords)
         run.objects[self.holder] = result
+        if type(result) is list and type(run.derivatives) is Pullback:
+            (<Pullback>run.derivatives).unseen[id(result)] = result
         if not self.form.accepts(result, run) or (self.must_be_new and shares_memory(result, given)):
             return REFUSED
         return ACCEPTED
@@ -123,6 +125,8 @@ cdef int64_t list_item(PyObject* context, int64_t number, int64_t holder, int64_
         request = <Request>run.requests[number]
         if not request.form.accepts(item, run):
             return REFUSED
+        if type(run.derivatives) is Pullback and (port := (<Pullback>run.derivatives).port_of(item)):
+            run.words[(<NumberForm>request.form).word + 3].real = port
         if request.holder:
             run.objects[request.holder] = item
         return ACCEPTED
@@ -138,7 +142,7 @@ cdef int64_t list_store(PyObject* context, int64_t holder, int64_t appends, int6
     word.integer = bits
     try:
         item = real_number(tag, storage, word)
-        if is_derived:
+        if is_derived and not (type(run.derivatives) is Pullback and (<Pullback>run.derivatives).put_off(item, run, holder)):
             run.outputs[0].integer = tangent
             run.derivatives.open(FIRST_IS_DERIVED, run)
             item = with_derivative(item, 0, -1, run)
