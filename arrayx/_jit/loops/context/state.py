@@ -221,7 +221,16 @@ class State(Builder):
         return self.unrolling, *[frame.node for frame in self.frames]
 
     def lesson(self, name: str) -> Hashable:
-        return name, self.frame.node
+        """By its place in the text, since each translation makes up some nodes anew."""
+        node = self.frame.node
+        return (
+            name,
+            self.frame.scope,
+            node.lineno,
+            node.col_offset,
+            node.end_lineno,
+            node.end_col_offset,
+        )
 
     def has_learnt(self, name: str) -> bool:
         return self.lesson(name) in self.knowledge.lessons

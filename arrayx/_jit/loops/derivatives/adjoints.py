@@ -78,7 +78,9 @@ class _Stretch:
 
 
 class _Reversal:
-    def __init__(self, builder: Builder, recording: Recording, exits: frozenset[int], is_careful: bool) -> None:
+    def __init__(
+        self, builder: Builder, recording: Recording, exits: frozenset[int], is_careful: bool
+    ) -> None:
         self.b, self.recording, self.exits, self.is_careful = builder, recording, exits, is_careful
         self.splitter = Splitter(recording)
         self.homes: dict[Value, _Stretch] = {}

@@ -44,7 +44,11 @@ class Memories:
         else:
             return None
         others = [x for other, each in self._accesses.items() if other is not base for x in each]
-        shared = [x for x in others if may_overlap(x.detail.origins, own[0].detail.origins, inputs.overlaps)]
+        shared = [
+            x
+            for x in others
+            if may_overlap(x.detail.origins, own[0].detail.origins, inputs.overlaps)
+        ]
         # What fills it before any load need not be undone.
         loads = [self._place(x) for x in own if x.op == "load"]
         stores = [x for x in own if x.op == "store" and self._place(x) >= min(loads, default=0)]

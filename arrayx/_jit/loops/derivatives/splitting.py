@@ -88,7 +88,9 @@ class Splitter:
         if not all(_moves(address, loop, varying) for address in addresses.values()):
             return [outer._replace(is_independent=False)]
         # In an independent loop, what is stored is read in step or not at all.
-        stored = {at: k for k, (x, at) in reversed([*enumerate(addresses.items())]) if x.op == "store"}
+        stored = {
+            at: k for k, (x, at) in reversed([*enumerate(addresses.items())]) if x.op == "store"
+        }
         loads = [x for x in addresses if x.op == "load"]
         in_step = [x for x in loads if addresses[x] in stored]
         counts = {x.detail.index: x.args[0].high for x in (loop, *inside) if x.op == "for"}
@@ -101,7 +103,9 @@ class Splitter:
 
         groups: list[list[Value]] = [[]]
         for load in [x for x in loads if x not in in_step]:
-            if (group := next((g for g in groups if not any(clash(load, x) for x in g)), None)) is None:
+            if (
+                group := next((g for g in groups if not any(clash(load, x) for x in g)), None)
+            ) is None:
                 groups.append(group := [])
             group.append(load)
         # An adjoint that passes through memory or a slot would be seen by the last pass alone.
@@ -128,7 +132,9 @@ def _may_meet(one: Address, other: Address, index: Value, counts: dict[Value, in
         return True
     distance, step = abs(one.constant - other.constant), steps.pop(index)
     reach = sum(inner * (counts[x] - 1) for x, inner in steps.items())
-    apart = range(max(-((reach - distance) // step), 1), min((distance + reach) // step + 1, counts[index]))
+    apart = range(
+        max(-((reach - distance) // step), 1), min((distance + reach) // step + 1, counts[index])
+    )
     return distance % math.gcd(step, *steps.values()) == 0 and bool(apart)
 
 

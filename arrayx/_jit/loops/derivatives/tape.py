@@ -92,7 +92,9 @@ class Recording:
         if self.logged:  # they have needs of their own
             self._note_work(self.logged)
             chosen = set(saved)
-            saved = self._choose(lambda x: y if (y := memories.of(x)) in chosen else None, lambda _: 0)
+            saved = self._choose(
+                lambda x: y if (y := memories.of(x)) in chosen else None, lambda _: 0
+            )
 
         self.root = Table(Value(state, "extend", POINTER, detail=_VECTOR))
         self.linked: dict[Value, Table] = {}
@@ -123,7 +125,9 @@ class Recording:
             else:
                 value.args += (c.constant(0),)
         elif value in self.useful and is_pure(value):
-            self.slopes[value] = [(value.args[k], Slope(c, value, k)) for k in activity.sources(value)]
+            self.slopes[value] = [
+                (value.args[k], Slope(c, value, k)) for k in activity.sources(value)
+            ]
 
     def _with_places(self, exit: Exit) -> Exit:
         return exit.giving(exit.values, {x: x for x in self.activity.places_in(exit.values)})
@@ -162,7 +166,9 @@ class Recording:
         def bytes_for(x: Value | Memory) -> int:
             return x.dtype.itemsize * self.nesting.turns(x) if isinstance(x, Value) else cost(x)
 
-        needed = [x for value in walk(self._c.block) if value in self.matters for x in self._needs(value)]
+        needed = [
+            x for value in walk(self._c.block) if value in self.matters for x in self._needs(value)
+        ]
         return saving.choose(needed, memory_of, bytes_for)
 
     # What is saved
@@ -199,7 +205,9 @@ class Recording:
         nest = loops[:1]
         for outer in loops[1:]:
             is_rectangular = not any(outer in self.nesting.outside(loop.args[0]) for loop in nest)
-            if not (self.nesting.parents[nest[0]] is outer and self._runs_out(outer) and is_rectangular):
+            if not (
+                self.nesting.parents[nest[0]] is outer and self._runs_out(outer) and is_rectangular
+            ):
                 break
             nest.insert(0, outer)
         axes = tuple(x for x in nest if type(key) is Note or x in self._varies_with(key))

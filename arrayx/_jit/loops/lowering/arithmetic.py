@@ -48,7 +48,9 @@ def lower_pure(value: Value, args: list[Vector]) -> Vector:
             f.declarations.add(f"declare {symbol}({x.type}, {x.type})")
             return f.vector(BOOL, f"extractvalue {pair} {f.let(f'call {symbol}({x}, {y})')}, 1") ^ 1
         case "accumulate" if value.detail in _SHORT_NAMES:
-            return f.vector(x.dtype, f"f{_SHORT_NAMES[value.detail]} reassoc nsz contract {x}, {y.name}")
+            return f.vector(
+                x.dtype, f"f{_SHORT_NAMES[value.detail]} reassoc nsz contract {x}, {y.name}"
+            )
         case "relaxed":
             return f.vector(x.dtype, f"f{_SHORT_NAMES[value.detail]} arcp contract {x}, {y.name}")
         case "accumulate":

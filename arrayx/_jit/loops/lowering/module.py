@@ -7,12 +7,15 @@ from typing import Any
 from ..ir import Block, Overlaps, walk
 
 LIKELY = "!prof !2"
+PARALLEL, NO_REMAINDER, ROLLED, SCALAR = "!3", "!4", "!5", "!6"
 _SHARED = """
 !0 = !{!"memory"}
 !1 = distinct !{}
 !2 = !{!"branch_weights", i32 100000, i32 1}
 !3 = !{!"llvm.loop.parallel_accesses", !1}
 !4 = !{!"llvm.loop.unroll.runtime.disable"}
+!5 = !{!"llvm.loop.unroll.disable"}
+!6 = !{!"llvm.loop.vectorize.width", i32 1}
 """
 
 
@@ -35,12 +38,12 @@ class Module:
 
     @property
     def text(self) -> str:
-        metadata = [f"!{k} = {text}" for k, text in enumerate(self._metadata, 5)]
+        metadata = [f"!{k} = {text}" for k, text in enumerate(self._metadata, 7)]
         return "\n".join([*sorted(self.declarations), *self.definitions, _SHARED, *metadata])
 
     def note(self, text: str) -> str:
         """Adds metadata, in which SELF stands for its own name."""
-        name = f"!{len(self._metadata) + 5}"
+        name = f"!{len(self._metadata) + 7}"
         self._metadata.append(text.replace("SELF", name))
         return name
 

@@ -13,6 +13,7 @@ from .. import _runtime as runtime
 from ..ir import BOOL, INT, POINTER, Block, Check, Slot, Value, is_pure
 from ..values import word_dtype
 from .arithmetic import lower_pure
+from .hints import hints_for
 from .module import LIKELY, Module
 
 _FUEL = 1 << 22  # instructions between two polls, roughly
@@ -292,7 +293,7 @@ class Writer:
         self.write(loop.blocks[0])
         self.go(latch, latch)
         self.f.do(f"{following} = add nuw nsw {index}, 1")
-        hints = self.module.note(f"distinct !{{SELF, !4{', !3' * loop.detail.is_independent}}}")
+        hints = self.module.note(f"distinct !{{SELF, {', '.join(hints_for(loop, self.module))}}}")
         goes_on = Vector(self.f, following, INT) < stop
         self.f.do(f"br {goes_on}, label %{head}, label %{after}, !llvm.loop {hints}")
         self.begin(after)

@@ -57,6 +57,7 @@ def assign(c: State, target: Array, value: Abstract) -> None:
     source = as_source(c, value, target.dtype, target.shape)
     in_the_way: list[Read] = [x for x in source.aligned if not _is_same_view(x.array, target)]
     overlaps = c.truth(source.may_fail)  # a check that fails must find nothing written
+    is_likely = c.has_learnt("overlaps")
     for read in dict.fromkeys(in_the_way + list(source.scattered)):
         if c.may_overlap(read.array, target):
             meets = _overlap(c, target, read.array)
@@ -64,11 +65,12 @@ def assign(c: State, target: Array, value: Abstract) -> None:
                 read.array = arrays.copy(c, read.array)
             else:
                 overlaps |= meets
+                is_likely |= meets.known != 0 and read.array.base is target.base and not target.rows
     if overlaps.known is None and c.marks_derivatives:
         # The backward pass must know where the result went, so it is always one place or the other.
-        if not c.has_learnt("overlaps"):
+        if not is_likely:
             c.guard(~overlaps, c.lesson("overlaps"))
-        overlaps = c.truth(c.has_learnt("overlaps"))
+        overlaps = c.truth(is_likely)
     if overlaps.known == 0:
         arrays.write(c, target, source)
     else:

@@ -106,6 +106,9 @@ cdef class Derivatives:
     cdef int give_buffer(self, int holder, Run run) except -1:
         return 0
 
+    cdef object item_for(self, items, number, Run run):
+        """What to put in a list, for a real number with a derivative. Its tangent is the first output."""
+
     cdef int finish(self, Run run, int way) except -1:
         """`way` is the instruction that it left by; negative if it could not go on."""
         return 0
@@ -134,11 +137,17 @@ cdef inline tuple form_of(array):
     return (<object>layout).shape, (<object>layout).strides, layout.descr
 
 
-cdef cnp.ndarray zeros_of(tuple form):
+cdef cnp.ndarray blank(tuple form):
     shape, strides, dtype = form
     reaches = [max(length - 1, 0) * stride for length, stride in zip(shape, strides)]
-    memory = numpy.zeros(sum(map(abs, reaches)) + dtype.itemsize, numpy.uint8)
+    cdef npy_intp size = sum(map(abs, reaches)) + dtype.itemsize
+    memory = new_array(cnp.NPY_UINT8, 1, &size, NULL)
     return numpy.ndarray(shape, dtype, memory, -sum([min(reach, 0) for reach in reaches]), strides)
+
+
+cdef cnp.ndarray zeros_of(tuple form):
+    (zeros := <object>blank(form)).fill(0)
+    return zeros
 
 
 cdef cnp.ndarray laid_out(array, tuple form, bint must_copy=False):
@@ -147,7 +156,7 @@ cdef cnp.ndarray laid_out(array, tuple form, bint must_copy=False):
         materialize(<ndarray>array, False, None)
     if form_of(array) == form and not must_copy:
         return layout_in(array)
-    numpy.copyto(copy := zeros_of(form), layout_in(array))
+    numpy.copyto(copy := blank(form), layout_in(array))
     return copy
 
 
@@ -197,6 +206,10 @@ cdef class Tangents(Derivatives):
         tangent = complex(*parts) if cnp.PyArray_ISCOMPLEX(scalar.view) else parts[0]
         self.level.follow(scalar, scalar.dtype.type(tangent))
         return 0
+
+    cdef object item_for(self, items, number, Run run):
+        self.level.follow(scalar := tracked_form(number), scalar.dtype.type(run.outputs[0].real))
+        return scalar
 
     cdef int give_buffer(self, int holder, Run run) except -1:
         cdef int twin = holder + self.derivation.holders

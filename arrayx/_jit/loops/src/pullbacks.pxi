@@ -22,6 +22,15 @@ cdef object nested = lazy.Module("arrayx._jit.loops.derivatives.nested")
 
 
 @cython.final
+@cython.no_gc
+cdef class PutOff:
+    """Stands for a tracked scalar, which is dear, in a list that Python has yet to see."""
+
+    cdef object number
+    cdef Py_ssize_t port
+
+
+@cython.final
 cdef class Pullback(Derivatives):
     cdef list chunks, arrays, created
     cdef list forms, saved_forms
@@ -30,15 +39,14 @@ cdef class Pullback(Derivatives):
     cdef list numbers, inward, outward
     """`inward` and `outward` have a position in `numbers`, and the port of each part."""
     cdef dict known, positions  # by identity: the ports of a number, and the position of an array
-    cdef dict unseen, put_off_items
-    """By identity: the lists that Python has not seen, and the plain numbers in them that have ports."""
+    cdef dict unseen  # those lists, by identity
     cdef Py_ssize_t ports, first_port
     cdef int way
 
     def __cinit__(self):
         self.chunks, self.arrays, self.created, self.blocks = [], [], [], []
         self.numbers, self.inward, self.outward, self.known, self.positions = [], [], [], {}, {}
-        self.unseen, self.put_off_items, self.ports = {}, {}, UNUSED_PORTS
+        self.unseen, self.ports = {}, UNUSED_PORTS
 
     cdef int begin(self, Run run) except -1:
         for holder in self.derivation.shadowed:
@@ -91,26 +99,20 @@ cdef class Pullback(Derivatives):
         self.numbers.append(scalar)
         return 0
 
-    cdef bint put_off(self, item, Run run, int holder) except -1:
-        """A tracked scalar is dear, and a list that is only made into an array never needs one."""
-        if <size_t><void*>run.objects[holder] not in self.unseen or not isinstance(item, INEXACT):
-            return False
-        self.put_off_items[<size_t><void*>item] = self.ports, item
+    cdef object item_for(self, items, number, Run run):
         run.words[<int>PORT].integer = self.ports
+        cdef PutOff item = PutOff.__new__(PutOff)
+        item.number, item.port = number, self.ports
         self.ports += 1
-        return True
+        return item if id(items) in self.unseen else self.sent(item)
 
-    cdef Py_ssize_t port_of(self, item) except -1:
-        """Zero unless it was put off."""
-        found = self.put_off_items.get(<size_t><void*>item)
-        return 0 if found is None else (<tuple>found)[0]
+    cdef ndarray sent(self, PutOff item):
+        self.send(scalar := tracked_form(item.number), (item.port, 0))
+        return scalar
 
     cdef int reveal(self, items) except -1:
         if self.unseen.pop(id(items), None) is not None:
-            for position, item in enumerate(<list>items):
-                if port := self.port_of(item):
-                    items[position] = scalar = tracked_form(item)
-                    self.send(scalar, (port, 0))
+            items[:] = [self.sent(item) if type(item) is PutOff else item for item in items]
         return 0
 
     cdef int give_buffer(self, int holder, Run run) except -1:
@@ -122,9 +124,12 @@ cdef class Pullback(Derivatives):
         # The tape has this, so it must let go of the level and of all that has a tracer.
         level, arrays, created = self.level, self.arrays + self.numbers, self.created
         saved = [run.objects[holder] for holder in self.derivation.saved]
+        for position, holder in enumerate(self.derivation.saved):
+            if run.buffers[<int>holder].capacity >= 0:  # nothing else has it, so it needs no copy
+                saved[position] = wrap_memory(saved[position], PRIVATE)
         self.forms, self.saved_forms = [form_of(x) for x in self.arrays], [x is not None and form_of(x) for x in saved]
         self.level = self.arrays = self.numbers = self.created = self.known = self.positions = None
-        self.way, self.unseen, self.put_off_items = way, None, None
+        self.way, self.unseen = way, None
         try:
             record_compiled(level, arrays, created, saved, self)
         except BaseException:  # the writes have been made, so the tape cannot do without the node

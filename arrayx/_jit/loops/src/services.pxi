@@ -125,8 +125,6 @@ cdef int64_t list_item(PyObject* context, int64_t number, int64_t holder, int64_
         request = <Request>run.requests[number]
         if not request.form.accepts(item, run):
             return REFUSED
-        if type(run.derivatives) is Pullback and (port := (<Pullback>run.derivatives).port_of(item)):
-            run.words[(<NumberForm>request.form).word + 3].real = port
         if request.holder:
             run.objects[request.holder] = item
         return ACCEPTED
@@ -142,10 +140,10 @@ cdef int64_t list_store(PyObject* context, int64_t holder, int64_t appends, int6
     word.integer = bits
     try:
         item = real_number(tag, storage, word)
-        if is_derived and not (type(run.derivatives) is Pullback and (<Pullback>run.derivatives).put_off(item, run, holder)):
-            run.outputs[0].integer = tangent
-            run.derivatives.open(FIRST_IS_DERIVED, run)
-            item = with_derivative(item, 0, -1, run)
+        if is_derived:
+            run.outputs[0].integer, run.words[<int>PORT].integer = tangent, 0
+            if isinstance(item, INEXACT):
+                item = run.derivatives.item_for(run.objects[holder], item, run)
         if appends:
             (<list>run.objects[holder]).append(item)
         else:
@@ -153,9 +151,6 @@ cdef int64_t list_store(PyObject* context, int64_t holder, int64_t appends, int6
     except Exception:
         return FAILED
     return ACCEPTED
-
-
-cdef dict FIRST_IS_DERIVED = {0: 0}
 
 
 cdef int64_t poll(PyObject* context) noexcept:
