@@ -12,7 +12,7 @@ from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.math cimport INFINITY, signbit
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport getenv
-from libc.string cimport memcpy, strcmp
+from libc.string cimport memcpy, memset, strcmp
 from numpy cimport npy_intp
 
 from arrayx_signatures.core._native cimport (
@@ -31,6 +31,7 @@ from arrayx_signatures.core._native cimport (
     is_writable,
     keeps_storage,
     materialize,
+    memory_bounds,
     ndarray,
     new_array,
     new_scalar,

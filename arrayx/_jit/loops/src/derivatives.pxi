@@ -132,22 +132,23 @@ cdef inline ndarray tracked_form(number):
 cdef tuple INEXACT = (float, complex, numpy.inexact)
 
 
-cdef inline tuple form_of(array):
-    layout = layout_in(array)
-    return (<object>layout).shape, (<object>layout).strides, layout.descr
+cdef cnp.ndarray zeroed(int kind, npy_intp length):
+    cdef cnp.ndarray array = new_array(kind, 1, &length, NULL)
+    memset(array.data, 0, cnp.PyArray_NBYTES(array))
+    return array
 
 
-cdef cnp.ndarray blank(tuple form):
-    shape, strides, dtype = form
-    reaches = [max(length - 1, 0) * stride for length, stride in zip(shape, strides)]
-    cdef npy_intp size = sum(map(abs, reaches)) + dtype.itemsize
-    memory = new_array(cnp.NPY_UINT8, 1, &size, NULL)
-    return numpy.ndarray(shape, dtype, memory, -sum([min(reach, 0) for reach in reaches]), strides)
+cdef inline object form_of(array):
+    """Its strides, or None if it is in C order."""
+    return None if array is None or cnp.PyArray_IS_C_CONTIGUOUS(layout_in(array)) else array.strides
 
 
-cdef cnp.ndarray zeros_of(tuple form):
-    (zeros := <object>blank(form)).fill(0)
-    return zeros
+cdef cnp.ndarray blank_like(cnp.ndarray like, tuple strides):
+    if strides is None:
+        return new_array(cnp.PyArray_TYPE(like), like.ndim, like.shape, NULL)
+    reaches = [max(like.shape[axis] - 1, 0) * strides[axis] for axis in range(like.ndim)]
+    memory = numpy.empty(sum(map(abs, reaches)) + like.itemsize, numpy.uint8)
+    return numpy.ndarray((<object>like).shape, like.descr, memory, -sum([min(x, 0) for x in reaches]), strides)
 
 
 cdef cnp.ndarray laid_out(array, tuple form, bint must_copy=False):
@@ -156,13 +157,13 @@ cdef cnp.ndarray laid_out(array, tuple form, bint must_copy=False):
         materialize(<ndarray>array, False, None)
     if form_of(array) == form and not must_copy:
         return layout_in(array)
-    numpy.copyto(copy := blank(form), layout_in(array))
+    cnp.PyArray_CopyInto(copy := blank_like(layout_in(array), form), layout_in(array))
     return copy
 
 
 cdef int put_back(ndarray shadow, cnp.ndarray changed) except -1:
     if changed is not shadow.view:
-        numpy.copyto(shadow.view, changed)
+        cnp.PyArray_CopyInto(shadow.view, changed)
     return 0
 
 
@@ -184,7 +185,8 @@ cdef class Tangents(Derivatives):
                     self.shadows[key] = shadow, laid_out(shadow, form_of(root))
                 word.address = (<cnp.ndarray>self.shadows[key][1]).data + offset_in_block(array)
             else:
-                self.zeros.append(zeros := zeros_of(form_of(array)))
+                self.zeros.append(zeros := blank_like(layout_in(array), form_of(array)))
+                cnp.PyArray_FillWithScalar(zeros, 0)
                 word.address = zeros.data
             word += 1
         return 0

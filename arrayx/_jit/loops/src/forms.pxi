@@ -93,8 +93,8 @@ cdef class NumberForm(Form):
     cdef bint accepts(self, value, Run run) except -1:
         cdef Word* words = run.words + self.word
         words[3].real = words[4].real = 0
-        if type(value) is PutOff:
-            value, words[3].real = (<PutOff>value).number, (<PutOff>value).port
+        if type(value) is Crossing:
+            value, words[3].real = (<Crossing>value).number, (<Crossing>value).real
         cdef bint is_tracked = type(value) is Scalar and has_storage(value)
         if is_tracked:
             if not (self.takes_derivative and has_only_derivatives(<ndarray>value, run.derivatives.level)):

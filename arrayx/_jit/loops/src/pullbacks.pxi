@@ -10,11 +10,11 @@ cpdef enum:
     PORTS = FIRST_FREE_WORD + 1
     CHUNK = FIRST_FREE_WORD + 2
     WAY = FIRST_FREE_WORD + 3
-    FIRST_SAVED = FIRST_FREE_WORD + 4  # an address for each input that it reads again
+    FIRST_SAVED = FIRST_FREE_WORD + 4  # an address for each array that it reads again
 
 cdef enum:
-    UNUSED_PORTS = 2  # those of every number that carries no derivative
-    FIRST_CHUNK = 1 << 10
+    UNUSED_PORT = 0  # that of every number that carries no derivative
+    FIRST_CHUNK = 1 << 8
     LONGEST_CHUNK = 1 << 22
     ALIGNMENT = 64
 
@@ -23,64 +23,97 @@ cdef object nested = lazy.Module("arrayx._jit.loops.derivatives.nested")
 
 @cython.final
 @cython.no_gc
-cdef class PutOff:
-    """Stands for a tracked scalar, which is dear, in a list that Python has yet to see."""
-
-    cdef object number
-    cdef Py_ssize_t port
+@cython.freelist(16)
+cdef class Block:
+    cdef Py_ssize_t position  # of its array among the node's; negative if the tape has no adjoint for it
+    cdef npy_intp offset, size
 
 
 @cython.final
+@cython.no_gc
+@cython.freelist(16)
+cdef class Crossing:
+    """A number that came from Python, or went to it. In a list that Python has yet to see, this
+    stands in for the tracked scalar, which is dear."""
+
+    cdef object number
+    cdef Py_ssize_t real, imag  # its ports
+    cdef bint is_outward
+
+
+@cython.final
+@cython.no_gc
 cdef class Pullback(Derivatives):
-    cdef list chunks, arrays, created
-    cdef list forms, saved_forms
-    cdef list blocks
-    """For each, a position in `arrays` and an offset; or None, and the form of a spare adjoint."""
-    cdef list numbers, inward, outward
-    """`inward` and `outward` have a position in `numbers`, and the port of each part."""
-    cdef dict known, positions  # by identity: the ports of a number, and the position of an array
-    cdef dict unseen  # those lists, by identity
-    cdef Py_ssize_t ports, first_port
+    cdef list chunks, blocks, crossings
+    cdef list forms  # of each array and then each saved one; None for C order
+    cdef Py_ssize_t arrays, ports, first_port
     cdef int way
+    # Until the run is over.
+    cdef list roots, created
+    cdef dict known, positions, unseen  # by identity: scalars' crossings, roots' positions, and lists
 
     def __cinit__(self):
-        self.chunks, self.arrays, self.created, self.blocks = [], [], [], []
-        self.numbers, self.inward, self.outward, self.known, self.positions = [], [], [], {}, {}
-        self.unseen, self.ports = {}, UNUSED_PORTS
+        self.chunks, self.blocks, self.crossings, self.roots, self.created = [], [], [], [], []
+        self.known, self.positions, self.unseen, self.ports = {}, {}, {}, UNUSED_PORT + 1
 
     cdef int begin(self, Run run) except -1:
+        cdef char* low
+        cdef char* high
         for holder in self.derivation.shadowed:
-            array = run.objects[holder]
+            array, block = run.objects[holder], self.new_block()
             if not has_storage(array) and holder in self.derivation.changed:
                 self.follow(root_of(array))
-            self.blocks.append(self.place_of(array) if has_storage(array) else (None, form_of(array)))
+            if has_storage(array):
+                self.place(block, array)
+            else:
+                memory_bounds(layout_in(array), &low, &high)
+                block.offset, block.size = layout_in(array).data - low, high - low
         run.words[<int>TAPE_TOP].integer = run.words[<int>TAPE_END].integer = 0
         return 0
 
-    cdef follow(self, ndarray array):
+    cdef Block new_block(self):
+        cdef Block block = Block.__new__(Block)
+        block.position = -1
+        self.blocks.append(block)
+        return block
+
+    cdef int place(self, Block block, ndarray array) except -1:
+        root = root_of(array)
+        block.position, block.offset = self.positions.setdefault(id(root), len(self.roots)), offset_in_block(array)
+        if block.position == len(self.roots):
+            self.roots.append(root)
+        return 0
+
+    cdef int follow(self, ndarray array) except -1:
         follow_compiled(self.level, array)
         self.created.append(array)
-
-    cdef tuple place_of(self, ndarray array):
-        root = root_of(array)
-        if (position := self.positions.setdefault(id(root), len(self.arrays))) == len(self.arrays):
-            self.arrays.append(root)
-        return position, offset_in_block(array)
+        return 0
 
     cdef int note_growth(self, Buffer* buffer, bint is_new) except -1:
         if is_new:
             buffer.block = len(self.blocks)
-            self.blocks.append(None)
-        self.blocks[buffer.block] = None, ((buffer.capacity,), (1,), BYTE)
+            self.new_block()
+        (<Block>self.blocks[buffer.block]).size = buffer.capacity
         return 0
 
+    cdef int give_buffer(self, int holder, Run run) except -1:
+        self.follow(run.objects[holder])
+        return self.place(self.blocks[run.buffers[holder].block], run.objects[holder])
+
+    cdef ndarray cross(self, Crossing crossing, ndarray scalar):
+        crossing.number = scalar
+        self.known[id(scalar)] = crossing
+        self.crossings.append(crossing)
+        if crossing.is_outward:
+            self.follow(scalar)
+        return scalar
+
     cdef int take_number(self, ndarray scalar, Word* links) except -1:
-        if (ports := self.known.get(id(scalar))) is None:
-            ports = self.known[id(scalar)] = self.ports, self.ports + 1
+        cdef Crossing crossing = self.known.get(id(scalar))
+        if crossing is None:
+            self.cross(crossing := new_crossing(self.ports, self.ports + 1, False), scalar)
             self.ports += 2
-            self.inward.append((len(self.numbers), *ports))
-            self.numbers.append(scalar)
-        links[0].real, links[1].real = ports
+        links[0].real, links[1].real = crossing.real, crossing.imag
         return 0
 
     cdef int open(self, derived, Run run) except -1:
@@ -90,46 +123,38 @@ cdef class Pullback(Derivatives):
         return 0
 
     cdef int give_number(self, ndarray scalar, int real, int imag, Run run) except -1:
-        return self.send(scalar, tuple([self.first_port + x if x in self.derived else 0 for x in (real, imag)]))
-
-    cdef int send(self, ndarray scalar, tuple ports) except -1:
-        self.follow(scalar)
-        self.known[id(scalar)] = ports
-        self.outward.append((len(self.numbers), *ports))
-        self.numbers.append(scalar)
+        self.cross(new_crossing(self.port_for(real), self.port_for(imag), True), scalar)
         return 0
+
+    cdef Py_ssize_t port_for(self, int place) except -1:
+        return self.first_port + place if place in self.derived else UNUSED_PORT
 
     cdef object item_for(self, items, number, Run run):
-        run.words[<int>PORT].integer = self.ports
-        cdef PutOff item = PutOff.__new__(PutOff)
-        item.number, item.port = number, self.ports
+        cdef Crossing crossing = new_crossing(self.ports, UNUSED_PORT, True)
+        run.words[<int>PORT].integer, crossing.number = self.ports, number
         self.ports += 1
-        return item if id(items) in self.unseen else self.sent(item)
-
-    cdef ndarray sent(self, PutOff item):
-        self.send(scalar := tracked_form(item.number), (item.port, 0))
-        return scalar
+        return crossing if id(items) in self.unseen else self.cross(crossing, tracked_form(number))
 
     cdef int reveal(self, items) except -1:
-        if self.unseen.pop(id(items), None) is not None:
-            items[:] = [self.sent(item) if type(item) is PutOff else item for item in items]
-        return 0
-
-    cdef int give_buffer(self, int holder, Run run) except -1:
-        self.follow(run.objects[holder])
-        self.blocks[run.buffers[holder].block] = self.place_of(run.objects[holder])
+        if self.unseen and self.unseen.pop(id(items), None) is not None:
+            for position, item in enumerate(<list>items):
+                if type(item) is Crossing:
+                    items[position] = self.cross(item, tracked_form((<Crossing>item).number))
         return 0
 
     cdef int finish(self, Run run, int way) except -1:
+        cdef Crossing crossing
+        cdef list arrays = self.roots, created = self.created, saved = []
+        for holder in self.derivation.saved:
+            is_unseen = run.buffers[<int>holder].capacity >= 0  # and so needs no copy
+            saved.append(wrap_memory(run.objects[holder], PRIVATE) if is_unseen else run.objects[holder])
+        self.forms, self.arrays = [form_of(array) for array in arrays + saved], len(arrays)
         # The tape has this, so it must let go of the level and of all that has a tracer.
-        level, arrays, created = self.level, self.arrays + self.numbers, self.created
-        saved = [run.objects[holder] for holder in self.derivation.saved]
-        for position, holder in enumerate(self.derivation.saved):
-            if run.buffers[<int>holder].capacity >= 0:  # nothing else has it, so it needs no copy
-                saved[position] = wrap_memory(saved[position], PRIVATE)
-        self.forms, self.saved_forms = [form_of(x) for x in self.arrays], [x is not None and form_of(x) for x in saved]
-        self.level = self.arrays = self.numbers = self.created = self.known = self.positions = None
-        self.way, self.unseen = way, None
+        for crossing in self.crossings:
+            arrays.append(crossing.number)
+            crossing.number = None
+        level, self.way = self.level, way
+        self.level = self.roots = self.created = self.known = self.positions = self.unseen = None
         try:
             record_compiled(level, arrays, created, saved, self)
         except BaseException:  # the writes have been made, so the tape cannot do without the node
@@ -146,55 +171,57 @@ cdef class Pullback(Derivatives):
                 return nested.pull_tracked(self, adjoints, saved)
         for adjoint in adjoints:
             materialize(<ndarray>adjoint, True, None)
-        if self.derivation.is_careful or not self.run_kernel(adjoints, saved, False):
+        if self.derivation.is_careful or not self.pull(adjoints, saved, False):
             self.derivation.is_careful = True
-            self.run_kernel(adjoints, saved, True)
+            self.pull(adjoints, saved, True)
         totals["pulls"] += 1
 
-    cdef bint run_kernel(self, list adjoints, tuple saved, bint is_careful) except -1:
+    cdef bint pull(self, list adjoints, tuple saved, bint is_careful) except -1:
         """If it is not careful it works on copies, and gives up if any result is not finite."""
-        cdef size_t address = self.derivation.backward(self.way, is_careful)
-        cdef Run run = Run(FIRST_SAVED + len(saved), 0, 0, ())
-        cdef list arrays = [laid_out(x, form, not is_careful) for x, form in zip(adjoints, self.forms)]
-        cdef list numbers = adjoints[len(arrays) :], held = []
-        cdef cnp.ndarray addresses = self.addresses_of_blocks(arrays, held), table = numpy.zeros(self.ports)
+        cdef Py_ssize_t k
+        cdef Crossing crossing
+        cdef cnp.ndarray table = zeroed(cnp.NPY_DOUBLE, self.ports)
         cdef double* ports = <double*>table.data
-        cdef Py_ssize_t position, real, imag
-        for position in range(len(saved)):
-            if saved[position] is not None:  # a buffer that the run did not get as far as
-                held.append(laid_out(saved[position], self.saved_forms[position], self.derivation.rewound[position]))
-                run.words[FIRST_SAVED + position].address = (<cnp.ndarray>held[-1]).data
-        for position, real, imag in self.outward:
-            read_parts(layout_in(numbers[position]), &ports[real], &ports[imag])
+        cdef list arrays = [laid_out(adjoints[k], self.forms[k], not is_careful) for k in range(self.arrays)]
+        for k, crossing in enumerate(self.crossings, self.arrays):
+            if crossing.is_outward:
+                read_parts(layout_in(adjoints[k]), &ports[crossing.real], &ports[crossing.imag])
+        self.run_kernel(self.derivation.backward(self.way, is_careful), arrays, saved, ports)
+        ports[<int>UNUSED_PORT] = 0
+        if not (is_careful or all([numpy.isfinite(array).all() for array in (table, *arrays)])):
+            return False
+        for k in range(self.arrays):
+            put_back(adjoints[k], arrays[k])
+        for k, crossing in enumerate(self.crossings, self.arrays):
+            if not crossing.is_outward:
+                add_parts(layout_in(adjoints[k]), ports[crossing.real], ports[crossing.imag])
+        return True
+
+    cdef int run_kernel(self, size_t address, list arrays, tuple saved, double* ports) except -1:
+        cdef Py_ssize_t k
+        cdef Block block
+        cdef Run run = Run(FIRST_SAVED + len(saved), 0, 0, ())
+        cdef cnp.ndarray memory, addresses = zeroed(cnp.NPY_INTP, len(self.blocks))
+        cdef list held = []
+        for k, block in enumerate(self.blocks):
+            held.append(memory := zeroed(cnp.NPY_UINT8, block.size) if block.position < 0 else arrays[block.position])
+            (<char**>addresses.data)[k] = memory.data + block.offset
+        for k, array in enumerate(saved):
+            if array is not None:  # as it is for a buffer that the run did not get as far as
+                held.append(memory := laid_out(array, self.forms[self.arrays + k], self.derivation.rewound[k]))
+                run.words[FIRST_SAVED + k].address = memory.data
         offer_services(run)
         run.words[<int>ADJOINTS].address, run.words[<int>PORTS].address = addresses.data, ports
         run.words[<int>CHUNK].integer, run.words[<int>WAY].integer = start_of(self.chunks[0]), self.way
         run.words[<int>PORT].integer = self.first_port
         (<Kernel>address)(run.words, run.outputs, run.buffers, <PyObject*>run)
-        if run.error is not None:
-            raise_again(run.error)
-        if not (is_careful or all([numpy.isfinite(x).all() for x in (table[UNUSED_PORTS:], *arrays)])):
-            return False
-        for position in range(len(arrays)):
-            put_back(adjoints[position], arrays[position])
-        for position, real, imag in self.inward:
-            add_parts(layout_in(numbers[position]), ports[real], ports[imag])
-        return True
-
-    cdef cnp.ndarray addresses_of_blocks(self, list arrays, list held):
-        cdef cnp.ndarray table = numpy.empty(len(self.blocks), numpy.uintp)
-        cdef char** address = <char**>table.data
-        for position, detail in self.blocks:
-            if position is None:
-                held.append(spare := zeros_of(detail))
-                address[0] = spare.data
-            else:
-                address[0] = (<cnp.ndarray>arrays[position]).data + <npy_intp>detail
-            address += 1
-        return table
+        return 0 if run.error is None else raise_again(run.error)
 
 
-cdef object BYTE = numpy.dtype(numpy.uint8)
+cdef inline Crossing new_crossing(Py_ssize_t real, Py_ssize_t imag, bint is_outward):
+    cdef Crossing crossing = Crossing.__new__(Crossing)
+    crossing.real, crossing.imag, crossing.is_outward = real, imag, is_outward
+    return crossing
 
 
 cdef inline int64_t start_of(cnp.ndarray chunk) noexcept:
