@@ -73,7 +73,7 @@ class Forward(Differentiation, Level):
     def writable_tangent(self, array: ndarray) -> ndarray:
         """That of an argument or of an owner, for compiled code to read and write."""
         tracer = track_of(self, array) or self.follow(array)
-        return tracer.shadow.writable(locate(tracer.frame, array))  # type: ignore[no-any-return]
+        return tracer.shadow.writable(locate(tracer.frame, array))
 
     def process(
         self, op: Op[..., Any], operands: tuple[Any, ...], parameters: dict[str, Any] | None

@@ -86,6 +86,10 @@ def test_derivatives_agree_and_most_run_as_machine_code(compiling, first):
     assert min(programs_with["pulls"], programs_with["pushes"]) > len(seeds) // 2
 
 
+def test_a_short_loop_on_which_llvms_cost_models_disagree(compiling):
+    assert derivatives.difference(derivatives.program(21440)) is None
+
+
 @pytest.mark.parametrize("reverse", derivatives.checks.REVERSE)
 @pytest.mark.parametrize(
     ("body", "complaint"),

@@ -3,8 +3,10 @@
 The code under test says `import arrayx as np`. For the expected values, that name is NumPy.
 """
 
+import collections
 import contextlib
 import os
+import signal
 import sys
 from unittest import mock
 
@@ -18,15 +20,44 @@ from arrayx._jit.loops.reports import counts
 @contextlib.contextmanager
 def machine_code(exits=False):
     """The block must run compiled code, and leave it midway just if `exits`; None allows either."""
-    before = counts.copy()
-    with mock.patch.dict(os.environ, ARRAYX_JIT="compile"), reports.watched() as regions:
+    forced = mock.patch.dict(os.environ, ARRAYX_JIT="compile")
+    with forced, counting() as change, reports.watched() as regions:
         yield
-    change, account = counts - before, "\n".join(reports.describe(regions))
+    account = "\n".join(reports.describe(regions))
     assert change["entries"], account
     if exits is not None:
         assert bool(change["exits"]) == exits, account
     if exits is False:
         assert not [x for x in regions if x.is_refused and x.kind in ("loop", "turn")], account
+
+
+@contextlib.contextmanager
+def counting():
+    """Gives a counter that, after the block, says what compiled code did in it."""
+    before, change = counts.copy(), collections.Counter()
+    try:
+        yield change
+    finally:
+        change.update(counts - before)
+
+
+@contextlib.contextmanager
+def soon_after_compiling(action):
+    """Have a signal handler act once, when compiled code has been running for a while."""
+    before, ticks = counts["compilations"], []
+
+    def handler(number, frame):
+        ticks.append(counts["compilations"] > before)
+        if ticks[-1] and sum(ticks) == 4:
+            action()
+
+    old = signal.signal(signal.SIGVTALRM, handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.01, 0.01)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, old)
 
 
 def in_numpy(function, *args):

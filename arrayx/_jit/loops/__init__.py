@@ -7,6 +7,7 @@ _runtime        the hooks in rewritten code, which time a region and enter its v
 regions         compiles a variant:
   frontend        syntax to IR, with `operations` for NumPy's functions and `context` for its state
   passes          plain passes over that
+  derivatives     what a transform needs of it: tangents, or a backward kernel
   lowering        IR to LLVM's
 continuations   Python's side of an exit
 reports         what `explain` and the profile say

@@ -1,8 +1,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Final, NoReturn, final
+from typing import Any, Final, NoReturn, TypeVar, final
 
 import numpy
+
+_T = TypeVar("_T")
 
 MISSING: Final[object]
 COMPUTED: Final[object]
@@ -19,7 +21,18 @@ THREADS: Final[int]
 ADOPT: Final[int]
 SCRATCH: Final[int]
 SHOULD_YIELD: Final[int]
+EXTEND: Final[int]
+TAPE_TOP: Final[int]
+TAPE_END: Final[int]
+PORT: Final[int]
 FIRST_FREE_WORD: Final[int]
+
+# Those of a backward kernel.
+ADJOINTS: Final[int]
+PORTS: Final[int]
+CHUNK: Final[int]
+WAY: Final[int]
+FIRST_SAVED: Final[int]
 
 # What a call gives.
 ACCEPTED: Final[int]
@@ -32,6 +45,7 @@ DONE: Final[int]
 BROKE: Final[int]
 RETURNED: Final[int]
 RAISED: Final[int]
+OUT_OF_TAPE: Final[int]
 
 counts: Counter[str]
 watchers: list[dict[Any, Any]]
@@ -52,6 +66,7 @@ def raise_as_it_is(error: BaseException, /) -> NoReturn: ...
 def owe(seconds: float, /) -> float: ...
 def charge_latest_loop(seconds: float, /) -> None: ...
 def switch_all_on() -> None: ...
+def alone(work: Callable[[], _T]) -> _T: ...
 
 class Form: ...
 
@@ -69,6 +84,8 @@ class Instance(Form):
 
 @final
 class NumberForm(Form):
+    takes_derivative: bool
+    needs_derivative: bool
     def __init__(self, kinds: Iterable[type], storage: str, word: int) -> None: ...
 
 @final
@@ -91,7 +108,7 @@ class HeldBox(Box):
 
 @final
 class NumberBox(Box):
-    def __init__(self, storage: str, tag: int, real: int, imag: int = 0) -> None: ...
+    def __init__(self, storage: str, tag: int, real: int, imag: int = -1) -> None: ...
 
 @final
 class ArrayBox(Box):
@@ -116,6 +133,7 @@ class Handover:
 
 @final
 class Request:
+    derived: Any
     def __init__(
         self,
         handover: Handover,
@@ -135,10 +153,34 @@ class Input:
 @final
 class Exit:
     def __init__(
-        self, outcome: int, handover: Handover, writes: tuple[Any, ...], resume: Any, check: Any
+        self,
+        outcome: int,
+        handover: Handover,
+        writes: tuple[Any, ...],
+        resume: Any,
+        check: Any,
+        derived: Any,
+        way: int,
     ) -> None: ...
 
+class Derivation:
+    is_reverse: bool
+    is_careful: bool
+    carriers: frozenset[int]
+    changed: frozenset[int]
+    buffers: frozenset[int]
+    arrays: tuple[int, ...]
+    tracked: tuple[int, ...]
+    shadowed: tuple[int, ...]
+    overlaps: tuple[tuple[int, int], ...]
+    saved: tuple[int, ...]
+    rewound: tuple[bool, ...]
+    first_word: int
+    holders: int
+    def obstacle(self, level: Any, objects: list[Any]) -> str | None: ...
+
 class Variant:
+    derivation: Derivation | None
     sizes: tuple[int, int, int]
     inputs: tuple[Input, ...]
     requests: tuple[Request, ...]

@@ -181,6 +181,8 @@ class Handover(Protocol):
     @property
     def values(self) -> list[Value]: ...
 
+    def __hash__(self) -> int: ...
+
 
 @dataclass(eq=False)
 class Check:

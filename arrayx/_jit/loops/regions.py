@@ -209,7 +209,8 @@ class Region(runtime.Runner):
         variant.inputs, variant.requests = tuple(inputs.steps), tuple(state.requests)
         variant.arrays = tuple(inputs.arrays)
         variant.written = tuple(state.written.intersection(inputs.arrays))
-        variant.apart = tuple(_apart(state, variant.derivation.shadowed if level else ()))
+        shadowed = variant.derivation.shadowed if variant.derivation else ()
+        variant.apart = tuple(_apart(state, shadowed))
         constants = [
             state.most_constants,
             *[len(exit.handover.constants) for exit, *_ in module.checks],

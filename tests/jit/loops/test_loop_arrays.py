@@ -4,6 +4,7 @@ import random
 
 import numpy
 
+import arrayx as ax
 import arrayx as np
 from loop_checks import compiles, leaves
 
@@ -181,3 +182,16 @@ def test_draws_of_arrays_and_draws_that_are_not_used():
         x += rng.normal(size=5) * np.random.randn(5) + rng.integers(0, 9, 5)
         x[:i] -= rng.random(i)
     return x, rng.random(), np.random.rand()
+
+
+def test_compiling_a_layer_that_draws_leaves_the_stream_alone(compiling):
+    def dropped(x):
+        total = 0.0
+        for _ in range(5):
+            total += ax.nn.dropout(x, 0.5).sum()
+        return total
+
+    x = numpy.arange(9.0)
+    want = (2 * x * (numpy.random.RandomState(0).random((5, 9)) >= 0.5)).sum()
+    ax.random.seed(0)
+    assert ax.jit(dropped)(ax.array(x)) == want

@@ -1,6 +1,5 @@
 """Signals and other threads reach a loop while it runs as machine code."""
 
-import contextlib
 import signal
 import threading
 import types
@@ -10,28 +9,9 @@ import pytest
 import arrayx as ax
 import arrayx as np
 from arrayx._jit.loops.reports import counts
-from loop_checks import machine_code
+from loop_checks import machine_code, soon_after_compiling
 
 AGES = 20_000_000_000  # under a minute, so that a deaf loop fails its test and does not hang it
-
-
-@contextlib.contextmanager
-def soon_after_compiling(action):
-    """Have a signal handler act once, when compiled code has been running for a while."""
-    before, ticks = counts["compilations"], []
-
-    def handler(number, frame):
-        ticks.append(counts["compilations"] > before)
-        if ticks[-1] and sum(ticks) == 4:
-            action()
-
-    old = signal.signal(signal.SIGVTALRM, handler)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.01, 0.01)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, old)
 
 
 def flat(state):

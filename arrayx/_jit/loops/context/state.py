@@ -149,7 +149,7 @@ class State(Builder):
         """By the `call`, and by the address of each array that it gives."""
         self.most_constants = 0
         """That any of those hands over."""
-        self.buffers: dict[Hashable, int] = {}
+        self.buffers: dict[tuple[int, int], int] = {}
         self.written: set[int] = set()
         """The holders of what may be changed."""
         self.compared: set[int] = set()

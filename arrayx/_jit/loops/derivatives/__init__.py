@@ -10,6 +10,7 @@ Reverse mode makes two kernels. The region's own saves some values, and the othe
 
 ways       the jumps and exits that the backward kernel must retrace
 saving     which values are saved, and which are computed again
+rereading  the arrays that are read again, and the writes to them that are undone
 tape       where those are kept
 adjoints   the backward kernel
 splitting  the passes that it makes for one array's loop

@@ -21,7 +21,9 @@ from .. import _runtime as runtime
 from ..builder import Builder
 from ..ir import FLOAT, INT, POINTER, Block, Check, Slot, Value, itself
 from ..lowering import lower
-from ..passes import drop_dead_values, finish, flatten
+from ..passes import finish
+from ..passes.dead_values import drop_dead_values
+from ..passes.flattening import flatten
 from .memory import PORTS, TABLE, TAPE, shadow_of, with_shadows
 from .splitting import Pass, Splitter
 from .tape import Note, Recording
@@ -32,7 +34,7 @@ class Backward:
     """Gives the address of the kernel for a run that left by some way.
 
     One kernel serves all the usual exits. A check that has failed gets its own. Only a *careful*
-    one keeps a zero adjoint zero against an infinite slope, so others leave a NaN where that matters.
+    one keeps a zero adjoint zero against an infinite slope; the others give NaN there.
     """
 
     def __init__(self, recording: Recording) -> None:
@@ -293,7 +295,8 @@ class _Reversal:
             return self.count_down(loop, way)
         b, outer = self.b, (self.totals, self.present)
         self.totals = {slot: b.get(self.slots[slot]) for slot in totals} | self.totals
-        for self.present in self.splitter.passes(loop, self.present):
+        for present in self.splitter.passes(loop, self.present):
+            self.present = present
             backward = b.counted(self.primal(loop.args[0]))
             backward.detail.is_independent = self.present.is_independent
             with b.inside(backward.blocks[0]):

@@ -68,7 +68,8 @@ def choose(
 def _reached(room: dict[Hashable, dict[Hashable, float]]) -> dict[Any, Any]:
     """The nodes that more can flow to, each with the one before it on a shortest path."""
     before: dict[Any, Any] = {_NEEDED: None}
-    for node in (queue := [_NEEDED]):
+    queue: list[Hashable] = [_NEEDED]
+    for node in queue:
         for other, capacity in room[node].items():
             if capacity and other not in before:
                 before[other] = node

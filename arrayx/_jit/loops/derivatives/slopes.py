@@ -20,8 +20,7 @@ from arrayx_signatures.core.kernel_ir import COMPARISONS, OPERATIONS
 from ...expressions import evaluate
 from ...instructions import DType
 from ...symbols import Symbol, traced
-from ..builder import Builder
-from ..context.state import Refused
+from ..context.state import Refused, State
 from ..ir import BOOL, Value, itself
 from ..operations import elements
 from ..values import Unsupported
@@ -62,7 +61,7 @@ class Slope:
     Whatever does not depend on `g` goes in the builder's block, like any other value.
     """
 
-    def __init__(self, builder: Builder, value: Value, position: int) -> None:
+    def __init__(self, builder: State, value: Value, position: int) -> None:
         self._builder, self._g = builder, Value(self, "unknown", value.dtype)
         self._made_by = value.args[0].op if value.op == "derived" else value.op
         self._steps: list[Value] = []
@@ -76,7 +75,7 @@ class Slope:
         self, g: Value, primal: Callable[[Value], Value], is_careful: bool = True
     ) -> Value | None:
         """None if it is zero. Unless it is careful, a zero times an infinity or a NaN is NaN."""
-        made = {self._g: g}
+        made: dict[Value, Any] = {self._g: g}
         for step in self._steps:
             args = [made.get(x) or primal(x) for x in step.args]
             if step.op in _PRODUCTS and is_careful and not _is_plain(args[1].known):
@@ -112,7 +111,7 @@ class Slope:
         ]
         with numpy.errstate(all="ignore"):
             result = formula.function(*given)
-        return None if result is None else result.term.cast(value.dtype)  # type: ignore[no-any-return]
+        return None if result is None else result.term.cast(value.dtype)
 
     def _evaluate(self, name: str, inputs: Sequence[Any], exponent: float | None = None) -> Any:
         has_g = any(x.owner is self for x in inputs)

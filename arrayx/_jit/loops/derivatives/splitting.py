@@ -25,7 +25,7 @@ class Pass(NamedTuple):
     loads: frozenset[Value] | None
     """Those whose adjoints it adds to; None for all."""
     is_last: bool
-    """Whether it does the rest: clears the adjoints of stores, and adds to those outside the loop."""
+    """Whether it also clears the adjoints of stores, and adds to those outside the loop."""
     is_independent: bool
 
     def has(self, load: Value) -> bool:
@@ -77,7 +77,7 @@ class Splitter:
         return list(dict.fromkeys(x.detail for x in outer)) if is_sums else None
 
     def passes(self, loop: Value, outer: Pass) -> list[Pass]:
-        """For a loop whose iterations may be taken in any order, during a pass of the one outside."""
+        """For a loop whose iterations may go in any order, during a pass of the one outside."""
         inside = list(walk(loop.blocks[0]))
         matters, varying = self._recording.matters, {loop.detail.index, *inside}
         addresses = {

@@ -1,7 +1,7 @@
 """Making the forward kernel save what the backward one needs, and where that is kept.
 
-Each value has a *column* in a *table*. A nest of loops that run to their ends has a table with a row
-for each iteration, allocated before it starts. Any other loop allocates one row as each iteration
+Each value has a *column* in a *table*. A nest of loops that run to their ends has a table with a
+row for each iteration, allocated before it starts. Any other loop allocates a row as each iteration
 begins, linked to the one before. A table's address is saved in turn, in the table outside it.
 """
 
@@ -11,7 +11,7 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ...instructions import DType
 from .. import _runtime as runtime
@@ -141,7 +141,7 @@ class Recording:
 
     def _has_adjoint_work(self, value: Value) -> bool:
         if isinstance(value.detail, Check):
-            return bool(value.detail.exit.derived)
+            return bool(cast(Exit, value.detail.exit).derived)
         if value.op == "store":
             return self.activity.has_shadow(value) and self.activity.carries(value)
         return (value.detail if value.op == "set" else value) in self.useful or value in self.ports

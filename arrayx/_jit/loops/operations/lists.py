@@ -58,7 +58,7 @@ def list_item(c: State, items: Object, index: Value, exit: Any = None) -> Number
     kinds = number_kinds(items) or set()
     form, read = c.inputs.number_form(kinds, storage_of_kinds(kinds), items.holder)
     _note_derivatives(c, items.holder, items.sample)
-    lesson = c.lesson("new types"), frozenset(kinds), c.mode, items.holder in c.inputs.tracked
+    lesson: Any = c.lesson("new types"), frozenset(kinds), c.mode, items.holder in c.inputs.tracked
     c.guard(_read_item(c, items, index, form, 0, exit), lesson, exit)
     return read()
 

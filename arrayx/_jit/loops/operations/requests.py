@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy
 
+from arrayx_signatures.core._native import Level
 from arrayx_signatures.core.rewriting.source import ignoring_warnings
 
 from .. import _runtime as runtime
@@ -165,6 +166,13 @@ def _made_up(value: Abstract, position: int, lengths: dict[Value, int]) -> Any:
     raise Unsupported(f"an argument is {describe(value)}")
 
 
+class _Trial(Level):
+    """Stops a made-up call before it draws or communicates, as dropout would."""
+
+    def before_side_effect(self) -> None:
+        raise ValueError("it has a side effect")
+
+
 def _sample(c: State, function: Callable[..., Any], args: list[Abstract], kwargs: Keywords) -> Any:
     given = arrays_in(Sequence((*args, *kwargs.values())))
     axes, most = (
@@ -179,7 +187,7 @@ def _sample(c: State, function: Callable[..., Any], args: list[Abstract], kwargs
         key = c.frame.node, function, _signature([made, list(named.values())])
         if key not in c.samples:
             try:
-                with numpy.errstate(all="ignore"), ignoring_warnings(_QUIET):
+                with numpy.errstate(all="ignore"), ignoring_warnings(_QUIET), _Trial():
                     c.samples[key] = function(*made, **named)
                 if runtime.shares_memory(c.samples[key], [*made, *named.values()]):
                     c.samples[key] = ValueError("it is a view")
