@@ -188,7 +188,7 @@ cdef class Pullback(Derivatives):
                 read_parts(layout_in(adjoints[k]), &ports[crossing.real], &ports[crossing.imag])
         self.run_kernel(self.derivation.backward(self.way, is_careful), arrays, saved, ports)
         ports[<int>UNUSED_PORT] = 0
-        if not (is_careful or all([numpy.isfinite(array).all() for array in (table, *arrays)])):
+        if not (is_careful or all([is_finite(array) for array in (table, *arrays)])):
             return False
         for k in range(self.arrays):
             put_back(adjoints[k], arrays[k])
@@ -239,6 +239,17 @@ cdef int64_t extend(PyObject* context, npy_intp size) noexcept:
         return 0
     run.words[<int>TAPE_END].address = chunk.data + length
     return start_of(chunk)
+
+
+cdef bint is_finite(cnp.ndarray array) except -1:
+    """A run may have thousands of small arrays, for which NumPy's call is too dear."""
+    cdef npy_intp k, size = cnp.PyArray_SIZE(array)
+    if size > 1000 or cnp.PyArray_TYPE(array) != cnp.NPY_DOUBLE or not cnp.PyArray_IS_C_CONTIGUOUS(array):
+        return numpy.isfinite(array).all()
+    for k in range(size):
+        if not isfinite((<double*>array.data)[k]):
+            return False
+    return True
 
 
 cdef int read_parts(cnp.ndarray adjoint, double* real, double* imag) except -1:
