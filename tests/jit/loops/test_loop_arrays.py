@@ -195,3 +195,14 @@ def test_compiling_a_layer_that_draws_leaves_the_stream_alone(compiling):
     want = (2 * x * (numpy.random.RandomState(0).random((5, 9)) >= 0.5)).sum()
     ax.random.seed(0)
     assert ax.jit(dropped)(ax.array(x)) == want
+
+
+@compiles
+def test_triangles_and_running_sums():
+    out = []
+    for k in range(-4, 5):
+        a = waves(3, 5) * 100
+        out.append((np.tril(a, k), np.triu(a.T > 0, k=k), np.triu(a * 1j), np.tril(a[:0])))
+        out.append((a.cumsum(0), np.cumsum(a.T * 1j, axis=1), np.cumsum(a[0, :k] > 0)))
+        out.append((np.cumsum(a.astype(np.int8), -1), a[1].astype(np.float32).cumsum()))
+    return out

@@ -82,6 +82,14 @@ def test_a_factorisation_in_place(x):
 
 
 @differentiates
+def test_triangles_and_running_sums(x):
+    a = x.reshape(4, 4)
+    for k in range(-1, 2):
+        a = np.tanh(np.triu(a.T, k) + np.tril(a * a) + a.cumsum(0) - np.cumsum(a[k]))
+    return np.cumsum(a, axis=-1).ravel() @ x
+
+
+@differentiates
 def test_index_arrays_that_repeat(x):
     u, picks = x * 1, np.array([3, 0, 3, 7, 7, 7])
     for i in range(4):
@@ -127,7 +135,7 @@ def test_a_library_call_in_an_inner_loop(x):
         for j in range(4):
             y[j] = y[j] * y[j + 1] / 2 + 0.3
             if j == 2 and i % 2:
-                y = np.cumsum(y) / 10
+                y = np.convolve(y, x[:3], "same") / 3
         y *= np.cos(y)
     return y @ y
 

@@ -33,7 +33,7 @@ from ..values import (
     size_of,
 )
 from . import arrays, broadcasting, creation, elements, shaping, ufuncs
-from .registry import axes_of, fixed, is_none, lowers, supported
+from .registry import axes_of, axis_of, fixed, is_none, lowers, supported
 
 _IN_ORDER = 8  # NumPy adds fewer terms than this one by one
 _NAMES = {op: name for name, op in REDUCTIONS.items()}
@@ -224,6 +224,25 @@ for _names, _op in {
     "all": "minimum",
 }.items():
     _declare(_names, _op)
+
+
+@lowers("cumsum ndarray.cumsum")
+def _cumsum(c: State, a: Abstract, axis: Abstract = NONE) -> Array:
+    source = creation.as_array(c, a)
+    if source.dtype == HALF or (is_none(axis) and len(source.shape) != 1):
+        raise Unsupported("it is of float16, or along all the axes as one")
+    along = 0 if is_none(axis) else axis_of(axis, len(source.shape))
+    sums = arrays.copy(c, broadcasting.cast(c, source, _result_dtype("cumsum", source.dtype)))
+    steps = (sums.shape[along] - 1).at_least(0)
+    before, after = (shaping.part(sums, along, c.constant(start), steps) for start in (0, 1))
+
+    def add(index: Index) -> None:
+        terms = arrays.load(c, before, index), arrays.load(c, after, index)
+        arrays.store(c, after, index, _combined(c, "add", *terms, False))
+
+    with c.doubting():
+        arrays.nest(c, after.shape, sums.order, add, False)
+    return sums
 
 
 def _count(c: State, source: Array | Expression, axis: Abstract) -> Value:

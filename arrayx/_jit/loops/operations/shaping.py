@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
+import operator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy
 
 from ..context.state import State
-from ..ir import Value
+from ..ir import BOOL, Value
 from ..values import (
     NONE,
     Abstract,
@@ -17,15 +19,16 @@ from ..values import (
     Element,
     Expression,
     Index,
+    Number,
     Sequence,
     Unsupported,
     converted,
     dense_strides,
     size_of,
 )
-from . import arrays, broadcasting, ufuncs
+from . import arrays, broadcasting, elements, ufuncs
 from .creation import as_array, in_memory
-from .registry import axes_of, axis_of, fixed, is_none, lengths, lowers, supported
+from .registry import axes_of, axis_of, fixed, integer, is_none, lengths, lowers, supported
 
 
 def _with(items: Index, axis: int, item: Value) -> Index:
@@ -149,6 +152,27 @@ def _diag(c: State, v: Abstract) -> Array:
     )
     arrays.write(c, replace(_diagonal(c, matrix), shape=array.shape), arrays.expression(c, array))
     return matrix
+
+
+def _declare_triangle(name: str, keeps: Callable[[Value, Value], Value]) -> None:
+    @lowers(name)
+    def triangle(c: State, m: Abstract, k: Abstract = None) -> Any:
+        source, diagonal = as_array(c, m), c.constant(0) if k is None else integer(c, k)
+        if len(source.shape) != 2:
+            raise Unsupported("it is not of a matrix")
+
+        def is_kept(index: Index) -> Value:
+            return keeps(index[1] - index[0], diagonal)
+
+        mask = Expression(
+            BOOL, source.shape, is_kept, c.truth(False), order=(0, 1), uses_index=True
+        )
+        zero = Number.of(converted(c.constant(0), source.dtype))
+        return broadcasting.pointwise(c, elements.chosen, source.dtype, [mask, source, zero])
+
+
+_declare_triangle("tril", operator.le)
+_declare_triangle("triu", operator.ge)
 
 
 @lowers("flip")
