@@ -6,8 +6,6 @@
 #ifndef ARRAYX_ATTENTION_H
 #define ARRAYX_ATTENTION_H
 
-#include <math.h>
-#include <stdint.h>
 #include <stdlib.h>
 
 #include "gemm.h"
@@ -38,29 +36,13 @@ typedef struct {
 /* Returns zero if it is out of memory. */
 typedef int (*attention_function)(const attention_problem *);
 
-#if defined(__GNUC__) && defined(__x86_64__)
-#define ATTENTION_BYTES 32
-#define ATTENTION_TARGET __attribute__((target("avx2,fma")))
-#define ATTENTION_FMA(kind) _mm256_fmadd_##kind
-#define ATTENTION_ISA avx2
-#include "attention_tiles.h"
-
-#define ATTENTION_BYTES 64
-#define ATTENTION_TARGET __attribute__((target("avx512f")))
-#define ATTENTION_FMA(kind) _mm512_fmadd_##kind
-#define ATTENTION_ISA avx512
-#include "attention_tiles.h"
-#endif
+#define VECTOR_FAMILY attention
+#define VECTOR_BODY "attention_tiles.h"
+#include "vectors.h"
 
 /* For float or double, with vectors of at most `widest` bytes. NULL if the processor has none. */
 static attention_function attention_for(int itemsize, int widest) {
-#if defined(__GNUC__) && defined(__x86_64__)
-    if (widest >= 64 && __builtin_cpu_supports("avx512f"))
-        return itemsize == 4 ? attention_float_avx512 : attention_double_avx512;
-    if (gemm_for(itemsize, widest))
-        return itemsize == 4 ? attention_float_avx2 : attention_double_avx2;
-#endif
-    return NULL;
+    return VECTOR_PICK(attention_head, itemsize, widest);
 }
 
 #endif

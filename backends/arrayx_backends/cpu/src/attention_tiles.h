@@ -1,67 +1,19 @@
-/* The body of attention.h, which includes it once for each instruction set. */
-#ifndef T
-
-#define T float
-#define BITS int32_t
-#define FMA ATTENTION_FMA(ps)
-#define GEMM GEMM_JOIN(gemm_float_, ATTENTION_ISA)
-#define NAME GEMM_JOIN(attention_float_, ATTENTION_ISA)
-#include "attention_tiles.h"
-#define T double
-#define BITS int64_t
-#define FMA ATTENTION_FMA(pd)
-#define GEMM GEMM_JOIN(gemm_double_, ATTENTION_ISA)
-#define NAME GEMM_JOIN(attention_double_, ATTENTION_ISA)
-#include "attention_tiles.h"
-#undef ATTENTION_BYTES
-#undef ATTENTION_TARGET
-#undef ATTENTION_FMA
-#undef ATTENTION_ISA
-
+/* The body of attention.h, for vectors.h. */
+#if VECTOR_BYTES == 16
+static const attention_function OWN(head) = NULL; /* gemm.h has no products for these */
 #else
 
-#define OWN(name) GEMM_JOIN(NAME, _##name)
-#define LANES (ATTENTION_BYTES / (int)sizeof(T))
-#define VECTOR OWN(vector)
-#define INTEGERS OWN(integers)
-#define SPLAT(x) ((T)(x) - (VECTOR){0})
-#define LANES_AT(array, i) (*(VECTOR *)((array) + (i)))
 #define ELEMENT(m, i, j) (((T *)(m).data)[(i) * (m).row_step + (j) * (m).column_step])
-#define HELPER static inline ATTENTION_TARGET
 
-typedef T VECTOR __attribute__((vector_size(ATTENTION_BYTES), aligned(1)));
-typedef BITS INTEGERS __attribute__((vector_size(ATTENTION_BYTES), aligned(1)));
-
-HELPER VECTOR OWN(choose)(INTEGERS condition, VECTOR x, VECTOR y) {
-    return (VECTOR)((condition & (INTEGERS)x) | (~condition & (INTEGERS)y));
-}
-
-/* For x up to about zero. It gives zero early enough that products are not slow subnormals. */
-HELPER VECTOR OWN(exp)(VECTOR x) {
-    static const double series[] = {
-        1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040, 1.0 / 40320,
-        1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800};
-    const int is_float = sizeof(T) == 4, mantissa = is_float ? 23 : 52, degree = is_float ? 7 : 13;
-    const INTEGERS vanishes = x < SPLAT(is_float ? -70 : -600);
-    x = OWN(choose)(vanishes, SPLAT(0), x);
-    /* Adding this rounds to a whole number, and leaves it in the lowest bits. */
-    const VECTOR rounder = SPLAT(3LL << (mantissa - 1));
-    const VECTOR rounded = FMA(x, SPLAT(1.4426950408889634), rounder), n = rounded - rounder;
-    const T ln2 = (T)0.6931471805599453;
-    const VECTOR ln2_rest = SPLAT(0.6931471805599453 - ln2 + 2.3190468138462996e-17);
-    const VECTOR r = FMA(-n, ln2_rest, FMA(-n, SPLAT(ln2), x));
-    VECTOR sum = SPLAT(series[degree]);
-    _Pragma("GCC unroll 13") for (int k = degree - 1; k >= 0; k--) sum = FMA(sum, r, SPLAT(series[k]));
-    const VECTOR power = (VECTOR)(((INTEGERS)rounded << mantissa) + (INTEGERS)SPLAT(1));
-    return OWN(choose)(vanishes, SPLAT(0), sum * power);
-}
+/* exp(x), but zero early enough that products are not slow subnormals. */
+INLINED VECTOR OWN(weight)(VECTOR x) { return OWN(exp_above)(x, IS_FLOAT ? -70 : -600); }
 
 /* c = a @ b, or c += a @ b, where `b` and `c` are dense. */
 HELPER void OWN(product)(T *c, const T *a, Py_ssize_t a_row_step, Py_ssize_t a_depth_step, const T *b,
                          Py_ssize_t rows, Py_ssize_t depth, Py_ssize_t columns, int accumulates) {
     const gemm_problem p = {(const char *)a, (const char *)b, (char *)c, rows, columns, depth,
                             a_row_step, a_depth_step, columns, 1, columns, accumulates};
-    GEMM(&p);
+    GEMM_JOIN(GEMM_JOIN(gemm_, T), GEMM_JOIN(_, ISA))(&p);
 }
 
 /* A block of queries: its first, how many there are, and that count in whole vectors. */
@@ -126,8 +78,8 @@ HELPER void OWN(forward)(const attention_problem *p, attention_block b, Py_ssize
             }
             const VECTOR shift = OWN(choose)(peak == SPLAT(-INFINITY), SPLAT(0), peak);
             for (int j = 0; j < count; j++)
-                total += LANES_AT(tile, j * b.width + i) = OWN(exp)(LANES_AT(tile, j * b.width + i) - shift);
-            const VECTOR shrink = OWN(exp)(LANES_AT(peaks, i) - shift);
+                total += LANES_AT(tile, j * b.width + i) = OWN(weight)(LANES_AT(tile, j * b.width + i) - shift);
+            const VECTOR shrink = OWN(weight)(LANES_AT(peaks, i) - shift);
             for (Py_ssize_t e = 0; e < p->value_depth && left; e++) LANES_AT(sums, e * b.width + i) *= shrink;
             LANES_AT(totals, i) = FMA(LANES_AT(totals, i), shrink, total);
             LANES_AT(peaks, i) = peak;
@@ -169,7 +121,7 @@ HELPER void OWN(backward)(const attention_problem *p, attention_block b, Py_ssiz
         OWN(product)(slopes, &ELEMENT(value, left, 0), value.row_step, value.column_step, g, count, value_depth, b.width, 0);
         for (int j = 0; j < count; j++)
             for (int i = 0, at = j * b.width; i < b.width; i += LANES, at += LANES) {
-                const VECTOR weight = OWN(exp)(LANES_AT(weights, at) - LANES_AT(shifts, i) - LANES_AT(log_totals, i));
+                const VECTOR weight = OWN(weight)(LANES_AT(weights, at) - LANES_AT(shifts, i) - LANES_AT(log_totals, i));
                 LANES_AT(weights, at) = weight;
                 LANES_AT(slopes, at) = weight * (LANES_AT(slopes, at) - LANES_AT(baselines, i));
             }
@@ -183,7 +135,7 @@ HELPER void OWN(backward)(const attention_problem *p, attention_block b, Py_ssiz
     }
 }
 
-static ATTENTION_TARGET int NAME(const attention_problem *p) {
+static TARGET int OWN(head)(const attention_problem *p) {
     const size_t rows = 2 * ATTENTION_KEYS + 3 * p->depth + 2 * p->value_depth;
     T *const scratch = aligned_alloc(64, rows * ATTENTION_QUERIES * sizeof(T));
     if (!scratch) return 0;
@@ -202,18 +154,5 @@ static ATTENTION_TARGET int NAME(const attention_problem *p) {
     return 1;
 }
 
-#undef OWN
-#undef LANES
-#undef VECTOR
-#undef INTEGERS
-#undef SPLAT
-#undef LANES_AT
 #undef ELEMENT
-#undef HELPER
-#undef T
-#undef BITS
-#undef FMA
-#undef GEMM
-#undef NAME
-
 #endif

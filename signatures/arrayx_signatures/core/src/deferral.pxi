@@ -212,6 +212,11 @@ cdef inline bint is_worth_offering(first, second, out, bint contracts=False) noe
     return is_recording()
 
 
+def would_defer(value):
+    """Whether this thread's `jit` is offered the operations on `value`."""
+    return is_worth_offering(value, None, None)
+
+
 cdef double broadcast_size(ndarray first, ndarray second) noexcept:
     cdef double size = count_elements(first.view)
     cdef int axis, extra = second.view.ndim - first.view.ndim
