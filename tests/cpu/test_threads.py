@@ -149,3 +149,21 @@ def test_the_thread_count_respects_the_quota(monkeypatch, quotas, count):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.delenv("ARRAYX_NUM_THREADS", raising=False)
     assert cpu.threads.default_thread_count() == count
+
+
+def test_an_openblas_that_loaded_first_is_restarted_with_a_short_idle_time():
+    run_python(
+        """
+import ctypes, os
+os.environ.pop("OPENBLAS_THREAD_TIMEOUT", None)
+import numpy
+x = numpy.random.default_rng(0).normal(size=(300, 300))
+before = x @ x
+import arrayx
+library = ctypes.CDLL(numpy._core._multiarray_umath.__file__)
+if hasattr(library, "openblas_read_env") and hasattr(library, "blas_server_avail"):
+    assert library.openblas_thread_timeout() == 12
+    assert not ctypes.c_int.in_dll(library, "blas_server_avail")
+assert (x @ x == before).all() and "OPENBLAS_THREAD_TIMEOUT" not in os.environ
+"""
+    )
