@@ -175,7 +175,9 @@ def ftrl(
         new = (ax.clip(linear, -l1, l1) - linear) / ax.where(curvature == 0, 1, curvature)
         return new, {"sum": total, "linear": linear}
 
-    return Optimizer("ftrl", lr, _filled(sum=initial_accumulator_value, linear=0), rule, maximize)
+    return Optimizer(
+        "ftrl", lr, _filled(sum=initial_accumulator_value, linear=0), rule, maximize, fuses=False
+    )
 
 
 def came(
@@ -216,7 +218,7 @@ def came(
     start = _filled(
         exp_avg=0, exp_avg_sq_row=0, exp_avg_sq_col=0, exp_avg_res_row=0, exp_avg_res_col=0
     )
-    return Optimizer("came", lr, start, rule, maximize)
+    return Optimizer("came", lr, start, rule, maximize, fuses=False)
 
 
 def _filled(**values: float | None) -> Callable[[Any], Slots]:

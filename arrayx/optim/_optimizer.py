@@ -9,14 +9,18 @@ from typing import Any, NamedTuple
 import numpy
 
 import arrayx as ax
+from arrayx._jit import jit
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import is_arrayx, is_numpy_scalar
+from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.table.helpers import at_least_single, cast, operand
 
 State = dict[str, Any]
 Slots = dict[str, Any]
 """What an optimiser remembers about one parameter, by name."""
 Rate = float | ax.ndarray | Callable[[int], Any]
+FUSED_SIZE = 1 << 18
+"""From this many elements, `jit` saves more in passes over memory than recording costs."""
 
 
 class Step(NamedTuple):
@@ -38,13 +42,15 @@ class Optimizer:
         start: Callable[[Any], Slots],
         rule: Callable[[Any, Any, Slots, Step], tuple[Any, Slots]],
         maximize: bool,
+        fuses: bool = True,
     ) -> None:
+        """`fuses` says that `jit` rounds `rule` exactly as NumPy does: it has no sums or powers."""
         if isinstance(lr, list | tuple | dict):
             raise TypeError(f"{name}: the first argument is lr; the parameters go to `init`")
         if issubclass(type(lr), int | float | numpy.number):
             check_not_negative(name, lr=lr)
         self._name, self._lr, self._start, self._rule = name, lr, start, rule
-        self._maximize = maximize
+        self._maximize, self._fused_rule = maximize, jit(rule) if fuses else rule
         self._slot_names = list(start(ax.zeros((), device="cpu")))
 
     def init(self, params: Any) -> State:
@@ -116,7 +122,10 @@ class Optimizer:
                     f"{self._name}: state[{name!r}] has shape {slot.shape} "
                     f"for a parameter of {param.shape}"
                 )
-        new, slots = self._rule(values, -grad if self._maximize else grad, slots, step)
+        rule = (
+            self._fused_rule if values.size >= FUSED_SIZE and values.device == CPU else self._rule
+        )
+        new, slots = rule(values, -grad if self._maximize else grad, slots, step)
         if param.dtype.kind == "c":
             new = new[..., 0] + 1j * new[..., 1]
         slots = {name: ax.asarray(slot, values.dtype) for name, slot in slots.items()}

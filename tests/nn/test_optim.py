@@ -218,3 +218,17 @@ def test_learning_rate_is_checked_at_once():
         ax.optim.adam([ax.ones(2)])
     with pytest.raises(ValueError, match="sgd: lr must not be negative"):
         ax.optim.sgd(numpy.float32(-1))
+
+
+@pytest.mark.parametrize("name", ["sgd", "adamw", "adagrad", "rmsprop"])
+def test_a_large_parameter_is_updated_by_one_kernel_with_the_same_bits(name, launches, monkeypatch):
+    def trained(param):
+        state = EVERY_KIND[name].init(param)
+        for _ in range(2):
+            param, state = EVERY_KIND[name].update(param, ax.sin(param), state)
+        return param
+
+    monkeypatch.setenv("ARRAYX_JIT", "compile")
+    param = ax.array(numpy.random.default_rng(0).normal(size=1 << 18), "f4")
+    same(trained(param)[:1000], trained(param[:1000]))
+    assert launches.call_count == 2
