@@ -4,6 +4,7 @@ _RNG = "rng=np.random.default_rng(0)"
 
 _RECORDS = {
     "linear": "f(t, a, u)",
+    "dense": "f(t, a, u)",
     "bilinear": "f(m, a, t)",
     "normalize": "f(a)",
     "cosine_similarity": "f(a, v)",
@@ -14,6 +15,8 @@ _RECORDS = {
     "group_norm": "f(t.mT, 2, v)",
     "layer_norm": "f(a, 4, v, w)",
     "normalized": "f(a, (1,), v, w, 1e-5)",
+    "normalization": "f(a, v, w, norm=((-1,), 1e-5, 1, True))[0]",
+    "normalization_pullback": "f(b, a, v, w, norm=((-1,), 1e-2, 2, False))",
     "rms_norm": "f(a, 4, v, 1e-6)",
     "local_response_norm": "f(t, 2, 0.5)",
     "batch_norm_stats": "f(t, 1e-5)",

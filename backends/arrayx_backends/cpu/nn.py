@@ -7,10 +7,15 @@ from typing import Any
 
 import numpy
 
+from arrayx_signatures.core._native import eagerly, is_arrayx, layout_of
+from arrayx_signatures.core.decompositions import decompose
+from arrayx_signatures.core.devices import CPU, default_device
+from arrayx_signatures.core.nested import map_leaves
+from arrayx_signatures.core.rows import ax
 from arrayx_signatures.table.decompositions import attention as bands
 from arrayx_signatures.table.decompositions import windows
 
-from . import _kernels, attention
+from . import _kernels, attention, layers
 from .functions import FUNCTIONS
 from .shortcuts import FOR_LAYERS
 
@@ -27,3 +32,19 @@ for _name in windows.FORMULAS:
 FUNCTIONS["nn.attend"] = functools.partial(bands.attend, numpy)
 FUNCTIONS["nn.attention_pullback"] = functools.partial(bands.pull, numpy)
 FOR_LAYERS["nn.attend"], FOR_LAYERS["nn.attention_pullback"] = attention.attend, attention.pullback
+
+
+def _by_formula(name: str, *operands: Any, **parameters: Any) -> Any:
+    """A row's body or decomposition, whose steps have shortcuts of their own."""
+    body = getattr(ax.nn, name).row.body
+    with default_device(CPU), numpy.errstate(all="ignore"):
+        arrays = [ax.asarray(x) if type(x) is numpy.ndarray else x for x in operands]
+        formula = body or functools.partial(decompose, f"nn.{name}", arrays[0].dtype)
+        found = eagerly(formula, *arrays, **parameters)
+    return map_leaves(lambda x: layout_of(x) if is_arrayx(x) else x, found)
+
+
+for _name in """activation rectified activation_pullback normalization normalization_pullback
+softmax_along softmax_pullback dense""".split():
+    FUNCTIONS[f"nn.{_name}"] = functools.partial(_by_formula, _name)
+    FOR_LAYERS[f"nn.{_name}"] = getattr(layers, _name)

@@ -9,13 +9,15 @@
 #include <Python.h>
 #include <string.h>
 
-/* c = a @ b, or c += a @ b. Steps count elements, and the rows of `c` are contiguous. */
+/* c = a @ b, or c += a @ b. Steps count elements, and the rows of `c` are contiguous.
+ * If it does not accumulate, it adds any `bias`, a contiguous row, to each row of the product. */
 typedef struct {
     const char *a, *b;
     char *c;
     Py_ssize_t rows, columns, depth;
     Py_ssize_t a_row_step, a_depth_step, b_depth_step, b_column_step, c_row_step;
     int accumulates;
+    const char *bias;
 } gemm_problem;
 
 typedef void (*gemm_function)(const gemm_problem *);

@@ -60,14 +60,16 @@ static inline __attribute__((always_inline)) GEMM_TARGET void STRIP(
         const int is_whole = rows == height && p->columns == width * LANES;
         T *const target = is_whole ? c : edge;
         const Py_ssize_t step = is_whole ? p->c_row_step : width * LANES;
-        if (is_whole && p->accumulates)
+        const T *const base = p->accumulates ? c : (const T *)p->bias;
+        const Py_ssize_t base_step = p->accumulates ? p->c_row_step : 0;
+        if (is_whole && base)
             UNROLLED for (int i = 0; i < height; i++)
-                UNROLLED for (int j = 0; j < width; j++) sums[i][j] += ((VECTOR *)(c + i * step))[j];
+                UNROLLED for (int j = 0; j < width; j++) sums[i][j] += ((const VECTOR *)(base + i * base_step))[j];
         UNROLLED for (int i = 0; i < height; i++)
             UNROLLED for (int j = 0; j < width; j++) ((VECTOR *)(target + i * step))[j] = sums[i][j];
         for (int i = 0; i < rows && !is_whole; i++) {
             T *const row = c + i * p->c_row_step;
-            if (p->accumulates) for (int j = 0; j < p->columns; j++) row[j] += edge[i * step + j];
+            if (base) for (int j = 0; j < p->columns; j++) row[j] = base[i * base_step + j] + edge[i * step + j];
             else for (int j = 0; j < p->columns; j++) row[j] = edge[i * step + j];
         }
     }
@@ -140,6 +142,7 @@ static GEMM_TARGET void GEMM_NAME(const gemm_problem *whole) {
             p.columns = Py_MIN(GEMM_WIDEST * LANES, whole->columns - j);
             p.b = (const char *)((const T *)whole->b + k * p.b_depth_step + j * p.b_column_step);
             p.c = (char *)((T *)whole->c + j);
+            if (whole->bias) p.bias = (const char *)((const T *)whole->bias + j);
             PANEL(p, band_step);
         }
     }

@@ -1,4 +1,5 @@
-# Matrix products on the pool. Their rounding is not that of NumPy's BLAS, so only `jit` uses them.
+# Matrix products on the pool. Their rounding is not that of NumPy's BLAS, so only `jit` and
+# `nn.linear` use them.
 
 cdef extern from "gemm.h" nogil:
     ctypedef struct gemm_problem:
@@ -8,6 +9,7 @@ cdef extern from "gemm.h" nogil:
         Py_ssize_t rows, columns, depth
         Py_ssize_t a_row_step, a_depth_step, b_depth_step, b_column_step, c_row_step
         int accumulates
+        const char* bias
 
     ctypedef void (*gemm_function)(const gemm_problem*) noexcept nogil
     gemm_function gemm_for(int itemsize, int widest)
@@ -50,6 +52,8 @@ cdef void tile_task(void* context, Py_ssize_t task) noexcept nogil:
         p.depth = min(tiling.depth, p.depth - index[last - 2] * tiling.depth)
         p.columns = min(tiling.columns, p.columns - index[last - 1] * tiling.columns)
         p.rows = min(tiling.rows, p.rows - index[last] * tiling.rows)
+        if p.bias != NULL:  # it goes with the first part of the sums
+            p.bias = p.bias + index[last - 1] * tiling.strides[last - 1][2] if index[last - 2] == 0 else NULL
         tiling.function(&p)
 
 
@@ -65,8 +69,8 @@ cdef inline npy_intp stack_stride(cnp.ndarray array, int axis_from_end) noexcept
     return array.strides[axis] if axis >= 0 and array.shape[axis] > 1 else 0
 
 
-def multiply_into(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray out not None, int widest=64):
-    """`out[...] = a @ b`, for new memory of the right shape in C order; or else NotImplemented."""
+def multiply_into(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray out not None, int widest=64, cnp.ndarray bias=None):
+    """`out[...] = a @ b + bias`, for new memory of the right shape in C order; or else NotImplemented."""
     cdef Tiling tiling
     cdef gemm_problem* p = &tiling.whole
     cdef int axis, kind = cnp.PyArray_TYPE(out), n = out.ndim
@@ -84,6 +88,13 @@ def multiply_into(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray ou
     p.a_row_step, p.a_depth_step = a.strides[a.ndim - 2] // size, a.strides[a.ndim - 1] // size
     p.b_depth_step, p.b_column_step = b.strides[b.ndim - 2] // size, b.strides[b.ndim - 1] // size
     p.a, p.b, p.c, p.c_row_step, p.accumulates = a.data, b.data, out.data, p.columns, False
+
+    p.bias = NULL
+    if bias is not None:
+        if not (is_float_array(bias) and cnp.PyArray_TYPE(bias) == kind and (<object>bias).shape == (p.columns,)):
+            return NotImplemented
+        bias = cnp.PyArray_GETCONTIGUOUS(bias)
+        p.bias = bias.data
 
     if n == 2 and (p.rows <= SLIVER or (p.columns <= SLIVER and (p.depth <= SLIVER or p.a_row_step == 1))):
         return NotImplemented  # most of each tile would be empty, and BLAS has kernels for these

@@ -1,3 +1,3 @@
 """Derivatives of the rows in `arrayx.nn` that have kernels of their own."""
 
-from . import attention, windows  # noqa: F401
+from . import attention, layers, windows  # noqa: F401

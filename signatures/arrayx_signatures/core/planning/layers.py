@@ -9,13 +9,20 @@ from ..devices import default_device
 from ..placement import allocate
 from ..rows import ax
 from .launch import launch, require
-from .planners import plans, required_kernel
+from .planners import by_decomposition, plans, required_kernel
 
 
 @plans("nn.attend")
 def _attend(op: Op[..., Any], device: str, *operands: Any, options: Any) -> Any:
     with default_device(device):
         return ax.nn.attend_in_bands(*operands, options=options)
+
+
+@plans("nn.activation", "nn.rectified", "nn.normalization", "nn.softmax_along", "nn.dense")
+def _by_formula(op: Op[..., Any], device: str, *operands: Any, **parameters: Any) -> Any:
+    with default_device(device):
+        arrays = [None if x is None else ax.asarray(x) for x in operands]
+        return by_decomposition(op.row.name, operands[0].dtype, *arrays, **parameters)
 
 
 def _by_kernel(op: Op[..., Any], x: ndarray, *others: Any, **parameters: Any) -> ndarray:

@@ -2,6 +2,8 @@
 # ruff: noqa
 # fmt: off
 
+from arrayx_signatures.table.nn._layers import activation as activation
+from arrayx_signatures.table.nn._layers import activation_pullback as activation_pullback
 from arrayx_signatures.table.nn.adaptive_pooling import adaptive_avg_pool1d as adaptive_avg_pool1d
 from arrayx_signatures.table.nn.adaptive_pooling import adaptive_avg_pool2d as adaptive_avg_pool2d
 from arrayx_signatures.table.nn.adaptive_pooling import adaptive_avg_pool3d as adaptive_avg_pool3d
@@ -46,6 +48,7 @@ from arrayx_signatures.table.nn.distances import cosine_similarity as cosine_sim
 from arrayx_signatures.table.nn.probability_losses import cross_entropy as cross_entropy
 from arrayx_signatures.table.nn.ctc import ctc_loss as ctc_loss
 from arrayx_signatures.table.nn.large.deformable import deformable_attention as deformable_attention
+from arrayx_signatures.table.nn._layers import dense as dense
 from arrayx_signatures.table.nn.large.quantization import dequantize as dequantize
 from arrayx_signatures.table.nn.dropouts import dropout as dropout
 from arrayx_signatures.table.nn.dropouts import dropout1d as dropout1d
@@ -111,6 +114,8 @@ from arrayx_signatures.table.nn.margin_losses import multi_margin_loss as multi_
 from arrayx_signatures.table.nn.margin_losses import multilabel_margin_loss as multilabel_margin_loss
 from arrayx_signatures.table.nn.probability_losses import multilabel_soft_margin_loss as multilabel_soft_margin_loss
 from arrayx_signatures.table.nn.probability_losses import nll_loss as nll_loss
+from arrayx_signatures.table.nn._layers import normalization as normalization
+from arrayx_signatures.table.nn._layers import normalization_pullback as normalization_pullback
 from arrayx_signatures.table.nn.distances import normalize as normalize
 from arrayx_signatures.table.nn.norms import normalized as normalized
 from arrayx_signatures.table.nn.embeddings import one_hot as one_hot
@@ -126,6 +131,7 @@ from arrayx_signatures.table.nn.activations import prelu as prelu
 from arrayx_signatures.table.nn.softmaxes import probabilities as probabilities
 from arrayx_signatures.table.nn.large.quantization import quantize as quantize
 from arrayx_signatures.table.nn.large.products import quantized_matmul as quantized_matmul
+from arrayx_signatures.table.nn._layers import rectified as rectified
 from arrayx_signatures.table.nn.activations import relu as relu
 from arrayx_signatures.table.nn.activations import relu6 as relu6
 from arrayx_signatures.table.nn.norms import rms_norm as rms_norm
@@ -140,6 +146,8 @@ from arrayx_signatures.table.nn.activations import silu as silu
 from arrayx_signatures.table.nn.regression_losses import smooth_l1_loss as smooth_l1_loss
 from arrayx_signatures.table.nn.margin_losses import soft_margin_loss as soft_margin_loss
 from arrayx_signatures.table.nn.softmaxes import softmax as softmax
+from arrayx_signatures.table.nn._layers import softmax_along as softmax_along
+from arrayx_signatures.table.nn._layers import softmax_pullback as softmax_pullback
 from arrayx_signatures.table.nn.softmaxes import softmin as softmin
 from arrayx_signatures.table.nn.activations import softplus as softplus
 from arrayx_signatures.table.nn.activations import softshrink as softshrink

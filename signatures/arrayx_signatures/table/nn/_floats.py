@@ -34,12 +34,6 @@ def in_dtype_of(name: str, value: Any, x: Any) -> Any:
     return cast(widened(name, value)[0], x.dtype)
 
 
-def shift_for_exp(x: Any, axis: Any) -> Any:
-    """The largest element along `axis`, as a constant; zero where all are minus infinity."""
-    peak = ax.max(x, axis, keepdims=True) if x.size else ax.sum(x, axis, keepdims=True)
-    return ax.snapshot(ax.where(peak == -numpy.inf, 0, peak))
-
-
 def at_least(x: Any, floor: float) -> Any:
     """Unlike `maximum`, it gives `x` the whole derivative at a tie."""
     return ax.where(x < floor, floor, x)

@@ -8,6 +8,7 @@ import numpy
 
 from ...core.rows import ax
 from ..helpers import cast, constant, counting, operand
+from ._layers import suits_kernel
 
 
 def integers(name: str, argument: str, value: Any) -> Any:
@@ -37,7 +38,23 @@ def _first_outside(labels: Any, count: int) -> int:
     return int(outside[0]) if outside.size else count
 
 
+def _checked(name: str, argument: str, labels: Any, count: int) -> tuple[Any, Any]:
+    """The labels along a new last axis, and all the classes."""
+    classes = operand(counting(count, labels.device))
+    return operand(rows_at(name, argument, classes, labels))[..., None], classes
+
+
 def as_one_hot(name: str, argument: str, labels: Any, count: int) -> Any:
     """Checked labels as truth values, along a new last axis of `count` classes."""
-    classes = operand(counting(count, labels.device))
-    return operand(rows_at(name, argument, classes, labels))[..., None] == classes
+    column, classes = _checked(name, argument, labels, count)
+    return column == classes
+
+
+def picked(name: str, argument: str, scores: Any, labels: Any) -> Any:
+    """Each label's score, from the last axis."""
+    column, classes = _checked(name, argument, labels, scores.shape[-1])
+    if suits_kernel(scores):
+        starts = numpy.arange(0, scores.size, len(classes)).reshape(column.shape)
+        return ax.gather(scores.reshape(-1), starts + column).sum(-1)
+    # A mask fuses with the softmax before it, forward and backward, where a gather would not.
+    return ax.where(column == classes, scores, 0).sum(-1)

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy
 
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
-from ..helpers import axis_of, cast, operand, special
+from ..decompositions.activations import ACTIVATIONS
+from ..helpers import axis_of, cast, operand
 from ._draws import uniform
 from ._floats import all_widened, widened
+from ._layers import activation, rectified, suits_kernel
 from ._rows import rows
 from ._writes import IN_PLACE, delivered
 
@@ -26,34 +27,25 @@ def _real(name: str, input: Any) -> Any:
     return x
 
 
-def _clamped(x: Any, low: float, high: float) -> Any:
-    return ax.where(x <= low, x.dtype.type(low), ax.where(x >= high, x.dtype.type(high), x))
-
-
-def _exponential(x: Any, alpha: float, rate: float = 1.0) -> Any:
-    is_positive = x > 0
-    negative = ax.where(is_positive, 0, x)
-    return ax.where(is_positive, x, alpha * ax.expm1(negative if rate == 1 else negative * rate))
-
-
-def log_sigmoid(x: Any) -> Any:
-    """Without overflow, and smooth to every order at zero."""
-    is_negative = x < 0
-    return ax.where(is_negative, x, 0) - ax.log1p(ax.exp(ax.where(is_negative, x, -x)))
+def activated(kind: str, x: Any, *constants: Any) -> Any:
+    """One of `ACTIVATIONS`, by its kernel or its formula."""
+    if not suits_kernel(x, constants=constants):
+        return ACTIVATIONS[kind].value(x, *constants)
+    return rectified(x) if kind == "relu" else activation(x, kind=kind, constants=constants)
 
 
 @rows.composite(**IN_PLACE)
 def relu(input: ArrayLike, inplace: bool = False) -> Result:
     """`input` where it is positive, and zero elsewhere."""
     x = _real("relu", input)
-    return delivered("relu", input, ax.where(x <= 0, x.dtype.type(0), x), x.dtype, inplace)
+    return delivered("relu", input, activated("relu", x), x.dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
 def relu6(input: ArrayLike, inplace: bool = False) -> Result:
     """`input`, clipped to [0, 6]."""
     x = _real("relu6", input)
-    return delivered("relu6", input, _clamped(x, 0, 6), x.dtype, inplace)
+    return delivered("relu6", input, activated("hardtanh", x, 0, 6), x.dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
@@ -66,7 +58,8 @@ def hardtanh(
     x = _real("hardtanh", input)
     if x.dtype.kind == "u" and min_val < 0:
         raise ValueError(f"hardtanh needs min_val >= 0 for an array of {x.dtype}, not {min_val}")
-    return delivered("hardtanh", input, _clamped(x, min_val, max_val), x.dtype, inplace)
+    result = activated("hardtanh", x, min_val, max_val)
+    return delivered("hardtanh", input, result, x.dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
@@ -81,7 +74,8 @@ def threshold(input: ArrayLike, threshold: float, value: float, inplace: bool = 
 def leaky_relu(input: ArrayLike, negative_slope: float = 0.01, inplace: bool = False) -> Result:
     """`input` where it is positive, and `negative_slope` times it elsewhere."""
     x, dtype = widened("leaky_relu", input)
-    return delivered("leaky_relu", input, ax.where(x > 0, x, x * negative_slope), dtype, inplace)
+    result = activated("leaky_relu", x, negative_slope)
+    return delivered("leaky_relu", input, result, dtype, inplace)
 
 
 @rows.composite()
@@ -120,7 +114,7 @@ def rrelu(
 def elu(input: ArrayLike, alpha: float = 1.0, inplace: bool = False) -> Result:
     """x where it is positive, and alpha * (exp(x) - 1) elsewhere."""
     x, dtype = widened("elu", input)
-    return delivered("elu", input, _exponential(x, alpha), dtype, inplace)
+    return delivered("elu", input, activated("elu", x, alpha, 1, 1), dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
@@ -129,77 +123,72 @@ def celu(input: ArrayLike, alpha: float = 1.0, inplace: bool = False) -> Result:
     if alpha == 0:
         raise ValueError("celu needs an alpha other than 0")
     x, dtype = widened("celu", input)
-    return delivered("celu", input, _exponential(x, alpha, 1 / alpha), dtype, inplace)
+    return delivered("celu", input, activated("elu", x, alpha, 1 / alpha, 1), dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
 def selu(input: ArrayLike, inplace: bool = False) -> Result:
     """`elu`, scaled so that it keeps a mean of 0 and a variance of 1."""
     x, dtype = widened("selu", input)
-    return delivered("selu", input, SELU_SCALE * _exponential(x, SELU_ALPHA), dtype, inplace)
+    return delivered("selu", input, activated("elu", x, SELU_ALPHA, 1, SELU_SCALE), dtype, inplace)
 
 
 @rows.composite()
 def gelu(input: ArrayLike, approximate: str = "none") -> Result:
     """x times the normal distribution function of x, or its "tanh" approximation."""
     x, dtype = widened("gelu", input)
-    if approximate == "none":
-        odd = special.erf(x * math.sqrt(0.5))
-    elif approximate == "tanh":
-        odd = ax.tanh(math.sqrt(2 / math.pi) * x * (1 + 0.044715 * ax.square(x)))
-    else:
+    if approximate not in ("none", "tanh"):
         raise ValueError(f"gelu needs 'none' or 'tanh' as approximate, not {approximate!r}")
-    return cast(0.5 * x * (1 + odd), dtype)
+    return cast(activated("gelu" if approximate == "none" else "tanh_gelu", x), dtype)
 
 
 @rows.composite()
 def sigmoid(input: ArrayLike) -> Result:
     """1 / (1 + exp(-x))."""
     x, dtype = widened("sigmoid", input)
-    return cast(special.expit(x), dtype)
+    return cast(activated("sigmoid", x), dtype)
 
 
 @rows.composite()
 def logsigmoid(input: ArrayLike) -> Result:
     """The logarithm of `sigmoid`, without underflow."""
     x, dtype = widened("logsigmoid", input)
-    return cast(log_sigmoid(x), dtype)
+    return cast(activated("log_sigmoid", x), dtype)
 
 
 @rows.composite(**IN_PLACE)
 def hardsigmoid(input: ArrayLike, inplace: bool = False) -> Result:
     """x / 6 + 1 / 2, clipped to [0, 1]."""
     x, dtype = widened("hardsigmoid", input)
-    return delivered("hardsigmoid", input, (_clamped(x, -3, 3) + 3) / 6, dtype, inplace)
+    return delivered("hardsigmoid", input, activated("hardsigmoid", x), dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
 def silu(input: ArrayLike, inplace: bool = False) -> Result:
     """x * sigmoid(x)."""
     x, dtype = widened("silu", input)
-    return delivered("silu", input, x * special.expit(x), dtype, inplace)
+    return delivered("silu", input, activated("silu", x), dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
 def hardswish(input: ArrayLike, inplace: bool = False) -> Result:
     """x * hardsigmoid(x)."""
     x, dtype = widened("hardswish", input)
-    return delivered("hardswish", input, x * (_clamped(x, -3, 3) + 3) / 6, dtype, inplace)
+    return delivered("hardswish", input, activated("hardswish", x), dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
 def mish(input: ArrayLike, inplace: bool = False) -> Result:
     """x * tanh(softplus(x))."""
     x, dtype = widened("mish", input)
-    return delivered("mish", input, x * ax.tanh(-log_sigmoid(-x)), dtype, inplace)
+    return delivered("mish", input, activated("mish", x), dtype, inplace)
 
 
 @rows.composite()
 def softplus(input: ArrayLike, beta: float = 1.0, threshold: float = 20.0) -> Result:
     """log(1 + exp(beta * x)) / beta, or just x where beta * x is above `threshold`."""
     x, dtype = widened("softplus", input)
-    scaled = x * beta
-    return cast(ax.where(scaled > threshold, x, log_sigmoid(-scaled) / -beta), dtype)
+    return cast(activated("softplus", x, beta, threshold), dtype)
 
 
 @rows.composite()
@@ -246,4 +235,4 @@ def glu(input: ArrayLike, dim: int = -1) -> Result:
     if x.shape[axis_of(dim, x.ndim, "glu")] % 2:
         raise ValueError(f"glu needs an even length along dim {dim}, but input has shape {x.shape}")
     values, gates = ax.split(x, 2, dim)
-    return cast(values * special.expit(gates), dtype)
+    return cast(values * activated("sigmoid", gates), dtype)

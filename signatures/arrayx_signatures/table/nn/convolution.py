@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy
+
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from ...core.windows import Windows
@@ -44,7 +46,7 @@ def _operands(
             f"{name}: weight of shape {weight.shape} needs a bias of shape {(outputs,)}, "
             f"not {bias.shape}"
         )
-    dtype = ax.result_type(*[a.dtype for a in (x, weight, bias) if a is not None])
+    dtype = numpy.result_type(*[a.dtype for a in (x, weight, bias) if a is not None])
     if dtype.kind not in "iufcV":
         raise TypeError(f"{name}: input and weight must hold numbers, not {dtype}")
     if bias is not None:

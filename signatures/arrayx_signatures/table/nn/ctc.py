@@ -8,8 +8,9 @@ import numpy
 
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
+from ..decompositions.layers import shift_for_exp
 from ..helpers import constant
-from ._floats import shift_for_exp, widened
+from ._floats import widened
 from ._labels import integers
 from ._losses import reduced, reduction_of
 from ._rows import rows

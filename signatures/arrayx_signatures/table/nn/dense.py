@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from ...core.hints import ArrayLike, Result
+from ..decompositions import layers
+from ..decompositions.layers import as_rows
 from ..helpers import cast, is_narrow, operand
 from ._floats import all_widened
+from ._layers import dense, suits_kernel
 from ._rows import rows
 
-TALL = 96
-"""From this many rows, a stack of products costs less than reshaping does going backward."""
+FEW_ROWS = 8
+"""BLAS has kernels for this many, which would leave most of each of our tiles empty."""
 
 
 def _factors(name: str, *values: Any) -> tuple[list[Any], Any]:
@@ -20,11 +22,6 @@ def _factors(name: str, *values: Any) -> tuple[list[Any], Any]:
     if any(x is not None and is_narrow(x.dtype) for x in arrays):
         return all_widened(name, *arrays)
     return arrays, None
-
-
-def _as_rows(x: Any) -> Any:
-    """One tall product is faster than a stack of short ones."""
-    return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
 def _require_bias(name: str, bias: Any, weight: Any, outputs: tuple[int, ...]) -> None:
@@ -45,11 +42,8 @@ def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -
             f"not shapes {x.shape} and {w.shape}"
         )
     _require_bias("linear", b, w, w.shape[:-1])
-    if x.ndim <= 2 or x.shape[-2] >= TALL:
-        result = x @ w.T
-    else:
-        result = (_as_rows(x) @ w.T).reshape(x.shape[:-1] + w.shape[:-1])
-    return cast(result if b is None else result + b, dtype)
+    is_tall = w.ndim == 2 and x.size > FEW_ROWS * x.shape[-1]
+    return cast((dense if is_tall and suits_kernel(x, w, b) else layers.dense)(x, w, b), dtype)
 
 
 @rows.composite()
@@ -64,5 +58,5 @@ def bilinear(
             f"not shapes {x.shape}, {y.shape} and {w.shape}"
         )
     _require_bias("bilinear", b, w, w.shape[:1])
-    result = ((_as_rows(x) @ w) * _as_rows(y)).sum(-1).T.reshape(*x.shape[:-1], len(w))
+    result = ((as_rows(x) @ w) * as_rows(y)).sum(-1).T.reshape(*x.shape[:-1], len(w))
     return cast(result if b is None else result + b, dtype)

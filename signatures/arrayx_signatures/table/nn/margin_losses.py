@@ -14,7 +14,7 @@ from ._floats import all_widened, at_least, in_dtype_of, widened
 from ._labels import as_one_hot, integers
 from ._losses import broadcastable, class_weights, input_and_target, reduced, reduction_of
 from ._rows import rows
-from .activations import log_sigmoid
+from .activations import activated
 from .distances import pairwise_distance
 
 
@@ -58,7 +58,7 @@ def soft_margin_loss(
     name = "soft_margin_loss"
     mode = reduction_of(name, reduction, size_average, reduce)
     x, y, dtype = input_and_target(name, input, target)
-    return reduced(-log_sigmoid(x * broadcastable(name, "target", y, x)), mode, dtype)
+    return reduced(-activated("log_sigmoid", x * broadcastable(name, "target", y, x)), mode, dtype)
 
 
 @rows.composite()

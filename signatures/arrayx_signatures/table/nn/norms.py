@@ -10,8 +10,11 @@ import numpy
 
 from ...core.hints import ArrayLike, Result, Shape
 from ...core.rows import ax
+from ..decompositions import layers
+from ..decompositions.layers import Norm, affine, averaged, inverse_deviation
 from ..helpers import along, cast
 from ._floats import widened
+from ._layers import normalization, suits_kernel
 from ._rows import rows
 from ._writes import writable
 
@@ -42,28 +45,11 @@ def per_channel(name: str, x: Any, **vectors: Any) -> list[Any]:
     return [None if v is None else v.reshape(len(v), *[1] * (x.ndim - 2)) for v in checked]
 
 
-def averaged(x: Any, axes: tuple[int, ...]) -> Any:
-    """The mean, with its axes kept; zero if there is nothing to average."""
-    return ax.sum(x, axes, keepdims=True) / max(math.prod(x.shape[k] for k in axes), 1)
-
-
-def moments(x: Any, axes: tuple[int, ...]) -> tuple[Any, Any, Any]:
-    """`x` less its mean, that mean, and the variance."""
-    # The second mean is the first one's rounding error, which a small variance would magnify.
-    rough = ax.snapshot(averaged(x, axes))
-    shifted = x - rough
-    rest = averaged(shifted, axes)
-    centred = shifted - rest
-    return centred, rough + rest, averaged(ax.square(centred), axes)
-
-
-def inverse_deviation(variance: Any, eps: float) -> Any:
-    return 1 / ax.sqrt(variance + eps)
-
-
-def affine(x: Any, weight: Any, bias: Any) -> Any:
-    scaled = x if weight is None else x * weight
-    return scaled if bias is None else scaled + bias
+def _normalize(x: Any, weight: Any, bias: Any, axes: Any, eps: float, **how: Any) -> Any:
+    """The result, the mean and the variance, by the kernel or its formula."""
+    norm = tuple(Norm(tuple([axis - x.ndim for axis in axes]), eps, **how))
+    is_suited = suits_kernel(x, weight, bias, constants=(eps,)) and x.flags.c_contiguous
+    return (normalization if is_suited else layers.normalized)(x, weight, bias, norm=norm)
 
 
 def running_targets(name: str, x: Any, mean: Any, var: Any) -> list[Any]:
@@ -84,22 +70,31 @@ def update_running(targets: list[Any], momentum: float, mean: Any, variance: Any
 
 
 def _normalized_by_channel(
-    name: str, x: Any, axes: Any, running: tuple[Any, Any], momentum: float, eps: float
+    name: str,
+    x: Any,
+    axes: Any,
+    running: tuple[Any, Any],
+    weight: Any,
+    bias: Any,
+    momentum: float,
+    eps: float,
 ) -> Any:
     """By the statistics over `axes`, or by the running ones if that is None."""
+    w, b = per_channel(name, x, weight=weight, bias=bias)
     if axes is None:
         mean, variance = per_channel(name, x, running_mean=running[0], running_var=running[1])
         if mean is None or variance is None:
             raise ValueError(f"{name} needs running_mean and running_var outside training")
-        return (x - ax.snapshot(mean)) * inverse_deviation(ax.snapshot(variance), eps)
+        factor = inverse_deviation(ax.snapshot(variance), eps)
+        return affine(x - ax.snapshot(mean), factor if w is None else factor * w, b)
     targets, count = running_targets(name, x, *running), math.prod(x.shape[k] for k in axes)
     if count == 1:
         raise ValueError(f"{name} needs more than one value per channel, not input {x.shape}")
-    centred, mean, variance = moments(x, axes)
+    y, mean, variance = _normalize(x, w, b, axes, eps)
     if targets and x.size:
         unbiased = variance * (count / (count - 1))
         update_running(targets, momentum, averaged(mean, (0,)), averaged(unbiased, (0,)))
-    return centred * inverse_deviation(variance, eps)
+    return y
 
 
 @rows.composite()
@@ -115,10 +110,10 @@ def batch_norm(
 ) -> Result:
     """Normalise each channel of (N, C, ...). Training updates the running statistics in place."""
     x, dtype = with_channels("batch_norm", input)
-    w, b = per_channel("batch_norm", x, weight=weight, bias=bias)
     axes = (0, *range(2, x.ndim)) if training else None
-    y = _normalized_by_channel("batch_norm", x, axes, (running_mean, running_var), momentum, eps)
-    return cast(affine(y, w, b), dtype)
+    running = running_mean, running_var
+    y = _normalized_by_channel("batch_norm", x, axes, running, weight, bias, momentum, eps)
+    return cast(y, dtype)
 
 
 @rows.composite()
@@ -134,10 +129,10 @@ def instance_norm(
 ) -> Result:
     """Normalise each channel of each example, and update any running statistics in place."""
     x, dtype = with_channels("instance_norm", input)
-    w, b = per_channel("instance_norm", x, weight=weight, bias=bias)
     axes = tuple(range(2, x.ndim)) if use_input_stats else None
-    y = _normalized_by_channel("instance_norm", x, axes, (running_mean, running_var), momentum, eps)
-    return cast(affine(y, w, b), dtype)
+    running = running_mean, running_var
+    y = _normalized_by_channel("instance_norm", x, axes, running, weight, bias, momentum, eps)
+    return cast(y, dtype)
 
 
 @rows.composite()
@@ -155,9 +150,7 @@ def group_norm(
             f"group_norm cannot divide the channels of input {x.shape} into num_groups={num_groups}"
         )
     w, b = per_channel("group_norm", x, weight=weight, bias=bias)
-    groups = x.reshape(len(x), num_groups, math.prod(x.shape[1:]) // num_groups)
-    centred, _, variance = moments(groups, (2,))
-    return cast(affine((centred * inverse_deviation(variance, eps)).reshape(x.shape), w, b), dtype)
+    return cast(_normalize(x, w, b, range(1, x.ndim), eps, groups=num_groups)[0], dtype)
 
 
 def _trailing(name: str, x: Any, normalized_shape: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -195,8 +188,7 @@ def layer_norm(
 @rows.composite(fuses=False, public=False)  # so that a device's kernel is used under `jit` too
 def normalized(x: Any, axes: tuple[int, ...], weight: Any, bias: Any, eps: float) -> Result:
     """`layer_norm` of floats, with its arguments checked."""
-    centred, _, variance = moments(x, axes)
-    return affine(centred * inverse_deviation(variance, eps), weight, bias)
+    return _normalize(x, weight, bias, axes, eps)[0]
 
 
 @rows.composite()
@@ -211,7 +203,7 @@ def rms_norm(
     shape, axes = _trailing("rms_norm", x, normalized_shape)
     w = _parameter("rms_norm", "weight", weight, shape, x)
     eps = float(numpy.finfo(x.dtype).eps) if eps is None else eps
-    return cast(affine(x * inverse_deviation(averaged(ax.square(x), axes), eps), w, None), dtype)
+    return cast(_normalize(x, w, None, axes, eps, centres=False)[0], dtype)
 
 
 @rows.composite()

@@ -11,10 +11,10 @@ from ...core.rows import ax
 from .._checks import check_shape, common_shape
 from ..helpers import cast, operand
 from ._floats import all_widened, at_least, widened
-from ._labels import as_one_hot, integers
+from ._labels import integers, picked
 from ._losses import broadcastable, class_weights, input_and_target, reduced, reduction_of, weighted
 from ._rows import rows
-from .activations import log_sigmoid
+from .activations import activated
 from .softmaxes import log_probabilities
 
 
@@ -39,8 +39,7 @@ def _of_labels(
     classes, is_counted = logs.shape[-1], labels != ignore_index
     weights = class_weights(name, weight, x, classes)
     labels = ax.where(is_counted, labels, 0)
-    # A mask fuses with the softmax before it, forward and backward, where a gather would not.
-    terms = -ax.where(as_one_hot(name, "target", labels, classes), logs, 0).sum(-1)
+    terms = -picked(name, "target", logs, labels)
     shares = operand(is_counted).astype(x.dtype)
     if weights is not None:
         shares = shares * weights[labels]
@@ -176,7 +175,7 @@ def binary_cross_entropy_with_logits(
     mode = reduction_of(name, reduction, size_average, reduce)
     x, y, dtype = input_and_target(name, input, target)
     check_shape(name, "target", y, *x.shape)
-    logs = log_sigmoid(x)
+    logs = activated("log_sigmoid", x)
     if pos_weight is not None:
         logs = logs * (1 + (broadcastable(name, "pos_weight", pos_weight, x) - 1) * y)
     return reduced(weighted(name, (1 - y) * x - logs, weight), mode, dtype)
@@ -196,7 +195,7 @@ def multilabel_soft_margin_loss(
     mode = reduction_of(name, reduction, size_average, reduce)
     x, y, dtype = input_and_target(name, input, target)
     check_shape(name, "target", y, *x.shape)
-    terms = weighted(name, (1 - y) * x - log_sigmoid(x), weight)
+    terms = weighted(name, (1 - y) * x - activated("log_sigmoid", x), weight)
     return reduced(ax.mean(terms, -1), mode, dtype)
 
 

@@ -8,9 +8,11 @@ import numpy
 
 from ...core.hints import ArrayLike, DTypeLike, Result
 from ...core.rows import ax
+from ..decompositions import layers
 from ..helpers import axis_of, cast, counting, operand
 from ._draws import uniform
-from ._floats import shift_for_exp, widened
+from ._floats import widened
+from ._layers import softmax_along, suits_kernel
 from ._rows import rows
 
 
@@ -23,20 +25,22 @@ def _prepared(name: str, input: Any, dim: int | None, dtype: Any) -> tuple[Any, 
     return x, axis if x.ndim else None, dtype
 
 
+def _softmax(x: Any, axis: int | None, is_log: bool) -> Any:
+    if axis is not None and suits_kernel(x) and x.flags.c_contiguous:
+        return softmax_along(x, axis=axis, is_log=is_log)
+    return layers.softmax(x, axis=axis, is_log=is_log)
+
+
 @rows.composite(fuses=False, public=False)  # so that a device's kernel is used under `jit` too
 def probabilities(x: Any, axis: int | None) -> Any:
     """`softmax` of floats, along a non-negative axis."""
-    with numpy.errstate(invalid="ignore"):
-        terms = ax.exp(x - shift_for_exp(x, axis))
-        return terms / ax.sum(terms, axis, keepdims=True)
+    return _softmax(x, axis, is_log=False)
 
 
 @rows.composite(fuses=False, public=False)  # so that a device's kernel is used under `jit` too
 def log_probabilities(x: Any, axis: int | None) -> Any:
     """`log_softmax` of floats, along a non-negative axis."""
-    with numpy.errstate(invalid="ignore", divide="ignore"):
-        shifted = x - shift_for_exp(x, axis)
-        return shifted - ax.log(ax.sum(ax.exp(shifted), axis, keepdims=True))
+    return _softmax(x, axis, is_log=True)
 
 
 @rows.composite()

@@ -11,13 +11,11 @@ from typing import Any
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from .._checks import check_shape
+from ..decompositions.layers import affine, inverse_deviation, moments
 from ..helpers import cast, operand
 from ._floats import in_dtype_of
 from ._rows import rows
 from .norms import (
-    affine,
-    inverse_deviation,
-    moments,
     per_channel,
     running_targets,
     update_running,

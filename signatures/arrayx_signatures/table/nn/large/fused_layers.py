@@ -8,10 +8,10 @@ from typing import Any
 from ....core.hints import ArrayLike, Result
 from ....core.rows import ax
 from ..._checks import check_choice, check_shape
+from ...decompositions.layers import averaged, inverse_deviation, moments
 from ...helpers import along, at_least_single, axis_of, cast
 from .._rows import rows
 from ..activations import gelu, relu, silu
-from ..norms import averaged, inverse_deviation, moments
 from ._arguments import floating, matching
 from .products import grouped_matmul
 

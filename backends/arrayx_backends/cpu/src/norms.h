@@ -1,0 +1,51 @@
+/* Norms and softmax, forward and backward, as tasks of the pool on arrays in C order.
+ *
+ * Each takes a few passes over one *set* of elements, which stays in the cache meanwhile. An array
+ * is seen as (outer, runs, middle, length), and a set spans the second and the last of those axes:
+ *
+ *     layer norm of (N, D)         (N, 1, 1, D)
+ *     batch norm of (N, C, S)      (1, N, C, S)
+ *     group norm of (N, G * K, S)  (N * G, K, 1, S)
+ *     softmax of (N, C, S) on C    (N, C, S, 1)
+ *
+ * If the length is 1, neighbouring sets go through together, one to a lane.
+ */
+#ifndef ARRAYX_NORMS_H
+#define ARRAYX_NORMS_H
+
+#include <Python.h>
+#include <stdlib.h>
+
+enum { NORM_STANDARD, NORM_RMS, NORM_SOFTMAX, NORM_LOG_SOFTMAX };
+
+#define NORM_COLUMNS 80 /* in a strip of sets that go one to a lane; a power of two would alias in the cache */
+#define NORM_COPIED_RUNS 8192 /* the longest columns that are worth copying */
+
+typedef struct {
+    int kind;
+    Py_ssize_t outer, runs, middle, length, sets_per_task;
+    /* Element i has the weight and the bias at i / repeats % period. */
+    Py_ssize_t repeats, period;
+    double eps;
+    /* `g` is NULL going forward. Going backward, a softmax has its result as `x`. */
+    const char *x, *g, *weight, *bias;
+    char *out;
+    /* For a norm: each set's mean and variance. Going backward, (task, period) arrays for each task's
+     * part in the cotangents of the weight and the bias. */
+    char *first, *second;
+} norm_job;
+
+typedef struct {
+    Py_ssize_t index, origin, runs, run_step, length, first_parameter;
+    int is_columns;
+} norm_set;
+
+typedef void (*norm_task)(void *job, Py_ssize_t task);
+
+#define VECTOR_FAMILY norm
+#define VECTOR_BODY "norm_tasks.h"
+#include "vectors.h"
+
+static norm_task norm_task_for(int itemsize, int widest) { return VECTOR_PICK(norm_run, itemsize, widest); }
+
+#endif
