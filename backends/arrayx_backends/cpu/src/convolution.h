@@ -12,6 +12,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "clones.h"
 #include "gemm.h"
 #include "pool.h"
 

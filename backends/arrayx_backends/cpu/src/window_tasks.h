@@ -130,32 +130,37 @@ static void TYPED(correlate_weight)(void *context, Py_ssize_t task) {
     T *const image = (T *)job->image + task * job->block * job->area;                \
     T *const result = (T *)job->result + task * job->block * job->windows
 
-/* The first of equal elements wins, and the last NaN. It blends bits, as branches would be random. */
-static inline void TYPED(max_run)(T *restrict best, int64_t *restrict places, const T *restrict plane,
-                                  Py_ssize_t element, Py_ssize_t length, Py_ssize_t step) {
-    for (Py_ssize_t i = 0; i < length; i++, element += step) {
-        union { T value; BITS bits; } next = {plane[element]}, held = {best[i]};
-        const int64_t wins = -(int64_t)((next.value > held.value) | (next.value != next.value) | (places[i] < 0));
+/* One tap of a band, whose elements are at `places`, or in the padding where that is negative.
+ * The first of equal elements wins, and the last NaN. It blends bits, as branches would be random. */
+AX_CLONED static void TYPED(max_tap)(T *restrict best, int64_t *restrict indices, const T *restrict plane,
+                                     const int64_t *restrict places, Py_ssize_t width) {
+    T values[WINDOW_BAND];
+    for (Py_ssize_t i = 0; i < width; i++) values[i] = plane[Py_MAX(places[i], 0)];
+    for (Py_ssize_t i = 0; i < width; i++) {
+        union { T value; BITS bits; } next = {values[i]}, held = {best[i]};
+        const int is_better = (next.value > held.value) | (next.value != next.value) | (indices[i] < 0);
+        const int64_t wins = -(int64_t)(is_better & (places[i] >= 0));
         held.bits ^= (held.bits ^ next.bits) & (BITS)wins;
         best[i] = held.value;
-        places[i] ^= (places[i] ^ element) & wins;
+        indices[i] ^= (indices[i] ^ places[i]) & wins;
     }
 }
 
 static void TYPED(window_max)(void *context, Py_ssize_t task) {
     POOLED_PLANES;
     int64_t *const indices = job->indices + task * job->block * job->windows;
+    int64_t places[WINDOW_BAND];
     window_runs found;
     for (Py_ssize_t i = 0; i < planes * job->windows; i++) result[i] = -INFINITY, indices[i] = -1;
     for (Py_ssize_t first = 0; first < job->windows; first += WINDOW_BAND)
         for (Py_ssize_t tap = 0; tap < job->taps; tap++) {
-            find_runs(job, tap, first, Py_MIN(WINDOW_BAND, job->windows - first), &found);
-            for (Py_ssize_t plane = 0; plane < planes; plane++)
-                EACH_RUN(run, found) {
-                    const Py_ssize_t at = plane * job->windows + first + run->window;
-                    TYPED(max_run)(result + at, indices + at, image + plane * job->area, run->element,
-                                   run->length, job->stride[2]);
-                }
+            const Py_ssize_t width = Py_MIN(WINDOW_BAND, job->windows - first);
+            find_runs(job, tap, first, width, &found);
+            memset(places, -1, width * sizeof(int64_t));
+            EACH_RUN(run, found)
+                for (Py_ssize_t i = 0; i < run->length; i++) places[run->window + i] = run->element + i * job->stride[2];
+            for (Py_ssize_t plane = 0, at = first; plane < planes; plane++, at += job->windows)
+                TYPED(max_tap)(result + at, indices + at, image + plane * job->area, places, width);
         }
 }
 
