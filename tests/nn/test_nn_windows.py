@@ -29,6 +29,9 @@ def test_convolution_is_scipys_correlation():
     ("windows", "channels", "groups"),
     [
         (Windows((19, 23), (3, 3), (1, 1), (1, 1), (1, 1), (19, 23)), 70, 2),
+        (Windows((3, 7, 16), (3, 2, 5), (1, 1, 1), (1, 0, 4), (1, 1, 2), (3, 7, 16)), 20, 1),
+        (Windows((2, 3), (7, 1), (1, 1), (3, 0), (1, 1), (2, 3)), 50, 2),
+        (Windows((600,), (4,), (1,), (3,), (1,), (603,)), 5, 1),
         (Windows((1500,), (301,), (2,), (3,), (1,), (603,)), 3, 1),
         (Windows((9, 13, 21), (2, 3, 2), (1, 2, 3), (1, 0, 1), (2, 1, 1), (9, 6, 8)), 6, 6),
     ],
@@ -61,6 +64,13 @@ def test_kernels_match_the_references_over_many_tasks(windows, channels, groups,
         for alone, shared, expected in zip(*results, want, strict=True):
             assert alone.dtype == expected.dtype and (alone == shared).all()
             close(alone, expected, 0, 3000 * numpy.finfo(dtype).eps)
+
+
+def test_a_neighbours_nans_do_not_leak_through_the_padding():
+    x, weight = normal(3, 8, 6, 6), normal(8, 8, 3, 3)
+    want = nn.conv2d(nn.pad(x[1], (1, 1, 1, 1)), weight)
+    x[0] = x[2] = numpy.nan
+    close(nn.conv2d(x, weight, padding=1)[1], want)
 
 
 @pytest.mark.skipif(

@@ -73,6 +73,43 @@ static void find_runs(const window_job *job, Py_ssize_t tap, Py_ssize_t first, P
     }
 }
 
+/* The patches of one block of channels over one band, as masked rows of the image itself. */
+typedef struct {
+    gemm_row *rows; /* one for each channel and tap, from the block's first element */
+    Py_ssize_t lowest, highest; /* of the first channel's offsets */
+} window_shifts;
+
+/* With a stride of 1 and "same" padding, the elements under a tap are the image, shifted, but for those
+ * in the padding. With other windows, or no memory, there are no rows. The caller frees them. */
+static window_shifts find_shifts(const window_job *job, Py_ssize_t first, Py_ssize_t width, size_t itemsize) {
+    window_shifts shifts = {0};
+    const int is_line = job->area == job->size[2] && job->windows == job->counts[2];
+    if (job->stride[0] * job->stride[1] * job->stride[2] != 1) return shifts;
+    if (!is_line && (job->counts[1] != job->size[1] || job->counts[2] != job->size[2])) return shifts;
+    const size_t count = job->block * job->taps, mask_bytes = WINDOW_BAND * itemsize;
+    if (!(shifts.rows = PyMem_RawMalloc(count * sizeof(gemm_row) + job->taps * mask_bytes + 63))) return shifts;
+    char *mask = (char *)(((uintptr_t)(shifts.rows + count) + 63) / 64 * 64);
+    window_runs found;
+    for (Py_ssize_t tap = 0; tap < job->taps; tap++, mask += mask_bytes) {
+        find_runs(job, tap, first, width, &found);
+        memset(mask, 0, mask_bytes);
+        for (const window_run *run = found.runs; run < found.runs + found.count; run++)
+            memset(mask + run->window * itemsize, -1, run->length * itemsize);
+        const Py_ssize_t offset = found.count ? found.runs[0].element - found.runs[0].window : 0;
+        shifts.lowest = Py_MIN(shifts.lowest, offset), shifts.highest = Py_MAX(shifts.highest, offset);
+        for (Py_ssize_t channel = 0; channel < job->block; channel++)
+            shifts.rows[channel * job->taps + tap] = (gemm_row){channel * job->area + offset, mask};
+    }
+    return shifts;
+}
+
+/* Whether whole vectors of the rows of these planes lie within the array. */
+static int can_shift(const window_job *job, window_shifts shifts, Py_ssize_t plane, Py_ssize_t planes, Py_ssize_t width) {
+    const Py_ssize_t later = job->images * job->groups * job->channels - (plane + planes - 1);
+    return shifts.rows && plane * job->area + shifts.lowest >= 0
+        && shifts.highest + window_pieces(width, 16) * 16 <= later * job->area;
+}
+
 /* Room for the patches of one block of channels over one band. */
 static void *new_patches(window_job *job, size_t itemsize) {
     void *patches = PyMem_RawMalloc(job->block * job->taps * Py_MIN(job->windows, WINDOW_BAND) * itemsize);

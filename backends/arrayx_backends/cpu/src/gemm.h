@@ -9,6 +9,12 @@
 #include <Python.h>
 #include <string.h>
 
+/* A row of `b` that starts `offset` elements from it, and counts as zero where `mask` has no bits. */
+typedef struct {
+    Py_ssize_t offset;
+    const char *mask;
+} gemm_row;
+
 /* c = a @ b, or c += a @ b. Steps count elements, and the rows of `c` are contiguous.
  * If it does not accumulate, it adds any `bias`, a contiguous row, to each row of the product. */
 typedef struct {
@@ -18,6 +24,8 @@ typedef struct {
     Py_ssize_t a_row_step, a_depth_step, b_depth_step, b_column_step, c_row_step;
     int accumulates;
     const char *bias;
+    /* If given, the rows of `b`. They and their masks are read in whole vectors, past the last column. */
+    const gemm_row *b_rows;
 } gemm_problem;
 
 typedef void (*gemm_function)(const gemm_problem *);

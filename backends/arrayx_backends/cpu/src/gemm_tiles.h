@@ -76,11 +76,20 @@ static inline __attribute__((always_inline)) GEMM_TARGET void STRIP(
 }
 
 /* The same, after copying the columns of `b` unless they are whole vectors that lie close. */
-static GEMM_TARGET void PANEL(gemm_problem p, Py_ssize_t band_step) {
+static GEMM_TARGET void PANEL(gemm_problem p, Py_ssize_t band_step, Py_ssize_t left) {
+    typedef int MASK __attribute__((vector_size(GEMM_BYTES), aligned(1)));
     T copy[GEMM_DEPTH * GEMM_WIDEST * LANES] __attribute__((aligned(64)));
     const int width = (int)(p.columns + LANES - 1) / LANES, step = width * LANES;
     const int is_whole = p.b_column_step == 1 && p.columns == step;
-    if (!is_whole || (p.rows > 12 && p.b_depth_step != step)) {
+    if (p.b_rows) {
+        for (Py_ssize_t k = 0; k < p.depth; k++) {
+            const MASK *const row = (const MASK *)((const T *)p.b + p.b_rows[k].offset);
+            const MASK *const mask = (const MASK *)((const T *)p.b_rows[k].mask + left);
+            UNROLLED for (int j = 0; j < GEMM_WIDEST; j++)
+                if (j < width) ((MASK *)(copy + k * step))[j] = row[j] & mask[j];
+        }
+        p.b = (const char *)copy, p.b_depth_step = step;
+    } else if (!is_whole || (p.rows > 12 && p.b_depth_step != step)) {
         const T *b = (const T *)p.b;
         if (p.columns != step) memset(copy, 0, p.depth * step * sizeof(T));
         if (is_whole)
@@ -99,6 +108,15 @@ static GEMM_TARGET void PANEL(gemm_problem p, Py_ssize_t band_step) {
                     for (Py_ssize_t j = first; j < Py_MIN(first + 8, p.columns); j++)
                         copy[k * step + j] = b[k * p.b_depth_step + j * p.b_column_step];
         p.b = (const char *)copy, p.b_depth_step = step;
+    }
+    const int spare = (int)(p.rows % GEMM_BAND);
+    if (width == GEMM_WIDEST && 0 < spare && spare <= 4) { /* they would leave much of a tile empty */
+        gemm_problem last = p;
+        p.rows -= spare, last.rows = spare;
+        last.a = (const char *)((const T *)p.a + p.rows / GEMM_BAND * band_step);
+        last.c = (char *)((T *)p.c + p.rows * p.c_row_step);
+        if (spare <= 2) STRIP(&last, band_step, 2, GEMM_WIDEST);
+        else STRIP(&last, band_step, 4, GEMM_WIDEST);
     }
     if (width == 1) STRIP(&p, band_step, 8, 1);
     else if (width == 2) STRIP(&p, band_step, GEMM_BAND, 2);
@@ -133,6 +151,7 @@ static GEMM_TARGET void GEMM_NAME(const gemm_problem *whole) {
         gemm_problem p = *whole;
         p.depth = Py_MIN(depth, whole->depth - k);
         p.accumulates |= k > 0;
+        if (p.b_rows) p.b_rows += k;
         p.a += k * p.a_depth_step * (Py_ssize_t)sizeof(T);
         if (copy != NULL) {
             BANDS(&p, copy, band_step);
@@ -143,7 +162,7 @@ static GEMM_TARGET void GEMM_NAME(const gemm_problem *whole) {
             p.b = (const char *)((const T *)whole->b + k * p.b_depth_step + j * p.b_column_step);
             p.c = (char *)((T *)whole->c + j);
             if (whole->bias) p.bias = (const char *)((const T *)whole->bias + j);
-            PANEL(p, band_step);
+            PANEL(p, band_step, j);
         }
     }
     free(copy);

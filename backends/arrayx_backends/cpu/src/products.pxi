@@ -79,6 +79,7 @@ def multiply_into(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray ou
     if min(a.ndim, b.ndim) < 2 or n > MAX_LOOP_DIMS or not cnp.PyArray_IS_C_CONTIGUOUS(out):
         return NotImplemented
     cdef npy_intp size = cnp.PyArray_ITEMSIZE(out)
+    memset(p, 0, sizeof(gemm_problem))
     p.rows, p.columns, p.depth = out.shape[n - 2], out.shape[n - 1], a.shape[a.ndim - 1]
     tiling.function = gemm_for(size, min(widest, 32) if p.columns * size <= 32 else widest)
     if tiling.function == NULL or min(p.rows, p.columns, p.depth) > THIN:
@@ -87,9 +88,8 @@ def multiply_into(cnp.ndarray a not None, cnp.ndarray b not None, cnp.ndarray ou
         return NotImplemented
     p.a_row_step, p.a_depth_step = a.strides[a.ndim - 2] // size, a.strides[a.ndim - 1] // size
     p.b_depth_step, p.b_column_step = b.strides[b.ndim - 2] // size, b.strides[b.ndim - 1] // size
-    p.a, p.b, p.c, p.c_row_step, p.accumulates = a.data, b.data, out.data, p.columns, False
+    p.a, p.b, p.c, p.c_row_step = a.data, b.data, out.data, p.columns
 
-    p.bias = NULL
     if bias is not None:
         if not (is_float_array(bias) and cnp.PyArray_TYPE(bias) == kind and (<object>bias).shape == (p.columns,)):
             return NotImplemented

@@ -59,19 +59,23 @@ static void TYPED(correlate)(void *context, Py_ssize_t task) {
     const Py_ssize_t first = task % bands * WINDOW_BAND, width = Py_MIN(WINDOW_BAND, job->windows - first);
     const Py_ssize_t depth = job->channels * job->taps;
     const T *const weight = (T *)job->weight + slab % job->groups * job->filters * depth;
+    const window_shifts shifts = find_shifts(job, first, width, sizeof(T));
     T *const patches = new_patches(job, sizeof(T));
     for (Py_ssize_t channel = 0; patches && channel < job->channels; channel += job->block) {
         const Py_ssize_t channels = Py_MIN(job->block, job->channels - channel);
         const T *const image = (T *)job->image + (slab * job->channels + channel) * job->area;
-        TYPED(unfold)(job, image, channels, first, width, patches);
+        const int is_shifted = can_shift(job, shifts, slab * job->channels + channel, channels, width);
+        if (!is_shifted) TYPED(unfold)(job, image, channels, first, width, patches);
         job->gemm(&(gemm_problem){
             .a = (char *)(weight + channel * job->taps), .a_row_step = depth, .a_depth_step = 1,
-            .b = (char *)patches, .b_depth_step = width, .b_column_step = 1,
+            .b = (char *)(is_shifted ? image : patches), .b_rows = is_shifted ? shifts.rows : NULL,
+            .b_depth_step = is_shifted ? 0 : width, .b_column_step = 1,
             .c = (char *)((T *)job->result + slab * job->filters * job->windows + first),
             .c_row_step = job->windows, .accumulates = channel > 0,
             .rows = job->filters, .columns = width, .depth = channels * job->taps});
     }
     PyMem_RawFree(patches);
+    PyMem_RawFree(shifts.rows);
 }
 
 /* One block of the channels of one group of one image. */
@@ -97,6 +101,14 @@ static void TYPED(correlate_back)(void *context, Py_ssize_t task) {
     PyMem_RawFree(patches);
 }
 
+AX_CLONED static void TYPED(copy_rows)(BITS *restrict to, const BITS *image, const gemm_row *rows, Py_ssize_t count,
+                                       Py_ssize_t width) {
+    for (const gemm_row *row = rows; row < rows + count; row++, to += width) {
+        const BITS *const from = image + row->offset, *const mask = (const BITS *)row->mask;
+        for (Py_ssize_t i = 0; i < width; i++) to[i] = from[i] & mask[i];
+    }
+}
+
 /* One block of the channels of one group, over one part of all the images' bands.
  * It writes (part, group, channel, tap, filter), so that the operand to transpose is the smaller. */
 static void TYPED(correlate_weight)(void *context, Py_ssize_t task) {
@@ -108,11 +120,18 @@ static void TYPED(correlate_weight)(void *context, Py_ssize_t task) {
     const Py_ssize_t start = all * part / job->parts, stop = all * (part + 1) / job->parts;
     T *const sums = (T *)job->weight + (task / blocks * job->channels + channel) * job->taps * job->filters;
     T *const patches = new_patches(job, sizeof(T));
+    window_shifts shifts = {0};
     for (Py_ssize_t band = start; patches && band < stop; band++) {
         const Py_ssize_t slab = band / bands * job->groups + group, first = band % bands * WINDOW_BAND;
         const Py_ssize_t width = Py_MIN(WINDOW_BAND, job->windows - first);
         const T *const image = (T *)job->image + (slab * job->channels + channel) * job->area;
-        TYPED(unfold)(job, image, channels, first, width, patches);
+        if (band == start || bands > 1) {
+            PyMem_RawFree(shifts.rows);
+            shifts = find_shifts(job, first, width, sizeof(T));
+        }
+        if (can_shift(job, shifts, slab * job->channels + channel, channels, width))
+            TYPED(copy_rows)((BITS *)patches, (const BITS *)image, shifts.rows, channels * job->taps, width);
+        else TYPED(unfold)(job, image, channels, first, width, patches);
         job->gemm(&(gemm_problem){
             .a = (char *)patches, .a_row_step = width, .a_depth_step = 1,
             .b = (char *)((T *)job->result + slab * job->filters * job->windows + first),
@@ -121,6 +140,7 @@ static void TYPED(correlate_weight)(void *context, Py_ssize_t task) {
             .rows = channels * job->taps, .columns = job->filters, .depth = width});
     }
     PyMem_RawFree(patches);
+    PyMem_RawFree(shifts.rows);
 }
 
 /* A task of a pool is one block of planes. */

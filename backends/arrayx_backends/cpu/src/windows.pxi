@@ -96,6 +96,13 @@ def correlation_to_input(y, weight, /, *, windows, groups):
     cdef window_job job
     if not plan_correlation(&job, y, weight, windows, groups, weight.shape[1] * groups, len(weight)):
         return NotImplemented
+    size, kernel, stride, padding, dilation, counts = windows
+    if size == counts and max(stride) == 1 and job.channels >= max(job.filters, 8):
+        # It is a correlation with the mirrored filters, which needs no patches.
+        mirrored = weight.reshape(groups, job.filters, job.channels, job.taps).swapaxes(1, 2)[..., ::-1]
+        padding = tuple([(taps - 1) * gap - cut for taps, gap, cut in zip(kernel, dilation, padding)])
+        windows = size, kernel, stride, padding, dilation, counts
+        return correlation(y, mirrored.reshape(-1, job.filters, *kernel), windows=windows, groups=groups)
     cdef cnp.ndarray filters = in_c_order(weight)
     out = new_planes(cnp.PyArray_TYPE(filters), (len(y), weight.shape[1] * groups, *Windows(*windows).size))
     job.weight = filters.data
