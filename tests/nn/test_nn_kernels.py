@@ -316,7 +316,7 @@ def test_cross_entropy_picks_from_the_kernels_result(shape, ran):
 
 
 @pytest.mark.parametrize(
-    ("shape", "outputs"), [((50, 30), 70), ((3, 7, 200), 300), ((2, 100, 12), 9), ((12, 1700), 20)]
+    ("shape", "outputs"), [((70, 30), 70), ((3, 7, 200), 300), ((2, 700, 12), 9), ((12, 1700), 20)]
 )
 def test_linear_is_three_products_on_the_pool(shape, outputs, widest, ran):
     weight = normal(outputs, shape[-1], seed=1) / math.sqrt(shape[-1])
@@ -326,7 +326,8 @@ def test_linear_is_three_products_on_the_pool(shape, outputs, widest, ran):
 
 
 @pytest.mark.parametrize("axes", [(0, None, None), (None, 0, None), (None, None, 0), (0, 0, 0)])
-def test_higher_derivatives_and_batches_of_linear(axes, widest):
+def test_higher_derivatives_and_batches_of_linear(axes, widest, monkeypatch):
+    monkeypatch.setattr("arrayx_signatures.table.nn.dense.FEW_PRODUCTS", 0)
     operands = normal(2, 5, 3), normal(4, 3, seed=1), normal(4, seed=2)
     batch = [
         x if k is None else numpy.stack([x, x * x]) for k, x in zip(axes, operands, strict=True)

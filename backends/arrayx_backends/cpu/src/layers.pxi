@@ -41,10 +41,10 @@ cdef dict NORMS = dict(standard=NORM_STANDARD, rms=NORM_RMS, softmax=NORM_SOFTMA
 
 cdef bint are_alike(x, tuple others) except -1:
     """Whether `x` has floats that a kernel can read, and so has each of the others that is given."""
-    if not suits_windows(x):
+    if not has_floats(x):
         return False
     for other in others:
-        if other is not None and not (suits_windows(other) and other.dtype == x.dtype):
+        if other is not None and not (has_floats(other) and other.dtype == x.dtype):
             return False
     return True
 

@@ -4,6 +4,8 @@
  */
 #if !defined(__GNUC__)
 #define VECTOR_PICK(name, itemsize, widest) NULL
+#undef VECTOR_FAMILY
+#undef VECTOR_BODY
 
 #elif !defined(ISA)
 #include <math.h>

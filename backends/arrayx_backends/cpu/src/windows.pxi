@@ -33,7 +33,7 @@ cdef enum:
     WEIGHT_TASKS = 16
 
 
-cdef bint suits_windows(array) except -1:
+cdef bint has_floats(array) except -1:
     return is_float_array(array) and cnp.PyArray_SIZE(<cnp.ndarray>array) > 0
 
 
@@ -72,7 +72,7 @@ cdef int run_windows(window_job* job, int kind, cnp.ndarray image, cnp.ndarray r
 
 cdef bint plan_correlation(window_job* job, a, b, windows, Py_ssize_t groups, Py_ssize_t channels, Py_ssize_t filters) except -1:
     """`a` has the images on its first axis. `channels` and `filters` count all the groups."""
-    if not (suits_windows(a) and suits_windows(b) and a.dtype == b.dtype):
+    if not (has_floats(a) and has_floats(b) and a.dtype == b.dtype):
         return False
     read_windows(job, windows)
     job.images, job.groups, job.channels, job.filters = len(a), groups, channels // groups, filters // groups
@@ -140,7 +140,7 @@ cdef cnp.ndarray planes_like(array, tuple lengths):
 
 
 def window_max(x, /, *, windows):
-    if not suits_windows(x):
+    if not has_floats(x):
         return NotImplemented
     out = planes_like(x, Windows(*windows).counts)
     indices = new_planes(cnp.NPY_INT64, (<object>out).shape)
@@ -149,7 +149,7 @@ def window_max(x, /, *, windows):
 
 
 def window_max_to_input(y, indices, /, *, windows):
-    if not (suits_windows(y) and is_number_array(indices)) or (indices.dtype, indices.shape) != ("int64", y.shape):
+    if not (has_floats(y) and is_number_array(indices)) or (indices.dtype, indices.shape) != ("int64", y.shape):
         return NotImplemented
     out = planes_like(y, Windows(*windows).size)
     run_pool(WINDOW_MAX_BACK, windows, out, in_c_order(y), in_c_order(indices))
@@ -157,7 +157,7 @@ def window_max_to_input(y, indices, /, *, windows):
 
 
 def window_sum(x, /, *, windows):
-    if not suits_windows(x):
+    if not has_floats(x):
         return NotImplemented
     out = planes_like(x, Windows(*windows).counts)
     run_pool(WINDOW_SUM, windows, in_c_order(x), out, None)
@@ -165,7 +165,7 @@ def window_sum(x, /, *, windows):
 
 
 def window_sum_to_input(y, /, *, windows):
-    if not suits_windows(y):
+    if not has_floats(y):
         return NotImplemented
     out = planes_like(y, Windows(*windows).size)
     run_pool(WINDOW_SUM_BACK, windows, out, in_c_order(y), None)

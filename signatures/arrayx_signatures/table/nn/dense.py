@@ -12,8 +12,8 @@ from ._floats import all_widened
 from ._layers import dense, suits_kernel
 from ._rows import rows
 
-FEW_ROWS = 8
-"""BLAS has kernels for this many, which would leave most of each of our tiles empty."""
+FEW_ROWS, FEW_PRODUCTS = 8, 1 << 17
+"""Up to either, NumPy's product is quicker than the kernel's."""
 
 
 def _factors(name: str, *values: Any) -> tuple[list[Any], Any]:
@@ -42,8 +42,8 @@ def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -
             f"not shapes {x.shape} and {w.shape}"
         )
     _require_bias("linear", b, w, w.shape[:-1])
-    is_tall = w.ndim == 2 and x.size > FEW_ROWS * x.shape[-1]
-    return cast((dense if is_tall and suits_kernel(x, w, b) else layers.dense)(x, w, b), dtype)
+    is_large = w.ndim == 2 and x.size > FEW_ROWS * x.shape[-1] and x.size * len(w) > FEW_PRODUCTS
+    return cast((dense if is_large and suits_kernel(x, w, b) else layers.dense)(x, w, b), dtype)
 
 
 @rows.composite()
