@@ -59,19 +59,23 @@ static void TYPED(correlate)(void *context, Py_ssize_t task) {
     const Py_ssize_t first = task % bands * WINDOW_BAND, width = Py_MIN(WINDOW_BAND, job->windows - first);
     const Py_ssize_t depth = job->channels * job->taps;
     const T *const weight = (T *)job->weight + slab % job->groups * job->filters * depth;
+    const window_shifts shifts = find_shifts(job, first, width, sizeof(T));
     T *const patches = new_patches(job, sizeof(T));
     for (Py_ssize_t channel = 0; patches && channel < job->channels; channel += job->block) {
         const Py_ssize_t channels = Py_MIN(job->block, job->channels - channel);
         const T *const image = (T *)job->image + (slab * job->channels + channel) * job->area;
-        TYPED(unfold)(job, image, channels, first, width, patches);
+        const int is_shifted = can_shift(job, shifts, slab * job->channels + channel, channels, width);
+        if (!is_shifted) TYPED(unfold)(job, image, channels, first, width, patches);
         job->gemm(&(gemm_problem){
             .a = (char *)(weight + channel * job->taps), .a_row_step = depth, .a_depth_step = 1,
-            .b = (char *)patches, .b_depth_step = width, .b_column_step = 1,
+            .b = (char *)(is_shifted ? image : patches), .b_rows = is_shifted ? shifts.rows : NULL,
+            .b_depth_step = is_shifted ? 0 : width, .b_column_step = 1,
             .c = (char *)((T *)job->result + slab * job->filters * job->windows + first),
             .c_row_step = job->windows, .accumulates = channel > 0,
             .rows = job->filters, .columns = width, .depth = channels * job->taps});
     }
     PyMem_RawFree(patches);
+    PyMem_RawFree(shifts.rows);
 }
 
 /* One block of the channels of one group of one image. */
@@ -97,6 +101,14 @@ static void TYPED(correlate_back)(void *context, Py_ssize_t task) {
     PyMem_RawFree(patches);
 }
 
+AX_CLONED static void TYPED(copy_rows)(BITS *restrict to, const BITS *image, const gemm_row *rows, Py_ssize_t count,
+                                       Py_ssize_t width) {
+    for (const gemm_row *row = rows; row < rows + count; row++, to += width) {
+        const BITS *const from = image + row->offset, *const mask = (const BITS *)row->mask;
+        for (Py_ssize_t i = 0; i < width; i++) to[i] = from[i] & mask[i];
+    }
+}
+
 /* One block of the channels of one group, over one part of all the images' bands.
  * It writes (part, group, channel, tap, filter), so that the operand to transpose is the smaller. */
 static void TYPED(correlate_weight)(void *context, Py_ssize_t task) {
@@ -108,11 +120,18 @@ static void TYPED(correlate_weight)(void *context, Py_ssize_t task) {
     const Py_ssize_t start = all * part / job->parts, stop = all * (part + 1) / job->parts;
     T *const sums = (T *)job->weight + (task / blocks * job->channels + channel) * job->taps * job->filters;
     T *const patches = new_patches(job, sizeof(T));
+    window_shifts shifts = {0};
     for (Py_ssize_t band = start; patches && band < stop; band++) {
         const Py_ssize_t slab = band / bands * job->groups + group, first = band % bands * WINDOW_BAND;
         const Py_ssize_t width = Py_MIN(WINDOW_BAND, job->windows - first);
         const T *const image = (T *)job->image + (slab * job->channels + channel) * job->area;
-        TYPED(unfold)(job, image, channels, first, width, patches);
+        if (band == start || bands > 1) {
+            PyMem_RawFree(shifts.rows);
+            shifts = find_shifts(job, first, width, sizeof(T));
+        }
+        if (can_shift(job, shifts, slab * job->channels + channel, channels, width))
+            TYPED(copy_rows)((BITS *)patches, (const BITS *)image, shifts.rows, channels * job->taps, width);
+        else TYPED(unfold)(job, image, channels, first, width, patches);
         job->gemm(&(gemm_problem){
             .a = (char *)patches, .a_row_step = width, .a_depth_step = 1,
             .b = (char *)((T *)job->result + slab * job->filters * job->windows + first),
@@ -121,6 +140,7 @@ static void TYPED(correlate_weight)(void *context, Py_ssize_t task) {
             .rows = channels * job->taps, .columns = job->filters, .depth = width});
     }
     PyMem_RawFree(patches);
+    PyMem_RawFree(shifts.rows);
 }
 
 /* A task of a pool is one block of planes. */
@@ -130,32 +150,37 @@ static void TYPED(correlate_weight)(void *context, Py_ssize_t task) {
     T *const image = (T *)job->image + task * job->block * job->area;                \
     T *const result = (T *)job->result + task * job->block * job->windows
 
-/* The first of equal elements wins, and the last NaN. It blends bits, as branches would be random. */
-static inline void TYPED(max_run)(T *restrict best, int64_t *restrict places, const T *restrict plane,
-                                  Py_ssize_t element, Py_ssize_t length, Py_ssize_t step) {
-    for (Py_ssize_t i = 0; i < length; i++, element += step) {
-        union { T value; BITS bits; } next = {plane[element]}, held = {best[i]};
-        const int64_t wins = -(int64_t)((next.value > held.value) | (next.value != next.value) | (places[i] < 0));
+/* One tap of a band, whose elements are at `places`, or in the padding where that is negative.
+ * The first of equal elements wins, and the last NaN. It blends bits, as branches would be random. */
+AX_CLONED static void TYPED(max_tap)(T *restrict best, int64_t *restrict indices, const T *restrict plane,
+                                     const int64_t *restrict places, Py_ssize_t width) {
+    T values[WINDOW_BAND];
+    for (Py_ssize_t i = 0; i < width; i++) values[i] = plane[Py_MAX(places[i], 0)];
+    for (Py_ssize_t i = 0; i < width; i++) {
+        union { T value; BITS bits; } next = {values[i]}, held = {best[i]};
+        const int is_better = (next.value > held.value) | (next.value != next.value) | (indices[i] < 0);
+        const int64_t wins = -(int64_t)(is_better & (places[i] >= 0));
         held.bits ^= (held.bits ^ next.bits) & (BITS)wins;
         best[i] = held.value;
-        places[i] ^= (places[i] ^ element) & wins;
+        indices[i] ^= (indices[i] ^ places[i]) & wins;
     }
 }
 
 static void TYPED(window_max)(void *context, Py_ssize_t task) {
     POOLED_PLANES;
     int64_t *const indices = job->indices + task * job->block * job->windows;
+    int64_t places[WINDOW_BAND];
     window_runs found;
     for (Py_ssize_t i = 0; i < planes * job->windows; i++) result[i] = -INFINITY, indices[i] = -1;
     for (Py_ssize_t first = 0; first < job->windows; first += WINDOW_BAND)
         for (Py_ssize_t tap = 0; tap < job->taps; tap++) {
-            find_runs(job, tap, first, Py_MIN(WINDOW_BAND, job->windows - first), &found);
-            for (Py_ssize_t plane = 0; plane < planes; plane++)
-                EACH_RUN(run, found) {
-                    const Py_ssize_t at = plane * job->windows + first + run->window;
-                    TYPED(max_run)(result + at, indices + at, image + plane * job->area, run->element,
-                                   run->length, job->stride[2]);
-                }
+            const Py_ssize_t width = Py_MIN(WINDOW_BAND, job->windows - first);
+            find_runs(job, tap, first, width, &found);
+            memset(places, -1, width * sizeof(int64_t));
+            EACH_RUN(run, found)
+                for (Py_ssize_t i = 0; i < run->length; i++) places[run->window + i] = run->element + i * job->stride[2];
+            for (Py_ssize_t plane = 0, at = first; plane < planes; plane++, at += job->windows)
+                TYPED(max_tap)(result + at, indices + at, image + plane * job->area, places, width);
         }
 }
 
