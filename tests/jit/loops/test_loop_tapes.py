@@ -57,6 +57,19 @@ def test_a_pullback_may_be_mapped_or_differentiated(pullback):
     close(ax.grad(lambda cotangent: pulled(cotangent) @ X)(ax.ones(4)), JACOBIAN @ X, 1e-6)
 
 
+def test_a_differentiated_pullback_keeps_zeros_against_infinite_slopes():
+    def roots(x):
+        y = x * 1
+        for i in range(3):
+            y[i] = np.sqrt(y[i])
+        return y
+
+    with machine_code():
+        _, pullback = ax.vjp(ax.jit(roots), ax.array([0.0, 1, 4]))
+    (value,), (tangent,) = ax.jvp(pullback, (ax.array([0.0, 1, 1]),), (ax.array([0.0, 1, 0]),))
+    assert (value.tolist(), tangent.tolist()) == ([0, 0.5, 0.25], [0, 0.5, 0])
+
+
 def test_a_write_after_the_loop_leaves_what_it_reads_again():
     def overwriting(x):
         y, weights = x * 1, np.arange(4.0)

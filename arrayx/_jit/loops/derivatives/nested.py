@@ -33,7 +33,8 @@ def pull_tracked(pull: Pull, adjoints: list[ndarray], saved: tuple[Any, ...]) ->
         return numpy.concatenate([each.ravel() for each in plain])
 
     matrix = [column(part, index) for part in plain for index in numpy.ndindex(part.shape)]
-    pulled, start = ax.concatenate([part.ravel() for part in parts]) @ numpy.array(matrix), 0
+    flat = ax.concatenate([part.ravel() for part in parts])
+    pulled, start = ax.prims.scale(flat[:, None], numpy.array(matrix)).sum(0), 0
     for part in parts:
         part[...] = pulled[start : (start := start + part.size)].reshape(part.shape)
 
