@@ -3,6 +3,7 @@
 import gradients  # noqa: F401
 import large  # noqa: F401
 import loops  # noqa: F401
+import models  # noqa: F401
 import small  # noqa: F401
 import steps  # noqa: F401
 from workload import WORKLOADS
