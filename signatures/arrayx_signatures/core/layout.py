@@ -136,7 +136,7 @@ class Strided(Protocol):
 
 def views_may_overlap(one: Strided, other: Strided) -> bool:
     """For two views of one block."""
-    (low, high), (other_low, other_high) = _bounds(one), _bounds(other)
+    (low, high), (other_low, other_high) = byte_bounds(one), byte_bounds(other)
     if high <= other_low or other_high <= low:
         return False
     # Views that interleave, as the columns of a matrix do, stay a fixed distance apart.
@@ -149,7 +149,7 @@ def _steps(view: Strided) -> list[int]:
     return [step for n, step in zip(view.shape, view.strides, strict=True) if n > 1]
 
 
-def _bounds(view: Strided) -> tuple[int, int]:
+def byte_bounds(view: Strided) -> tuple[int, int]:
     low, high = view.offset, view.offset + view.dtype.itemsize
     for length, stride in zip(view.shape, view.strides, strict=True):
         low, high = low + (length - 1) * min(stride, 0), high + (length - 1) * max(stride, 0)
