@@ -166,7 +166,10 @@ pointwise(ax.log1p, x=lambda g, x: unscale(g, x + 1))
 def _weight(mine: Any, other: Any, rate: float) -> Any:
     """One term's part in a sum of two exponentials. Equal infinities have half each."""
     gap = ax.prims.where(ax.equal(mine, other) & ax.isinf(mine), 0, ax.subtract(other, mine))
-    return ax.exp(-ax.logaddexp(0, gap * rate))
+    if carries_derivative(gap):  # the form below fuses, but its slope underflows too soon
+        return ax.exp(-ax.logaddexp(0, gap * rate))
+    decay = ax.exp(-abs(gap * rate))
+    return ax.prims.where(gap > 0, decay, 1) / (1 + decay)
 
 
 for op, rate in ((ax.logaddexp, 1.0), (ax.logaddexp2, LN2)):
