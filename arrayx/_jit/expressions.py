@@ -6,7 +6,8 @@ Any primitive besides those fuses if its decomposition comes down to them.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 
 from arrayx_signatures.core._native import eagerly
 from arrayx_signatures.core.decompositions import DoesNotApply
@@ -16,15 +17,22 @@ from .instructions import POSITIONS, DType
 from .symbols import traced
 from .terms import Expressions, Term
 
-_POWERS: dict[float, Callable[[Term], Term]] = {
-    -1: lambda x: x.like(1).apply("divide", x),
-    0: lambda x: x.like(1),
-    0.5: lambda x: x.apply("sqrt"),
-    1: lambda x: x,
-    2: lambda x: x * x,
-    3: lambda x: x * x * x,
-    4: lambda x: (x * x) * (x * x),
-}
+CHEAP_EXPONENTS = frozenset(halves / 2 for halves in range(-32, 33))
+
+
+def _power(x: Term, exponent: float) -> Term:
+    """By squaring. A negative one starts from 1 / x, so that no step overflows before the last."""
+    if exponent in (0, 0.5, 1):
+        return x.apply("sqrt") if exponent == 0.5 else x if exponent else x.like(1)
+    if exponent % 1:  # `pow`, unlike `sqrt`, takes -0 for 0 and -inf for inf
+        x = x.where(x.compare("equal", -math.inf), math.inf)
+        root = x.apply("sqrt").apply("absolute")
+        whole = _power(x.apply("absolute"), math.trunc(exponent))
+        return whole * root if exponent > 0 else whole.apply("divide", root)
+    if exponent < 0:
+        return _power(x.like(1).apply("divide", x), -exponent)
+    half = _power(x, exponent // 2)
+    return half * half * x if exponent % 2 else half * half
 
 
 def is_fusable(
@@ -54,8 +62,8 @@ def _can_evaluate(name: str, dtypes: tuple[DType, ...], out: DType) -> bool:
 def evaluate(name: str, inputs: Sequence[Term], exponent: float | None = None) -> Term:
     """The result of an instruction, which may have yet to be cast."""
     first, *others = inputs
-    if exponent in _POWERS:
-        return _POWERS[exponent](first)
+    if exponent is not None and exponent in CHEAP_EXPONENTS:
+        return _power(first, exponent)
     if name == "copy":
         return first
     if name == "prims.where":
