@@ -57,6 +57,7 @@ setup(
             extension("arrayx_backends.cpu._factors", CPU, "-fno-trapping-math"),
             extension("arrayx_grad._tape", GRAD),
             extension("arrayx._jit._recorder", "arrayx/_jit"),
+            extension("arrayx._jit._executor", "arrayx/_jit"),
             extension("arrayx._jit.loops._runtime", "arrayx/_jit/loops"),
         ],
         build_dir="build/cython",

@@ -2,8 +2,10 @@
 
 _recorder      notes operations in a trace, which is a list of instructions on blocks of memory
 plans          runs the passes on a trace, in this order, and remembers the result:
-  dead_values, common_values, fusion, lowering, buffers
-execution      carries out a plan
+  dead_values, common_values, renaming, products, peeling      on instructions
+  fusion, merging, recomputation, tiling                       on clusters of them
+  vectorising, lowering, pipelines, buffers                    to what a backend runs
+execution      carries out a plan, with `_executor`
 loops          compiles hot loops and functions, whatever the size of their arrays
 """
 

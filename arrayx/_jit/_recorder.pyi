@@ -6,7 +6,7 @@ import numpy
 
 from arrayx_signatures.core._native import Claim, Op, Recorder
 
-from .instructions import Instruction, Program
+from .instructions import Program
 
 class Declined(Exception): ...
 
@@ -20,7 +20,7 @@ class Trace:
     def __init__(
         self, mode: str, observer: Callable[[Program, str], None] | None = None
     ) -> None: ...
-    def take(self) -> tuple[list[Claim], list[Instruction], list[numpy.generic]]: ...
+    def take(self) -> tuple[list[Claim], list[tuple[Any, ...]], bytearray, list[numpy.generic]]: ...
     def flush(self, reason: str) -> None: ...
 
 class InstructionRecorder(Recorder):

@@ -5,9 +5,10 @@ Whatever is unusual, or an error, is declined. It then runs eagerly, and NumPy r
 
 cimport cython
 cimport numpy as cnp
-from cpython.object cimport PyTypeObject
-from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_SET_ITEM
+from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_Resize
+from cpython.contextvars cimport get_value
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memcpy
 from numpy cimport npy_intp
 
 from arrayx_signatures.core._native cimport (
@@ -50,9 +51,10 @@ from arrayx_signatures.core.layout import has_distinct_elements, strides_like
 from arrayx_signatures.core.placement import Placement, may_overlap
 from arrayx_signatures.core.rows import Family, ax
 
-from .errstate import error_modes
+from .errstate import ERROR_STATE, error_modes
+from .expressions import CHEAP_EXPONENTS
 from .flushing import END, run_trace
-from .instructions import Instruction, Slot, View
+from .instructions import View
 from .support import DTYPES, casts, needs_no_host, reduced_dtype, resolve
 
 cnp.import_array()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from arrayx_signatures.core.kernel_ir import Launch
 
-from .instructions import Block, Instruction
+from .instructions import Block, Instruction, View
 
 
 class KernelCall(NamedTuple):
@@ -15,25 +15,27 @@ class KernelCall(NamedTuple):
     operands: list[tuple[int, int]]
     """Pairs of a block and an offset."""
     slots: list[int]
+    donors: tuple[tuple[int, int], ...] = ()
+    """Pairs of a result and an input that could be the same memory."""
+
+
+class LibraryCall(NamedTuple):
+    """An instruction as `function(*inputs, out=out)`."""
+
+    function: Callable[..., Any]
+    out: View
+    inputs: tuple[Any, ...]
 
 
 class Step(NamedTuple):
-    work: Instruction | KernelCall
+    work: Instruction | KernelCall | LibraryCall
     begins: list[int]
     ends: list[int]
-    donor: int | None = None
-    """A block that is read for the last time, and whose memory the result takes over."""
+    donors: list[tuple[int, int]]
+    """Pairs of a result, and a block that is read for the last time and gives it its memory."""
 
 
-class Plan(NamedTuple):
-    device: str
-    blocks: Sequence[Block]
-    steps: list[Step]
-
-
-def plan_buffers(
-    device: str, blocks: Sequence[Block], work: Sequence[Instruction | KernelCall]
-) -> Plan:
+def plan_buffers(blocks: Sequence[Block], work: Sequence[Instruction | KernelCall]) -> list[Step]:
     first: dict[int, int] = {}
     last: dict[int, int] = {}
     for position, item in enumerate(work):
@@ -44,24 +46,23 @@ def plan_buffers(
         for block in used:
             first.setdefault(block, position)
             last[block] = position
-    steps = [Step(item, [], []) for item in work]
+    steps = [Step(item, [], [], []) for item in work]
     for block, position in first.items():
         if blocks[block].is_fresh:
             steps[position].begins.append(block)
         steps[last[block]].ends.append(block)
-    return Plan(device, blocks, [step._replace(donor=_donor(step, blocks)) for step in steps])
+    for item, step in zip(work, steps, strict=True):
+        for new, old in item.donors if isinstance(item, KernelCall) else _donors(item):
+            is_free = old in step.ends and not any(new == x or old == y for x, y in step.donors)
+            is_temporary = new in step.begins and not blocks[new].is_live
+            if is_free and is_temporary and blocks[new] == blocks[old]:
+                step.donors.append((new, old))
+    return steps
 
 
-def _donor(step: Step, blocks: Sequence[Block]) -> int | None:
-    if isinstance(step.work, KernelCall) or not step.work.loop:
-        return None
-    out = step.work.out
-    if out.block not in step.begins or blocks[out.block].is_live:
-        return None
-    for view in step.work.reads:
-        is_alike = blocks[view.block] == blocks[out.block] and view.block in step.ends
+def _donors(instruction: Instruction) -> Iterator[tuple[int, int]]:
+    out = instruction.out
+    for view in instruction.reads if instruction.loop else ():
         # Any other view of that block would be overwritten before it is read.
-        views = {other[1:] for other in step.work.reads if other.block == view.block}
-        if is_alike and views == {out[1:]}:
-            return view.block
-    return None
+        if {other[1:] for other in instruction.reads if other.block == view.block} == {out[1:]}:
+            yield out.block, view.block

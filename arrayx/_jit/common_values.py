@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 from typing import Any
 
-from .instructions import Program, View
+from .instructions import Program
 
 
 def share_common_values(program: Program) -> Program:
@@ -15,12 +15,7 @@ def share_common_values(program: Program) -> Program:
     twins: dict[int, int] = {}
     kept = []
     for instruction in program.instructions:
-        if twins:
-            inputs = [
-                x._replace(block=twins.get(x.block, x.block)) if type(x) is View else x
-                for x in instruction.inputs
-            ]
-            instruction = instruction._replace(inputs=tuple(inputs))
+        instruction = instruction.reading(twins) if twins else instruction
         index, block = instruction.out.block, program.blocks[instruction.out.block]
         if block.is_fresh and writes[index] == 1:
             state = tuple(versions[view.block] for view in instruction.reads)

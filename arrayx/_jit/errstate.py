@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy
 
 # It holds a new object for each `errstate`, so the settings need reading only once.
-_state = getattr(numpy._core.umath, "_extobj_contextvar", None)  # type: ignore[attr-defined]
+ERROR_STATE = getattr(numpy._core.umath, "_extobj_contextvar", None)  # type: ignore[attr-defined]
 _latest: tuple[object, frozenset[str] | None] = None, None
 
 
 def error_modes() -> frozenset[str] | None:
     """The errors that give a warning, such as "over". None if any does more than that."""
     global _latest
-    latest, state = _latest, _state and _state.get()
+    latest, state = _latest, ERROR_STATE and ERROR_STATE.get()
     if state is None or state is not latest[0]:
         settings = numpy.geterr()
         warned = frozenset(name for name, action in settings.items() if action == "warn")

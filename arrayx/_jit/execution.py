@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy
@@ -12,92 +13,77 @@ from arrayx_signatures.core._native import (
     ASSIGN,
     is_arrayx,
     layout_of,
-    placement_of,
     registered_ops,
     store,
     ufunc,
 )
 from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.interop.foreign import reports_special_errors, scipy_special
-from arrayx_signatures.core.layout import restride
-from arrayx_signatures.core.placement import allocate
 from arrayx_signatures.core.rows import Family, ax
 
-from .buffers import KernelCall, Plan
-from .instructions import Block, Instruction, Slot, View
-
-Memories = list[Any]
-"""An array for each block, or None while it has no memory."""
+from ._executor import run_steps
+from .buffers import KernelCall, LibraryCall, plan_buffers
+from .instructions import Block, Instruction
 
 
-def execute(plan: Plan, memories: Memories, scalars: Sequence[numpy.generic]) -> None:
-    device = plan.device
-    memories += [None] * (len(plan.blocks) - len(memories))
-    # The settings at the lines that were recorded only warned, and those here may raise.
-    with numpy.errstate(all="ignore"):
-        for work, begins, ends, donor in plan.steps:
-            if donor is not None:
-                memories[begins[0]] = memories[donor]
-            for block in begins:
-                memories[block] = _provided(memories[block], plan.blocks[block], device)
-            if type(work) is KernelCall:
-                operands = [_located(memories[block], offset) for block, offset in work.operands]
-                work.launch(operands, [scalars[slot] for slot in work.slots])
-            else:
-                _run(work, memories, scalars)  # type: ignore[arg-type]
-            for block in ends:
-                memories[block] = None
+class Plan:
+    """Some work, with all that does not depend on values decided once."""
+
+    def __init__(
+        self, device: str, blocks: Sequence[Block], work: Sequence[Instruction | KernelCall]
+    ) -> None:
+        self.device, self.blocks = device, blocks
+        self.steps = [
+            step._replace(work=_library_call(item)) if isinstance(item, Instruction) else step
+            for item, step in zip(work, plan_buffers(blocks, work), strict=True)
+        ]
+
+    def run(self, memories: list[Any], scalars: list[numpy.generic]) -> None:
+        # The settings at the lines that were recorded only warned, and those here may raise.
+        with numpy.errstate(all="ignore"):
+            run_steps(self.device, self.blocks, self.steps, memories, scalars)
 
 
-def _provided(memory: Any, block: Block, device: str) -> Any:
-    if device == CPU:
-        return ax.empty.on_host(block.size, block.dtype) if memory is None else memory
-    if memory is None:
-        return allocate(device, (block.size,), block.dtype)
-    if (placement := placement_of(memory)).memory is None:
-        placement.memory = placement.backend.allocate(device, block.size, block.dtype)
-    return memory
+def _library_call(instruction: Instruction) -> LibraryCall:
+    function = _copy if instruction.name == "copy" else _writer(instruction.name, instruction.axes)
+    if function is not _copy and not any(instruction.reads):
+        function = functools.partial(_on_scalars, function)
+    return LibraryCall(function, instruction.out, instruction.inputs)
 
 
-def _located(memory: Any, offset: int) -> tuple[Any, int]:
-    placement, layout = placement_of(memory), layout_of(memory)
-    if placement is None:
-        return layout, offset
-    return placement.memory, placement.offset_of(layout) + offset
+def _writer(name: str, axes: tuple[int, ...]) -> Callable[..., Any]:
+    """The row as a function that takes `out`."""
+    op = registered_ops()[name]
+    if op.row.family is Family.CONTRACTION:
+        return _multiply_matrices
+    if type(op) is ufunc:
+        return functools.partial(_quietly, op) if op.row.has_own_errstate else op
+    options: dict[str, Any] = {"axes": axes, "keepdims": True} if axes else {}
+    if op.row.family is Family.ALONG_AXIS:
+        options = {"axis": axes[0], "keepdims": True}
+    return lambda *inputs, out: store(out, (), op(*inputs, **options), ASSIGN)
 
 
-def multiply_matrices(a: Any, b: Any, *, out: Any) -> Any:
-    if out.device == CPU and multiply_into(*map(layout_of, (a, b, out))) is not NotImplemented:
-        return out
-    return ax.matmul(a, b, out=out) if out.ndim else ax.matmul(a, b)
+def _copy(source: Any, *, out: Any) -> None:
+    # A scalar here stands for a 0-d array, which is cast with no check of its range.
+    if not (is_arrayx(source) or source.dtype == out.dtype):
+        source = source.astype(out.dtype)
+    store(out, (), source, ASSIGN)
 
 
-def _run(instruction: Instruction, memories: Memories, scalars: Sequence[numpy.generic]) -> None:
-    def resolved(x: Any) -> Any:
-        if type(x) is View:
-            return restride(memories[x.block], *x[1:])
-        return scalars[x.position] if type(x) is Slot else x
+def _on_scalars(function: Callable[..., Any], first: Any, *others: Any, out: Any) -> None:
+    function(ax.asarray(first, device=out.device), *others, out=out)
 
-    name, out = instruction.name, resolved(instruction.out)
-    inputs = list(map(resolved, instruction.inputs))
-    op = None if name == "copy" else registered_ops()[name]
-    if op is not None and not any(map(is_arrayx, inputs)):
-        inputs[0] = ax.asarray(inputs[0], device=out.device)
-    if op is None:
-        # A scalar here stands for a 0-d array, which is cast with no check of its range.
-        result = inputs[0] if is_arrayx(inputs[0]) else inputs[0].astype(out.dtype)
-    elif op.row.family is Family.CONTRACTION:
-        result = multiply_matrices(*inputs, out=out)
-    elif op.row.has_own_errstate and reports_special_errors():
-        with scipy_special.errstate(all="ignore"):  # as at its own line
-            result = op(*inputs, out=out)
-    elif type(op) is ufunc:
-        result = op(*inputs, out=out)
-    elif op.row.family is Family.ALONG_AXIS:
-        result = op(*inputs, axis=instruction.axes[0], keepdims=True)
-    elif instruction.axes:
-        result = op(*inputs, axes=instruction.axes, keepdims=True)
-    else:
-        result = op(*inputs)
-    if result is not out:
-        store(out, (), result, ASSIGN)
+
+def _quietly(op: ufunc, *inputs: Any, out: Any) -> Any:
+    if not reports_special_errors():
+        return op(*inputs, out=out)
+    with scipy_special.errstate(all="ignore"):  # as at its own line
+        return op(*inputs, out=out)
+
+
+def _multiply_matrices(a: Any, b: Any, *, out: Any) -> None:
+    if not out.ndim:
+        store(out, (), ax.matmul(a, b), ASSIGN)
+    elif out.device != CPU or multiply_into(*map(layout_of, (a, b, out))) is NotImplemented:
+        ax.matmul(a, b, out=out)

@@ -18,8 +18,11 @@ from ._recorder import Trace
 from .flushing import END
 from .instructions import Instruction, Program
 from .loops import reports
-from .plans import lowered_steps, simplified
+from .lowering import Lowered
+from .pipelines import LoweredPipeline
+from .plans import lowered_pieces, simplified
 from .recording import ThreadRecorder
+from .tiling import contents_of
 
 
 class Explanation(str):
@@ -50,15 +53,28 @@ class _Explaining(ThreadRecorder):
             self.lines += filter(str.strip, [f"    {linecache.getline(path, line).strip()}"])
         if dropped := len(recorded.instructions) - len(program.instructions):
             self.lines.append(f"  dropped as unused or repeated: {dropped}")
-        for instructions, lowered in lowered_steps(program, list(program.blocks), True):
-            if lowered is None:
-                self.lines.append(f"  library call: {_summary(instructions)}")
+        for instructions, lowered in lowered_pieces(program, True)[1]:
+            if not isinstance(lowered, LoweredPipeline):
+                self.lines += self._account(instructions, lowered, program.device)
                 continue
-            self.kernels += 1
-            is_small = program.device == CPU and all(i.extent.size < LARGE for i in instructions)
-            remark = f" (runs eagerly below {LARGE} elements)" if is_small else ""
-            self.lines.append(f"  kernel {self.kernels}: {_summary(instructions)}{remark}")
-            self.lines += [f"      {line}" for line in _listing(lowered.kernel)]
+            tiles = lowered.tiles
+            self.lines.append(f"  pipeline over {tiles.length} rows, {tiles.rows} at a time:")
+            for stage, kernel in zip(lowered.pipeline.stages, lowered.kernels, strict=True):
+                account = self._account(contents_of(stage.step), kernel, None)
+                self.lines += [f"  {line}" for line in account]
+
+    def _account(
+        self, instructions: list[Instruction], lowered: Lowered | None, device: str | None
+    ) -> Iterator[str]:
+        """`device` is None for a stage of a pipeline."""
+        if lowered is None:
+            yield f"  {'library call' if device else 'product'}: {_summary(instructions)}"
+            return
+        self.kernels += 1
+        is_small = device == CPU and all(x.extent.size < LARGE for x in instructions)
+        remark = f" (runs eagerly below {LARGE} elements)" if is_small else ""
+        yield f"  kernel {self.kernels}: {_summary(instructions)}{remark}"
+        yield from (f"      {line}" for line in _listing(lowered.kernel))
 
 
 def _summary(instructions: list[Instruction]) -> str:

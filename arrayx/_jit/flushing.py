@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from .execution import execute
-from .instructions import Block, Program
+from arrayx_signatures.core._native import Claim
+
+from .encoding import Recording
 from .loops._runtime import charge_latest_loop
 from .plans import plan_for
 
@@ -14,15 +15,15 @@ END = "the end of the call"
 
 
 def run_trace(trace: Any, reason: str) -> None:
-    claims, instructions, scalars = trace.take()
+    claims, operations, operands, scalars = trace.take()
     start = time.perf_counter()
     try:
-        memories = [claim.take_memory() for claim in claims]
-        blocks = tuple([tuple.__new__(Block, claim.describe()) for claim in claims])
-        program = Program(trace.device, blocks, tuple(instructions))
+        memories = list(map(Claim.take_memory, claims))
+        blocks = tuple(map(Claim.describe, claims))
+        recording = Recording(trace.device, blocks, tuple(operations), bytes(operands))
         if trace.observer is not None:
-            trace.observer(program, reason)
-        execute(plan_for(program, trace.mode), memories, scalars)
+            trace.observer(recording.program(), reason)
+        plan_for(recording, trace.mode).run(memories, scalars)
         if reason == END:
             charge_latest_loop(time.perf_counter() - start)
     except BaseException as error:

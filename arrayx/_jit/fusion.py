@@ -12,17 +12,21 @@ last to first, so that each lands beside its first reader.
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from .costs import arithmetic_of
 from .expressions import is_fusable
-from .instructions import POSITIONS, Instruction, Program, View
+from .instructions import POSITIONS, Instruction, View
 
 SHORT_AXIS, MAX_UNROLLED = 8, 32
 MAX_ROW = 1 << 14
 """Elements in a row that is passed over several times, so that it stays in the cache."""
 MAX_MEMBERS, MAX_UNROLLED_MEMBERS = 120, 1024
+MAX_NARROW = 32
+"""The arithmetic that even the shortest row may have done for it alone."""
 NEIGHBOURS_TRIED = 8
 
 Steps = dict[int, int]
@@ -67,7 +71,9 @@ def row_position(lengths: Sequence[int]) -> int:
 
 
 class Cluster:
-    def __init__(self) -> None:
+    def __init__(self, is_uniform: bool = False) -> None:
+        self.is_uniform = is_uniform
+        """Whether every member has to have the row."""
         self.members: list[Member] = []
         """Last to first."""
         self.lengths: list[int] = []
@@ -103,6 +109,10 @@ class Cluster:
         outer, inner, short = order[:position], order[position:], order[position + 1 :]
         if not (common.issuperset(outer) and consumed.issubset(inner) and unrolled.issubset(short)):
             return False
+        if instruction.axes and goes_against(member, outer, lengths):
+            return False
+        if self.is_uniform and inner and inner[0] not in common:
+            return False
         needs_whole_row = inner and (inner[0] in consumed or inner[0] not in common)
         if needs_whole_row and math.prod(lengths[axis] for axis in inner) > MAX_ROW:
             return False
@@ -116,6 +126,27 @@ class Cluster:
         for access in accesses:
             self.accesses.setdefault(access.view.block, []).append(access)
         return True
+
+    def preceded_by(self, instructions: Sequence[Instruction]) -> Cluster | None:
+        """A copy that runs some instructions first; None unless they all fit."""
+        if len(self.members) + len(instructions) > MAX_MEMBERS:
+            return None
+        grown = copy.copy(self)
+        grown.members = list(self.members)
+        grown.accesses = {block: list(accesses) for block, accesses in self.accesses.items()}
+        return grown if all(map(grown.add, reversed(instructions))) else None
+
+    @property
+    def row(self) -> int | None:
+        lengths = [self.lengths[axis] for axis in self.order]
+        return self.order[row_position(lengths)] if lengths else None
+
+    def is_wasteful(self) -> bool:
+        """Whether much of its work is done once for each row, and so on one lane of a vector."""
+        if (row := self.row) is None:
+            return False
+        narrow = sum(arithmetic_of(x.instruction) for x in self.members if row not in x.spanned)
+        return len(self.order) > 1 and narrow > MAX_NARROW + self.lengths[row]
 
     def _mapped(self, instruction: Instruction) -> tuple[Member, list[int]]:
         """Match axes where the two walk the same memory, then by length, and add the rest."""
@@ -150,27 +181,54 @@ class Cluster:
         return False
 
 
+Step = Cluster | Instruction
+
+
+def instructions_of(step: Step) -> list[Instruction]:
+    return [x.instruction for x in reversed(step.members)] if isinstance(step, Cluster) else [step]
+
+
+def _fuses(instruction: Instruction) -> bool:
+    dtypes = instruction.loop or tuple(view.dtype for view in instruction.reads)
+    return is_fusable(instruction.name, dtypes, instruction.out.dtype, instruction.exponent)
+
+
+def is_elementwise(instruction: Instruction) -> bool:
+    """And of a kind that kernels have."""
+    return bool(instruction.loop) and _fuses(instruction)
+
+
+def goes_against(member: Member, outer: Sequence[int], lengths: Sequence[int]) -> bool:
+    """Whether the loops would walk its array as if that were transposed."""
+    own = _in_memory_order(member)
+    return len(own) > 1 and own[-1] in outer and lengths[own[-1]] > SHORT_AXIS
+
+
 def _in_memory_order(member: Member) -> list[int]:
     steps = member.steps(member.instruction.extent)
     axes = [axis for axis in member.axes if axis is not None]
     return sorted(axes, key=lambda axis: -abs(steps[axis])) if len(steps) == len(axes) else axes
 
 
-def fuse(program: Program) -> list[Cluster | Instruction]:
+def fuse(instructions: Sequence[Instruction], is_uniform: bool = False) -> list[Step]:
     """The clusters, and the instructions that no kernel can hold, in the order to run them."""
-    later: list[Cluster | Instruction] = []  # last to first
+    later: list[Step] = []  # last to first
     first_use: dict[int, int] = {}
     first_write: dict[int, int] = {}
-    for instruction in reversed(_with_reductions_first(program.instructions)):
+    for instruction in reversed(_with_reductions_first(instructions)):
         read = [view.block for view in instruction.reads]
         limit = max(
             [first_use.get(instruction.out.block, 0), *[first_write.get(b, 0) for b in read]]
         )
-        place = _place(instruction, later, limit, {instruction.out.block, *read})
+        place = _place(instruction, later, limit, {instruction.out.block, *read}, is_uniform)
         for block in (instruction.out.block, *read):
             first_use[block] = max(first_use.get(block, 0), place)
         first_write[instruction.out.block] = max(first_write.get(instruction.out.block, 0), place)
-    return later[::-1]
+    steps: list[Step] = []
+    for step in reversed(later):
+        is_wasteful = isinstance(step, Cluster) and step.is_wasteful()
+        steps += fuse(instructions_of(step), is_uniform=True) if is_wasteful else [step]
+    return steps
 
 
 def _with_reductions_first(instructions: Sequence[Instruction]) -> list[Instruction]:
@@ -185,11 +243,10 @@ def _with_reductions_first(instructions: Sequence[Instruction]) -> list[Instruct
 
 
 def _place(
-    instruction: Instruction, later: list[Cluster | Instruction], limit: int, blocks: set[int]
+    instruction: Instruction, later: list[Step], limit: int, blocks: set[int], is_uniform: bool
 ) -> int:
     """Put an instruction in a cluster that shares memory with it, from `limit` on, or alone."""
-    dtypes = instruction.loop or tuple(view.dtype for view in instruction.reads)
-    if not is_fusable(instruction.name, dtypes, instruction.out.dtype, instruction.exponent):
+    if not _fuses(instruction):
         later.append(instruction)
         return len(later) - 1
     for place in (limit, *range(max(limit + 1, len(later) - NEIGHBOURS_TRIED), len(later))):
@@ -200,6 +257,6 @@ def _place(
             and cluster.add(instruction)
         ):
             return place
-    cluster = Cluster()
+    cluster = Cluster(is_uniform)
     later.append(cluster if cluster.add(instruction) else instruction)
     return len(later) - 1

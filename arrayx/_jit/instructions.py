@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy
@@ -40,9 +40,13 @@ class View(NamedTuple):
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
     def covers(self, block: Block) -> bool:
         """For a view that is written, and so has no element twice."""
-        return self.size * self.dtype.itemsize == block.nbytes
+        return self.nbytes == block.nbytes
 
     def may_overlap(self, other: View) -> bool:
         return self.block == other.block and views_may_overlap(self, other)
@@ -80,7 +84,17 @@ class Instruction(NamedTuple):
         """The view whose shape it iterates over."""
         return self.inputs[0] if self.axes else self.out
 
-    def note_liveness(self, needed: set[int], blocks: tuple[Block, ...]) -> None:
+    def reading(self, names: dict[int, int]) -> Instruction:
+        """The same, with other blocks in place of some that it reads."""
+        if not any(view.block in names for view in self.reads):
+            return self
+        inputs = [
+            x._replace(block=names.get(x.block, x.block)) if type(x) is View else x
+            for x in self.inputs
+        ]
+        return self._replace(inputs=tuple(inputs))
+
+    def note_liveness(self, needed: set[int], blocks: Sequence[Block]) -> None:
         """Turn the blocks that are needed after it into those that are needed before."""
         if self.out.covers(blocks[self.out.block]):
             needed.discard(self.out.block)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 
 from arrayx_signatures.core.kernel_ir import (
+    LONG_ROW,
+    PADDING,
     REDUCTIONS,
     FusedKernel,
     Geometry,
@@ -19,7 +21,7 @@ from arrayx_signatures.core.kernel_ir import (
 )
 
 from .expressions import evaluate, first_extreme
-from .fusion import Cluster, Member
+from .fusion import Member, Step, instructions_of
 from .instructions import POSITIONS, Block, DType, Instruction, Program, Slot, View
 from .loop_nest import LoopNest
 from .terms import Expressions, Term
@@ -37,11 +39,12 @@ class Stream(NamedTuple):
     dtype: DType
     strides: tuple[int, ...]
     """As in `Geometry`."""
+    is_padded: bool = False
 
     @property
     def operand(self) -> Operand:
         step = self.strides[-1] // self.dtype.itemsize
-        return Operand(self.dtype, step if abs(step) <= MAX_FIXED_STEP else None)
+        return Operand(self.dtype, step if abs(step) <= MAX_FIXED_STEP else None, self.is_padded)
 
 
 class Lowered(NamedTuple):
@@ -52,30 +55,42 @@ class Lowered(NamedTuple):
     slots: list[int]
     after: list[Instruction]
 
+    def donors(self) -> tuple[tuple[int, int], ...]:
+        """Pairs of a block that is only stored, and one that is only loaded at the same places."""
+        places: dict[int, set[tuple[Any, ...]]] = {}
+        for stream in self.streams:
+            places.setdefault(stream.block, set()).add(stream[1:])
+        stored = {self.streams[operand].block for operand, _ in self.kernel.stores}
+        loaded = {self.streams[x.detail].block for x in self.kernel.values if x.op == "load"}
+        pairs = itertools.product(sorted(stored - loaded), sorted(loaded - stored))
+        return tuple(pair for pair in pairs if places[pair[0]] == places[pair[1]])
 
-def needed_after(steps: Sequence[Cluster | Instruction], program: Program) -> list[set[int]]:
+
+def needed_after(steps: Sequence[Step], program: Program) -> list[set[int]]:
     """For each step, the blocks whose values matter once it is over."""
     needed, found = program.live_blocks(), []
     for step in reversed(steps):
         found.append(set(needed))
-        last_to_first = (
-            [m.instruction for m in step.members] if isinstance(step, Cluster) else [step]
-        )
-        for instruction in last_to_first:
+        for instruction in reversed(instructions_of(step)):
             instruction.note_liveness(needed, program.blocks)
     return found[::-1]
 
 
-def lower(cluster: Cluster, needed: set[int], blocks: list[Block], task_elements: int) -> Lowered:
+def lower(nest: LoopNest, needed: set[int], blocks: list[Block]) -> Lowered:
     """It appends to `blocks` those for the tasks' partial results."""
-    lowering = _Lowering(LoopNest(cluster, task_elements), blocks)
-    for member in reversed(cluster.members):
+    lowering = _Lowering(nest, blocks)
+    for member in reversed(nest.cluster.members):
         lowering.add(member)
     return lowering.finish(needed)
 
 
-def _stacked(block: int, copies: int, size: int, dtype: DType) -> View:
+def stacked(block: int, copies: int, size: int, dtype: DType) -> View:
     return View(block, 0, (copies, size), (size * dtype.itemsize, dtype.itemsize), dtype)
+
+
+def _in_rows(block: int, copies: int, rows: int, width: int, room: int, dtype: DType) -> View:
+    strides = tuple(step * dtype.itemsize for step in (rows * room, room, 1))
+    return View(block, 0, (copies, rows, width), strides, dtype)
 
 
 class _Lowering:
@@ -83,7 +98,8 @@ class _Lowering:
         self.nest, self.blocks, self.first_partial = nest, blocks, len(blocks)
         self.expressions = Expressions()
         self.written: dict[Stream, Term] = {}
-        self.uses = itertools.count()
+        self.uses: dict[tuple[int, int], int] = {}
+        self.padded: set[int] = set()
         self.before: list[Instruction] = []
         self.after: list[Instruction] = []
 
@@ -93,11 +109,13 @@ class _Lowering:
             self._add_reduction(member)
             return
         # A parameter for each use, so that the kernel is the same when two scalars are equal.
-        scalars = {
-            position: self.expressions.term("scalar", x.dtype, detail=(next(self.uses), x.position))
-            for position, x in enumerate(instruction.inputs)
-            if type(x) is Slot
-        }
+        scalars = {}
+        for position, x in enumerate(instruction.inputs):
+            if type(x) is Slot:
+                use = self.uses.setdefault((id(instruction), position), len(self.uses))
+                scalars[position] = self.expressions.term(
+                    "scalar", x.dtype, detail=(use, x.position)
+                )
         for at in self._positions(member.spanned):
             inputs = [
                 (scalars.get(position) or self._read(self._stream(member, x, at))).cast(dtype)
@@ -139,16 +157,26 @@ class _Lowering:
         # NumPy may sum these elements pairwise, far more accurately than a float32 total can.
         if name == "reduce_sum" and dtype.kind == "f" and self.nest.row in member.reduced:
             dtype = numpy.dtype(numpy.float64)
-        totals = flat = _stacked(out.block, 1, size, out.dtype)
-        if self.nest.has_partials or dtype != out.dtype:
-            copies = self.nest.tasks if self.nest.has_partials else 1
-            totals = _stacked(len(self.blocks), copies, size, dtype)
-            self.blocks.append(Block(copies * size, dtype, True, False))
-            self.after.append(Instruction(name, flat, (totals,), axes=(0,)))
+        # A load has to wait for a masked store, so short rows of totals get room for whole vectors.
+        width, copies = self.nest.row_length, self.nest.partials
+        is_dense = member.steps(out).get(self.nest.row) == out.dtype.itemsize  # type: ignore[arg-type]
+        if is_dense and width < LONG_ROW and not self.nest.is_split:
+            room = -(-width // PADDING) * PADDING
+        else:
+            width = room = size
+        block, padded_size = out.block, size // width * room
+        if copies > 1 or dtype != out.dtype or room > width:
+            block = len(self.blocks)
+            self.blocks.append(Block(copies * padded_size, dtype, True, False))
+            self.padded.update([block] if room > width else [])
+            result = _in_rows(out.block, 1, size // width, width, width, out.dtype)
+            parts = _in_rows(block, copies, size // width, width, room, dtype)
+            self.after.append(Instruction(name, result, (parts,), axes=(0,)))
+        totals = stacked(block, copies, padded_size, dtype)
         self.before.append(Instruction("copy", totals, (dtype.type(identity(name, dtype)),)))
-        strides = tuple(stride * dtype.itemsize // out.dtype.itemsize for stride in out.strides)
-        target = View(totals.block, 0, out.shape, strides, dtype)
-        return target, totals.strides[0] * self.nest.has_partials
+        steps = [divmod(stride // out.dtype.itemsize, width) for stride in out.strides]
+        strides = tuple((rows * room + rest) * dtype.itemsize for rows, rest in steps)
+        return View(block, 0, out.shape, strides, dtype), totals.strides[0] * (copies > 1)
 
     def _positions(self, axes: frozenset[int]) -> Iterator[Coordinates]:
         short = [axis for axis in self.nest.short if axis in axes]
@@ -158,7 +186,8 @@ class _Lowering:
     def _stream(self, member: Member, view: View, at: Coordinates, task_stride: int = 0) -> Stream:
         steps = member.steps(view)
         offset = view.offset + sum(steps.get(axis, 0) * index for axis, index in at.items())
-        return Stream(view.block, offset, view.dtype, (task_stride, *self.nest.strides(steps)))
+        strides = task_stride, *self.nest.strides(steps)
+        return Stream(view.block, offset, view.dtype, strides, view.block in self.padded)
 
     def _read(self, stream: Stream) -> Term:
         return self.written.get(stream) or self.expressions.term(
@@ -198,6 +227,7 @@ class _Lowering:
             tuple(dtype for dtype, _ in scalars),
             tuple(kept),
             tuple(pairs),
+            nest.row_length >= LONG_ROW,
         )
         geometry = Geometry(
             tuple(nest.lengths[axis] for axis in nest.outer),

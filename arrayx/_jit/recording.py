@@ -13,6 +13,7 @@ from arrayx_signatures.core.rows import Family, Kind, Row, ax
 
 from ._recorder import Declined, InstructionRecorder, Trace, device_of
 from .ordinary_calls import is_ordinary
+from .picking import add_to_picked, pick
 from .results import with_numpy_scalars
 
 MODES = ("auto", "compile", "interpret")
@@ -38,6 +39,8 @@ class ThreadRecorder(InstructionRecorder):
         if any(claim.is_exposed for claim in self.trace.claims):
             self.trace.flush("a write")
 
+    add_at = staticmethod(add_to_picked)
+
     def call(self, op: Op[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Any row but a ufunc."""
         row = op.row
@@ -46,6 +49,8 @@ class ThreadRecorder(InstructionRecorder):
                 return self.reduce(op, *args, **kwargs)
             if op is ax.prims.where:
                 return self.choose(*args)
+            if op is ax.gather:
+                return pick(*args)
             if op is ax.snapshot and is_deferred(args[0]) and args[0].dtype.kind == "f":
                 return args[0].copy("K")
             device = _device_of_plain_call(row, args, kwargs)

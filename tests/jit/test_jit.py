@@ -160,14 +160,14 @@ def test_writes_stay_after_an_exception():
 def test_ctrl_c_waits_for_a_plan_to_finish(monkeypatch):
     def interrupting(*args):
         signal.raise_signal(signal.SIGINT)
-        return provided(*args)
+        return run_steps(*args)
 
     def f(x):
         x += 1
         return x * 2
 
-    provided, x = execution._provided, ax.zeros(N)
-    monkeypatch.setattr(execution, "_provided", interrupting)
+    run_steps, x = execution.run_steps, ax.zeros(N)
+    monkeypatch.setattr(execution, "run_steps", interrupting)
     with pytest.raises(KeyboardInterrupt):
         ax.jit(f)(x)
     assert (x == 1).all()
@@ -179,7 +179,7 @@ def test_a_result_that_could_not_be_computed_is_never_read(monkeypatch):
 
     x, kept = ax.ones(N), []
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr(execution, "_provided", out_of_memory)
+        patch.setattr(execution, "run_steps", out_of_memory)
         ax.jit(lambda x: kept.append(x * 2))(x)
     with pytest.raises(RuntimeError, match=r"no values.*MemoryError"):
         kept.pop().sum()

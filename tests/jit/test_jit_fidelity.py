@@ -94,14 +94,14 @@ def test_float32_sums_over_many_short_rows_stay_accurate():
 def test_a_signal_handler_reads_finished_values_or_is_refused(monkeypatch, name):
     def interrupting(*args):
         signal.raise_signal(number)
-        return provided(*args)
+        return run_steps(*args)
 
     def f(x):
         x += 1
         return x * 2
 
-    number, provided, x, seen = getattr(signal, name), execution._provided, ax.zeros(N), set()
-    monkeypatch.setattr(execution, "_provided", interrupting)
+    number, run_steps, x, seen = getattr(signal, name), execution.run_steps, ax.zeros(N), set()
+    monkeypatch.setattr(execution, "run_steps", interrupting)
     read = ax.jit(lambda: int((x + 1).sum()))
 
     def handler(*details):

@@ -143,7 +143,7 @@ def test_each_fused_ufunc_at_special_values(compiling, row):
 
 @pytest.mark.parametrize("row", [*FUSED_UFUNCS, *REDUCTIONS, *POSITIONS, "prims.where"])
 def test_each_fusable_row_runs_in_a_kernel(compiling, launches, monkeypatch, row):
-    monkeypatch.setattr(execution, "_run", None)  # it runs what no kernel has
+    monkeypatch.setattr(execution, "_library_call", None)  # it runs what no kernel has
     op, is_whole = ax.ops[row], "bitwise" in row or row in ("invert", "reduce_prod")
     x, y = numpy.random.default_rng(0).uniform(0.5, 3, (2, 5, 4)).astype("l" if is_whole else "d")
     operands = {"power": [x, 3], "prims.where": [x > y, x, y]}.get(
@@ -159,7 +159,7 @@ def test_each_fusable_row_runs_in_a_kernel(compiling, launches, monkeypatch, row
     ("formula", "fuses"),
     [
         (lambda x: -2 * ax.sin(x / 2) ** 2, True),
-        (lambda x: x**2.5, False),
+        (lambda x: x**2.25, False),
         (lambda x: ax.arctan(x), False),
         (lambda x: x if x > 0 else -x, False),
         (lambda x: x.reshape(-1), False),

@@ -1,9 +1,20 @@
 # One method for each kind of instruction.
 
 cdef enum:
-    MAX_SMALL_RUN = 24  # small operations in a row, after which a flush lets the rest run eagerly
+    MAX_SMALL_RUN = 64  # small operations in a row, after which a flush lets the rest run eagerly
 
-cdef tuple CHEAP_EXPONENTS = (-1, 0, 0.5, 1, 2, 3, 4)
+
+# These guard against 0 * inf and 0 / 0, which cannot arise if one operand is finite and not zero.
+cdef dict UNGUARDED = {"scale": "multiply", "unscale": "divide"}
+
+
+cdef inline bint is_ordinary_number(value) except -1:
+    return isinstance(value, cnp.floating) and 0 < fabs(value) < INFINITY
+
+
+cdef inline bint is_worth_tiling(cnp.ndarray a, cnp.ndarray b, npy_intp size) noexcept:
+    """Whether a product has so large a result, or so many rows, that its users should see it."""
+    return size >= LARGE or cnp.PyArray_SIZE(a) >= max(<npy_intp>LARGE, 256 * cnp.PyArray_SIZE(b))
 
 
 @cython.auto_pickle(False)
@@ -54,8 +65,7 @@ cdef class InstructionRecorder(Recorder):
         result, kept = new_reduced(device, given, axes, keepdims, reduced_dtype(op, a.dtype), axis is not None)
         cdef Trace trace = self.trace_on(device)
         with trace.lock:
-            source = trace.view_of(given, False)
-            trace.append(name, trace.view_of(kept, True), (source,), (), axes, None)
+            trace.append(name, kept, True, [given], (), axes, None)
         self.after_recording(cnp.PyArray_SIZE(given.view), False)
         return result
 
@@ -70,25 +80,26 @@ cdef class InstructionRecorder(Recorder):
         if out is not None:
             self.require_writable(out, &shape)
         cdef list given = self.readable(inputs, loop, device)
+        if name in UNGUARDED and (is_ordinary_number(given[0]) or is_ordinary_number(given[1])):
+            name = UNGUARDED[name]
         exponent = None
-        if is_power and not is_array(given[1]) and given[1] in CHEAP_EXPONENTS:
+        if is_power and not is_array(given[1]) and float(given[1]) in CHEAP_EXPONENTS:
             exponent = float(given[1])
         cdef Trace trace = self.trace_on(device)
         cdef bint is_exposed = out is not None and not is_private(out)
         with trace.lock:
-            sources = tuple([trace.source_of(operand) for operand in given])
+            trace.hold_all(given)
             if is_exposed:
                 self.require_no_alias(out)
-            if out is None or not self.can_write_directly(out, dtype, sources):
+            if out is None or not self.can_write_directly(out, dtype, given):
                 result = new_result(device, &shape, dtype, given, scalar_if_0d, trace.expects_to_keep(shape.size))
-                written = trace.view_of(result, True)
-                trace.append(name, written, sources, read_as, (), exponent)
-                name, sources, read_as, exponent = "copy", (written,), (dtype,), None
+                trace.append(name, result, True, given, read_as, (), exponent)
+                name, given, read_as, exponent = "copy", [result], (dtype,), None
             if out is not None:
                 is_whole = shape.size == cnp.PyArray_SIZE(owner(out).view) and not is_exposed
-                result, written = out, trace.view_of(out, is_first_write and is_whole)
-                if name != "copy" or sources != (written,):
-                    trace.append(name, written, sources, read_as, (), exponent)
+                result = out
+                if name != "copy" or not is_same_view(given[0], out):
+                    trace.append(name, out, is_first_write and is_whole, given, read_as, (), exponent)
         self.after_recording(shape.size, is_exposed)
         return result
 
@@ -99,18 +110,29 @@ cdef class InstructionRecorder(Recorder):
         device = device_of(inputs, "matmul", loop[0])
         product_shape(a, b, &shape)
         cdef bint waits = is_deferred(inputs[0]) or is_deferred(inputs[1])
+        if not waits and device == CPU and self.can_wait(inputs[0]) and self.can_wait(inputs[1]):
+            waits = is_worth_tiling(a, b, shape.size) or self.is_in_use(inputs[0]) or self.is_in_use(inputs[1])
         if not waits and device != CPU:
             raise Declined
-        cdef ndarray result = new_result(device, &shape, loop[-1], (), True)
+        cdef ndarray result
         if not waits:
+            result = new_result(device, &shape, loop[-1], (), True)
             return NotImplemented if multiply_into(a, b, result.view) is NotImplemented else result
         cdef list given = self.readable(inputs, loop, device)
         cdef Trace trace = self.trace_on(device)
         with trace.lock:
-            sources = tuple([trace.source_of(operand) for operand in given])
-            trace.append("matmul", trace.view_of(result, True), sources, (), (), None)
+            trace.hold_all(given)
+            result = new_result(device, &shape, loop[-1], (), True, trace.expects_to_keep(shape.size))
+            trace.append("matmul", result, True, given, (), (), None)
         self.after_recording(max(shape.size, cnp.PyArray_SIZE(a), cnp.PyArray_SIZE(b)), False)
         return result
+
+    cdef bint can_wait(self, value) noexcept:
+        return is_array(value) and not may_change_unseen(<ndarray>value, self.since)
+
+    cdef bint is_in_use(self, ndarray array) except -1:
+        """Whether it is large, and the trace reads it anyway."""
+        return cnp.PyArray_SIZE(array.view) >= LARGE and self.trace.claim_on(array) is not None
 
     cdef list readable(self, tuple inputs, tuple loop, str device):
         """Each input as a NumPy scalar, or as an array that only arrayx can change."""
@@ -152,15 +174,13 @@ cdef class InstructionRecorder(Recorder):
                 raise Declined
         return 0
 
-    cdef bint can_write_directly(self, ndarray out, dtype, tuple sources) except -1:
+    cdef bint can_write_directly(self, ndarray out, dtype, list given) except -1:
         if dtype != out.view.descr:
             return False
-        if self.trace.claim_on(out) is None:
-            return True
-        target = self.trace.view_of(out, False)
-        for source in sources:
-            if type(source) is View and source[0] == target[0] and source != target and source.may_overlap(target):
-                return False
+        for source in given:
+            if is_array(source) and owner(<ndarray>source) is owner(out) and not is_same_view(source, out):
+                if as_view((<ndarray>source).view).may_overlap(as_view(out.view)):
+                    return False
         return True
 
     cdef Trace trace_on(self, str device):

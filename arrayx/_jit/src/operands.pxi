@@ -4,6 +4,15 @@ cdef extern from "numpy/arrayobject.h":
     object tuple_of_lengths "PyArray_IntTupleFromIntp" (int count, npy_intp* lengths)
 
 
+cdef extern from "reserving.h":
+    object reserved_array(cnp.dtype dtype, int ndim, npy_intp* shape, npy_intp* strides)
+    void note_range_is_written(size_t address)
+    int start_reserving() except -1
+
+
+start_reserving()
+
+
 cdef enum:
     MAX_FUSED_DIMS = 16
 
@@ -17,9 +26,16 @@ cdef struct Shape:
 cdef object BOOL = numpy.dtype(bool)
 
 
+cdef object latest_quiet_state = None
+
+
 cdef inline int require_quiet_errors() except -1:
-    if error_modes() is None:
-        raise Declined
+    global latest_quiet_state
+    state = None if ERROR_STATE is None else get_value(ERROR_STATE)
+    if state is None or state is not latest_quiet_state:
+        if error_modes() is None:
+            raise Declined
+        latest_quiet_state = state
     return 0
 
 
@@ -28,6 +44,22 @@ cdef inline cnp.ndarray layout(value):
     if is_array(value):
         return (<ndarray>value).view
     return <cnp.ndarray>value if is_exact_numpy(value) else None
+
+
+cdef bint is_same_view(value, ndarray array) except -1:
+    if not (is_array(value) and owner(<ndarray>value) is owner(array)):
+        return False
+    cdef cnp.ndarray one = (<ndarray>value).view, other = array.view
+    return (
+        one.data == other.data and one.ndim == other.ndim and one.descr == other.descr
+        and cnp.PyArray_CompareLists(one.shape, other.shape, one.ndim)
+        and cnp.PyArray_CompareLists(one.strides, other.strides, one.ndim)
+    )
+
+
+cdef object as_view(cnp.ndarray array):
+    """To compare with other views of its block."""
+    return View(0, <npy_intp>array.data, (<object>array).shape, (<object>array).strides, array.descr)
 
 
 cdef object type_of(value):
@@ -114,7 +146,7 @@ cdef inline void add_axis(Shape* shape, npy_intp length) noexcept:
     shape.size *= length
 
 
-cdef ndarray new_result(str device, Shape* shape, cnp.dtype dtype, like, bint scalar_if_0d, bint recycled=True):
+cdef ndarray new_result(str device, Shape* shape, cnp.dtype dtype, like, bint scalar_if_0d, bint is_kept=True):
     """Memory with NumPy's layout. Until it is computed, it takes up only addresses."""
     cdef npy_intp steps[MAX_FUSED_DIMS]
     cdef bint scalar = scalar_if_0d and shape.ndim == 0
@@ -128,11 +160,11 @@ cdef ndarray new_result(str device, Shape* shape, cnp.dtype dtype, like, bint sc
         placement = Placement(device, None, shape.size * dtype.itemsize)
         lengths = tuple_of_lengths(shape.ndim, shape.lengths)
         return new_owner(numpy.ndarray(lengths, dtype, placement.phantom, 0, strides), PRIVATE, placement, scalar)
-    if not recycled:
-        return wrap_memory(numpy.ndarray(tuple_of_lengths(shape.ndim, shape.lengths), dtype, strides=strides), PRIVATE)
     for axis, stride in enumerate(strides or ()):
         steps[axis] = stride
-    view = new_array(dtype.type_num, shape.ndim, shape.lengths, NULL if strides is None else &steps[0])
+    cdef npy_intp* chosen = NULL if strides is None else &steps[0]
+    if is_kept or (view := reserved_array(dtype, shape.ndim, shape.lengths, chosen)) is None:
+        view = new_array(dtype.type_num, shape.ndim, shape.lengths, chosen)
     return wrap_memory(view, PRIVATE, scalar)
 
 

@@ -118,7 +118,7 @@ class _Writer:
             yield f"char* const row{k} = start{k} + {offset};"
 
     def _element(self, k: int) -> str:
-        dtype, step = self.kernel.operands[k]
+        dtype, step, _ = self.kernel.operands[k]
         kind = "unsigned char" if dtype.kind == "b" else _type(dtype)
         if step is None:
             return f"*({kind}*)(row{k} + i * stride{k}_{self.kernel.rank + 1})"

@@ -17,7 +17,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy
@@ -45,6 +45,9 @@ REDUCTIONS = {
     "reduce_min": "minimum",
 }
 """Each reduces its argument along the row, with the operation that it names."""
+COSTS = {"divide": 6, "sqrt": 8} | dict.fromkeys("exp expm1 log log1p sin cos tanh erf".split(), 28)
+"""Of the operations that take longer than an addition, in additions."""
+PADDING, LONG_ROW = 16, 256
 
 
 def identity(reduction: str, dtype: DType) -> Any:
@@ -64,6 +67,8 @@ class Operand(NamedTuple):
     dtype: DType
     step: int | None
     """In elements, along a row. Zero means one for each row, and None that a launch gives it."""
+    is_padded: bool = False
+    """Whether its rows go on to a multiple of `PADDING` elements, which may hold anything."""
 
 
 class Value(NamedTuple):
@@ -88,6 +93,8 @@ class FusedKernel(NamedTuple):
     values: tuple[Value, ...]
     stores: tuple[tuple[int, int], ...]
     """Pairs of an operand and a value. Every load sees the element as it was before them."""
+    has_long_rows: bool = False
+    """A hint that they have `LONG_ROW` elements or more. No operand is then padded."""
 
 
 class Geometry(NamedTuple):
@@ -109,7 +116,7 @@ class Geometry(NamedTuple):
         return [*sizes, *self.lengths, *itertools.chain(*self.strides)]
 
 
-Launch = Callable[[Sequence[tuple[Any, int]], Sequence[numpy.generic]], None]
+Launch = Callable[[list[tuple[Any, int]], list[numpy.generic]], None]
 """Takes a block and an offset in bytes for each operand, and then the scalars."""
 Compiled = Callable[[Geometry], Launch]
 

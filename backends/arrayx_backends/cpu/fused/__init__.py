@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
+import array
 import functools
-import struct
-from collections.abc import Sequence
 from typing import Any
 
 import numpy
 
 from arrayx_signatures import lazy
-from arrayx_signatures.core._native import address_of
-from arrayx_signatures.core.kernel_ir import Compiled, FusedKernel, Geometry, Launch
+from arrayx_signatures.core.kernel_ir import FusedKernel, Geometry, Launch
 
 from .._kernels import run_machine_code
 from .loops import generate, padded
@@ -20,25 +18,24 @@ _machine = lazy.Module(f"{__name__}.machine")
 CACHED = 256
 
 
-@functools.lru_cache(maxsize=CACHED)
-def compile_kernel(kernel: FusedKernel) -> Compiled:
-    source, scratch_width = generate(kernel)
-    code = _machine.load(source)
-    addresses = struct.Struct(f"{len(kernel.operands)}Q")
+class MachineKernel:
+    """Called with a geometry, it gives a launch."""
 
-    def prepare(geometry: Geometry) -> Launch:
-        numbers = geometry.numbers()
-        fixed = struct.pack(f"{len(numbers)}q", *numbers)
-        scratch_bytes = scratch_width * padded(geometry.row_length)
+    def __init__(self, kernel: FusedKernel) -> None:
+        source, self.scratch_width = generate(kernel, _machine.has_wide_registers())
+        self.code = _machine.load(source)
 
-        def launch(operands: Sequence[tuple[Any, int]], scalars: Sequence[numpy.generic]) -> None:
-            parts = [
-                fixed,
-                addresses.pack(*[address_of(block) + offset for block, offset in operands]),
-            ]
-            parts += [scalar.tobytes().ljust(8, b"\0") for scalar in scalars]
-            run_machine_code(code.address, b"".join(parts), geometry.tasks, scratch_bytes)
+    def scratch_bytes(self, geometry: Geometry) -> int:
+        return self.scratch_width * padded(geometry.row_length)
+
+    def __call__(self, geometry: Geometry) -> Launch:
+        sizes = array.array("q", geometry.numbers()).tobytes()
+        tasks, scratch_bytes = geometry.tasks, self.scratch_bytes(geometry)
+
+        def launch(operands: list[tuple[Any, int]], scalars: list[numpy.generic]) -> None:
+            run_machine_code(self.code.address, sizes, operands, scalars, tasks, scratch_bytes)
 
         return launch
 
-    return prepare
+
+compile_kernel = functools.lru_cache(maxsize=CACHED)(MachineKernel)

@@ -5,26 +5,32 @@ A row's last, partial vector shares the code of the others. Only its loads and s
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-import numpy
-
-from arrayx_signatures.core.kernel_ir import REDUCTIONS, FusedKernel, Operand, Schedule, identity
+from arrayx_signatures.core.kernel_ir import (
+    COSTS,
+    PADDING,
+    REDUCTIONS,
+    FusedKernel,
+    Operand,
+    Schedule,
+    identity,
+)
 
 from .functions import DOUBLE, compute
-from .memory import Carried, RowAccess, counting, load_last, store_last
+from .memory import Carried, RowAccess, counting, first_lanes, load_last, store_last
 from .vectors import LIKELY, DType, Function, Vector
 
-INT64 = numpy.dtype(numpy.int64)
-VECTOR_BYTES, MAX_LANES = 64, 16
-COSTS = {"divide": 4, "sqrt": 4} | dict.fromkeys("exp expm1 log log1p sin cos tanh erf".split(), 20)
+VECTOR_BYTES, MAX_LANES = 64, PADDING
+DEEP = 12
 WORTH_KEEPING, MAX_KEPT = 4, 8
 
 
-def generate(kernel: FusedKernel) -> tuple[str, int]:
+def generate(kernel: FusedKernel, has_wide_registers: bool) -> tuple[str, int]:
     """The IR, and the bytes of scratch that it needs for each element of a `padded` row."""
-    generator = _Generator(kernel)
+    generator = _Generator(kernel, has_wide_registers)
     signature = "void @kernel(ptr noalias %arguments, i64 %task, ptr noalias %scratch)"
     return generator.function.text(signature), generator.scratch_width
 
@@ -32,6 +38,15 @@ def generate(kernel: FusedKernel) -> tuple[str, int]:
 def padded(row_length: int) -> int:
     """Room for a row's last vector in full, and for the next row to start on a cache line."""
     return (row_length + VECTOR_BYTES - 1) & -VECTOR_BYTES
+
+
+def _lanes(schedule: Schedule, has_wide_registers: bool) -> int:
+    varying = list(itertools.compress(schedule.kernel.values, schedule.varies))
+    lanes = min(VECTOR_BYTES // max([x.dtype.itemsize for x in varying], default=8), MAX_LANES)
+    # A long chain of operations waits on their latencies, so two are run side by side.
+    is_deep = sum(COSTS.get(x.op, 1) for x in varying if x.arguments) >= DEEP * schedule.passes
+    is_deep |= any(x.op in REDUCTIONS for x in schedule.kernel.values)
+    return 2 * lanes if has_wide_registers and schedule.kernel.has_long_rows and is_deep else lanes
 
 
 def _kept_between_passes(schedule: Schedule) -> dict[int, int]:
@@ -76,14 +91,9 @@ class Arguments:
 
 
 class _Generator:
-    def __init__(self, kernel: FusedKernel) -> None:
+    def __init__(self, kernel: FusedKernel, has_wide_registers: bool) -> None:
         self.kernel, self.schedule = kernel, Schedule(kernel)
-        sizes = [
-            v.dtype.itemsize
-            for v, on in zip(kernel.values, self.schedule.varies, strict=True)
-            if on
-        ]
-        self.function = function = Function(min(VECTOR_BYTES // max(sizes, default=8), MAX_LANES))
+        self.function = function = Function(_lanes(self.schedule, has_wide_registers))
         self.arguments = given = Arguments(function, kernel)
         self.values: dict[int, Vector] = {}
         self.kept = _kept_between_passes(self.schedule)
@@ -98,12 +108,7 @@ class _Generator:
             self.scratch_width += dtype.itemsize
             self.scratch[index] = RowAccess(function, Operand(dtype, 1), start, "")
 
-        first = function.let(f"mul i64 %task, {given.rows_per_task}")
-        end = function.let(f"add i64 {first}, {given.rows_per_task}")
-        is_inside = function.let(f"icmp slt i64 {end}, {given.rows}")
-        stop = function.let(f"select i1 {is_inside}, i64 {end}, i64 {given.rows}")
-        with counting(function, first, stop) as row:
-            self._locate(row)
+        with self._each_row():
             for number in range(self.schedule.passes + 1):
                 for index in self.schedule.constants_before(number):
                     self._compute(index)
@@ -113,25 +118,43 @@ class _Generator:
                 self.rows[operand].store_one(self.values[value])
         function.do("ret void")
 
-    def _locate(self, row: str) -> None:
-        let, given, indices = self.function.let, self.arguments, []
-        for length in reversed(given.lengths[1:]):
-            indices.append(let(f"urem i64 {row}, {length}"))
-            row = let(f"udiv i64 {row}, {length}")
-        last = let(f"sub i64 {given.lengths[0]}, 1")
-        is_last = let(f"icmp eq i64 {row}, {last}")
-        self.length = let(
-            f"select i1 {is_last}, i64 {given.last_row_length}, i64 {given.row_length}"
-        )
-        self.rows = []
-        for operand, start, strides in zip(
-            self.kernel.operands, given.starts, given.strides, strict=True
-        ):
-            for index, stride in zip(["%task", row, *reversed(indices)], strides, strict=False):
-                start = let(
-                    f"getelementptr i8, ptr {start}, i64 {let(f'mul i64 {index}, {stride}')}"
+    @contextlib.contextmanager
+    def _each_row(self) -> Iterator[None]:
+        """The task's rows, in runs along the last axis, so that only a run costs divisions."""
+        function, given, let = self.function, self.arguments, self.function.let
+
+        def least(x: str, y: str) -> str:
+            return let(f"select i1 {let(f'icmp slt i64 {x}, {y}')}, i64 {x}, i64 {y}")
+
+        def moved(start: str, index: str, stride: str) -> str:
+            return let(f"getelementptr i8, ptr {start}, i64 {let(f'mul i64 {index}, {stride}')}")
+
+        first = let(f"mul i64 %task, {given.rows_per_task}")
+        stop = least(let(f"add i64 {first}, {given.rows_per_task}"), given.rows)
+        last, run = let(f"sub i64 {given.lengths[0]}, 1"), function.name()
+        with counting(function, first, stop, run) as row:
+            indices, left = [row], let(f"sub i64 {stop}, {row}")
+            for length in reversed(given.lengths[1:]):
+                indices[:1] = [let(f"{op} i64 {indices[0]}, {length}") for op in ("udiv", "urem")]
+            begin, starts = indices.pop(), given.starts
+            end = least(let(f"add i64 {begin}, {left}"), given.lengths[-1])
+            function.do(f"{run} = sub i64 {end}, {begin}")
+            for axis, index in enumerate(["%task", *indices]):
+                starts = [
+                    moved(x, index, s[axis]) for x, s in zip(starts, given.strides, strict=True)
+                ]
+            with counting(function, begin, end) as index:
+                is_last = let(f"icmp eq i64 {[*indices, index][0]}, {last}")
+                self.length = let(
+                    f"select i1 {is_last}, i64 {given.last_row_length}, i64 {given.row_length}"
                 )
-            self.rows.append(RowAccess(self.function, operand, start, strides[-1]))
+                self.rows = [
+                    RowAccess(function, operand, moved(start, index, strides[-2]), strides[-1])
+                    for operand, start, strides in zip(
+                        self.kernel.operands, starts, given.strides, strict=True
+                    )
+                ]
+                yield
 
     def _compute(self, index: int) -> None:
         op, dtype, arguments, detail = self.kernel.values[index]
@@ -215,8 +238,7 @@ class _Generator:
             return [accumulator.plus(term) for accumulator, term in terms]
 
         def partial() -> list[Vector]:
-            if stores:
-                store_last(self.function, stores, at, left)
+            store_last(self.function, stores, at, left)
             return [accumulator.plus(term, left) for accumulator, term in terms]
 
         return self._either(is_whole, whole, partial)
@@ -234,9 +256,7 @@ class _Accumulator(Carried):
     def plus(self, term: Vector, count: str | None = None) -> Vector:
         term = term.cast(self.old.dtype)
         if count is not None:
-            limit = self.function.spread(count, INT64)
-            lanes = ", ".join(f"i64 {lane}" for lane in range(self.function.lanes))
-            term = self.first.where(limit > Vector(self.function, f"<{lanes}>", INT64), term)
+            term = self.first.where(first_lanes(self.function, count), term)
         return compute(self.op, term, self.old)
 
     def across_lanes(self) -> Vector:

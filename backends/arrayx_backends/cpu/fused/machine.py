@@ -37,6 +37,11 @@ def converts_halves() -> bool:
     return "+f16c" in features.split(",") or triple.startswith(("aarch64", "arm64"))
 
 
+def has_wide_registers() -> bool:
+    """Whether there are 32 of 64 bytes each."""
+    return "+avx512f" in _processor()[2].split(",")
+
+
 def _new_machine() -> Any:
     triple, name, features = _processor()
     return llvm.Target.from_triple(triple).create_target_machine(name, features, opt=2, jit=True)

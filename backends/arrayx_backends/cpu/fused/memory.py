@@ -11,7 +11,7 @@ from arrayx_signatures.core.kernel_ir import Operand
 
 from .vectors import BOOL, Function, Vector, element_type
 
-BYTE = numpy.dtype(numpy.uint8)
+BYTE, INT32 = numpy.dtype(numpy.uint8), numpy.dtype(numpy.int32)
 MAX_SHUFFLED_STEP = 4
 
 
@@ -20,6 +20,7 @@ class RowAccess:
 
     def __init__(self, function: Function, operand: Operand, start: str, stride: str) -> None:
         self.function, self.start, self.step = function, start, operand.step
+        self.is_padded = operand.is_padded
         self.dtype, self.stored = operand.dtype, BYTE if operand.dtype == BOOL else operand.dtype
         self.element, self.vector = element_type(self.stored), function.vector_type(self.stored)
         self.stride = stride if self.step is None else str(self.step * self.stored.itemsize)
@@ -69,6 +70,27 @@ class RowAccess:
             address = self.address(str(lane), first)
             self.function.do(f"store {self.element} {element}, ptr {address}, align 1")
 
+    def _masked(self, action: str, gives: str, *arguments: tuple[str, str]) -> str:
+        element = f"f{8 * self.stored.itemsize}" if self.stored.kind == "f" else self.element
+        symbol = f"{gives} @llvm.masked.{action}.v{self.function.lanes}{element}.p0"
+        kinds = ", ".join(kind for kind, _ in arguments)
+        self.function.declarations.add(f"declare {symbol}({kinds})")
+        return f"call {symbol}({', '.join(map(' '.join, arguments))})"
+
+    def load_where(self, index: str, mask: Vector) -> Vector:
+        """Consecutive elements. The other lanes are zero, and their memory is not touched."""
+        if self.is_padded:
+            return self.load(index)
+        place = ("ptr", self.address(index)), ("i32", "1"), (mask.type, mask.name)
+        call = self._masked("load", self.vector, *place, (self.vector, "zeroinitializer"))
+        return Vector(self.function, self.function.let(call), self.stored)
+
+    def store_where(self, index: str, value: Vector, mask: Vector) -> None:
+        if self.is_padded:
+            return self.store(index, value)
+        place = ("ptr", self.address(index)), ("i32", "1"), (mask.type, mask.name)
+        self.function.do(self._masked("store", "void", (value.type, value.name), *place))
+
 
 class Carried:
     """A vector that each iteration hands to the next. The body reads `old`, and sets `new`."""
@@ -80,7 +102,7 @@ class Carried:
 
 @contextlib.contextmanager
 def counting(
-    function: Function, start: str, stop: str, step: int = 1, carried: Sequence[Carried] = ()
+    function: Function, start: str, stop: str, step: int | str = 1, carried: Sequence[Carried] = ()
 ) -> Iterator[str]:
     """A loop that runs at least once. It gives its counter."""
     before, (head, latch, after) = function.block, [function.name("loop") for _ in range(3)]
@@ -102,10 +124,37 @@ def counting(
     function.begin(after)
 
 
+def first_lanes(function: Function, count: str) -> Vector:
+    """A mask of the first `count` lanes."""
+    limit = function.spread(function.let(f"trunc i64 {count} to i32"), INT32)
+    lanes = ", ".join(f"i32 {lane}" for lane in range(function.lanes))
+    return limit > Vector(function, f"<{lanes}>", INT32)
+
+
 def load_last(
     function: Function, rows: Sequence[RowAccess], index: str, count: str
 ) -> list[Vector]:
-    """Vectors of the `count` elements that are left in each row; the last one fills the rest."""
+    """Vectors of the `count` elements that are left in each row."""
+    strided, mask = [row for row in rows if row.step != 1], first_lanes(function, count)
+    gathered = iter(_load_by_lane(function, strided, index, count) if strided else ())
+    return [row.load_where(index, mask) if row.step == 1 else next(gathered) for row in rows]
+
+
+def store_last(
+    function: Function, pairs: Sequence[tuple[RowAccess, Vector]], index: str, count: str
+) -> None:
+    mask = first_lanes(function, count)
+    for row, value in pairs:
+        if row.step == 1:
+            row.store_where(index, value, mask)
+    if strided := [pair for pair in pairs if pair[0].step != 1]:
+        _store_by_lane(function, strided, index, count)
+
+
+def _load_by_lane(
+    function: Function, rows: Sequence[RowAccess], index: str, count: str
+) -> list[Vector]:
+    """The last element fills the other lanes."""
     slots, last = (
         [function.reserve(row.vector) for row in rows],
         function.let(f"sub i64 {count}, 1"),
@@ -124,7 +173,7 @@ def load_last(
     ]
 
 
-def store_last(
+def _store_by_lane(
     function: Function, pairs: Sequence[tuple[RowAccess, Vector]], index: str, count: str
 ) -> None:
     slots = [function.reserve(row.vector) for row, _ in pairs]

@@ -78,35 +78,6 @@ def forget_workers():
     pool_forget_workers()
 
 
-ctypedef void (*MachineCode)(char* arguments, Py_ssize_t index, char* scratch) noexcept nogil
-
-ctypedef struct MachineJob:
-    MachineCode code
-    char* arguments
-    size_t scratch_bytes
-    bint lacks_memory
-
-
-cdef void call_machine_code(void* context, Py_ssize_t index) noexcept nogil:
-    # Scratch can reach a megabyte, which is more than some threads have for a stack.
-    cdef MachineJob* job = <MachineJob*>context
-    cdef char* scratch = <char*>malloc(job.scratch_bytes + 63) if job.scratch_bytes else NULL
-    if job.scratch_bytes and scratch == NULL:
-        job.lacks_memory = True
-        return
-    job.code(job.arguments, index, <char*>((<size_t>scratch + 63) // 64 * 64))
-    free(scratch)
-
-
-def run_machine_code(size_t address, bytes arguments not None, Py_ssize_t tasks, size_t scratch_bytes):
-    """Run a compiled kernel on the pool. Each task gets scratch that starts on a cache line."""
-    cdef MachineJob job = MachineJob(<MachineCode>address, <char*>arguments, scratch_bytes, False)
-    pool_linger()
-    run_tasks(call_machine_code, &job, tasks)
-    if job.lacks_memory:
-        raise MemoryError("jit could not allocate a kernel's scratch")
-
-
 def address_of_pool():
     """That of a C function `(task, context, count)`, for machine code that holds the GIL."""
     return <size_t>&run_tasks
