@@ -128,7 +128,7 @@ def correlate(a: ArrayLike, v: ArrayLike, /, *, mode: str) -> Array:
 # Indexing
 
 
-@rows.primitive(Family.OTHER, gives=_results.gathered)
+@rows.primitive(Family.OTHER, gives=_results.gathered, fuses=True)
 def gather(a: ArrayLike, /, *indices: ArrayLike) -> Result:
     """`a[indices]`, for integer arrays that index the leading axes."""
 

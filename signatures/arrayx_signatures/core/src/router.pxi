@@ -191,6 +191,9 @@ cpdef store(ndarray target, tuple indices, value, int mode):
         abandon_plan()
         if (<object>this_thread.recorder).store(target, value, mode) is not NotImplemented:
             return None
+    if indices and mode == ADD_TO and is_recording() and is_deferred(target):
+        if (<object>this_thread.recorder).add_at(target, indices, value) is not NotImplemented:
+            return None
     if state.claims:
         materialize(target, True, None)
     if not indices and on_cpu(target):
