@@ -1,7 +1,8 @@
 """`jit`: operations on large arrays are recorded, and run later as fused kernels.
 
 _recorder      notes operations in a trace, which is a list of instructions on blocks of memory
-plans          runs the passes on a trace, in this order, and remembers the result:
+plans          chooses a tier for a trace, and remembers the result
+scheduling     runs the passes, in this order; the uncompiled tier has the first two and the last:
   dead_values, common_values, renaming, products, peeling      on instructions
   fusion, merging, recomputation, tiling                       on clusters of them
   vectorising, lowering, pipelines, buffers                    to what a backend runs

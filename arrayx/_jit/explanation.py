@@ -20,8 +20,9 @@ from .instructions import Instruction, Program
 from .loops import reports
 from .lowering import Lowered
 from .pipelines import LoweredPipeline
-from .plans import lowered_pieces, simplified
+from .plans import simplified
 from .recording import ThreadRecorder
+from .scheduling import lowered_pieces
 from .tiling import contents_of
 
 

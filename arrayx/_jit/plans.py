@@ -1,4 +1,4 @@
-"""From a trace to a plan: the passes, the choice of a tier, and the cache.
+"""From a trace to a plan: the choice of a tier and the cache.
 
 A new program runs operation by operation. It is compiled once programs of its structure, whatever
 their lengths, have run for about as long as compiling takes.
@@ -7,31 +7,18 @@ their lengths, have run for about as long as compiling takes.
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from arrayx_backends.cpu.fused.pipelines import MULTIPLIES
-from arrayx_signatures.core._native import LARGE
-from arrayx_signatures.core.devices import CPU, backend_of
+from arrayx_signatures import lazy
+from arrayx_signatures.core.devices import CPU
 
-from .buffers import KernelCall
 from .common_values import share_common_values
 from .dead_values import drop_dead_values
 from .encoding import Recording
 from .execution import Plan
-from .fusion import MAX_UNROLLED, Cluster, Step, fuse
-from .instructions import Block, Instruction, Program
-from .loop_nest import LoopNest
-from .lowering import Lowered, lower, needed_after
-from .merging import merge_clusters
-from .peeling import peel_margins
-from .pipelines import LoweredPipeline
-from .products import expand_vector_products
-from .recomputation import recompute_cheap_values
-from .renaming import rename_values
-from .tiling import Pipeline, contents_of, form_pipelines, steps_of
-from .vectorising import lower_for_cpu
+from .instructions import Instruction, Program
 
+_scheduling = lazy.Module(f"{__package__}.scheduling")
 CACHED = 128
 # Costs in seconds. They are estimates, so that the tier does not depend on the machine's load.
 TO_START_COMPILING, TO_COMPILE_ONE = 0.02, 0.001
@@ -87,64 +74,5 @@ def plan_for(recording: Recording, mode: str) -> Plan:
     if not (everything or (mode == "auto" and plans.is_hot())):
         return plans.interpreted
     if everything not in plans.fused:
-        plans.fused[everything] = _compiled(plans.program, everything)
+        plans.fused[everything] = _scheduling.compiled_plan(plans.program, everything)
     return plans.fused[everything]
-
-
-def is_worth_a_kernel(cluster: Cluster, device: str) -> bool:
-    """The eager loops are as good for small arrays on the CPU, and for one plain instruction."""
-    size = max(member.instruction.extent.size for member in cluster.members)
-    is_awkward = len(cluster.order) > 1 and (
-        cluster.members[0].reduced or cluster.lengths[cluster.order[-1]] <= MAX_UNROLLED
-    )
-    return bool(len(cluster.members) > 1 or is_awkward) and (size >= LARGE or device != CPU)
-
-
-class Piece(NamedTuple):
-    instructions: list[Instruction]
-    lowered: Lowered | LoweredPipeline | None
-    """What can run in their place."""
-
-
-def _scheduled(program: Program) -> tuple[Program, Sequence[Step | Pipeline]]:
-    if not backend_of(program.device).task_elements:
-        return program, program.instructions
-    program = rename_values(program)
-    if program.device == CPU:
-        program = peel_margins(expand_vector_products(program))
-    steps = recompute_cheap_values(merge_clusters(fuse(program.instructions)), program)
-    return program, form_pipelines(steps, MULTIPLIES) if program.device == CPU else steps
-
-
-def lowered_pieces(program: Program, everything: bool) -> tuple[list[Block], list[Piece]]:
-    program, items = _scheduled(program)
-    blocks, task_elements = list(program.blocks), backend_of(program.device).task_elements
-    liveness = iter(needed_after([step for item in items for step in steps_of(item)], program))
-    pieces = []
-    for item in items:
-        needed = [next(liveness) for _ in steps_of(item)]
-        lowered: Lowered | LoweredPipeline | None = None
-        if isinstance(item, Pipeline):
-            lowered = LoweredPipeline(item, needed, blocks, task_elements)
-        elif isinstance(item, Cluster) and (everything or is_worth_a_kernel(item, program.device)):
-            if program.device == CPU:
-                lowered = lower_for_cpu(item, needed[0], blocks, task_elements)
-            else:
-                lowered = lower(LoopNest(item, task_elements), needed[0], blocks)
-        pieces.append(Piece(contents_of(item), lowered))
-    return blocks, pieces
-
-
-def _compiled(program: Program, everything: bool) -> Plan:
-    device, (blocks, pieces) = program.device, lowered_pieces(program, everything)
-    work: list[Instruction | KernelCall] = []
-    for instructions, lowered in pieces:
-        if isinstance(lowered, LoweredPipeline):
-            work += lowered.compiled()
-        elif lowered and (compiled := backend_of(device).compile(device, lowered.kernel)):
-            operands = [(stream.block, stream.offset) for stream in lowered.streams]
-            call = KernelCall(compiled(lowered.geometry), operands, lowered.slots, lowered.donors())
-            work += [*lowered.before, call, *lowered.after]
-        else:
-            work += instructions
-    return Plan(device, blocks, work)
