@@ -34,7 +34,7 @@ def pull_tracked(pull: Pull, adjoints: list[ndarray], saved: tuple[Any, ...]) ->
 
     matrix = [column(part, index) for part in plain for index in numpy.ndindex(part.shape)]
     flat = ax.concatenate([part.ravel() for part in parts])
-    pulled, start = ax.prims.scale(flat[:, None], numpy.array(matrix)).sum(0), 0
+    pulled, start = ax.scale(flat[:, None], numpy.array(matrix)).sum(0), 0
     for part in parts:
         part[...] = pulled[start : (start := start + part.size)].reshape(part.shape)
 
