@@ -1,12 +1,20 @@
-"""How the time and the memory of a gradient grow: `python benchmarks/scaling.py`."""
+"""How the time and the memory of a gradient grow: `python benchmarks/scaling.py`.
+
+`python benchmarks/scaling.py limited [program ...]` measures long runs under a memory limit.
+"""
 
 import gc
+import multiprocessing
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable
 from typing import Any
 
+import numpy
+
 import arrayx as np
+from measure import peak_memory
 
 Run = Callable[[], Any]
 
@@ -60,6 +68,59 @@ def measure(run: Run) -> tuple[float, float]:
     return 1e3 * min(times), peak / 1e6
 
 
+GRID, LONG, SHORT, LIMIT = (500, 500), 2000, 50, 10**9
+
+
+def reaction(u: Any, steps: int) -> Any:
+    """Allen-Cahn's equation, stepped in the argument's own memory."""
+    for _ in range(steps):
+        inner = u[1:-1, 1:-1]
+        laplacian = u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2] - 4 * inner
+        u[1:-1, 1:-1] += 0.001 * (laplacian + inner - inner * inner * inner)
+    return np.sum(u**2)
+
+
+def noisy(u: Any, steps: int) -> Any:
+    """Rebinding, with a mask and fresh noise at each step."""
+    rng = np.random.default_rng(0)
+    for _ in range(steps):
+        u = u + 0.001 * np.where(u > 0, np.tanh(np.roll(u, 1, 0)), -u) + 0.01 * rng.random(u.shape)
+    return np.sum(u**2)
+
+
+PROGRAMS = {
+    "reaction": (reaction, np.array),
+    "reaction_in_numpys_memory": (reaction, numpy.array),
+    "noisy": (noisy, np.array),
+}
+
+
+def one_gradient(name: str, jit: bool, steps: int, limit: int | None) -> tuple[float, float]:
+    """Milliseconds for each step, and the process's peak in megabytes. A long run is timed once."""
+    loss, array = PROGRAMS[name]
+    gradient = np.grad(loss, memory_limit=limit)
+    gradient = np.jit(gradient) if jit else gradient
+    start, times = numpy.random.default_rng(0).uniform(-1, 1, GRID), []
+    for _ in range(1 if steps == LONG else 6):
+        argument, began = array(start), time.perf_counter()
+        gradient(argument, steps)
+        times.append(time.perf_counter() - began)
+    return 1e3 * min(times) / steps, peak_memory() * 1024 / 1e6
+
+
+def limited(names: list[str]) -> None:
+    print(f"{SHORT} steps with no limit, then {LONG} with memory_limit={LIMIT}")
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        for name in names or PROGRAMS:
+            for jit in (False, True):
+                time1, peak1 = pool.apply(one_gradient, (name, jit, SHORT, None))
+                time2, peak2 = pool.apply(one_gradient, (name, jit, LONG, LIMIT))
+                print(
+                    f"{name + ', jit' * jit:<32}{time1:7.2f} ->{time2:7.2f} ms a step "
+                    f"({time2 / time1:.2f}x){peak1:7.0f} ->{peak2:5.0f} MB of real memory"
+                )
+
+
 def main() -> None:
     gc.disable()  # the figures must hold without it
     comparisons = {
@@ -76,4 +137,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    limited(sys.argv[2:]) if sys.argv[1:2] == ["limited"] else main()

@@ -89,7 +89,7 @@ class _CustomFunction(abc.ABC):
         if innermost_level(ducks.arrays) is None:
             return _unshared(routed(self._fun)(*args), args)
         containers = _Containers(structure, ducks, fixed, positions)
-        outputs = self._call(containers).apply(ducks.arrays)
+        outputs = self._call(containers).apply(ducks.take_arrays())
         return containers.output.unflatten(containers.output_ducks.around(outputs))
 
     def __reduce__(self) -> Any:
@@ -138,6 +138,11 @@ class _Ducks:
             if is_chosen(leaf):
                 raise TypeError(f"a custom function cannot follow a {type(leaf).__name__}")
 
+    def take_arrays(self) -> Leaves:
+        """A tape keeps the way back, which must not keep the arrays alive."""
+        arrays, self.arrays = self.arrays, []
+        return arrays
+
     def around(self, arrays: Leaves) -> Leaves:
         return list(map(with_numbers, self._models, arrays))
 
@@ -160,7 +165,7 @@ class _Containers:
     def flat_output(self, tree: Any) -> Leaves:
         leaves, self.output = trees.flatten(tree)
         self.output_ducks = _Ducks(leaves)
-        return self.output_ducks.arrays
+        return self.output_ducks.take_arrays()
 
 
 def _checked_pair(result: Any, rule: str, contents: str) -> Any:

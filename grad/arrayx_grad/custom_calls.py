@@ -22,6 +22,7 @@ from .values import as_array, is_numeric, own_copy, released, wrapped
 
 Leaves = list[Any]
 Axes = list[int | None]
+Linearised = tuple[Leaves, Callable[..., Leaves], Leaves]
 
 
 def _is_differentiable(leaf: Any) -> bool:
@@ -50,20 +51,19 @@ class Call(abc.ABC):
     def batched(self, axes: Axes) -> Call: ...
 
     @abc.abstractmethod
-    def linearised(self, leaves: Leaves) -> tuple[Leaves, Callable[[Leaves], Leaves]]:
-        """The outputs, and the function from their cotangents to those of the leaves."""
+    def linearised(self, leaves: Leaves) -> Linearised:
+        """The outputs, a function `pull(cotangents, *residuals)`, and those residuals."""
 
     @abc.abstractmethod
     def pushed(self, leaves: Leaves, tangents: Leaves) -> tuple[Leaves, Leaves]:
         """The outputs, and their tangents."""
 
-    def with_pullback(self, level: Level, leaves: Leaves) -> tuple[Leaves, Callable[[Any], Leaves]]:
+    def with_pullback(self, level: Level, leaves: Leaves) -> Linearised:
         with overlooking(level.depth):
-            outputs, pull = self.linearised(_peeled(level, leaves))
-        likes = _copies_to_follow(level, outputs)
-        return _copies_to_follow(level, outputs), lambda cotangents: pull(
-            zero_filled(cotangents, likes)
-        )
+            outputs, pull, residuals = self.linearised(_peeled(level, leaves))
+        outputs = _copies_to_follow(level, outputs)
+        likes = [*map(_stand_in, outputs)]
+        return outputs, lambda given, *kept: pull(zero_filled(given, likes), *kept), residuals
 
     def with_tangents(
         self, level: Level, leaves: Leaves, tangents: Leaves
@@ -74,14 +74,23 @@ class Call(abc.ABC):
         return _copies_to_follow(level, outputs), _copies_to_follow(level, pushed)
 
 
+def _stand_in(array: Any) -> Any:
+    """The shape, dtype and device of an array, without its memory."""
+    if array.size <= 1:
+        return ax.zeros(array.shape, array.dtype, device=array.device)
+    return ax.broadcast_to(ax.zeros((), array.dtype, device=array.device), array.shape)
+
+
 def _peeled(level: Level, leaves: Leaves) -> Leaves:
     """Copies that the level does not follow. A write to one would be lost, so is refused."""
     copies = [
         level.below(duplicate, wrapped(leaf)) if is_arrayx(wrapped(leaf)) else leaf
         for leaf in leaves
     ]
-    for array in filter(is_arrayx, copies):
-        layout_of(array).flags.writeable = False
+    for leaf, array in zip(leaves, copies, strict=True):
+        if is_arrayx(array):
+            layout_of(array).flags.writeable = False
+            level.witness(duplicate, (wrapped(leaf),), None, array)
     return [*map(released, copies)]
 
 
@@ -101,8 +110,8 @@ def _copies_to_follow(level: Level, results: Leaves) -> Leaves:
 
 def _transposed(
     linear: Callable[[Leaves], tuple[Leaves, Any]], likes: Leaves
-) -> tuple[Callable[[Leaves], Leaves], Any]:
-    """The transpose of a linear function of arrays like `likes`, and its second result."""
+) -> tuple[Callable[..., Leaves], Linearization]:
+    """The transpose of a linear function of arrays like `likes`, and the run that it reverses."""
     zeros = zero_filled([None] * len(likes), likes)
     chosen = [index for index, like in enumerate(likes) if _is_differentiable(like)]
 
@@ -115,7 +124,7 @@ def _transposed(
         return [0.0 if result is None else result for result in results], aux
 
     run = Linearization(call, [zeros[index] for index in chosen], "a custom rule", has_aux=True)
-    return lambda cotangents: spread(run.pull(cotangents), zeros), run.aux
+    return lambda cotangents, *_: spread(run.pull(cotangents), zeros), run
 
 
 class JvpCall(Call):
@@ -131,9 +140,9 @@ class JvpCall(Call):
     def pushed(self, leaves: Leaves, tangents: Leaves) -> tuple[Leaves, Leaves]:
         return self.rule(leaves, tangents)  # type: ignore[no-any-return]
 
-    def linearised(self, leaves: Leaves) -> tuple[Leaves, Callable[[Leaves], Leaves]]:
-        pull, outputs = _transposed(lambda tangents: self.rule(leaves, tangents)[::-1], leaves)
-        return outputs, pull
+    def linearised(self, leaves: Leaves) -> Linearised:
+        pull, run = _transposed(lambda tangents: self.rule(leaves, tangents)[::-1], leaves)
+        return run.aux, pull, [run.tape, *run.inputs, *run.outputs, *run.aux]
 
 
 class Residuals(NamedTuple):
@@ -191,15 +200,18 @@ class VjpCall(Call):
 
         return VjpCall(vmap(self.primal, (axes,)), forward, backward)
 
-    def linearised(self, leaves: Leaves) -> tuple[Leaves, Callable[[Leaves], Leaves]]:
+    def linearised(self, leaves: Leaves) -> Linearised:
         outputs, arrays, rest = self.forward(leaves)
-        kept = [copied(wrapped(array)) for array in arrays]
-        # The rule may write to its residuals, and may run many times.
-        return outputs, lambda cotangents: self.backward(rest, [*map(copied, kept)], cotangents)
+
+        def pull(cotangents: Leaves, *kept: Any) -> Leaves:
+            # The rule may write to its residuals, and may run many times.
+            return self.backward(rest, [*map(copied, kept)], cotangents)
+
+        return outputs, pull, [copied(wrapped(array)) for array in arrays]
 
     def pushed(self, leaves: Leaves, tangents: Leaves) -> tuple[Leaves, Leaves]:
-        outputs, pull = self.linearised(leaves)
-        push, _ = _transposed(lambda cotangents: (pull(cotangents), None), outputs)
+        outputs, pull, residuals = self.linearised(leaves)
+        push, _ = _transposed(lambda cotangents: (pull(cotangents, *residuals), None), outputs)
         return outputs, push(tangents)
 
 

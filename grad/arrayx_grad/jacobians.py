@@ -13,7 +13,7 @@ from .batch_level import Batching
 from .batching import vmap
 from .differentiation import ArgNums, differentiable_leaves, partial_call, require_argnums
 from .forward import push_forward
-from .reverse import Linearization, check_complex_use
+from .reverse import Linearization, check_complex_use, checked_limit
 from .transformed import Transformed
 from .values import require_callable
 
@@ -30,14 +30,17 @@ def jacrev(
     has_aux: bool = False,
     holomorphic: bool = False,
     allow_int: bool = False,
+    *,
+    memory_limit: float | None = None,
 ) -> Callable[..., Any]:
     """The function that gives the Jacobian of `fun` row by row, which suits few outputs.
 
     The result is a tree like the output, of trees like the argument. Each block has the axes of
-    its output, then those of its input.
+    its output, then those of its input. `memory_limit` is as for `grad`.
     """
     options = argnums, has_aux, holomorphic, allow_int
-    return Transformed(_by_rows(fun, *options, "jacrev"), jacrev, fun, *options)
+    call = _by_rows(fun, *options, memory_limit, "jacrev")
+    return Transformed(call, jacrev, fun, *options, memory_limit=memory_limit)
 
 
 def _by_rows(
@@ -46,15 +49,16 @@ def _by_rows(
     has_aux: bool,
     holomorphic: bool,
     allow_int: bool,
+    memory_limit: float | None,
     name: str,
 ) -> Callable[..., Any]:
     require_callable(fun, name)
     require_argnums(argnums, name)
+    limit = checked_limit(memory_limit, name)
 
     def transformed(*args: Any, **kwargs: Any) -> Any:
-        run = Linearization(
-            *partial_call(fun, argnums, args, kwargs, name), name, has_aux, allow_int, args
-        )
+        call, tree = partial_call(fun, argnums, args, kwargs, name)
+        run = Linearization(call, tree, name, has_aux, allow_int, args, limit, by_rows=True)
         check_complex_use(run.inputs, run.outputs, holomorphic, name)
 
         def rows_of(index: int, output: ndarray) -> Any:
@@ -124,9 +128,18 @@ def _by_columns(
 
 
 def hessian(
-    fun: Callable[..., Any], argnums: ArgNums = 0, has_aux: bool = False, holomorphic: bool = False
+    fun: Callable[..., Any],
+    argnums: ArgNums = 0,
+    has_aux: bool = False,
+    holomorphic: bool = False,
+    *,
+    memory_limit: float | None = None,
 ) -> Callable[..., Any]:
-    """The function that gives the second derivatives of `fun`, forward over reverse."""
+    """The function that gives the second derivatives of `fun`, forward over reverse.
+
+    `memory_limit` is as for `grad`.
+    """
     options = argnums, has_aux, holomorphic
-    first = _by_rows(fun, *options, False, "hessian")
-    return Transformed(_by_columns(first, *options, "hessian"), hessian, fun, *options)
+    first = _by_rows(fun, *options, False, memory_limit, "hessian")
+    call = _by_columns(first, *options, "hessian")
+    return Transformed(call, hessian, fun, *options, memory_limit=memory_limit)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+import numbers
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,6 +22,7 @@ from .differentiation import (
     partial_call,
     require_argnums,
 )
+from .forward import Forward
 from .nans import context_for_rules, current_watch
 from .transformed import Transformed, entry_point
 from .values import (
@@ -42,9 +46,9 @@ class Reverse(Differentiation, Tape):
         super().close(succeeded)
 
     def run_custom(self, custom: Any, leaves: list[Any]) -> list[Any]:
-        outputs, pull = custom.with_pullback(self, leaves)
+        outputs, pull, residuals = custom.with_pullback(self, leaves)
         followed = [as_followed(output) for output in outputs]
-        self.record_custom(leaves, followed, pull)
+        self.record_custom(leaves, followed, pull, residuals)
         return [old if new is None else new for old, new in zip(outputs, followed, strict=True)]
 
 
@@ -59,20 +63,26 @@ class Linearization:
         has_aux: bool = False,
         allow_int: bool = False,
         others: Sequence[Any] = (),
+        memory_limit: int | None = None,
+        by_rows: bool = False,
     ) -> None:
+        """With `by_rows`, the limit allows for a cotangent for each element of an output."""
         self.inputs, self.input_structure, context = differentiable_leaves(
             tree, transform, allow_int, others
         )
         with context, Reverse() as tape:
             tape.watch = current_watch()
+            if memory_limit is not None:
+                tape.limit_memory(memory_limit, _arrays_behind_each())
             entered = [tape.enter(x) if is_inexact(x.dtype) else x for x in self.inputs]
             result, aux = split_aux(
                 fun(self.input_structure.unflatten(entered)), has_aux, transform
             )
             leaves, self.output_structure = trees.flatten(result)
             self.outputs = [as_array(leaf, transform, "an output") for leaf in leaves]
+            rows = max([1, *(output.size for output in self.outputs)]) if by_rows else 1
             self._anchored = tape.anchor is not None
-            self._tape = tape.finish([*self.outputs, tape.anchor])
+            self.tape = tape.finish([*self.outputs, tape.anchor], rows)
         self.value = self.output_structure.unflatten(map(released, self.outputs))
         self.aux = released_tree(aux) if has_aux else None
 
@@ -86,9 +96,30 @@ class Linearization:
     def _shadows(self, cotangents: Sequence[Any], consume: bool) -> Sequence[Shadow | None]:
         device = self.outputs[0].device if self.outputs else CPU
         if device == current_device():
-            return self._tape.pull(cotangents, consume)
+            return self.tape.pull(cotangents, consume)
         with default_device(device):
-            return self._tape.pull(cotangents, consume)
+            return self.tape.pull(cotangents, consume)
+
+
+def _arrays_behind_each() -> int:
+    """At most how much the running transforms multiply an array's memory by."""
+    return math.prod(
+        max(getattr(level, "size", 1), 1) * (2 if isinstance(level, Forward) else 1)
+        for level in active_levels()
+    )
+
+
+def checked_limit(memory_limit: Any, transform: str) -> int | None:
+    """A whole number of bytes, or None. A float is accepted, so that one may write 1e9."""
+    if memory_limit is None:
+        return None
+    if isinstance(memory_limit, bool) or not isinstance(memory_limit, numbers.Real):
+        raise TypeError(
+            f"{transform}: memory_limit must be a number of bytes or None, not {memory_limit!r}"
+        )
+    if not float(memory_limit) >= 1:
+        raise ValueError(f"{transform}: memory_limit must be positive, not {memory_limit}")
+    return int(min(float(memory_limit), sys.maxsize // 4))
 
 
 def _gradient(shadow: Shadow | None, like: ndarray) -> ndarray:
@@ -99,13 +130,19 @@ def _gradient(shadow: Shadow | None, like: ndarray) -> ndarray:
 
 
 @entry_point
-def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
+def vjp(
+    fun: Callable[..., Any], *primals: Any, has_aux: bool = False, memory_limit: float | None = None
+) -> tuple[Any, ...]:
     """Run `fun`, and return its output, a function that pulls a cotangent back, and any aux.
 
     The pullback returns a tuple with one cotangent for each argument. It may be called often.
+    `memory_limit` is as for `grad`.
     """
     require_callable(fun, "vjp")
-    run = Linearization(lambda args: routed(fun)(*args), primals, "vjp", has_aux)
+    limit = checked_limit(memory_limit, "vjp")
+    run = Linearization(
+        lambda args: routed(fun)(*args), primals, "vjp", has_aux, memory_limit=limit
+    )
 
     def pullback(cotangent: Any) -> tuple[Any, ...]:
         """The cotangent of each argument, given one with the structure of the output."""
@@ -121,14 +158,22 @@ def value_and_grad(
     has_aux: bool = False,
     holomorphic: bool = False,
     allow_int: bool = False,
+    *,
+    memory_limit: float | None = None,
 ) -> Callable[..., tuple[Any, Any]]:
     """Like `grad`, but gives `(value, gradient)`, or `((value, aux), gradient)`."""
     require_callable(fun, "grad")
     require_argnums(argnums, "grad")
+    limit = checked_limit(memory_limit, "grad")
 
     def transformed(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         run = Linearization(
-            *partial_call(fun, argnums, args, kwargs, "grad"), "grad", has_aux, allow_int, args
+            *partial_call(fun, argnums, args, kwargs, "grad"),
+            "grad",
+            has_aux,
+            allow_int,
+            args,
+            limit,
         )
         if not run.output_structure.is_leaf() or run.outputs[0].shape != ():
             raise TypeError(
@@ -148,7 +193,8 @@ def value_and_grad(
         )
         return ((run.value, run.aux) if has_aux else run.value), gradient
 
-    return Transformed(transformed, value_and_grad, fun, argnums, has_aux, holomorphic, allow_int)
+    options = argnums, has_aux, holomorphic, allow_int
+    return Transformed(transformed, value_and_grad, fun, *options, memory_limit=limit)
 
 
 def _instead(output: Any) -> str:
@@ -168,20 +214,26 @@ def grad(
     has_aux: bool = False,
     holomorphic: bool = False,
     allow_int: bool = False,
+    *,
+    memory_limit: float | None = None,
 ) -> Callable[..., Any]:
     """The function that gives the gradient of `fun`, whose output must be a real scalar.
 
     `argnums` picks the argument, or a sequence of them, to differentiate by. With `has_aux`,
     `fun` returns `(output, aux)` and the new function `(gradient, aux)`. `holomorphic` promises
     that `fun` is, and gives its complex derivative. `allow_int` gives zeros for integer arguments.
+
+    `memory_limit` bounds the bytes that differentiating adds to `fun`'s own, by replaying recorded
+    operations from snapshots. If that is not enough, a MemoryError says what limit would do.
     """
-    both = value_and_grad(fun, argnums, has_aux, holomorphic, allow_int)
+    options = argnums, has_aux, holomorphic, allow_int
+    both = value_and_grad(fun, *options, memory_limit=memory_limit)
 
     def transformed(*args: Any, **kwargs: Any) -> Any:
         value, gradient = both(*args, **kwargs)
         return (gradient, value[1]) if has_aux else gradient
 
-    return Transformed(transformed, grad, fun, argnums, has_aux, holomorphic, allow_int)
+    return Transformed(transformed, grad, fun, *options, memory_limit=memory_limit)
 
 
 def check_complex_use(

@@ -29,12 +29,14 @@ class Transformed:
         transform: Callable[..., Any],
         fun: Callable[..., Any],
         *options: Any,
+        memory_limit: float | None = None,
     ) -> None:
         """`call` does the work, and `transform(fun, *options)` makes the same function again."""
         functools.update_wrapper(self, fun, updated=())
         vars(self).setdefault("__name__", transform.__name__)
         vars(self).setdefault("__qualname__", transform.__name__)
         self.__call__, self._recipe = WithoutOwnFrames(call), (transform, (fun, *options))
+        self._memory_limit = memory_limit
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -44,7 +46,10 @@ class Transformed:
         return inspect.signature(self._recipe[1][0])
 
     def __reduce__(self) -> Any:
-        return name_to_store(self) or self._recipe
+        transform, arguments = self._recipe
+        if self._memory_limit is not None:
+            transform = functools.partial(transform, memory_limit=self._memory_limit)
+        return name_to_store(self) or (transform, arguments)
 
     def __copy__(self) -> Transformed:
         return self

@@ -145,7 +145,7 @@ def interface():
 def is_extended_by(old, new):
     """Whether a signature has only gained parameters with defaults, at its end."""
     added = new.removeprefix(old.removesuffix(")"))
-    return old.endswith(")") and re.fullmatch(r"(, \w+=[^,]+)+\)", added) is not None
+    return old.endswith(")") and re.fullmatch(r"((, \*)?, \w+=[^,]+)+\)", added) is not None
 
 
 if __name__ == "__main__":

@@ -13,16 +13,18 @@ cdef inline npy_intp bytes_in(Place place) noexcept:
 
 cdef object source_of(Tape tape, value):
     """What will give the present values of `value` in the replay."""
-    if type(value) is tuple:
-        return tuple([source_of(tape, item) for item in <tuple>value])
+    if type(value) is tuple or type(value) is list:
+        return type(value)([source_of(tape, item) for item in value])
     cdef Track track = track_of(tape, value)
+    if tape.budget is not None:
+        return source_within_limit(tape, track, value)
     if track is None:
         return tape.keep(value)
     if track.region != tape.region == track.written_in:
         # Each write makes copies of what was saved. Once those add up, one of the block is less.
         track.saved_bytes += cnp.PyArray_NBYTES((<ndarray>value).view)
         if track.saved_bytes >= bytes_in(track.frame.memory) // 2:
-            restore_here(tape, track, <ndarray>value)
+            restore_here(tape, track, followed_by(tape, track, <ndarray>value))
     return tape.edge_to(value) if is_replayed(tape, track, <ndarray>value, True) else tape.keep(value)
 
 
@@ -42,16 +44,34 @@ cdef cnp.ndarray mirrored(Tape tape, Track track, Place place):
     return mirror.view if place is None else view_at(mirror, place.offset, place).view
 
 
-cdef int restore_here(Tape tape, Track track, ndarray array) except -1:
+cdef object keep_for_replay(Tape tape, value):
+    return tape.keep(value) if tape.budget is None else tape.budget.hold(tape.keep(value), tape.depth)
+
+
+cdef ndarray followed_by(Tape tape, Track track, ndarray array):
+    """The whole block that `array` is in."""
     while array.root is not None and find_tracer(array.root, tape) is track:
         array = array.root
+    return array
+
+
+cdef object start_from(Tape tape, ndarray whole):
+    """The source for a RESTORE node."""
+    if tape.budget is None:
+        return tape.keep(whole)
+    return source_within_limit(tape, None, whole)
+
+
+cdef int restore_here(Tape tape, Track track, ndarray array) except -1:
     if not is_private(array):
         if track.frame.device is not None or batch_level_of(array) is not None:
             return 0  # its values cannot be compared
         before_read(array)
+        if tape.budget is not None and track.index not in tape.mirrors:
+            tape.budget.fixed += bytes_in(track.frame.memory)
         tape.mirrors[track.index] = blank_shadow(track.frame)
         numpy.copyto(mirrored(tape, track, None), array.view)
-    return join_checkpoint(tape, track, restoring(tape.keep(array)))
+    return join_checkpoint(tape, track, restoring(start_from(tape, array)))
 
 
 cdef Node restoring(source):
@@ -68,8 +88,8 @@ cdef Node start_of_block(Tape tape, ndarray target, Place place, tuple indices, 
         return restoring(None)
     if not is_private(top):
         return None
-    if mode == FILL and not indices:
-        return restoring(tape.keep(top))  # `note_write` drops it if the other parts are filled too
+    if (mode == FILL and not indices) or recipe_of(tape, top) is not None:
+        return restoring(start_from(tape, top))  # `note_write` drops it if every part is filled
     return restoring(None) if is_all_zeros(top) else None
 
 
@@ -85,11 +105,10 @@ cdef bint is_all_zeros(ndarray top) except -1:
 cdef int join_checkpoint(Tape tape, Track track, Node start) except -1:
     track.region, start.output = tape.region, new_edge(track, None)
     tape.unfilled[track.index] = start, bytes_in(track.frame.memory)
-    tape.nodes.append(start)
-    return 0
+    return tape.append(start)
 
 
-cdef int note_write(Tape tape, Track track, Node write, ndarray target, Place place) except -1:
+cdef int note_write(Tape tape, Track track, Node write, ndarray target, tuple indices) except -1:
     cdef Node start
     if track.written_in != tape.region:
         track.written_in, track.saved_bytes = tape.region, 0
@@ -100,8 +119,8 @@ cdef int note_write(Tape tape, Track track, Node write, ndarray target, Place pl
         track.region = track.saved_bytes = 0  # it joined during this write, which the replay lacks
     elif track.index in tape.mirrors:
         before_read(target)
-        key = tuple([values_of(x) if is_array(x) else x for x in restored(write.indices)]) or ...
-        (<object>mirrored(tape, track, place))[key] = (<object>target.view)[key]
+        key = tuple([values_of(x) if is_array(x) else x for x in indices]) or ...
+        (<object>mirrored(tape, track, (<Edge>write.output).place))[key] = (<object>target.view)[key]
     elif start is not None and write.mode == FILL and not write.indices:
         missing -= cnp.PyArray_NBYTES(target.view)
         if missing:
@@ -111,48 +130,61 @@ cdef int note_write(Tape tape, Track track, Node write, ndarray target, Place pl
     return 0
 
 
-cdef int note_uses(source, set needed, Node node) except -1:
+cdef int note_uses(source, set needed, list frees) except -1:
     """Going backward, the first use of a block that is seen is its last."""
     if type(source) is Edge and (<Edge>source).index not in needed:
         needed.add((<Edge>source).index)
-        node.frees += ((<Edge>source).index,)
+        frees.append((<Edge>source).index)
     elif type(source) is tuple or type(source) is list:
         for item in source:
-            note_uses(item, needed, node)
+            note_uses(item, needed, frees)
     return 0
+
+
+cdef list steps_of(list nodes):
+    """Each node, whether it leads to some formula's argument, and the blocks that it is last to use."""
+    cdef set needed = set()
+    cdef list steps = [], frees = []
+    cdef Node node
+    cdef Edge edge
+    cdef bint runs
+    for node in reversed(nodes):
+        note_uses(node.indices, needed, frees)
+        for edge in node.inputs if node.kind == PRIMITIVE else ():
+            note_uses(edge.arguments, needed, frees)
+        runs = False
+        if node.sources is not None:
+            for edge in node.output if type(node.output) is tuple else (node.output,):
+                runs |= edge is not None and edge.index in needed
+            if runs:
+                note_uses(node.sources, needed, frees)
+        steps.append((node, runs, tuple(frees)))
+        del frees[:]
+    steps.reverse()
+    return steps
 
 
 cdef int drop_unneeded_sources(list nodes) except -1:
-    """Keep the operands of only those nodes whose results lead to some formula's argument."""
-    cdef set needed = set()
-    cdef Node node
-    cdef Edge edge
-    for node in reversed(nodes):
-        node.frees = ()
-        if node.kind == PRIMITIVE:
-            for edge in node.inputs:
-                note_uses(edge.arguments, needed, node)
-        if node.sources is not None:
-            outputs = node.output if type(node.output) is tuple else (node.output,)
-            if any([edge is not None and edge.index in needed for edge in outputs]):
-                note_uses(node.sources, needed, node)
-            else:
-                node.sources = None
+    for node, runs, _ in steps_of(nodes):
+        if not runs:
+            (<Node>node).sources = None
     return 0
 
 
-cdef dict replay(list nodes):
-    """Run a checkpoint's ops again, and return the arguments for each of their formulas."""
-    cdef dict blocks = {}, arguments = {}
+cdef dict replay(list steps, dict blocks, dict arguments):
+    """Run ops again on `blocks`. Unless `arguments` is None, fill it with what each formula saved."""
     cdef Node node
     cdef Edge edge
-    for node in nodes:
-        if node.sources is not None:
+    for node, runs, frees in steps:
+        flush_on_beat(node)
+        if arguments is not None and node.indices:
+            arguments[node] = recomputed(node.indices, blocks)
+        if runs:
             run_again(node, blocks)
-        if node.kind == PRIMITIVE:
+        if arguments is not None and node.kind == PRIMITIVE:
             for edge in node.inputs:
                 arguments[edge] = [recomputed(source, blocks) for source in edge.arguments]
-        for index in node.frees:
+        for index in frees:
             del blocks[index]
     return arguments
 
@@ -163,7 +195,7 @@ cdef int run_again(Node node, dict blocks) except -1:
     if node.kind == WRITE:
         edge = <Edge>node.output
         target = (<Shadow>blocks.setdefault(edge.index, new_shadow(edge.frame))).writable(edge.place)
-        store(target, restored(node.indices), values[0], ASSIGN if node.mode == FILL else node.mode)
+        store(target, restored(recomputed(node.indices, blocks)), values[0], ASSIGN if node.mode == FILL else node.mode)
         return 0
     result = values[0] if node.kind == RESTORE else node.op(*values, **(node.parameters or {}))
     for edge, part in zip(node.output, result) if type(result) is tuple else [(node.output, result)]:
@@ -174,8 +206,8 @@ cdef int run_again(Node node, dict blocks) except -1:
 
 cdef object recomputed(source, dict blocks):
     """A source's value at this point of the replay, in a form that later writes leave alone."""
-    if type(source) is tuple:
-        return tuple([recomputed(item, blocks) for item in <tuple>source])
+    if type(source) is tuple or type(source) is list:
+        return type(source)([recomputed(item, blocks) for item in source])
     if type(source) is not Edge:
         return source
     cdef Shadow block = blocks[(<Edge>source).index]

@@ -1,7 +1,7 @@
 # A run of compiled code is one node, which changes the adjoints of its arrays in place.
 
 def takes_compiled_nodes(Tape tape not None):
-    """Not if it needs each operation, to replay it or to look for a NaN."""
+    """Not if it needs each operation: to replay it, as under a memory limit, or to look for a NaN."""
     return not tape.region and tape.watch is None
 
 

@@ -13,6 +13,7 @@ cdef enum:
     CUSTOM
     COMPILED
     CHECKPOINT
+    CONSTANT  # under a memory limit, an operation with no derivative
     RESTORE  # inside a checkpoint, a whole block that its later nodes start from
 
 cdef enum:
@@ -37,17 +38,16 @@ cdef class Edge:
 @cython.freelist(64)
 cdef class Node:
     cdef int kind, mode
-    cdef bint is_pointwise, conjugates
+    cdef bint is_pointwise, conjugates, is_on_beat
     cdef bint creates    # a write that first brought its target onto the tape
     cdef object op       # for CUSTOM, the function that pulls; for CHECKPOINT, its nodes
     cdef object output   # an Edge, or a tuple of them and None
     cdef list inputs
-    cdef tuple indices
+    cdef tuple indices   # or whatever else the node as a whole has saved
     cdef object line     # the user's, if NaNs are being traced
-    # Inside a checkpoint: how to get each operand again, and the blocks that no later node needs.
+    # Inside a checkpoint: how to get each operand again.
     cdef list sources
     cdef dict parameters
-    cdef tuple frees
 
 
 cdef inline Edge new_edge(Track track, Place place):
@@ -65,6 +65,7 @@ cdef class Tape(Level):
     cdef dict snapshots
     # For the open checkpoint, by the index of a block. See `checkpoints.pxi`.
     cdef dict mirrors, unfilled
+    cdef Budget budget  # None unless there is a memory limit
     cdef object lock  # a copy lets other threads run, and no write may come between it and its node
     cdef public object watch  # if set, is shown each result, and returns the user's line
 
@@ -74,15 +75,30 @@ cdef class Tape(Level):
 
     def __exit__(self, *exception):
         # Tracers point to the level, so it must let go of everything that has one.
-        self.nodes, self.snapshots = [], {}
+        self.nodes, self.snapshots, self.mirrors, self.unfilled = [], {}, {}, {}
+        self.budget, self.region, self.witnesses = None, 0, False
         Level.__exit__(self, *exception)
 
     cdef Track follow(self, ndarray array, Frame frame):
         cdef Track track = Track.__new__(Track)
-        track.frame, track.index = frame, self.tracks
-        self.tracks += 1
+        self.number(track, frame)
         attach_tracer(array, track, self)
         return track
+
+    cdef inline int number(self, Track track, Frame frame) except -1:
+        if self.budget is not None:
+            self.budget.add_block(frame)
+        track.frame, track.index = frame, self.tracks
+        self.tracks += 1
+        return 0
+
+    cdef inline int append(self, Node node) except -1:
+        self.nodes.append(node)
+        if self.budget is not None:
+            self.budget.add_node(node)
+            if self.budget.is_exceeded:
+                del self.nodes[:]
+        return 0
 
     def follow_argument(self, ndarray alias not None):
         cdef Track track = self.follow(alias, frame_of(alias))
@@ -171,6 +187,8 @@ cdef class Tape(Level):
         if not inputs:
             return result
 
+        if self.budget is not None:
+            self.budget.before_node()
         cdef Node node = Node.__new__(Node)
         node.kind, node.op, node.inputs = PRIMITIVE, op, inputs
         if self.watch is not None:
@@ -191,7 +209,7 @@ cdef class Tape(Level):
                 edge.arguments[need] = source_of(self, value) if self.region else self.keep(value)
             hide_from_collector(edge.arguments)
         hide_from_collector(inputs)
-        self.nodes.append(node)
+        self.append(node)
         return result
 
     cpdef store(self, ndarray target, tuple indices, value, int mode):
@@ -218,11 +236,15 @@ cdef class Tape(Level):
         node.kind, node.mode = WRITE, mode
         node.inputs = [] if source is None else [source]
         hide_from_collector(node.inputs)
-        node.indices = self.keep(indices) if indices else indices
+        if self.budget is not None:
+            self.budget.before_node()
+            if track is not None:
+                enlist(self, track, target, mode == ADD_TO)
+        node.indices = (source_of(self, indices) if self.region else self.keep(indices)) if indices else indices
         cdef Node start = None
         if self.region and track is None:
             start = start_of_block(self, target, place, indices, mode)
-        if start is not None or (track is not None and is_replayed(self, track, target, mode == ADD_TO)):
+        if start is not None or (track is not None and is_replayed(self, track, target, mode == ADD_TO and self.budget is None)):
             node.sources = [source_of(self, value)]
         store(target, indices, value, mode)
         # The write let other threads run, and one may have brought the same memory onto the tape.
@@ -232,20 +254,51 @@ cdef class Tape(Level):
             if start is not None:
                 join_checkpoint(self, track, start)
         node.output = new_edge(track, place)
-        self.nodes.append(node)
+        self.append(node)
         if self.region:
-            note_write(self, track, node, target, place)
+            note_write(self, track, node, target, indices)
         return 0
 
-    def record_custom(self, inputs, outputs, pull):
-        """Follow new arrays. `pull` maps their cotangents to those of `inputs`; None is zero."""
+    def record_custom(self, inputs, outputs, pull, residuals=()):
+        """Follow new arrays. `pull(their cotangents, *residuals)` gives those of `inputs`; None is zero.
+
+        Nothing else may refer to the residuals, which are arrays or tapes.
+        """
         cdef Node node = Node.__new__(Node)
-        node.kind, node.op = CUSTOM, pull
-        node.inputs = [self.edge_to(value) for value in inputs]
-        node.output = tuple([None if value is None else self.new_output(value, 0) for value in outputs])
+        node.kind, node.op, node.indices = CUSTOM, pull, tuple(residuals)
         if self.watch is not None:
             node.line = self.watch("a custom_vjp or custom_jvp function", tuple(outputs))
-        self.nodes.append(node)
+        with self.lock or contextlib.nullcontext():
+            if self.budget is not None:
+                self.budget.before_node()
+                node.indices = self.below(lambda: tuple([source_of_residual(self, value) for value in residuals]))
+            node.inputs = [self.edge_to(value) for value in inputs]
+            node.output = tuple([None if value is None else self.new_output(value, 0) for value in outputs])
+            self.append(node)
+
+    def limit_memory(self, Py_ssize_t limit, Py_ssize_t weight):
+        """Replay all that follows. The outer transforms have `weight` arrays for each one here."""
+        self.begin_checkpoint()
+        self.budget, self.witnesses = Budget(limit, weight), True
+
+    def witness(self, function, tuple operands, dict parameters, ndarray result not None):
+        if self.budget is None or not deserves_recipe(self, result):
+            return
+        cdef Py_ssize_t before = hide(self.depth)
+        try:
+            if type(function) is Redraw:
+                self.budget.fixed += function.expect(result)
+            with self.lock:
+                note_constant(self, function, operands, parameters, result)
+        finally:
+            hide(before)
+
+    def before_draw(self, op, args):
+        return redraw_for(op, args)
+
+    cdef int witness_store(self, ndarray target, tuple indices, value, int mode) except -1:
+        with self.lock:
+            return store_constant(self, target, indices, value, mode)
 
     def begin_checkpoint(self):
         """Stop saving values that can be recomputed. None if a checkpoint is open already."""
@@ -262,10 +315,14 @@ cdef class Tape(Level):
         self.mirrors, self.unfilled = {}, {}
         drop_unneeded_sources(<list>node.op)
 
-    def finish(self, outputs):
+    def finish(self, outputs, Py_ssize_t rows=1):
+        """`rows` is how many cotangents will be pulled as one batch."""
         cdef FinishedTape finished = FinishedTape.__new__(FinishedTape)
         finished.nodes, finished.arguments, finished.tracks = self.nodes, self.arguments, self.tracks
         finished.outputs, finished.watch = [self.edge_to(value) for value in outputs], self.watch
+        if self.budget is not None:
+            self.budget.use(finished.outputs)
+            finished.stretches = self.budget.stretches(rows)
         return finished
 
 
@@ -279,4 +336,16 @@ cdef ndarray unbatched(ndarray array):
 cdef bint same_bytes(cnp.ndarray copy, cnp.ndarray view) except -1:
     if cnp.PyArray_ISONESEGMENT(view) and (<object>copy).strides == (<object>view).strides:
         return memcmp(copy.data, view.data, cnp.PyArray_NBYTES(view)) == 0
+    if view.ndim > 1 and copy.strides[view.ndim - 1] == view.strides[view.ndim - 1] == view.itemsize:
+        return same_rows(copy, view, copy.data, view.data, 0)
     return copy.tobytes() == view.tobytes()
+
+
+cdef bint same_rows(cnp.ndarray copy, cnp.ndarray view, char* copied, char* viewed, int axis) noexcept:
+    cdef npy_intp index
+    if axis == view.ndim - 1:
+        return memcmp(copied, viewed, view.shape[axis] * view.strides[axis]) == 0
+    for index in range(view.shape[axis]):
+        if not same_rows(copy, view, copied + index * copy.strides[axis], viewed + index * view.strides[axis], axis + 1):
+            return False
+    return True

@@ -6,6 +6,7 @@ cdef class FinishedTape:
     """A finished tape. Pulling does not change it, unless that is asked for."""
 
     cdef list nodes, arguments, outputs
+    cdef list stretches  # None unless there is a memory limit
     cdef Py_ssize_t tracks
     cdef object watch
 
@@ -17,14 +18,23 @@ cdef class FinishedTape:
         for edge, cotangent in zip(self.outputs, cotangents):
             if edge is not None and cotangent is not None:
                 reversal.add(edge, cotangent, False)
-        reversal.run(self.nodes if consume else self.nodes[:], None)
+        if self.stretches is None:
+            reversal.run(self.nodes if consume else self.nodes[:], None)
+        else:
+            reverse_stretches(reversal, self.nodes, self.stretches[:], consume)
         return [reversal.adjoints[edge.index] for edge in self.arguments]
 
 
 cdef inline object restored(kept):
     if type(kept) is Saved:
         return (<Saved>kept).array
-    return tuple([restored(item) for item in <tuple>kept]) if type(kept) is tuple else kept
+    if type(kept) is tuple or type(kept) is list:
+        return type(kept)([restored(item) for item in kept])
+    return kept
+
+
+cdef inline tuple saved_by(Node node, dict replayed):
+    return node.indices if replayed is None or not node.indices else replayed.pop(node)
 
 
 cdef inline bint is_fresh(term) noexcept:
@@ -99,13 +109,14 @@ cdef class Reversal:
             if node.kind == PRIMITIVE:
                 self.pull_primitive(node, replayed)
             elif node.kind == WRITE:
-                self.pull_write(node)
+                self.pull_write(node, saved_by(node, replayed))
             elif node.kind == CUSTOM:
-                self.pull_custom(node)
+                self.pull_custom(node, saved_by(node, replayed))
             elif node.kind == COMPILED:
                 pull_compiled(self, node)
             elif node.kind == CHECKPOINT:
-                self.run((<list>node.op)[:], replay(<list>node.op))
+                self.run((<list>node.op)[:], replay(steps_of(<list>node.op), {}, {}))
+            flush_on_beat(node)
         return 0
 
     cdef tuple take_all(self, tuple outputs):
@@ -159,14 +170,14 @@ cdef class Reversal:
                 self.watch(node.op.row.name, self.shadow(edge).read(edge.place), node.line)
         return 0
 
-    cdef int pull_write(self, Node node) except -1:
+    cdef int pull_write(self, Node node, tuple indices) except -1:
         cdef Edge target = <Edge>node.output
         cdef Shadow shadow = <Shadow>self.adjoints[target.index]
         cdef bint fresh = False
         if shadow is None or shadow.value is None:
             return 0
-        if node.indices:  # a scatter
-            g = pull_scatter(shadow.writable(target.place), restored(node.indices), node.mode, bool(node.inputs))
+        if indices:  # a scatter
+            g = pull_scatter(shadow.writable(target.place), restored(indices), node.mode, bool(node.inputs))
             fresh = is_fresh(g)
         elif target.place is None and node.mode != ADD_TO:
             # The whole block was replaced, so its adjoint moves to the value with no copy.
@@ -191,10 +202,10 @@ cdef class Reversal:
             self.add(<Edge>node.inputs[0], g, fresh)
         return 0
 
-    cdef int pull_custom(self, Node node) except -1:
+    cdef int pull_custom(self, Node node, tuple residuals) except -1:
         g = self.take_all(<tuple>node.output)
         if g is not None:
-            for edge, term in zip(node.inputs, node.op(g)):
+            for edge, term in zip(node.inputs, node.op(g, *restored(residuals))):
                 if edge is not None and term is not None:
                     if self.watch is not None:
                         self.watch("a custom_vjp or custom_jvp function", term, node.line)

@@ -96,8 +96,13 @@ cdef class Level:
     cdef readonly bint alive
     cdef public bint batches
     cdef Level enclosing
+    # See `src/witnessing.pxi`. While it runs a write to an owner, it counts its thread's announcements.
+    cdef bint witnesses
+    cdef ndarray writing
+    cdef Py_ssize_t own_writes
     cpdef process(self, op, tuple operands, dict parameters)
     cpdef store(self, ndarray target, tuple indices, value, int mode)
+    cdef int witness_store(self, ndarray target, tuple indices, value, int mode) except -1
 
 
 cdef class Claim:

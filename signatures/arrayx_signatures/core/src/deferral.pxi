@@ -155,10 +155,16 @@ cdef class Recorder:
             this_thread.recorder = NULL
             try:
                 if self.is_used:
-                    self.flush()
+                    unwitnessed(self.flush, (), {})
             finally:
                 state.recorders -= 1
         return self.finish(result) if self.is_used else result
+
+
+def flush_thread(str reason):
+    """Run what this thread has deferred."""
+    if is_recording() and (<Recorder>this_thread.recorder).is_used:
+        unobserved((<object>this_thread.recorder).trace.flush, reason)
 
 
 def eagerly(function, /, *args, **kwargs):

@@ -100,6 +100,8 @@ cdef object get_ordinary_item(ndarray array, key):
     cdef PyObject* args[2]
     args[:] = [<PyObject*>array, <PyObject*>key]
     cdef Call call = new_call(args, 2, NULL)
+    if is_witnessed():
+        return call_witnessed(op_named("getitem"), &call)
     return run_op(op_named("getitem"), &call, True)
 
 

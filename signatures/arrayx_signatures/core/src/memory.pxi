@@ -92,6 +92,8 @@ cdef int announce_write(ndarray array) except -1:
     cdef ndarray top = owner(array)
     cdef Level level = innermost_of_thread()
     top.memory.writes += 1
+    if level is not None and level.writing is top:
+        level.own_writes += 1
     if top.memory.saved != NULL:
         detach_saved(top)
     while level is not None:

@@ -99,6 +99,8 @@ cdef object run_operator(Operator symbol, left, right, Form form):
 cdef inline object operate(Operator symbol, left, right, Form form):
     if has_standard(left, right):
         return operate_on_standard(symbol, left, right, form)
+    if is_witnessed() and is_operand(left) and (symbol.op.inputs == 1 or is_operand(right)):
+        return operate_witnessed(symbol.forward, (left, right)[: symbol.op.inputs])
     result = try_loops(symbol.op, left, right, None)
     return run_operator(symbol, left, right, form) if result is NotImplemented else result
 
@@ -142,6 +144,9 @@ cdef object in_place(Operator symbol, ndarray array, other):
         operand = target if other is array else ordinary_operand(other, is_on_a_device(array))
         result = in_place(symbol, <ndarray>target, operand)
         return array if result is target else result
+    if is_witnessed() and array.extras is not None and is_operand(other) and not is_special_array(other):
+        if is_plain(array) and holds_numbers(array.view) and symbol is not MATMUL:
+            return update_witnessed(symbol, array, other)
     if try_loops(symbol.op, array, other, array) is not NotImplemented:
         return array
     if is_array(other) and (symbol is ADD or symbol is SUB) and adds_in_place(array, <ndarray>other):
@@ -177,6 +182,8 @@ cdef object power(ndarray array, exponent, bint augmented):
             result = power(target := <ndarray>ordinary(array), exponent, True)
             return array if result is target else result
         return to_standard(power(<ndarray>ordinary_operand(array, is_on_a_device(exponent)), exponent, False))
+    if is_witnessed() and not augmented and is_operand(exponent):
+        return operate_witnessed(POW.forward, (array, exponent))
     cdef bint inexact = cnp.PyArray_ISFLOAT(array.view) or cnp.PyArray_ISCOMPLEX(array.view)
     if POWER_IGNORES_TYPE and inexact and type(array) is ndarray:
         if not is_array(exponent) and isinstance(exponent, (float, numpy.floating, numpy.integer)):

@@ -170,7 +170,7 @@ def unobserved(function, /, *args, **kwargs):
     cdef PyObject* observer = this_thread.observer
     this_thread.observer = NULL
     try:
-        return function(*args, **kwargs)
+        return unwitnessed(function, args, kwargs)
     finally:
         this_thread.observer = observer
 

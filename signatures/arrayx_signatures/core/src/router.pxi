@@ -23,14 +23,14 @@ cdef object call_op(Op op, PyObject** args, size_t flagged_count, PyObject* keyw
     cdef Call call = new_call(args, PyVectorcall_NARGS(flagged_count), keywords)
     if state.standard_arrays and any_standard(args, call.total, 0):
         return call_with_standard(op, &call)
-    return enter_op(op, &call)
+    return call_witnessed(op, &call) if is_witnessed() else enter_op(op, &call)
 
 
 cdef object call_ufunc(ufunc op, PyObject** args, size_t flagged_count, PyObject* keywords):
     cdef Call call = new_call(args, PyVectorcall_NARGS(flagged_count), keywords)
     if state.standard_arrays and any_standard(args, call.total, 0):
         return call_with_standard(op, &call)
-    return enter_ufunc(op, &call)
+    return call_witnessed(op, &call) if is_witnessed() else enter_ufunc(op, &call)
 
 
 cdef inline object enter_op(Op op, Call* call):
@@ -176,6 +176,9 @@ cpdef store(ndarray target, tuple indices, value, int mode):
     """Write `value` to `target`, or to `target[indices]` if there are integer index arrays."""
     if has_standard(target, value):
         target, value = <ndarray>ordinary(target), ordinary(value)
+    if is_witnessed():
+        witness_of_thread().witness_store(target, indices, value, mode)
+        return None
     if state.placements and type(value) is Scalar and on_cpu(<ndarray>value) and not on_cpu(target):
         value = op_named("transfer")(value, device_name=target.device)
     if writes_are_watched():

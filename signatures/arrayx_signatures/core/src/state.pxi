@@ -14,6 +14,7 @@ cdef struct State:
     Py_ssize_t placements       # arrays that own memory on a device
     Py_ssize_t default_devices  # live `DefaultDevice` objects
     Py_ssize_t journals         # journals that are being kept
+    Py_ssize_t side_effects     # how many have been announced
     bint standard_arrays        # whether `arrayx.array_api` has ever made an array
     Py_ssize_t numpy_calls      # for tests: the calls that no shortcut took
 

@@ -42,6 +42,16 @@ cdef class Level:
         """Run a write, and follow it."""
         raise NotImplementedError
 
+    def witness(self, function, operands, parameters, result):
+        """Told, if the level is a witness, of an array that calling `function` would give again."""
+
+    def before_draw(self, op, args):
+        """Asked, if the level is a witness, for a function that will repeat a draw; or None."""
+
+    cdef int witness_store(self, ndarray target, tuple indices, value, int mode) except -1:
+        """Run any write, if the level is a witness."""
+        raise NotImplementedError
+
     def run_whole(self, op, args, kwargs):
         """Run a row that has neither a body nor rules."""
         raise NotImplementedError
@@ -198,6 +208,7 @@ cdef Level level_among(values, Level best):
 
 cpdef int announce_side_effect() except -1:
     """For a random draw, or any other step that must not be batched or repeated from a plan."""
+    state.side_effects += 1
     abandon_plan()
     for level in active_levels():
         level.before_side_effect()
