@@ -56,6 +56,7 @@ setup(
             # These loops report no floating-point errors, and vectorise only if that is known.
             extension("arrayx_backends.cpu._factors", CPU, "-fno-trapping-math"),
             extension("arrayx_grad._tape", GRAD),
+            extension("arrayx_grad._linearization", GRAD),
             extension("arrayx._jit._recorder", "arrayx/_jit"),
             extension("arrayx._jit.loops._runtime", "arrayx/_jit/loops"),
         ],

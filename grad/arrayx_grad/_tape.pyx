@@ -3,10 +3,15 @@
 cimport cython
 cimport numpy as cnp
 from cpython.dict cimport PyDict_GetItem
-from cpython.mem cimport PyMem_Free, PyMem_Malloc, PyMem_Realloc
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.list cimport PyList_GET_ITEM
+from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
 from cpython.object cimport PyObject
+from cpython.pyport cimport PY_SSIZE_T_MAX
+from libc.limits cimport INT_MAX
 from libc.stdint cimport uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcmp, memcpy, memset
 from numpy cimport npy_intp
 
 from arrayx_signatures.core._native cimport (
@@ -19,6 +24,8 @@ from arrayx_signatures.core._native cimport (
     Tracer,
     Saved,
     Scalar,
+    UfuncShortcut,
+    announce_write,
     are_distinct,
     attach_tracer,
     batch_level_of,
@@ -31,11 +38,14 @@ from arrayx_signatures.core._native cimport (
     is_array,
     is_deferred,
     is_double,
+    is_eager,
     is_exact_numpy,
     is_number_array,
     is_private,
     is_recording,
+    keeps_storage,
     level_of,
+    materialize,
     memory_bounds,
     ndarray,
     new_array,
@@ -45,6 +55,7 @@ from arrayx_signatures.core._native cimport (
     predates,
     root_of,
     save,
+    spans_meet,
     store,
     strided_layout,
     wrap,
@@ -60,10 +71,13 @@ import weakref
 import numpy
 
 from arrayx_signatures import lazy
-from arrayx_signatures.core._native import eagerly, flush_thread, innermost_level, values_of
+from arrayx_signatures.core._native import eagerly, flush_thread, innermost_level, ufunc, values_of
+from arrayx_signatures.core.communication import awaited_in
+from arrayx_signatures.core.nested import map_leaves
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.table.helpers import counting
 
+from . import tracing
 from .draws import Redraw, redraw_for
 from .schedule import Costs
 
@@ -72,10 +86,15 @@ cnp.import_array()
 include "src/frames.pxi"
 include "src/shadows.pxi"
 include "src/formulas.pxi"
+include "src/differentiating.pxi"
 include "src/recording.pxi"
 include "src/checkpoints.pxi"
 include "src/beats.pxi"
 include "src/budget.pxi"
 include "src/constants.pxi"
 include "src/reversing.pxi"
+include "src/arena.pxi"
+include "src/programs.pxi"
+include "src/compact.pxi"
+include "src/compact_reversing.pxi"
 include "src/compiled.pxi"

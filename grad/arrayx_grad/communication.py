@@ -18,22 +18,21 @@ from arrayx_signatures.core.communication import Route, following_levels, overlo
 from arrayx_signatures.core.devices import CPU, default_device
 from arrayx_signatures.core.rows import ax
 
-from ._tape import is_inexact, rule_for
+from ._tape import Tape, is_inexact, rule_for
 from .batch_level import Batching
 from .forward import Forward
-from .reverse import Reverse
 
 Run = Callable[[Any], Any]
 
 
 def _levels(dtype: numpy.dtype[Any]) -> list[Any]:
-    kinds = (Reverse, Forward, Batching) if is_inexact(dtype) else Batching
+    kinds = (Tape, Forward, Batching) if is_inexact(dtype) else Batching
     return [level for level in following_levels() if isinstance(level, kinds)]
 
 
 def transforms(dtype: numpy.dtype[Any]) -> str:
     """The levels that follow a transfer, which must be alike on every rank."""
-    words = {Reverse: "reverse mode", Forward: "forward mode"}
+    words = {Tape: "reverse mode", Forward: "forward mode"}
     levels = _levels(dtype) if is_inexact(dtype) else []
     return " in ".join(words.get(type(level)) or f"{level.size} columns" for level in levels)
 
@@ -56,7 +55,7 @@ def follow(op: Any, x: Any, route: Route, run: Run | None = None) -> Any:
                 return through(outer, x)
             return _each_column(level, x, lambda column: through(outer, column))
         y = level.below(through, outer, x)
-        (_record if isinstance(level, Reverse) else _push)(level, op, x, y, route)
+        (_record if isinstance(level, Tape) else _push)(level, op, x, y, route)
         return y
 
     return through(_levels(x.dtype), x)
@@ -72,7 +71,7 @@ def _zeros(length: int, dtype: numpy.dtype[Any]) -> Any:
     return new_owner(numpy.zeros(length, dtype), PRIVATE)
 
 
-def _record(tape: Reverse, op: Any, x: Any, y: Any, route: Route) -> None:
+def _record(tape: Tape, op: Any, x: Any, y: Any, route: Route) -> None:
     """As a custom node it is never replayed, and through the anchor it is never skipped."""
     formula, shape, dtype = rule_for(op).pulls[0], x.shape, x.dtype
     assert formula is not None

@@ -15,9 +15,9 @@ from arrayx_signatures.core.communication import overlooking
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.table.helpers import at_least_single, cast
 
+from ._linearization import Linearization
 from ._tape import is_inexact
 from .batching import vmap
-from .reverse import Linearization
 from .values import as_array, is_numeric, own_copy, released, wrapped
 
 Leaves = list[Any]

@@ -8,7 +8,6 @@ from typing import Any
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import (
     ADD_TO,
-    Level,
     Op,
     duplicate,
     in_namespace_of,
@@ -22,6 +21,7 @@ from arrayx_signatures.core.rewriting._detours import routed
 from arrayx_signatures.core.rows import ax
 
 from ._tape import (
+    Differentiation,
     Frame,
     Shadow,
     Track,
@@ -33,7 +33,7 @@ from ._tape import (
     rule_for,
     track_of,
 )
-from .differentiation import Differentiation, differentiable_leaves
+from .differentiation import differentiable_leaves
 from .nans import context_for_rules, current_watch
 from .transformed import entry_point
 from .values import (
@@ -54,7 +54,7 @@ class Tangent(Track):
         self.frame, self.shadow = frame, Shadow(frame, value)
 
 
-class Forward(Differentiation, Level):
+class Forward(Differentiation):
     def __init__(self) -> None:
         super().__init__()
         self._watch = current_watch()

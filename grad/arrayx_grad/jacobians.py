@@ -9,11 +9,12 @@ from typing import Any
 from arrayx_signatures.core._native import in_namespace_of, ndarray
 from arrayx_signatures.core.rows import ax
 
+from ._linearization import Linearization, check_complex_use, partial_call
 from .batch_level import Batching
 from .batching import vmap
-from .differentiation import ArgNums, differentiable_leaves, partial_call, require_argnums
+from .differentiation import ArgNums, differentiable_leaves, require_argnums
 from .forward import push_forward
-from .reverse import Linearization, check_complex_use, checked_limit
+from .reverse import checked_limit
 from .transformed import Transformed
 from .values import require_callable
 
@@ -57,8 +58,8 @@ def _by_rows(
     limit = checked_limit(memory_limit, name)
 
     def transformed(*args: Any, **kwargs: Any) -> Any:
-        call, tree = partial_call(fun, argnums, args, kwargs, name)
-        run = Linearization(call, tree, name, has_aux, allow_int, args, limit, by_rows=True)
+        call = partial_call(fun, argnums, args, kwargs, name)
+        run = Linearization(call, call.tree, name, has_aux, allow_int, args, limit, by_rows=True)
         check_complex_use(run.inputs, run.outputs, holomorphic, name)
 
         def rows_of(index: int, output: ndarray) -> Any:
@@ -94,8 +95,8 @@ def _by_columns(
     require_argnums(argnums, name)
 
     def transformed(*args: Any, **kwargs: Any) -> Any:
-        call, tree = partial_call(fun, argnums, args, kwargs, name)
-        inputs, structure, context = differentiable_leaves(tree, name, others=args)
+        call = partial_call(fun, argnums, args, kwargs, name)
+        inputs, structure, context = differentiable_leaves(call.tree, name, others=args)
         if any((x.dtype.kind == "c") != holomorphic for x in inputs):
             raise TypeError(
                 f"{name} needs real arguments, or complex ones with holomorphic=True; "

@@ -14,8 +14,8 @@ from typing import Any
 
 from arrayx_signatures.core.rows import ax
 
+from .._linearization import Linearization
 from .._tape import OUT, REST, RULES, SHAPE, STRIDES, Formula, Rule
-from ..reverse import Linearization
 
 Function = Callable[..., Any]
 Formulas = dict[str, Function]

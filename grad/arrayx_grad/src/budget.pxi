@@ -62,7 +62,7 @@ cdef class Budget:
             if grown == NULL:
                 raise MemoryError
             self.blocks, self.room = grown, 2 * self.room + 16
-        size = self.weight * (bytes_in(frame.memory) + ARRAY_BYTES)
+        size = self.weight * (frame.size + ARRAY_BYTES)
         self.blocks[self.count] = Block(size, self.position, self.position, 0, 0, 0, False, False)
         self.count += 1
         return 0
@@ -261,6 +261,8 @@ cdef int hold_nodes(Tape tape, held) except -1:
     if type(held) is Node:
         tape.budget.fixed += NODE_BYTES
         hold_nodes(tape, ((<Node>held).op, (<Node>held).inputs, (<Node>held).indices, (<Node>held).sources))
+    elif type(held) is CompactStore:
+        tape.budget.fixed += (<CompactStore>held).arena.size
     elif type(held) is Edge:
         tape.budget.fixed += SOURCE_BYTES
         hold_nodes(tape, (<Edge>held).arguments)

@@ -23,7 +23,7 @@ cdef object source_of(Tape tape, value):
     if track.region != tape.region == track.written_in:
         # Each write makes copies of what was saved. Once those add up, one of the block is less.
         track.saved_bytes += cnp.PyArray_NBYTES((<ndarray>value).view)
-        if track.saved_bytes >= bytes_in(track.frame.memory) // 2:
+        if track.saved_bytes >= track.frame.size // 2:
             restore_here(tape, track, followed_by(tape, track, <ndarray>value))
     return tape.edge_to(value) if is_replayed(tape, track, <ndarray>value, True) else tape.keep(value)
 
@@ -68,7 +68,7 @@ cdef int restore_here(Tape tape, Track track, ndarray array) except -1:
             return 0  # its values cannot be compared
         before_read(array)
         if tape.budget is not None and track.index not in tape.mirrors:
-            tape.budget.fixed += bytes_in(track.frame.memory)
+            tape.budget.fixed += track.frame.size
         tape.mirrors[track.index] = blank_shadow(track.frame)
         numpy.copyto(mirrored(tape, track, None), array.view)
     return join_checkpoint(tape, track, restoring(start_from(tape, array)))
@@ -104,7 +104,7 @@ cdef bint is_all_zeros(ndarray top) except -1:
 
 cdef int join_checkpoint(Tape tape, Track track, Node start) except -1:
     track.region, start.output = tape.region, new_edge(track, None)
-    tape.unfilled[track.index] = start, bytes_in(track.frame.memory)
+    tape.unfilled[track.index] = start, track.frame.size
     return tape.append(start)
 
 

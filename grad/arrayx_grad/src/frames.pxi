@@ -35,7 +35,11 @@ cdef class Place:
         return tuple([self.shape[axis] for axis in range(self.ndim)])
 
     cdef npy_intp size(self) noexcept:
-        return cnp.PyArray_MultiplyList(self.shape, self.ndim)
+        cdef npy_intp size = 1
+        cdef int axis
+        for axis in range(self.ndim):
+            size *= self.shape[axis]
+        return size
 
     cdef bint is_distinct(self) noexcept:
         return are_distinct(self.ndim, self.shape, self.strides, self.dtype.itemsize)
@@ -65,9 +69,9 @@ cdef Place new_place(npy_intp offset, int ndim, npy_intp* shape, npy_intp* strid
         if place.shape == NULL:
             raise MemoryError
     place.offset, place.ndim, place.dtype, place.strides = offset, ndim, dtype, place.shape + ndim
-    if ndim:  # a 0-d array has NULL for both
-        memcpy(place.shape, shape, ndim * sizeof(npy_intp))
-        memcpy(place.strides, strides, ndim * sizeof(npy_intp))
+    cdef int axis
+    for axis in range(ndim):
+        place.shape[axis], place.strides[axis] = shape[axis], strides[axis]
     return place
 
 
@@ -84,12 +88,14 @@ cdef class Frame:
     cdef Place memory  # its offset is the address
     cdef Place shadow  # the same object, if the memory is in C order
     cdef object device  # None on the CPU
+    cdef Py_ssize_t size  # in bytes
 
 
 cpdef Frame frame_of(ndarray array):
     cdef Frame frame = Frame.__new__(Frame)
     cdef ndarray top = owner(array)
     frame.memory = frame.shadow = place_like(array.view, <npy_intp>array.view.data)
+    frame.size = frame.memory.size() * cnp.PyArray_ITEMSIZE(array.view)
     if top.storage is not None and top.storage.placement is not None:
         frame.device = top.storage.placement.device
     if not cnp.PyArray_IS_C_CONTIGUOUS(array.view):
@@ -148,7 +154,7 @@ cpdef Place locate(Frame frame, ndarray array):
     cdef Place place = place_like(view, address - frame.memory.offset)
     if frame.shadow is frame.memory:
         memory_bounds(view, &low, &high)
-        last = frame.memory.offset + frame.memory.size() * frame.memory.dtype.itemsize
+        last = frame.memory.offset + frame.size
         if <npy_intp>low < frame.memory.offset or <npy_intp>high > last:
             raise ValueError(OUTSIDE)
         return place
@@ -211,13 +217,6 @@ cpdef Track track_of(Level level, value):
             "another reference to its memory; pass a copy of it"
         )
     return track
-
-
-def alias_of(ndarray array not None):
-    """Another array on the same memory, to hang an argument's own tracer on."""
-    cdef ndarray alias = wrap_view(array.view, array, type(array) is Scalar)
-    alias.is_standard, alias.stands_for_scalar = array.is_standard, array.stands_for_scalar
-    return alias
 
 
 cpdef tuple plan_write(Level level, ndarray target, value):

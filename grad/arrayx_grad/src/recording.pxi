@@ -12,6 +12,7 @@ cdef enum:
     WRITE
     CUSTOM
     COMPILED
+    COMPACT  # a run of compact nodes
     CHECKPOINT
     CONSTANT  # under a memory limit, an operation with no derivative
     RESTORE  # inside a checkpoint, a whole block that its later nodes start from
@@ -43,6 +44,7 @@ cdef class Node:
     cdef object op       # for CUSTOM, the function that pulls; for CHECKPOINT, its nodes
     cdef object output   # an Edge, or a tuple of them and None
     cdef list inputs
+    cdef void* last      # of a run of compact nodes
     cdef tuple indices   # or whatever else the node as a whole has saved
     cdef object line     # the user's, if NaNs are being traced
     # Inside a checkpoint: how to get each operand again.
@@ -57,7 +59,7 @@ cdef inline Edge new_edge(Track track, Place place):
 
 
 @cython.auto_pickle(False)
-cdef class Tape(Level):
+cdef class Tape(Differentiation):
     """The level of reverse mode."""
 
     cdef list nodes, arguments
@@ -65,22 +67,28 @@ cdef class Tape(Level):
     cdef dict snapshots
     # For the open checkpoint, by the index of a block. See `checkpoints.pxi`.
     cdef dict mirrors, unfilled
+    cdef CompactStore compact
     cdef Budget budget  # None unless there is a memory limit
     cdef object lock  # a copy lets other threads run, and no write may come between it and its node
+    cdef public object anchor  # an extra output that depends on every transfer between ranks
     cdef public object watch  # if set, is shown each result, and returns the user's line
 
     def __cinit__(self):
         self.nodes, self.arguments, self.snapshots = [], [], {}
-        self.mirrors, self.unfilled = {}, {}
+        self.compact = new_compact_store()
 
     def __exit__(self, *exception):
         # Tracers point to the level, so it must let go of everything that has one.
-        self.nodes, self.snapshots, self.mirrors, self.unfilled = [], {}, {}, {}
-        self.budget, self.region, self.witnesses = None, 0, False
+        self.nodes, self.snapshots, self.mirrors, self.unfilled = [], {}, None, None
+        self.budget, self.anchor, self.region, self.witnesses = None, None, 0, False
+        self.compact = new_compact_store()
         Level.__exit__(self, *exception)
 
-    cdef Track follow(self, ndarray array, Frame frame):
+    cdef Track follow(self, ndarray array, Frame frame, Frame alike=None):
+        """Compact nodes will take the block's shape from `alike`, if that is given."""
         cdef Track track = Track.__new__(Track)
+        if self.budget is None:
+            self.compact.frames.append(frame if alike is None else alike)
         self.number(track, frame)
         attach_tracer(array, track, self)
         return track
@@ -100,7 +108,7 @@ cdef class Tape(Level):
                 del self.nodes[:]
         return 0
 
-    def follow_argument(self, ndarray alias not None):
+    cpdef Track follow_argument(self, ndarray alias):
         cdef Track track = self.follow(alias, frame_of(alias))
         self.arguments.append(new_edge(track, None))
         return track
@@ -164,12 +172,22 @@ cdef class Tape(Level):
         cdef Py_ssize_t before = hide(self.depth)
         try:
             result = op(*operands, **parameters) if parameters else op(*operands)
+            if 0 < len(operands) <= 2 and takes_compact_nodes(self):
+                second = operands[1] if len(operands) == 2 else None
+                if (followed := record_compact(self, op, operands[0], second, parameters, result)) is not None:
+                    return followed
             if not self.region:
                 return self.record(op, operands, parameters, result)
             with self.lock:
                 return self.record(op, operands, parameters, result)
         finally:
             hide(before)
+
+    cdef object try_loops(self, op, UfuncShortcut loops, first, second):
+        return run_compact(self, op, loops, first, second)
+
+    cdef object try_element(self, ndarray array, char* address):
+        return read_compact(self, array, address)
 
     cdef object record(self, op, tuple operands, dict parameters, result):
         cdef Edge edge
@@ -215,6 +233,8 @@ cdef class Tape(Level):
     cpdef store(self, ndarray target, tuple indices, value, int mode):
         cdef Py_ssize_t before = hide(self.depth)
         try:
+            if not indices and takes_compact_nodes(self) and write_compact(self, target, value, mode):
+                return
             if not self.region:
                 self.record_write(target, indices, value, mode)
             else:
@@ -258,6 +278,12 @@ cdef class Tape(Level):
         if self.region:
             note_write(self, track, node, target, indices)
         return 0
+
+    def run_custom(self, custom, leaves):
+        outputs, pull, residuals = custom.with_pullback(self, leaves)
+        followed = [as_followed(output) for output in outputs]
+        self.record_custom(leaves, followed, pull, residuals)
+        return [old if new is None else new for old, new in zip(outputs, followed)]
 
     def record_custom(self, inputs, outputs, pull, residuals=()):
         """Follow new arrays. `pull(their cotangents, *residuals)` gives those of `inputs`; None is zero.
@@ -305,6 +331,7 @@ cdef class Tape(Level):
         if self.region:
             return None
         self.regions += 1
+        self.mirrors, self.unfilled = {}, {}
         self.lock, self.region = threading.RLock(), self.regions
         return len(self.nodes)
 
@@ -320,6 +347,7 @@ cdef class Tape(Level):
         cdef FinishedTape finished = FinishedTape.__new__(FinishedTape)
         finished.nodes, finished.arguments, finished.tracks = self.nodes, self.arguments, self.tracks
         finished.outputs, finished.watch = [self.edge_to(value) for value in outputs], self.watch
+        finished.is_compact = len(self.nodes) == 1 and (<Node>self.nodes[0]).kind == COMPACT
         if self.budget is not None:
             self.budget.use(finished.outputs)
             finished.stretches = self.budget.stretches(rows)

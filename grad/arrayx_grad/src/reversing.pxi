@@ -7,6 +7,7 @@ cdef class FinishedTape:
 
     cdef list nodes, arguments, outputs
     cdef list stretches  # None unless there is a memory limit
+    cdef readonly bint is_compact  # whether all its nodes are
     cdef Py_ssize_t tracks
     cdef object watch
 
@@ -16,13 +17,13 @@ cdef class FinishedTape:
         cdef Reversal reversal = Reversal.__new__(Reversal)
         reversal.adjoints, reversal.watch = [None] * self.tracks, self.watch
         for edge, cotangent in zip(self.outputs, cotangents):
-            if edge is not None and cotangent is not None:
+            if edge is not None and cotangent is not None and not (self.is_compact and seed_bare(reversal, self.nodes[0], edge, cotangent)):
                 reversal.add(edge, cotangent, False)
         if self.stretches is None:
             reversal.run(self.nodes if consume else self.nodes[:], None)
         else:
             reverse_stretches(reversal, self.nodes, self.stretches[:], consume)
-        return [reversal.adjoints[edge.index] for edge in self.arguments]
+        return [reversal.find(edge) for edge in self.arguments]
 
 
 cdef inline object restored(kept):
@@ -71,10 +72,16 @@ cdef class Reversal:
     """One backward pass."""
 
     cdef list adjoints
+    cdef BareAdjoints bare  # None until there is a compact node
     cdef object watch
 
+    cdef inline Shadow find(self, Edge edge):
+        if self.bare is not None and self.bare.adjoints[edge.index] != NULL:
+            self.bare.move_to_shadow(edge)
+        return <Shadow>self.adjoints[edge.index]
+
     cdef inline Shadow shadow(self, Edge edge):
-        if self.adjoints[edge.index] is None:
+        if self.find(edge) is None:
             self.adjoints[edge.index] = new_shadow(edge.frame)
         return <Shadow>self.adjoints[edge.index]
 
@@ -82,7 +89,7 @@ cdef class Reversal:
         """Remove the adjoint of memory that did not exist before the present node."""
         if edge is None:
             return None
-        shadow, self.adjoints[edge.index] = self.adjoints[edge.index], None
+        shadow, self.adjoints[edge.index] = self.find(edge), None
         return None if shadow is None or (<Shadow>shadow).value is None else <Shadow>shadow
 
     cdef bint add(self, Edge edge, term, bint fresh) except -1:
@@ -108,6 +115,8 @@ cdef class Reversal:
             node = nodes.pop()
             if node.kind == PRIMITIVE:
                 self.pull_primitive(node, replayed)
+            elif node.kind == COMPACT:
+                pull_compact(self, node)
             elif node.kind == WRITE:
                 self.pull_write(node, saved_by(node, replayed))
             elif node.kind == CUSTOM:
@@ -172,7 +181,7 @@ cdef class Reversal:
 
     cdef int pull_write(self, Node node, tuple indices) except -1:
         cdef Edge target = <Edge>node.output
-        cdef Shadow shadow = <Shadow>self.adjoints[target.index]
+        cdef Shadow shadow = self.find(target)
         cdef bint fresh = False
         if shadow is None or shadow.value is None:
             return 0

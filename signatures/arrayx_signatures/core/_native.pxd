@@ -102,6 +102,8 @@ cdef class Level:
     cdef Py_ssize_t own_writes
     cpdef process(self, op, tuple operands, dict parameters)
     cpdef store(self, ndarray target, tuple indices, value, int mode)
+    cdef object try_loops(self, op, UfuncShortcut loops, first, second)
+    cdef object try_element(self, ndarray array, char* address)
     cdef int witness_store(self, ndarray target, tuple indices, value, int mode) except -1
 
 
@@ -149,6 +151,7 @@ cdef int announce_write(ndarray array) except -1
 cdef Saved save(ndarray array)
 cpdef store(ndarray target, tuple indices, value, int mode)
 cdef bint is_recording() noexcept
+cdef bint is_eager() noexcept
 cpdef bint is_deferred(value) except -1
 cpdef int materialize(ndarray array, bint to_write, ignored) except -1
 cpdef duplicate(ndarray array)

@@ -6,7 +6,7 @@ cdef ndarray blank_like(ndarray array, bint scalar):
     if placement(array) is not None or not holds_numbers(array.view):
         blank = op_named("empty_like")(array)
         return wrap_view(blank.view, blank, True) if scalar else blank
-    if cnp.PyArray_IS_C_CONTIGUOUS(array.view):
+    if cnp.PyArray_IS_C_CONTIGUOUS(array.view) or (descends(array.view, 0) and 0 not in array.strides):
         view = new_array(cnp.PyArray_TYPE(array.view), array.view.ndim, array.view.shape, NULL)
     else:
         view = new_like(array.view, cnp.NPY_KEEPORDER, NULL, 0)

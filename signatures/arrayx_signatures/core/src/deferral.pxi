@@ -103,6 +103,11 @@ cdef bint is_recording() noexcept:
     return this_thread.recorder != NULL
 
 
+cdef bint is_eager() noexcept:
+    """Whether a call on small CPU arrays runs at once, on values that are there, and stays on the CPU."""
+    return not (state.claims or state.total_recorders or state.default_devices or state.journals)
+
+
 cpdef bint is_deferred(value) except -1:
     """Whether `value` is an array whose values are yet to be computed."""
     return state.claims and is_array(value) and claim_in_the_way(<ndarray>value, False, None) is not None

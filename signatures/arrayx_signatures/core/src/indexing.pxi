@@ -91,6 +91,9 @@ cdef object get_ordinary_item(ndarray array, key):
         if not chosen.is_element:
             return wrap_view(selected_view(array.view, &chosen), array)
         if not is_plain(array):
+            level = level_of(array, None)
+            if level is not None and (element := level.try_element(array, chosen.data)) is not NotImplemented:
+                return element
             return element_of(wrap_view(selected_view(array.view, &chosen), array))
         if not holds_numbers(array.view):
             return element_at(array, key)

@@ -60,9 +60,16 @@ cdef inline object try_loops(ufunc op, first, second, out):
     cdef PyObject* left = plain_view(<PyObject*>first)
     cdef PyObject* right = plain_view(<PyObject*>second)
     if left == NULL or right == NULL:
-        return NotImplemented
+        return try_level(op, first, second)
     result = op.loops.apply(<object>left, <object>right, None)
     return sampled(wrap_memory(result, PRIVATE) if is_exact_numpy(result) else result)
+
+
+cdef object try_level(ufunc op, first, second):
+    cdef PyObject* level = innermost_on(<PyObject*>second, innermost_on(<PyObject*>first, <PyObject*>None))
+    if level == <PyObject*>None or not op.is_canonical or (second is None and op.inputs == 2):
+        return NotImplemented
+    return (<Level>level).try_loops(op, op.loops, first, second)
 
 
 cdef object run_op(Op op, Call* call, bint may_route):

@@ -42,6 +42,14 @@ cdef class Level:
         """Run a write, and follow it."""
         raise NotImplementedError
 
+    cdef object try_loops(self, op, UfuncShortcut loops, first, second):
+        """A shortcut for `process` on a ufunc. It may give NotImplemented."""
+        return NotImplemented
+
+    cdef object try_element(self, ndarray array, char* address):
+        """A shortcut for copying one element to a scalar. It may give NotImplemented."""
+        return NotImplemented
+
     def witness(self, function, operands, parameters, result):
         """Told, if the level is a witness, of an array that calling `function` would give again."""
 
