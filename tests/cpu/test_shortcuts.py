@@ -255,7 +255,7 @@ TAKEN = {
     **dict.fromkeys(("clip", "ndarray.clip"), (A, 0, 1)),
     **dict.fromkeys(("ndarray.conj", "ndarray.conjugate"), (A * 1j,)),
     **dict.fromkeys(("gather", "getitem"), (A, ROWS)),
-    **dict.fromkeys(("linalg.cholesky", "linalg.inv"), (M @ M.T,)),
+    **dict.fromkeys(("linalg.cholesky", "linalg.inv", "matrix_inverse"), (M @ M.T,)),
     **dict.fromkeys(("reshape", "ndarray.reshape"), (A, (4, 6))),
     **dict.fromkeys(("reduce_max", "reduce_min", "reduce_sum"), (A, BY_AXES)),
     **dict.fromkeys(("arange", "empty", "eye", "ones", "zeros"), (3,)),

@@ -67,6 +67,7 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "linalg.norm": _kernels.norm,
     "linalg.solve": _kernels.solve,
     "max": _kernels.largest,
+    "matrix_inverse": _kernels.inv,
     "mean": _kernels.mean,
     "min": _kernels.smallest,
     "ndarray.astype": _kernels.astype,
