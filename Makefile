@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find arrayx signatures backends grad -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 EXTENSIONS := arrayx_signatures.core._native arrayx_backends.cpu._kernels \
-	arrayx_backends.cpu._factors arrayx_grad._tape arrayx._jit._recorder \
+	arrayx_backends.cpu._factors arrayx_grad._tape arrayx_grad._linearization arrayx._jit._recorder \
 	arrayx_signatures.core.rewriting._detours arrayx._jit.loops._runtime
 
 .PHONY: demo test lint benchmark check-all versions sanitize numpy-suite array-api-tests generate clean

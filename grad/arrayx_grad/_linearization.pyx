@@ -109,12 +109,16 @@ cdef inline bint is_on_a_device(value) noexcept:
     return top.storage is not None and top.storage.placement is not None
 
 
+cdef ndarray new_double(double value, bint scalar):
+    element = new_array(cnp.NPY_DOUBLE, 0, NULL, NULL)
+    (<double*>element.data)[0] = value
+    return wrap_memory(element, PRIVATE, scalar)
+
+
 cdef ndarray usual_leaf(leaf):
     """What `as_array` gives for a float or a real array, if everything is on the CPU. Else None."""
     if is_double(leaf):
-        element = new_array(cnp.NPY_DOUBLE, 0, NULL, NULL)
-        (<double*>element.data)[0] = leaf
-        return wrap_memory(element, PRIVATE, True)
+        return new_double(leaf, True)
     if is_exact_numpy(leaf):
         return wrap(leaf) if cnp.PyArray_ISFLOAT(<cnp.ndarray>leaf) else None
     if is_array(leaf) and cnp.PyArray_ISFLOAT((<ndarray>leaf).view) and not is_on_a_device(leaf):
@@ -221,7 +225,9 @@ cdef object release(ndarray output):
 
 cdef object gradient_in(shadow, ndarray like):
     value = None if shadow is None else shadow.value
-    if value is None or not shadow.owned:
+    if is_double(value) and is_eager() and not is_on_a_device(like):
+        value = new_double(value, False)
+    elif value is None or not shadow.owned:
         value = own_copy(value, like)
     return in_namespace_of(like, value) if like.is_standard else value
 

@@ -26,6 +26,7 @@ from arrayx_signatures.core._native cimport (
     Scalar,
     UfuncShortcut,
     announce_write,
+    any_level_runs,
     are_distinct,
     attach_tracer,
     batch_level_of,

@@ -18,6 +18,11 @@ from ._tape import is_inexact
 
 _enabled = contextvars.ContextVar("debug_nans", default=False)
 
+# What `errstate` sets, which is slow to work out again for each call.
+_quiet = contextvars.Context()
+_quiet.run(numpy.errstate(all="ignore").__enter__)
+_IGNORING_ERRORS = tuple(_quiet.items())
+
 
 @contextlib.contextmanager
 def debug_nans(enable: bool = True) -> Iterator[None]:
@@ -35,7 +40,8 @@ def context_for_rules() -> contextvars.Context:
     They are in a context of their own, as Ctrl-C can keep a `with` block from restoring them.
     """
     context = contextvars.copy_context()
-    context.run(numpy.errstate(all="ignore").__enter__)
+    for variable, value in _IGNORING_ERRORS:
+        context.run(variable.set, value)
     if _enabled.get():
         context.run(_enabled.set, False)
     return context

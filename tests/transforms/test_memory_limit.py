@@ -12,7 +12,8 @@ from hypothesis import given, settings
 import arrayx as ax
 from arrayx_grad import _tape, schedule
 from arrayx_signatures.core._native import active_levels
-from checks import close
+from checks import close, outcome
+from programs import TEMPLATES, programs
 from smooth_programs import ALL, drawn_programs
 
 SHAPE, STEPS = (96, 96), 150
@@ -160,6 +161,30 @@ def test_random_programs_in_the_least_memory(f):
         for enough in (limit, 10**9):
             for got, want in zip(run(enough, array), run(None, array), strict=True):
                 close(got, want, rtol=1e-12, atol=1e-12)
+
+
+@settings(max_examples=settings.default.max_examples // 4)
+@given(programs([(40, 40), (40, 40), (40,)], ["float64", "float64", "int64", "bool"], TEMPLATES))
+def test_random_programs_on_constants_that_are_replayed(program):
+    arrays, statements = program
+
+    def loss(x):
+        for _ in range(3):
+            scope = {name: ax.array(array) for name, array in arrays.items()}
+            scope["v2"] = ax.sin(x) * scope["v2"]
+            for statement in statements:
+                outcome(exec, statement, {"np": ax}, scope)
+                for value in scope.values():
+                    if ax.shape(value) in ((40, 40), (40,)):
+                        x = 0.5 * x + 0.1 * ax.sin(x * value)
+        return ax.sum(x**2)
+
+    def run(limit):
+        return ax.grad(loss, memory_limit=limit)(START[:40, :40])
+
+    want, limit = run(None), least_limit(run)
+    for enough in (limit, 10**9):
+        close(run(enough), want, rtol=1e-12, atol=1e-12)
 
 
 def test_a_tighter_limit_replays_more_and_python_runs_once(monkeypatch):

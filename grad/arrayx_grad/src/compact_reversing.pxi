@@ -203,6 +203,42 @@ cdef int pull_compact(Reversal reversal, Node run) except -1:
     return 0
 
 
+cdef bint add_few_at(ndarray adjoint, tuple indices, values) except -1:
+    """For a short vector of elements, with no level involved."""
+    cdef Small terms
+    cdef cnp.ndarray target = adjoint.view, index
+    cdef npy_intp offsets[SMALL_SIZE]
+    cdef npy_intp item, position
+    cdef int axis, kind = cnp.PyArray_TYPE(target)
+    if any_level_runs() or not is_eager() or len(indices) != target.ndim or type(values) is not ndarray:
+        return False
+    if not is_real_kind(kind) or not read_small((<ndarray>values).view, kind, &terms) or terms.ndim != 1:
+        return False
+    if root_of(adjoint).storage is not None or root_of(<ndarray>values).storage is not None:
+        return False
+    memset(offsets, 0, terms.shape[3] * sizeof(npy_intp))
+    for axis in range(target.ndim):
+        given = indices[axis]
+        if is_array(given) and root_of(<ndarray>given).storage is None:
+            given = (<ndarray>given).view
+        if not is_number_array(given) or cnp.PyArray_TYPE(index := <cnp.ndarray>given) != cnp.NPY_INTP:
+            return False
+        if index.ndim != 1 or index.shape[0] != terms.shape[3]:
+            return False
+        for item in range(terms.shape[3]):
+            position = (<npy_intp*>(index.data + item * index.strides[0]))[0]
+            position += target.shape[axis] if position < 0 else 0
+            if not 0 <= position < target.shape[axis]:
+                return False
+            offsets[item] += position * target.strides[axis]
+    announce_write(adjoint)
+    terms.shape[3], count = 1, terms.shape[3]
+    for item in range(count):
+        sweep(True, cnp.PyArray_ITEMSIZE(target), terms.shape, target.data + offsets[item], NO_STRIDES,
+              terms.data + item * terms.strides[3], NO_STRIDES)
+    return True
+
+
 cdef Node expanded(Compact* compact, list frames):
     cdef Node node = Node.__new__(Node)
     cdef Edge edge

@@ -121,6 +121,8 @@ cdef object wide_sum(term, tuple axes, bint keepdims):
 
 cdef int add_at(ndarray adjoint, tuple indices, values) except -1:
     """The terms of a repeated index are added up as in `wide_sum`."""
+    if add_few_at(adjoint, indices, values):
+        return 0
     if not is_half(adjoint):
         store(adjoint, indices, values, ADD_TO)
         return 0

@@ -73,6 +73,7 @@ include "src/op.pxi"
 include "src/calls.pxi"
 include "src/router.pxi"     # the fast exit and the slow path, whose four steps follow
 include "src/tracking.pxi"
+include "src/plain_forms.pxi"
 include "src/witnessing.pxi"
 include "src/deferral.pxi"
 include "src/plans.pxi"

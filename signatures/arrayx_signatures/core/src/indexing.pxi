@@ -100,6 +100,8 @@ cdef object get_ordinary_item(ndarray array, key):
         if state.claims:
             before_read(array)
         return new_scalar(cnp.PyArray_TYPE(array.view), chosen.data)
+    if state.levels and type(array) is ndarray and is_plain_gather(array, key):
+        return op_named("gather")(array, *(key if type(key) is tuple else (key,)))
     cdef PyObject* args[2]
     args[:] = [<PyObject*>array, <PyObject*>key]
     cdef Call call = new_call(args, 2, NULL)

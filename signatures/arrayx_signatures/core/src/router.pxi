@@ -138,6 +138,9 @@ cdef object route(Op op, Call* call, Summary* found):
 cdef object to_transform(Op op, Call* call, tuple args, dict kwargs, Summary* found):
     cdef Level level = None
     cdef Py_ssize_t position
+    if op.reduction is not None and not (found.on_device or op.forces_body):
+        if (result := plain_reduction(op, args, kwargs)) is not NotImplemented:
+            return result
     if op.body is not None:
         return run_body(op, call, args, kwargs, found)
     if op.is_canonical and (type(op) is not ufunc or is_bare(<ufunc>op, call)):
