@@ -58,7 +58,11 @@ def test_products_sums_and_inverses(dtype):
         for left in [(inner,), (rows, inner)]:
             for right in [(inner,), (inner, columns)]:
                 check(ax.matmul, drawn(left, dtype), drawn(right, dtype))
-                check(lambda a, b: a.T @ b[::-1].T, drawn(left[::-1], dtype), drawn(right[::-1], dtype))
+                check(
+                    lambda a, b: a.T @ b[::-1].T,
+                    drawn(left[::-1], dtype),
+                    drawn(right[::-1], dtype),
+                )
     for axis in [None, 0, -1, (0, 2), ()]:
         for keepdims in (False, True):
             check(lambda x: x.sum(axis, keepdims=keepdims), drawn((2, 1, 4, 3), dtype))  # noqa: B023

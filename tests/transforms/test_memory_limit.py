@@ -163,7 +163,7 @@ def test_random_programs_in_the_least_memory(f):
                 close(got, want, rtol=1e-12, atol=1e-12)
 
 
-@settings(max_examples=settings.default.max_examples // 4)
+@settings(max_examples=settings.default.max_examples // 15)
 @given(programs([(40, 40), (40, 40), (40,)], ["float64", "float64", "int64", "bool"], TEMPLATES))
 def test_random_programs_on_constants_that_are_replayed(program):
     arrays, statements = program

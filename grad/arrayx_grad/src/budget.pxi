@@ -155,14 +155,28 @@ cdef class Budget:
         while len(self.cuts) > 1 and self.in_cuts > min(2 * self.stride, (self.limit - self.fixed) // 2):
             self.merge_cuts()
         self.is_exceeded = self.fixed > self.limit
-        if is_recording():
-            if not self.metronome.strikes():
-                return 0
+        cdef Py_ssize_t length = self.saved - (<Cut>self.cuts[-1]).saved
+        if self.metronome.strikes(self):
             self.is_on_beat = True
             flush_thread("a memory limit")
-        if self.saved - (<Cut>self.cuts[-1]).saved >= self.stride:
+            if length >= self.stride:
+                self.cut()
+        elif length >= 2 * self.stride and not is_recording():
             self.cut()
         return 0
+
+    cdef Py_ssize_t quietest(self, Py_ssize_t count) except -1:
+        """Which of the latest nodes has the least of their results alive before it.
+
+        The last third is left out, as what they make may yet be used.
+        """
+        cdef Py_ssize_t index = self.count - 1, start = self.position - count
+        cdef list changes = [0] * (count + 2)
+        while index >= 0 and self.blocks[index].first_use >= start:
+            changes[self.blocks[index].first_use - start + 1] += self.blocks[index].size
+            changes[self.blocks[index].last_use - start + 1] -= self.blocks[index].size
+            index -= 1
+        return count // 3 + numpy.cumsum(changes)[count // 3 : 2 * count // 3].argmin()
 
     cdef int cut(self) except -1:
         cdef Cut cut = Cut.__new__(Cut)

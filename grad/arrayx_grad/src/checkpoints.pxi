@@ -28,6 +28,15 @@ cdef object source_of(Tape tape, value):
     return tape.edge_to(value) if is_replayed(tape, track, <ndarray>value, True) else tape.keep(value)
 
 
+cdef object source_once(Tape tape, value, dict known):
+    """For the arrays of one node, as each use of exposed memory costs a comparison."""
+    if not is_array(value):
+        return source_of(tape, value)
+    if id(value) not in known:
+        known[id(value)] = source_of(tape, value)
+    return known[id(value)]
+
+
 cdef bint is_replayed(Tape tape, Track track, ndarray array, bint is_read) except -1:
     """Whether the open checkpoint can rebuild this part of a block."""
     if tape.region == 0 or track.region != tape.region:
@@ -119,8 +128,12 @@ cdef int note_write(Tape tape, Track track, Node write, ndarray target, tuple in
         track.region = track.saved_bytes = 0  # it joined during this write, which the replay lacks
     elif track.index in tape.mirrors:
         before_read(target)
-        key = tuple([values_of(x) if is_array(x) else x for x in indices]) or ...
-        (<object>mirrored(tape, track, (<Edge>write.output).place))[key] = (<object>target.view)[key]
+        mirror = mirrored(tape, track, (<Edge>write.output).place)
+        if indices:
+            key = tuple([values_of(x) if is_array(x) else x for x in indices])
+            mirror[key] = (<object>target.view)[key]
+        else:
+            eagerly(store_values, mirror, target.view)
     elif start is not None and write.mode == FILL and not write.indices:
         missing -= cnp.PyArray_NBYTES(target.view)
         if missing:
@@ -128,6 +141,10 @@ cdef int note_write(Tape tape, Track track, Node write, ndarray target, tuple in
         else:
             start.sources = None
     return 0
+
+
+def store_values(target, values):
+    store(wrap_memory(target, PRIVATE), (), values, ASSIGN)  # unlike NumPy, with every thread
 
 
 cdef int note_uses(source, set needed, list frees) except -1:

@@ -192,6 +192,7 @@ cdef class Tape(Differentiation):
     cdef object record(self, op, tuple operands, dict parameters, result):
         cdef Edge edge
         cdef Py_ssize_t position, need
+        cdef dict known = None
         if type(result) is tuple:
             followed = [as_followed(part) for part in <tuple>result]
         elif (followed := as_followed(result)) is None:
@@ -219,18 +220,21 @@ cdef class Tape(Differentiation):
             node.is_pointwise = rule.is_pointwise
             node.conjugates = rule.is_pointwise and cnp.PyArray_ISCOMPLEX((<ndarray>result).view)
         if self.region:
-            node.sources, node.parameters = [source_of(self, value) for value in operands], parameters
+            known = {}
+            node.sources, node.parameters = [source_once(self, value, known) for value in operands], parameters
         for edge in inputs:
             edge.arguments = edge.formula.arguments(edge.position, operands, result, parameters)
             for need in range(len(edge.arguments)):
                 value = edge.arguments[need]
-                edge.arguments[need] = source_of(self, value) if self.region else self.keep(value)
+                edge.arguments[need] = source_once(self, value, known) if self.region else self.keep(value)
             hide_from_collector(edge.arguments)
         hide_from_collector(inputs)
         self.append(node)
         return result
 
     cpdef store(self, ndarray target, tuple indices, value, int mode):
+        if mode == ASSIGN and not indices and is_same_view(target, value):
+            return  # as at the end of `u[1:] += v`
         cdef Py_ssize_t before = hide(self.depth)
         try:
             if not indices and takes_compact_nodes(self) and write_compact(self, target, value, mode):
@@ -352,6 +356,13 @@ cdef class Tape(Differentiation):
             self.budget.use(finished.outputs)
             finished.stretches = self.budget.stretches(rows)
         return finished
+
+
+cdef bint is_same_view(ndarray target, value) except -1:
+    if type(value) is not ndarray or root_of(<ndarray>value) is not root_of(target):
+        return False
+    cdef cnp.ndarray view = (<ndarray>value).view
+    return view.data == target.view.data and cnp.PyArray_ISWRITEABLE(target.view) and place_like(view, 0).matches(target.view)
 
 
 cdef ndarray unbatched(ndarray array):
