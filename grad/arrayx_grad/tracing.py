@@ -90,7 +90,7 @@ class _Tracing(Level):
         self.steps.append((op.reference, values))
         return self.sample(TEMPORARIES + len(self.steps) - 1, result.shape)
 
-    def _refuse(self, *args: Any) -> Any:
+    def _refuse(self, *args: Any, **kwargs: Any) -> Any:
         raise _Untraceable
 
     store = run_whole = before_read = batch_of = _refuse
