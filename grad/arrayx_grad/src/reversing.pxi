@@ -6,6 +6,8 @@ cdef class FinishedTape:
     """A finished tape. Pulling does not change it, unless that is asked for."""
 
     cdef list nodes, arguments, outputs
+    cdef list stretches  # None unless there is a memory limit
+    cdef readonly bint is_compact  # whether all its nodes are
     cdef Py_ssize_t tracks
     cdef object watch
 
@@ -15,16 +17,25 @@ cdef class FinishedTape:
         cdef Reversal reversal = Reversal.__new__(Reversal)
         reversal.adjoints, reversal.watch = [None] * self.tracks, self.watch
         for edge, cotangent in zip(self.outputs, cotangents):
-            if edge is not None and cotangent is not None:
+            if edge is not None and cotangent is not None and not (self.is_compact and seed_bare(reversal, self.nodes[0], edge, cotangent)):
                 reversal.add(edge, cotangent, False)
-        reversal.run(self.nodes if consume else self.nodes[:], None)
-        return [reversal.adjoints[edge.index] for edge in self.arguments]
+        if self.stretches is None:
+            reversal.run(self.nodes if consume else self.nodes[:], None)
+        else:
+            reverse_stretches(reversal, self.nodes, self.stretches[:], consume)
+        return [reversal.find(edge) for edge in self.arguments]
 
 
 cdef inline object restored(kept):
     if type(kept) is Saved:
         return (<Saved>kept).array
-    return tuple([restored(item) for item in <tuple>kept]) if type(kept) is tuple else kept
+    if type(kept) is tuple or type(kept) is list:
+        return type(kept)([restored(item) for item in kept])
+    return kept
+
+
+cdef inline tuple saved_by(Node node, dict replayed):
+    return node.indices if replayed is None or not node.indices else replayed.pop(node)
 
 
 cdef inline bint is_fresh(term) noexcept:
@@ -61,10 +72,16 @@ cdef class Reversal:
     """One backward pass."""
 
     cdef list adjoints
+    cdef BareAdjoints bare  # None until there is a compact node
     cdef object watch
 
+    cdef inline Shadow find(self, Edge edge):
+        if self.bare is not None and self.bare.adjoints[edge.index] != NULL:
+            self.bare.move_to_shadow(edge)
+        return <Shadow>self.adjoints[edge.index]
+
     cdef inline Shadow shadow(self, Edge edge):
-        if self.adjoints[edge.index] is None:
+        if self.find(edge) is None:
             self.adjoints[edge.index] = new_shadow(edge.frame)
         return <Shadow>self.adjoints[edge.index]
 
@@ -72,7 +89,7 @@ cdef class Reversal:
         """Remove the adjoint of memory that did not exist before the present node."""
         if edge is None:
             return None
-        shadow, self.adjoints[edge.index] = self.adjoints[edge.index], None
+        shadow, self.adjoints[edge.index] = self.find(edge), None
         return None if shadow is None or (<Shadow>shadow).value is None else <Shadow>shadow
 
     cdef bint add(self, Edge edge, term, bint fresh) except -1:
@@ -98,14 +115,17 @@ cdef class Reversal:
             node = nodes.pop()
             if node.kind == PRIMITIVE:
                 self.pull_primitive(node, replayed)
+            elif node.kind == COMPACT:
+                pull_compact(self, node)
             elif node.kind == WRITE:
-                self.pull_write(node)
+                self.pull_write(node, saved_by(node, replayed))
             elif node.kind == CUSTOM:
-                self.pull_custom(node)
+                self.pull_custom(node, saved_by(node, replayed))
             elif node.kind == COMPILED:
                 pull_compiled(self, node)
             elif node.kind == CHECKPOINT:
-                self.run((<list>node.op)[:], replay(<list>node.op))
+                self.run((<list>node.op)[:], replay(steps_of(<list>node.op), {}, {}))
+            flush_on_beat(node)
         return 0
 
     cdef tuple take_all(self, tuple outputs):
@@ -159,14 +179,14 @@ cdef class Reversal:
                 self.watch(node.op.row.name, self.shadow(edge).read(edge.place), node.line)
         return 0
 
-    cdef int pull_write(self, Node node) except -1:
+    cdef int pull_write(self, Node node, tuple indices) except -1:
         cdef Edge target = <Edge>node.output
-        cdef Shadow shadow = <Shadow>self.adjoints[target.index]
+        cdef Shadow shadow = self.find(target)
         cdef bint fresh = False
         if shadow is None or shadow.value is None:
             return 0
-        if node.indices:  # a scatter
-            g = pull_scatter(shadow.writable(target.place), restored(node.indices), node.mode, bool(node.inputs))
+        if indices:  # a scatter
+            g = pull_scatter(shadow.writable(target.place), restored(indices), node.mode, bool(node.inputs))
             fresh = is_fresh(g)
         elif target.place is None and node.mode != ADD_TO:
             # The whole block was replaced, so its adjoint moves to the value with no copy.
@@ -191,10 +211,10 @@ cdef class Reversal:
             self.add(<Edge>node.inputs[0], g, fresh)
         return 0
 
-    cdef int pull_custom(self, Node node) except -1:
+    cdef int pull_custom(self, Node node, tuple residuals) except -1:
         g = self.take_all(<tuple>node.output)
         if g is not None:
-            for edge, term in zip(node.inputs, node.op(g)):
+            for edge, term in zip(node.inputs, node.op(g, *restored(residuals))):
                 if edge is not None and term is not None:
                     if self.watch is not None:
                         self.watch("a custom_vjp or custom_jvp function", term, node.line)

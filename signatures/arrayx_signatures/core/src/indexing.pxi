@@ -91,15 +91,22 @@ cdef object get_ordinary_item(ndarray array, key):
         if not chosen.is_element:
             return wrap_view(selected_view(array.view, &chosen), array)
         if not is_plain(array):
+            level = level_of(array, None)
+            if level is not None and (element := level.try_element(array, chosen.data)) is not NotImplemented:
+                return element
             return element_of(wrap_view(selected_view(array.view, &chosen), array))
         if not holds_numbers(array.view):
             return element_at(array, key)
         if state.claims:
             before_read(array)
         return new_scalar(cnp.PyArray_TYPE(array.view), chosen.data)
+    if state.levels and type(array) is ndarray and is_plain_gather(array, key):
+        return op_named("gather")(array, *(key if type(key) is tuple else (key,)))
     cdef PyObject* args[2]
     args[:] = [<PyObject*>array, <PyObject*>key]
     cdef Call call = new_call(args, 2, NULL)
+    if is_witnessed():
+        return call_witnessed(op_named("getitem"), &call)
     return run_op(op_named("getitem"), &call, True)
 
 

@@ -23,14 +23,14 @@ cdef object call_op(Op op, PyObject** args, size_t flagged_count, PyObject* keyw
     cdef Call call = new_call(args, PyVectorcall_NARGS(flagged_count), keywords)
     if state.standard_arrays and any_standard(args, call.total, 0):
         return call_with_standard(op, &call)
-    return enter_op(op, &call)
+    return call_witnessed(op, &call) if is_witnessed() else enter_op(op, &call)
 
 
 cdef object call_ufunc(ufunc op, PyObject** args, size_t flagged_count, PyObject* keywords):
     cdef Call call = new_call(args, PyVectorcall_NARGS(flagged_count), keywords)
     if state.standard_arrays and any_standard(args, call.total, 0):
         return call_with_standard(op, &call)
-    return enter_ufunc(op, &call)
+    return call_witnessed(op, &call) if is_witnessed() else enter_ufunc(op, &call)
 
 
 cdef inline object enter_op(Op op, Call* call):
@@ -60,9 +60,16 @@ cdef inline object try_loops(ufunc op, first, second, out):
     cdef PyObject* left = plain_view(<PyObject*>first)
     cdef PyObject* right = plain_view(<PyObject*>second)
     if left == NULL or right == NULL:
-        return NotImplemented
+        return try_level(op, first, second)
     result = op.loops.apply(<object>left, <object>right, None)
     return sampled(wrap_memory(result, PRIVATE) if is_exact_numpy(result) else result)
+
+
+cdef object try_level(ufunc op, first, second):
+    cdef PyObject* level = innermost_on(<PyObject*>second, innermost_on(<PyObject*>first, <PyObject*>None))
+    if level == <PyObject*>None or not op.is_canonical or (second is None and op.inputs == 2):
+        return NotImplemented
+    return (<Level>level).try_loops(op, op.loops, first, second)
 
 
 cdef object run_op(Op op, Call* call, bint may_route):
@@ -131,6 +138,9 @@ cdef object route(Op op, Call* call, Summary* found):
 cdef object to_transform(Op op, Call* call, tuple args, dict kwargs, Summary* found):
     cdef Level level = None
     cdef Py_ssize_t position
+    if op.reduction is not None and not (found.on_device or op.forces_body):
+        if (result := plain_reduction(op, args, kwargs)) is not NotImplemented:
+            return result
     if op.body is not None:
         return run_body(op, call, args, kwargs, found)
     if op.is_canonical and (type(op) is not ufunc or is_bare(<ufunc>op, call)):
@@ -176,6 +186,9 @@ cpdef store(ndarray target, tuple indices, value, int mode):
     """Write `value` to `target`, or to `target[indices]` if there are integer index arrays."""
     if has_standard(target, value):
         target, value = <ndarray>ordinary(target), ordinary(value)
+    if is_witnessed():
+        witness_of_thread().witness_store(target, indices, value, mode)
+        return None
     if state.placements and type(value) is Scalar and on_cpu(<ndarray>value) and not on_cpu(target):
         value = op_named("transfer")(value, device_name=target.device)
     if writes_are_watched():
