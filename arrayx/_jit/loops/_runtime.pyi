@@ -160,6 +160,7 @@ class Exit:
         resume: Any,
         check: Any,
         derived: Any,
+        flags: Any,
         way: int,
     ) -> None: ...
 

@@ -46,11 +46,16 @@ class Place(NamedTuple):
     key: Any
 
 
+def read_last(items: list[Any], key: None) -> Any:
+    return items[-1] if items else runtime.MISSING
+
+
 Variables = dict[Local | Place, Abstract]
 _WRITERS: dict[Any, Any] = {
     runtime.read_cell: runtime.write_cell,
     runtime.read_item: dict.__setitem__,
     runtime.read_attribute: setattr,
+    read_last: lambda items, key, value: None,  # `append` has put it there
 }
 
 
@@ -190,6 +195,8 @@ class Exit:
     lines: tuple[Line, ...] = ()
     derived: Mapping[int, int] = field(default_factory=dict)
     """Which of its values carry derivatives, and in forward mode where their tangents are."""
+    flags: Mapping[int, int] = field(default_factory=dict)
+    """For those that have one only on some paths, where to find whether they have now."""
 
     @functools.cached_property
     def places(self) -> list[Place]:

@@ -41,7 +41,7 @@ _INTEREST = 6
 """On time that compiling has probably wasted, which keeps that to a few percent of a run."""
 _CAUTION = 40
 _FEWEST_IN_A_TAIL = 8  # operations
-_UNDER_A_TRANSFORM = 5  # how much slower Python is
+_UNDER_A_TRANSFORM = 5  # how much slower Python is, and so are entries and exits
 _WITH_DERIVATIVES = 2.5  # and compiling
 
 # In seconds.
@@ -54,6 +54,7 @@ _AN_INPUT = 0.1e-6
 _COST_OF_AN_ENTRY = 6e-6
 _AN_OPERATION = 0.4e-6
 _COST_OF_AN_EXIT = 8e-6
+_COST_OF_A_PULL = 15e-6
 _FIRST_REVIEW = 0.03
 _BRIEF = 50e-6
 
@@ -154,9 +155,8 @@ class Region(runtime.Runner):
             self.pace = hook.gross / hook.turns
             turns = hook.turns / hook.starts if self.kind == "loop" and hook.starts > 1 else None
             is_brief = self.kind != "loop" or turns is not None
-            if is_brief and saving * (turns or 1) < _COST_OF_AN_ENTRY + _AN_INPUT * len(
-                state.inputs.steps
-            ):
+            entering = _COST_OF_AN_ENTRY + _AN_INPUT * len(state.inputs.steps)
+            if is_brief and saving * (turns or 1) < entering * _slowness(state):
                 raise Refused("it does too little each time to repay entering compiled code")
             if self.kind == "call" and self._may_leave and self._gets_through:
                 cost *= (
@@ -201,7 +201,7 @@ class Region(runtime.Runner):
         if level is not None:
             variant.derivation = _derivatives.differentiate(state, level)
             holders, overlaps = 2 * holders, _derivatives.with_shadows(overlaps)
-        finish(state, body, overlaps, None if level else self._knowledge.lessons)
+        finish(state, body, overlaps, self._knowledge.lessons if level is None else None)
         module = lower([*state.prologue, *body], overlaps)
         variant.code = _machine.load(module.text, optimizes=True)
         variant.address, variant.presets = variant.code.address, {}
@@ -227,7 +227,7 @@ class Region(runtime.Runner):
         gets_through = (
             state.comes_round if self.kind == "loop" else any(not x.exit.points for x in exits)
         )
-        slowness = _UNDER_A_TRANSFORM if state.marks_derivatives else 1
+        slowness = _slowness(state)
         self._gets_through, self._may_leave = gets_through or not reasons, bool(reasons)
         if self._gets_through:
             return 2 * slowness * state.saving  # the estimate errs low for NumPy's slower functions
@@ -268,13 +268,20 @@ class Region(runtime.Runner):
             or 4 * self.exits > self.entries
             or self.seconds < _BRIEF * self.entries
         )
-        if self.pace and is_bitty and self.entries >= 16 and self.seconds > self.pace * self.turns:
+        # A backward pass is not timed, and has a dear node for each entry.
+        is_reverse = any(x.derivation and x.derivation.is_reverse for x in self.variants)
+        seconds = self.seconds + is_reverse * _COST_OF_A_PULL * self.entries
+        if self.pace and is_bitty and self.entries >= 16 and seconds > self.pace * self.turns:
             runtime.owe(_INTEREST * self._cost)
             for (lesson, line), _ in self.departures.most_common(1) if self.exits else ():
                 return self.refuse(
                     f"compiled code left too often to be faster: {why(lesson)}", line
                 )
             self.refuse("compiled code was no faster")
+
+
+def _slowness(state: State) -> int:
+    return _UNDER_A_TRANSFORM if state.marks_derivatives else 1
 
 
 def _cost_of(body: Block) -> float:
@@ -308,6 +315,7 @@ def _exits(
             resumptions(exit) if exit.points or exit.lines else None,
             departure if is_noted else None,
             exit.derived,
+            exit.flags,
             way,
         )
 

@@ -128,6 +128,18 @@ def test_an_array_that_gains_its_derivative_in_the_loop(x):
     return out.sum()
 
 
+def test_an_array_that_gains_its_derivative_through_a_view():
+    def through(x):
+        a, total = np.ones(4), 0.0
+        view = str(a) and a[::-1]  # the loop is then entered with both
+        for i in range(4):
+            total += a[2] * x[i]
+            view[i] = x[i + 4] ** 3
+        return total
+
+    check(through, exits=None)
+
+
 @differentiates_with_exits
 def test_a_library_call_in_an_inner_loop(x):
     y = x * 1
@@ -223,3 +235,45 @@ def test_an_element_is_read_before_a_branch_overwrites_it():
         return w @ np.arange(19)
 
     check(swapping)
+
+
+def growing(x):
+    states = [x * 1]
+    for _ in range(30):
+        states.append(states[-1] + np.sin(states[-1]) * x / 10)
+        states[-1][0] *= 0.9
+    return np.sum(np.array(states) ** 2)
+
+
+def test_a_list_that_grows_from_its_last_item():
+    check(growing, exits=None)
+
+
+@differentiates
+def test_library_calls_that_give_integers_or_truths(x):
+    y = x * 1
+    for _ in range(100):
+        before, y = y, np.cos(y) * x / 10
+        y[np.argsort(y)[3]] *= 1.5
+        if np.allclose(y, before, atol=1e-3):
+            break
+    return y @ x
+
+
+@pytest.mark.parametrize(("rate", "kind"), [(1.0, float), (70.0, numpy.float64)])
+def test_a_number_is_tracked_only_if_its_path_gave_it_a_derivative(rate, kind):
+    seen = []
+
+    def decay(k):
+        u, t = 1.0, 0.0
+        for _ in range(20):
+            dt = min(0.01, 0.5 / abs(k * u))
+            u, t = u - dt * k * u, t + dt
+        seen.append(t.__class__)
+        return u + t
+
+    want = (decay(rate * (1 + 1e-6)) - decay(rate * (1 - 1e-6))) / (2e-6 * rate)
+    with machine_code(None):
+        close(ax.jit(ax.grad(decay))(rate), want, 1e-5)
+        close(ax.jvp(ax.jit(decay), (rate,), (1.0,))[1], want, 1e-5)
+    assert seen[2:] == [kind, kind]

@@ -5,7 +5,7 @@ import functools
 import types
 
 import arrayx as np
-from loop_checks import alike, compiles, is_right
+from loop_checks import alike, compiles, each_call_compiles, is_right
 
 CALLS = 0
 
@@ -240,3 +240,33 @@ def test_a_hot_function_with_no_loop():
         return np.array([y[1], -k * np.sin(y[0]) - 0.1 * y[1]])
 
     return rates(rates(rates(rates(np.ones(2), 2.0), 2.0), 2.0), 2.0)
+
+
+def grow(states, alias):
+    for i in range(20):
+        position, speed = states[-1]
+        if i % 3:
+            states.append((position + speed, speed * 0.5))
+        alias.append((states[-1][0] * 2, speed))
+        states[-1][0][0] += 1
+
+
+@each_call_compiles
+def test_a_list_that_grows_from_its_last_item(jit):
+    one, other, third = ([(np.arange(3.0) + k, 1.5)] for k in range(3))
+    for pair in (one, other), (one, one), (third, one):
+        jit(grow)(*pair)
+    return one, other, third
+
+
+@is_right
+def test_a_last_item_that_is_changed_in_other_ways():
+    states, seen = [np.ones(2)], []
+    for i in range(12):
+        seen.append(states[-1] * 1)
+        states.append(states[-1] + i)
+        if i % 3 == 0:
+            states[len(states) - 1] = states[-1] * 2
+        if i % 4 == 0:
+            states.pop()
+    return states, seen

@@ -189,13 +189,15 @@ def test_ctrl_c_leaves_the_derivative_of_the_steps_that_were_taken(mode):
 def test_ctrl_c_stops_a_backward_pass_which_may_then_be_run_again():
     def halving(x):
         y = x[0]
-        for _ in range(100_000_000):
-            y = y / 2 + x[1]
+        for _ in range(1):  # an outermost loop would be cut into many short runs
+            for _ in range(50_000_000):
+                y = y / 2 + x[1]
         return y
 
     with machine_code():
         _, pullback = ax.vjp(ax.jit(halving), ax.ones(2))
-    close(pullback(1.0)[0], [0, 2])
+    with counting() as whole:
+        close(pullback(1.0)[0], [0, 2])
     old = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
         with counting() as change, pytest.raises(KeyboardInterrupt):
@@ -203,5 +205,5 @@ def test_ctrl_c_stops_a_backward_pass_which_may_then_be_run_again():
             pullback(1.0)
     finally:
         signal.signal(signal.SIGVTALRM, old)
-    assert not change["pulls"]
+    assert change["pulls"] < whole["pulls"]
     close(pullback(1.0)[0], [0, 2])

@@ -4,6 +4,7 @@ memory     shadows, and the addresses in them
 activity   which values and which memory carry derivatives
 slopes     the table's derivative formulas, traced into the IR
 scoping    puts the IR in the form that the rest expect
+paths      which numbers are tracked on the path that a run took
 tangents   forward mode: computes each tangent beside its value
 
 Reverse mode makes two kernels. The region's own saves some values, and the other runs backward:
@@ -31,6 +32,7 @@ from ..passes.dead_values import drop_dead_values
 from .activity import Activity
 from .adjoints import Backward
 from .memory import with_shadows as with_shadows
+from .paths import flag_tracked_numbers
 from .scoping import close_scopes, hoist_invariants
 from .tangents import add_tangents
 from .tape import Recording
@@ -39,7 +41,7 @@ _AN_ARRAY = 1000  # elements that could be copied in the time that it takes to s
 
 
 class Derivation(runtime.Derivation):
-    """What an entry needs to know. Each field has holders.
+    """What an entry needs to know. These fields have holders:
 
     carriers   whose values have derivatives: inputs, buffers and lists
     changed    those of them that are written, and so get a derivative if they have none
@@ -70,6 +72,7 @@ def differentiate(state: State, level: Any) -> Derivation:
     derivation = _described(state, activity)
     if obstacle := derivation.obstacle(level, inputs.samples):
         raise Refused(obstacle)
+    flag_tracked_numbers(state, activity)
     for form, holder in inputs.number_forms.items():
         form.takes_derivative = holder in activity.carriers
     derivation.is_reverse, derivation.holders = isinstance(level, Tape), len(inputs.samples)

@@ -43,7 +43,7 @@ class Backward:
 
     def __call__(self, way: int, is_careful: bool) -> int:
         key = self._usual if way in self._usual else frozenset([way]), is_careful
-        if key not in self._kernels:
+        if key not in self._kernels:  # another thread may be running the one that it has just made
             self._kernels.setdefault(key, runtime.alone(lambda: self._compiled(*key)))
         return self._kernels[key].address
 

@@ -1,7 +1,7 @@
 """Tuples, lists and dictionaries.
 
 A list of numbers is read and written where it is. The items of any other are read at entry, and
-compiled code then may not change it.
+compiled code then may not change it; or else only its last item is read, and it may be appended to.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from .. import _runtime as runtime
 from ..context import joins, names
 from ..context.inputs import apply
 from ..context.state import State
+from ..exits import Place, read_last
 from ..ir import INT, Value
 from ..values import (
     ABSENT,
@@ -113,6 +114,8 @@ def get_item(c: State, owner: Abstract, key: Abstract) -> Abstract:
             return list_item(c, owner, integer(c, key))
         if (row := row_of(c, owner, integer(c, key))) is not None:
             return row
+        if integer(c, key).known == -1 and _may_follow_last(c, owner):
+            return names.read(c, _last_of(owner))
         owner = taken_apart(c, owner)
     if not isinstance(owner, Sequence):
         raise Unsupported(f"it takes an item of {describe(owner)}")
@@ -127,6 +130,15 @@ def get_item(c: State, owner: Abstract, key: Abstract) -> Abstract:
     if not owner.items:
         raise Unsupported("the sequence is empty")
     return _picked(c, list(owner.items), position)
+
+
+def _last_of(items: Object) -> Place:
+    return Place(items.holder, read_last, None)
+
+
+def _may_follow_last(c: State, items: Object) -> bool:
+    """Whether its last item can be a variable, which each `append` assigns."""
+    return _last_of(items) in c.inputs.loaded or not (c.rows or items.holder in c.written)
 
 
 def _picked(c: State, items: list[Abstract], position: Value) -> Abstract:
@@ -146,7 +158,13 @@ def _may_be_frozen(c: State, items: Object) -> bool:
 
 def _change(c: State, items: Object, function: Any, *args: Abstract) -> None:
     if items.holder in c.taken_apart or (function is list.append and _may_be_frozen(c, items)):
-        raise Unsupported("it changes a list that it is stepping through")
+        raise Unsupported("it changes a list that it steps through, or whose arrays it indexes")
+    is_followed = _last_of(items) in c.inputs.loaded
+    may_be_followed = items.holder in c.rows and any(x[1] is read_last for x in c.inputs.loaded)
+    if may_be_followed or (
+        is_followed and (function is not list.append or [*mutables_in(args[0])])
+    ):
+        raise Unsupported("it reads a list's last item, and changes the list in another way")
     # Each handover makes a list anew, so one that a variable has would become two.
     if {*mutables_in(args[-1])} & {x for value in c.variables.values() for x in mutables_in(value)}:
         raise Unsupported("it keeps a new list that also has a name")
@@ -159,6 +177,8 @@ def _change(c: State, items: Object, function: Any, *args: Abstract) -> None:
     else:
         requests.run(c, Constant(function), [items, *args], keeps=True)
     c.note_store([items.holder])
+    if is_followed:
+        c.write(_last_of(items), item)
     if items in c.lists.values():
         items.sample += [kind(1) for kind in getattr(args[-1], "kinds", [slice])]
 

@@ -111,6 +111,8 @@ def call(
     status = _send(
         c, handover, None if is_direct else _caller(c), kwargs, holder, form, not is_direct
     )
+    if twin is None and _is_discrete(sample):
+        c.library_calls[status] = c.library_calls[status]._replace(origins=frozenset())
     if twin is not None:
         c.note_store([])
         c.pin(Object(holder, None))
@@ -119,6 +121,13 @@ def call(
     if twin is not None:
         c.pin(result)
     return result
+
+
+def _is_discrete(result: Any) -> bool:
+    """As that of `allclose` or `argsort` is, which takes no derivative from the arrays given."""
+    if isinstance(result, tuple):
+        return all(map(_is_discrete, result))
+    return numpy.dtype(getattr(result, "dtype", type(result))).kind in "biu"
 
 
 def _is_small(value: Array | Number) -> bool:

@@ -76,6 +76,8 @@ cdef class Derivation:
             if spans_meet(layout_in(one), layout_in(other)):
                 if type(one) is not ndarray or type(other) is not ndarray or root_of(one) is not root_of(other):
                     return "it writes to memory that it also reaches as a constant"
+                if not (is_part_of_block(one) and is_part_of_block(other)):
+                    return "it writes to memory that it also reaches twice over, or as bytes"
         return None
 
 
@@ -85,10 +87,15 @@ cdef class Derivatives:
     cdef Derivation derivation
     cdef Level level
     cdef object derived  # of the handover that is being made
+    cdef object flags  # of the exit, once that is reached
 
     cdef int begin(self, Run run) except -1:
         """For inputs that have been accepted."""
         return 0
+
+    cdef list gaining(self, Run run):
+        """The arrays that may get a derivative. They come first, as others may be views of them."""
+        return [run.objects[holder] for holder in self.derivation.shadowed if holder in self.derivation.changed]
 
     cdef int take_number(self, ndarray scalar, Word* links) except -1:
         """Fill in a word for each of its parts."""
@@ -107,17 +114,23 @@ cdef class Derivatives:
         return 0
 
     cdef object item_for(self, items, number, Run run):
-        """What to put in a list, for a real number with a derivative. Its tangent is the first output."""
+        """What to put in a list, for a real number with a derivative."""
 
     cdef int finish(self, Run run, int way) except -1:
         """`way` is the instruction that it left by; negative if it could not go on."""
         return 0
 
 
+cdef bint is_tracked_at(int place, Run run) except -1:
+    flags = run.derivatives.flags
+    if flags and place in flags:
+        return run.outputs[<int>flags[place]].integer != 0
+    return place in run.derivatives.derived
+
+
 cdef object with_derivative(number, int real, int imag, Run run):
     """A number that is being handed over, as a tracked scalar if either part carries a derivative."""
-    derived = run.derivatives.derived
-    if not ((real in derived or imag in derived) and isinstance(number, INEXACT)):
+    if not ((is_tracked_at(real, run) or is_tracked_at(imag, run)) and isinstance(number, INEXACT)):
         return number
     cdef ndarray scalar = tracked_form(number)
     run.derivatives.give_number(scalar, real, imag, run)
@@ -177,9 +190,11 @@ cdef class Tangents(Derivatives):
     cdef int begin(self, Run run) except -1:
         cdef Word* word = run.words + self.derivation.first_word
         self.shadows, self.zeros = {}, []
+        for array in self.gaining(run):
+            self.level.writable_tangent(root_of(array))
         for holder in self.derivation.shadowed:
             array = run.objects[holder]
-            if has_storage(array) or holder in self.derivation.changed:
+            if has_storage(array):
                 if (key := id(root := root_of(array))) not in self.shadows:
                     materialize(<ndarray?>(shadow := self.level.writable_tangent(root)), True, None)
                     self.shadows[key] = shadow, laid_out(shadow, form_of(root))
@@ -210,7 +225,8 @@ cdef class Tangents(Derivatives):
         return 0
 
     cdef object item_for(self, items, number, Run run):
-        self.level.follow(scalar := tracked_form(number), scalar.dtype.type(run.outputs[0].real))
+        tangent = run.outputs[0].real
+        self.level.follow(scalar := tracked_form(number), scalar.dtype.type(tangent))
         return scalar
 
     cdef int give_buffer(self, int holder, Run run) except -1:

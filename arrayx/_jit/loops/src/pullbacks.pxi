@@ -59,10 +59,11 @@ cdef class Pullback(Derivatives):
     cdef int begin(self, Run run) except -1:
         cdef char* low
         cdef char* high
+        for array in self.gaining(run):
+            if not has_storage(array):
+                self.follow(root_of(array))
         for holder in self.derivation.shadowed:
             array, block = run.objects[holder], self.new_block()
-            if not has_storage(array) and holder in self.derivation.changed:
-                self.follow(root_of(array))
             if has_storage(array):
                 self.place(block, array)
             else:
@@ -165,7 +166,7 @@ cdef class Pullback(Derivatives):
 
     def __call__(self, list adjoints not None, tuple saved not None):
         if self.way < 0:
-            raise MemoryError("grad: a compiled loop could not keep what its backward pass needs")
+            raise RuntimeError("grad: a compiled loop was interrupted, or ran out of memory, and cannot be reversed")
         for adjoint in adjoints:
             if has_storage(adjoint):
                 return nested.pull_tracked(self, adjoints, saved)

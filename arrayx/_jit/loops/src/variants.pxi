@@ -71,14 +71,14 @@ cdef class Exit:
     cdef int outcome
     cdef Handover handover
     cdef tuple writes
-    cdef object resume, derived
+    cdef object resume, derived, flags
     cdef int way
     cdef readonly object check
 
     def __init__(self, int outcome, Handover handover not None, tuple writes not None, resume, check,
-                 derived, int way):
+                 derived, flags, int way):
         self.outcome, self.handover, self.writes = outcome, handover, writes
-        self.resume, self.check, self.derived, self.way = resume, check, derived, way
+        self.resume, self.check, self.derived, self.flags, self.way = resume, check, derived, flags, way
 
 
 cdef class Variant:
@@ -200,6 +200,8 @@ cdef class Runner:
         cdef Exit exit = variant.exits[number]
         error, run.error = run.error, None
         try:
+            if run.derivatives is not None:
+                run.derivatives.flags = exit.flags
             handed = exit.handover.take(run, exit.derived)
         finally:
             if run.derivatives is not None:
