@@ -33,7 +33,7 @@ class _Flags:
         while before != (size := len(self._doubtful)):
             before = size
             self._doubtful |= {x.detail for x in sets if self._may_be_plain(x.args[0])} - totals
-            self._doubtful.update(filter(self._follows_doubt, values))
+            self._doubtful |= {x for x in values if self._follows_doubt(x)}
         self._doubtful &= activity.active
         self._slots = {x: Slot(BOOL, *limits(BOOL)) for x in self._doubtful if type(x) is Slot}
         self._flags: dict[Value, Value] = {}
