@@ -4,6 +4,7 @@ import pickle
 import re
 import threading
 import tracemalloc
+import warnings
 
 import numpy
 import pytest
@@ -314,3 +315,23 @@ def test_compiled_loops_are_declined():
         return x
 
     assert ax.grad(loss, memory_limit=1e6)(1.0) == 1
+
+
+def test_a_write_that_raises_is_made_as_in_numpy():
+    def loss(x):
+        weights = ax.arange(3000.0)
+        with pytest.raises(FloatingPointError), ax.errstate(all="raise"):
+            weights /= ax.where(weights > 0, 2.0, 0)
+        return x[1:] @ weights[1:]
+
+    close(ax.grad(loss, memory_limit=1e8)(ax.ones(3000)), numpy.arange(3000) / 2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_replay_does_not_give_a_warning_that_was_silenced():
+    def loss(x):
+        with warnings.catch_warnings(action="ignore"):
+            real = (x * (1 + 1j)).astype(float)
+        return ax.sin(real).sum()
+
+    close(ax.grad(loss, memory_limit=1e8)(ax.ones(3000)), numpy.full(3000, numpy.cos(1)))

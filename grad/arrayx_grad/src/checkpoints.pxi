@@ -7,6 +7,10 @@
 # that has the block's earlier values. Exposed memory may change unseen, so a *mirror* of it has what
 # the replay will, and each read is compared with that.
 
+cdef object source_text = lazy.Module("arrayx_signatures.core.rewriting.source")
+cdef tuple CASTS = ("ignore", None, numpy.exceptions.ComplexWarning, None, 0)
+
+
 cdef inline npy_intp bytes_in(Place place) noexcept:
     return place.size() * place.dtype.itemsize
 
@@ -192,17 +196,18 @@ cdef dict replay(list steps, dict blocks, dict arguments):
     """Run ops again on `blocks`. Unless `arguments` is None, fill it with what each formula saved."""
     cdef Node node
     cdef Edge edge
-    for node, runs, frees in steps:
-        flush_on_beat(node)
-        if arguments is not None and node.indices:
-            arguments[node] = recomputed(node.indices, blocks)
-        if runs:
-            run_again(node, blocks)
-        if arguments is not None and node.kind == PRIMITIVE:
-            for edge in node.inputs:
-                arguments[edge] = [recomputed(source, blocks) for source in edge.arguments]
-        for index in frees:
-            del blocks[index]
+    with source_text.ignoring_warnings(CASTS):  # they have been given, or silenced
+        for node, runs, frees in steps:
+            flush_on_beat(node)
+            if arguments is not None and node.indices:
+                arguments[node] = recomputed(node.indices, blocks)
+            if runs:
+                run_again(node, blocks)
+            if arguments is not None and node.kind == PRIMITIVE:
+                for edge in node.inputs:
+                    arguments[edge] = [recomputed(source, blocks) for source in edge.arguments]
+            for index in frees:
+                del blocks[index]
     return arguments
 
 

@@ -82,6 +82,7 @@ Keeps = Literal["", "any", "contiguous", "real"]
 
 class Labels(TypedDict, total=False):
     aliases: tuple[str, ...]
+    averages: bool
     calls_back: bool
     creates: bool
     elementwise_in: str
@@ -97,6 +98,7 @@ class Labels(TypedDict, total=False):
     public: bool
     reads: Reads
     reads_dlpack: bool
+    reduction: str
     reference: Callable[..., Any] | None
     returns_arrays: bool
     view_of: str
@@ -115,6 +117,8 @@ class Row:
     """The declared function, which for a composite is also its body."""
     family: Family = Family.OTHER
     aliases: tuple[str, ...] = ()
+    averages: bool = False
+    """Whether it divides its `reduction` by the number of terms."""
     calls_back: bool = False
     """Whether it returns what a function of the user's gives."""
     creates: bool = False
@@ -144,6 +148,8 @@ class Row:
     reads: Reads = Reads.NUMBERS
     reads_dlpack: bool = False
     """Whether its operand is another library's array, on any device."""
+    reduction: str = ""
+    """The primitive that it is, for real numbers and no options but `axis` and `keepdims`."""
     view_of: str = ""
     """The parameter whose memory the result may share."""
     writes: str = ""

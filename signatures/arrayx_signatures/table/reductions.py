@@ -18,7 +18,7 @@ from .helpers import (
 )
 
 
-@composite(fuses=True, method=True)
+@composite(fuses=True, method=True, reduction="reduce_sum")
 def sum(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -46,7 +46,7 @@ def prod(
     return _reduce(ax.reduce_prod, ax.multiply, 1, a, axis, dtype, keepdims, initial, where)
 
 
-@composite(fuses=True, method=True)
+@composite(fuses=True, method=True, reduction="reduce_max")
 def max(
     a: ArrayLike,
     axis: Axes | None = None,
@@ -59,7 +59,7 @@ def max(
     return _reduce(ax.reduce_max, ax.maximum, None, a, axis, None, keepdims, initial, where)
 
 
-@composite(fuses=True, method=True)
+@composite(fuses=True, method=True, reduction="reduce_min")
 def min(
     a: ArrayLike,
     axis: Axes | None = None,

@@ -28,7 +28,7 @@ from .helpers import (
 )
 
 
-@composite(fuses=True, method=True)
+@composite(fuses=True, method=True, reduction="reduce_sum", averages=True)
 def mean(
     a: ArrayLike,
     axis: Axes | None = None,

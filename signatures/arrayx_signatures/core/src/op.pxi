@@ -36,7 +36,7 @@ cdef class Op:
     cdef bint is_private_primitive, reads_dlpack, takes_device, wraps_result, writes
     cdef Keeps keeps
     cdef str reduction  # the primitive that its plain form is, or None
-    cdef bint is_mean
+    cdef bint averages
     # What the CPU backend has for it, which `bind` asks for at the first call.
     cdef bint is_bound
     cdef object function        # None for a composite that has only its body
@@ -65,7 +65,7 @@ cdef class Op:
         self.reads_dlpack, self.takes_device = row.reads_dlpack, row.takes_device
         self.keeps = <Keeps><int>("", "any", "contiguous", "real").index(row.keeps)
         self.wraps_result = row.returns_arrays
-        self.reduction, self.is_mean = REDUCTIONS.get(row.name), row.name == "mean"
+        self.reduction, self.averages = row.reduction or None, row.averages
         self.plans = {} if row.is_repeatable else None
 
     @property

@@ -1,9 +1,6 @@
 # The commonest forms of a few composites are one primitive. On a small tracked array, finding that
 # out in the body would take longer than the rest of the call.
 
-cdef dict REDUCTIONS = {"sum": "reduce_sum", "mean": "reduce_sum", "max": "reduce_max", "min": "reduce_min"}
-
-
 cdef object plain_reduction(Op op, tuple args, dict kwargs):
     """For `a, axis, keepdims=` on real numbers; NotImplemented for any other call."""
     if not (1 <= len(args) <= 2 and type(args[0]) is ndarray):
@@ -28,7 +25,7 @@ cdef object plain_reduction(Op op, tuple args, dict kwargs):
     else:
         return NotImplemented
     result = level_of(args[0], None).process(op_named(op.reduction), args[:1], {"axes": axes, "keepdims": keepdims})
-    return result / count if op.is_mean else result
+    return result / count if op.averages else result
 
 
 cdef bint is_plain_gather(ndarray array, key) except -1:

@@ -60,9 +60,13 @@ cdef object operate_witnessed(function, tuple operands):
 
 cdef object update_witnessed(Operator symbol, ndarray array, other):
     """`array += other` and the like on a constant, as steps that a witness can repeat."""
-    if not is_writable(array.view):
+    try:
+        updated = operate_witnessed(Updated(symbol.augmented), (array, other)) if is_writable(array.view) else None
+    except (FloatingPointError, Warning):  # which NumPy raises after it has written
+        updated = None
+    if updated is None:
         return unwitnessed(symbol.augmented, (array, other), {})
-    store(array, (), operate_witnessed(Updated(symbol.augmented), (array, other)), ASSIGN)
+    store(array, (), updated, ASSIGN)
     return array
 
 
