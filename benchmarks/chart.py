@@ -16,7 +16,8 @@ ROWS = {
     "Small gradients, against PyTorch or autograd": ("Small arrays", "Gradient"),
     "Large gradients, against PyTorch or autograd": ("Large arrays", "Gradient"),
     "jit, against jax.jit": ("Under jit", "jax.jit"),
-    "jit gradients, against jax.jit or PyTorch": ("Under jit", "Gradient"),
+    "jit gradients, against jax.jit or PyTorch": ("Large gradients", "Faster of that and PyTorch"),
+    "Loop gradients, against jax.jit": ("Loop gradients", "JAX"),
     "Networks under jit, against eager PyTorch": ("Network", "With jit"),
     "without jit": ("Network", "Without"),
 }
