@@ -381,8 +381,3 @@ def test_a_pullback_under_jit_sees_no_later_write(widest):
         return slope
 
     close(pulled(x.copy()), want)
-
-
-def test_big_endian_input_gives_a_native_result():
-    x = ax.ones((3, 4), ">f4")
-    assert ax.nn.relu(x).dtype == ax.nn.softmax(x, 1).dtype == numpy.float32

@@ -20,7 +20,7 @@ from ._rows import rows
 
 def suits_kernel(x: Any, *others: Any, constants: tuple[Any, ...] = ()) -> bool:
     """Whether these arrays, or None, have one of the kernels' dtypes and are to be computed now."""
-    if not (x.ndim and x.size and (dtype := x.dtype).char in "fd" and dtype.isnative):
+    if not (x.ndim and x.size and (dtype := x.dtype).char in "fd"):
         return False
     for array in (x, *others):
         if array is not None and (
