@@ -98,6 +98,6 @@ class Costs:
 
 
 def _rounded_up(size: int) -> int:
-    """With a little to spare, as which constants share memory can vary from run to run."""
+    """To two figures, with a little to spare."""
     unit = 10 ** max(len(str(size)) - 2, 0)
     return int(-(-(size + size // 50) // unit) * unit)

@@ -188,6 +188,18 @@ def test_random_programs_on_constants_that_are_replayed(program):
         close(run(enough), want, rtol=1e-12, atol=1e-12)
 
 
+def test_the_suggested_limit_is_the_same_for_every_run():
+    def loss(x):
+        for _ in range(3):
+            x = ax.sin(x) + x[START[:40, :40] > -0.5].mean()
+        return x.sum()
+
+    def run(limit):
+        return ax.grad(loss, memory_limit=limit)(START[:40, :40])
+
+    assert len({least_limit(run) for _ in range(30)}) == 1
+
+
 def test_a_tighter_limit_replays_more_and_python_runs_once(monkeypatch):
     runs, plans, make_plan = [], [], schedule.Costs._plan
     monkeypatch.setattr(

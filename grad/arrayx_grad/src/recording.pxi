@@ -163,9 +163,13 @@ cdef class Tape(Differentiation):
         if cnp.PyArray_NBYTES(view) < SMALL_BYTES:
             return cnp.PyArray_NewCopy(view, cnp.NPY_KEEPORDER)
         key = (<size_t>view.data, (<object>view).shape, (<object>view).strides, view.descr)
-        earlier = self.snapshots.get(key)
-        if earlier is None or not same_bytes(<cnp.ndarray>earlier, view):
-            earlier = self.snapshots[key] = (<ndarray>eagerly(wrap_memory(view, PRIVATE).__copy__)).view
+        source = (<object>view).base if isinstance((<object>view).base, numpy.ndarray) else view
+        earlier, earlier_source = self.snapshots.get(key, (None, None))
+        # The limit that an error suggests must not depend on whether an address happened to be reused.
+        is_other = earlier is None or (self.budget is not None and earlier_source() is not source)
+        if is_other or not same_bytes(<cnp.ndarray>earlier, view):
+            earlier = (<ndarray>eagerly(wrap_memory(view, PRIVATE).__copy__)).view
+            self.snapshots[key] = earlier, None if self.budget is None else weakref.ref(source)
         return earlier
 
     cpdef process(self, op, tuple operands, dict parameters):
