@@ -161,9 +161,7 @@ def _change(c: State, items: Object, function: Any, *args: Abstract) -> None:
         raise Unsupported("it changes a list that it steps through, or whose arrays it indexes")
     is_followed = _last_of(items) in c.inputs.loaded
     may_be_followed = items.holder in c.rows and any(x[1] is read_last for x in c.inputs.loaded)
-    if may_be_followed or (
-        is_followed and (function is not list.append or [*mutables_in(args[0])])
-    ):
+    if may_be_followed or (is_followed and (function is not list.append or mutables_in(args[0]))):
         raise Unsupported("it reads a list's last item, and changes the list in another way")
     # Each handover makes a list anew, so one that a variable has would become two.
     if {*mutables_in(args[-1])} & {x for value in c.variables.values() for x in mutables_in(value)}:

@@ -111,11 +111,11 @@ def call(
     status = _send(
         c, handover, None if is_direct else _caller(c), kwargs, holder, form, not is_direct
     )
-    if twin is None and _is_discrete(sample):
-        c.library_calls[status] = c.library_calls[status]._replace(origins=frozenset())
     if twin is not None:
         c.note_store([])
         c.pin(Object(holder, None))
+    elif _is_discrete(sample):
+        c.library_calls[status] = c.library_calls[status]._replace(origins=frozenset())
     c.guard(status.equals(int(runtime.ACCEPTED)), c.lesson("shapes vary"))
     result = read()
     if twin is not None:
