@@ -6,7 +6,7 @@ transforms   grad, value_and_grad, vjp, jvp, jacrev, jacfwd, hessian, vmap, jit,
              checkpoint, custom_vjp, custom_jvp, stop_gradient, debug_nans
 devices      devices, default_device, synchronize
 programs     install, add_route, profile
-modules      nn, optim, tree, special, distributed, array_api, backend
+modules      nn, optim, tree, special, distributed, mindspore, array_api, backend
 """
 
 # ruff: noqa: F401, I001 - these are the exports, and _blas must run before NumPy loads

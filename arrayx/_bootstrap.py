@@ -14,6 +14,7 @@ from arrayx_signatures.core.rewriting import _detours, routes
 from . import _launcher, _standard
 from ._namespaces import manifest, mirror
 
+_grad = lazy.Module("arrayx_grad")
 _numba = lazy.Module("arrayx._numba")
 
 
@@ -31,5 +32,6 @@ def start() -> None:
     routes.by_name.sources.update(manifest.ROUTES)
     _detours.use_loop_compiler(lazy.Module("arrayx._jit.loops._runtime"))
     hooks.array_namespace = _standard.array_namespace
+    hooks.vjp = lambda function, *primals: _grad.vjp(function, *primals)
     numba_hooks.translate = lambda value: _numba.numpys(value)
     mirror.install_finder()

@@ -14,6 +14,7 @@ import scipy.linalg  # type: ignore[import-untyped]
 
 import arrayx as ax
 import arrayx.distributed
+import arrayx.mindspore
 import arrayx.nn
 import arrayx.special
 import arrayx_signatures.table.tensor  # noqa: F401 - importing declares the rows
@@ -45,7 +46,7 @@ def reread(read: Any, data: bytes) -> Any:
 
 
 HELPERS = {"S": numpy.s_, "put": put, "written": written, "reread": reread}
-HELPERS |= {"dist": ax.distributed}
+HELPERS |= {"dist": ax.distributed, "ms": ax.mindspore}
 
 
 def function_of(row: str, np: Any) -> Any:

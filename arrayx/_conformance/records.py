@@ -11,6 +11,7 @@ from typing import Any
 import numpy
 
 from .distributed_records import DISTRIBUTED_RECORDS
+from .mindspore_records import MINDSPORE_RECORDS
 from .nn_records import NN_RECORDS
 from .tensor_records import TENSOR_RECORDS
 
@@ -54,6 +55,7 @@ _QUANTILES += "; f(a, 0.4 * K, 1, method='hazen'); f(a, 0.4 * K, 0, method='near
 _QUANTILES += "; f(v, 0.6 * K, method='inverted_cdf', weights=[1, 3, 1, 2])"
 
 RECORDS = {
+    **MINDSPORE_RECORDS,
     **NN_RECORDS,
     **TENSOR_RECORDS,
     **DISTRIBUTED_RECORDS,

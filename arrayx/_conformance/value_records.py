@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from .mindspore_records import MINDSPORE_VALUE_RECORDS
 from .nn_records import spatial
 from .records import each
 
 _SINGULAR = "f(m * 0); f(m[:0, :0]); f(a)"
 
 VALUE_RECORDS = {
+    **MINDSPORE_VALUE_RECORDS,
     # Private primitives
     **spatial.PRIMITIVE_RECORDS,
     "prims.where": "C f(mask, a, v); f(mask, 1, a); f(a, b, True)",

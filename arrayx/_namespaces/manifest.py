@@ -8,10 +8,11 @@ linalg.cholesky_inverse""".split()
 _TRANSFORMS = """checkpoint custom_jvp custom_vjp debug_nans grad hessian jacfwd jacrev jvp
 stop_gradient value_and_grad vjp vmap""".split()
 
-_SUBMODULES = "array_api backend distributed nn optim special tree".split()
+_SUBMODULES = "array_api backend distributed mindspore nn optim special tree".split()
 
 ROWS = {
     "distributed.": "arrayx.distributed",
+    "mindspore.": "arrayx_signatures.table.mindspore",
     "nn.": "arrayx_signatures.table.nn",
     "special.": "arrayx_signatures.table.special",
     **dict.fromkeys(_TENSOR_ROWS, "arrayx_signatures.table.tensor"),

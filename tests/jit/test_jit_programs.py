@@ -17,6 +17,7 @@ from arrayx_signatures.core.devices import current_device
 from arrayx_signatures.core.kernel_ir import REDUCTIONS
 from checks import close, outcome
 from programs import DTYPES, LARGE_SHAPES, SHAPES, TEMPLATES, programs
+from row_calls import ROWS
 from smooth_programs import ALL, drawn_programs, inner, near, slope
 
 FUSING = [
@@ -117,7 +118,7 @@ def test_random_programs_under_every_nesting(tier, f):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_every_row_on_deferred_operands(monkeypatch):
     monkeypatch.setenv("ARRAYX_JIT", "interpret")
-    for row in RECORDS.keys() & ax.ops.keys():
+    for row in RECORDS.keys() & ROWS.keys():
         for call in calls_of(row, RECORDS[row]):
             fused = ax.jit(lambda *arrays, call=call: call(*[x.copy() for x in arrays]))
             for got, want in zip(fused(*map(ax.array, call.arrays)), call.expected(), strict=True):

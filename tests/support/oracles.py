@@ -13,10 +13,10 @@ import scipy.linalg
 import arrayx as ax
 from arrayx._conformance.calls import HELPERS
 from folders import TESTS
-from row_calls import CALLS
+from row_calls import CALLS, ROWS
 
 STORED = TESTS / "table" / "expected_values.json"
-OWN_ROWS = [name for name, op in ax.ops.items() if op.row.public and op.reference is None]
+OWN_ROWS = [name for name, op in ROWS.items() if op.row.public and op.reference is None]
 
 
 def adapters():

@@ -16,7 +16,9 @@ NO_DERIVATIVE = set(
     ones tri zeros ndarray.byteswap""".split()
 )
 
-CALLS = [call for row, record in RECORDS.items() if row in ax.ops for call in calls_of(row, record)]
+# MindSpore's operators are thin bodies over the other rows, and have quicker tests of their own.
+ROWS = {name: op for name, op in ax.ops.items() if not op.row.counterpart}
+CALLS = [call for row, record in RECORDS.items() if row in ROWS for call in calls_of(row, record)]
 each_call = pytest.mark.parametrize("call", CALLS, ids=lambda call: call.label)
 
 

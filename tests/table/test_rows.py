@@ -15,7 +15,7 @@ from arrayx_grad._tape import RULES
 from arrayx_grad.rules import batching
 from arrayx_signatures.core.options import forced_bodies
 from arrayx_signatures.core.rows import Family, Kind
-from row_calls import CALLS, NO_DERIVATIVE, each_call, same_results
+from row_calls import CALLS, NO_DERIVATIVE, ROWS, each_call, same_results
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -153,7 +153,7 @@ def test_every_primitive_has_its_rules():
 def test_every_numeric_row_has_a_record_or_is_known_to_have_no_derivative():
     missing = [
         name
-        for name, op in ax.ops.items()
+        for name, op in ROWS.items()
         if (
             op.row.public
             and op.row.kind is not Kind.HOST

@@ -65,7 +65,8 @@ def run_body(
 
 def _into_out(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     """A body never sees `out`."""
-    row, out = op.row, kwargs.pop("out", None)
+    row = op.row
+    out = kwargs.pop("out", None) if row.first_out >= 0 else None
     if 0 <= row.first_out < len(args):
         out = args[row.first_out]
         args = (*args[: row.first_out], None, *args[row.first_out + 1 :])

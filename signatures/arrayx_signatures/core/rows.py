@@ -84,8 +84,10 @@ class Labels(TypedDict, total=False):
     aliases: tuple[str, ...]
     averages: bool
     calls_back: bool
+    counterpart: str
     creates: bool
     elementwise_in: str
+    first_out: int
     fuses: bool
     gives: Callable[..., Any]
     has_own_errstate: bool
@@ -101,6 +103,7 @@ class Labels(TypedDict, total=False):
     reduction: str
     reference: Callable[..., Any] | None
     returns_arrays: bool
+    takes_device: bool
     view_of: str
     writes: str
     writes_if: Callable[[dict[str, Any]], object]
@@ -121,6 +124,8 @@ class Row:
     """Whether it divides its `reduction` by the number of terms."""
     calls_back: bool = False
     """Whether it returns what a function of the user's gives."""
+    counterpart: str = ""
+    """For another library's operator, the names of arrayx's usual functions for the job."""
     creates: bool = False
     """Whether a device can make the result from its arguments alone, with no upload."""
     elementwise_in: str = ""
@@ -208,7 +213,7 @@ class Row:
     def written(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """The arguments that a call changes."""
         given = self.bind(args, kwargs)
-        out = given.get("out")
+        out = given.get("out") if self.first_out >= 0 else None
         outputs = [*(out if type(out) is tuple else (out,))]
         if self.family is Family.ELEMENTWISE:
             outputs += args[len(self.positional) :]
@@ -284,7 +289,7 @@ class Namespace:
                 reference = None
             elif (reference := vars(self.source).get(name)) is None:
                 return None  # the installed NumPy does not have it
-            known = {**self.labels, **labels, **_shape_of(function)}
+            known = {**_shape_of(function), **self.labels, **labels}
             row = Row(self.prefix + name, kind, function, family, **known)
             op = self._make_op(row, reference)
             register(op)
@@ -314,7 +319,7 @@ class Namespace:
 
 def _shape_of(function: Callable[..., Any]) -> dict[str, Any]:
     """What the dispatcher needs of a signature, so that it never inspects one in a call."""
-    code = function.__code__
+    code = inspect.unwrap(function).__code__
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     positional = names[: code.co_argcount]
     first_out = KEYWORD_ONLY if "out" in names or code.co_flags & inspect.CO_VARKEYWORDS else -1

@@ -47,8 +47,8 @@ cdef class Hooks:
     # Set by `devices.register_cpu`.
     cdef public object cpu
     cdef public UfuncShortcut assignment
-    # Set by `arrayx/_bootstrap.py`. It answers `__array_namespace__`.
-    cdef public object array_namespace
+    # Set by `arrayx/_bootstrap.py`. The first answers `__array_namespace__`.
+    cdef public object array_namespace, vjp
 
 
 cdef Hooks upper = Hooks()

@@ -1,0 +1,1 @@
+"""Stores what MindSpore, or else another oracle, gives for `mindspore_cases`."""
