@@ -9,7 +9,7 @@ EXTENSIONS := arrayx_signatures.core._native arrayx_backends.cpu._kernels \
 	arrayx._jit._recorder arrayx._jit._executor \
 	arrayx_signatures.core.rewriting._detours arrayx._jit.loops._runtime
 
-.PHONY: demo test lint benchmark check-all versions sanitize numpy-suite array-api-tests generate clean
+.PHONY: demo test lint benchmark check-all versions sanitize numpy-suite array-api-tests mindspore-results generate clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
@@ -59,6 +59,12 @@ array-api-tests: $(VENV)/built
 		ARRAYX_DEVICE=$(DEVICE) ARRAYX_FALLBACK=allow $(abspath $(BIN))/python $(SIMULATOR) \
 		-m pytest array_api_tests -q --disable-deadline --disable-warnings \
 		--xfails-file=$(CURDIR)/tests/array-api-xfails.txt $(PYTEST_ARGS)
+
+# MindSpore needs an older NumPy, so it gets a venv of its own. FAMILIES picks some modules of cases.
+mindspore-results: $(VENV)/built $(VENV)/oracles-tools
+	$(PYTHON_OLD) -m venv build/mindspore
+	build/mindspore/bin/pip install -q --disable-pip-version-check mindspore==2.7.0
+	PYTHONPATH=tests/support $(BIN)/python -m mindspore_oracle build/mindspore/bin/python $(FAMILIES)
 
 generate: $(VENV)/built
 	$(BIN)/python tools/generate.py

@@ -13,6 +13,7 @@ import support
 
 import arrayx
 import arrayx.distributed
+import arrayx.mindspore
 import arrayx.nn
 import arrayx.special
 import arrayx_signatures.table.tensor  # noqa: F401 - importing declares the rows
@@ -21,7 +22,7 @@ from arrayx_signatures.table import public_functions
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests" / "support"))
-catalog = importlib.import_module("catalog")
+mindspore_page = importlib.import_module("mindspore_page")
 NOTICE = "Written by tools/generate.py from the table of operations."
 HEADER = f"# {NOTICE}\n# ruff: noqa\n# fmt: off\n"
 SUPPORT_LEGEND = """\
@@ -37,6 +38,8 @@ come from simulators**, and that of torch from `torch:cpu`.
 | host | Through the host: at least one step runs on the CPU, with copies both ways |"""
 
 MIRRORED = "char ctypeslib dtypes exceptions lib ma polynomial rec strings testing typing".split()
+# MindSpore's operators have a page of their own, and no body calls them through `ax`.
+ROWS = {name: op for name, op in arrayx.ops.items() if not op.row.counterpart}
 UNARY = ("neg", "pos", "abs", "invert")
 COMPARISONS = ("lt", "le", "eq", "ne", "gt", "ge")
 
@@ -51,7 +54,7 @@ def namespace_stub(namespace: str) -> Iterator[str]:
         row_name, home = op.row.declaration.__name__, op.row.declaration.__module__
         yield f"from {home} import {name} as {name}" if name == row_name else f"{name} = {row_name}"
     for node in source.body:
-        if isinstance(node, ast.ImportFrom) and namespace not in ("nn", "special"):
+        if isinstance(node, ast.ImportFrom) and namespace not in ("mindspore", "nn", "special"):
             for name in (alias.asname or alias.name for alias in node.names):
                 if not name.startswith("_") or name.startswith("__"):
                     defined.add(name)
@@ -113,7 +116,7 @@ def rows_stub(prefix: str) -> Iterator[str]:
     """The rows whose names begin with `prefix`, as `ax` holds them."""
     yield HEADER
     inner = set()
-    for name, op in sorted(arrayx.ops.items()):
+    for name, op in sorted(ROWS.items()):
         if not name.startswith(prefix) or name.startswith(("ndarray.", "ufunc.")):
             continue
         first, dot, _ = name.removeprefix(prefix).partition(".")
@@ -126,7 +129,7 @@ def rows_stub(prefix: str) -> Iterator[str]:
 
 
 def rows_stubs() -> dict[str, Iterator[str]]:
-    paths = {tuple(name.split(".")[:-1]) for name in arrayx.ops} - {("ndarray",), ("ufunc",)}
+    paths = {tuple(name.split(".")[:-1]) for name in ROWS} - {("ndarray",), ("ufunc",)}
     paths |= {path[:-1] for path in paths}
     packages = {path[:-1] for path in paths}
     return {
@@ -150,7 +153,7 @@ def reference_page(of_nn: bool) -> Iterator[str]:
     def home(op: Any) -> str:
         return str(op.row.declaration.__module__)
 
-    public = [op for op in arrayx.ops.values() if op.row.public]
+    public = [op for op in ROWS.values() if op.row.public]
     public = [op for op in public if op.row.name.startswith("nn.") == of_nn]
     for module, ops in groupby(sorted(public, key=home), home):
         title = module.rpartition(".")[2].replace("_", " ").capitalize()
@@ -168,6 +171,7 @@ def generated_files() -> dict[str, str]:
         "arrayx/__init__.pyi": namespace_stub(""),
         "arrayx/fft.pyi": namespace_stub("fft"),
         "arrayx/linalg.pyi": namespace_stub("linalg"),
+        "arrayx/mindspore.pyi": namespace_stub("mindspore"),
         "arrayx/nn.pyi": namespace_stub("nn"),
         "arrayx/special.pyi": namespace_stub("special"),
         "arrayx/testing.pyi": iter(
@@ -177,9 +181,7 @@ def generated_files() -> dict[str, str]:
                 "from arrayx_grad.checking import check_grads as check_grads",
             ]
         ),
-        "docs/mindspore.md": catalog.page(
-            "Written by tools/generate.py from tests/support/catalog."
-        ),
+        "docs/mindspore.md": mindspore_page.lines(NOTICE),
         "docs/nn-operations.md": reference_page(of_nn=True),
         "docs/operations.md": reference_page(of_nn=False),
         "signatures/arrayx_signatures/core/_methods.pyi": methods_stub(),

@@ -40,6 +40,8 @@ def main() -> int:
         if backend not in BACKENDS:
             parser.error(f"{path} is about {backend}, which the reference does not list")
         for name, verdict in report["rows"].items():
+            if name.startswith("mindspore."):  # their page has no such columns
+                continue
             old, new = table[name][backend], word_for(verdict)
             if old != new:
                 changes.append(f"{name} on {backend} is {new}, not {old}")

@@ -17,8 +17,8 @@ from folders import ROOT
 
 PINNED = ROOT / "tests" / "public_interface.txt"
 
-OWN_MODULES = """array_api array_api.fft array_api.linalg backend distributed nn optim pytest
-special tree""".split()
+OWN_MODULES = """array_api array_api.fft array_api.linalg backend distributed mindspore nn optim
+pytest special tree""".split()
 EXTENDED_MODULES = ["", "fft", "linalg", "random", "testing"]
 MIRRORED_MODULES = """char ctypeslib dtypes exceptions lib lib.scimath lib.stride_tricks ma
 polynomial polynomial.chebyshev rec strings""".split()
@@ -92,7 +92,8 @@ def signature_of(function):
         for each in inspect.signature(function).parameters.values()
         if each.name != "self"
     ]
-    return str(inspect.Signature(parameters))
+    # MindSpore has required parameters after optional ones.
+    return str(inspect.Signature(parameters, __validate_parameters__=False))
 
 
 def python_lines():
