@@ -1,0 +1,42 @@
+"""Running sums, products and extremes."""
+
+import numpy
+
+from ._declaring import cases, refuses, torch
+
+cases(
+    "CumSum CumProd",
+    """f(t, 1); f(t, -1, True); f(t, 1, reverse=True); f(t, 1, True, True); f(i.astype('i1'), 1)
+    f(i, 0, True, True); f(x.astype('f2'), 1)""",
+)
+cases(
+    "CumProd",
+    "f(x[:1], 0, True)",
+    formula=lambda x, *_: numpy.ones_like(x),
+    fault="With `exclusive` on an axis of length 1, its gradient is not zero.",
+)
+cases(
+    "CumProd",
+    "f(ties, 1); f(array([2, 0, 3, 0]), 0)",
+    pytorch=lambda x, axis, *_: x.cumprod(axis),
+    fault="Its gradient at a zero is NaN.",
+)
+cases(
+    "CumProd",
+    "f(z, 1)",
+    pytorch=lambda x, axis, *_: x.cumprod(axis),
+    fault="Its gradient for complex numbers is wrong.",
+)
+cases(
+    "CumsumExt",
+    "f(t, 1); f(i, -1); f(mask, 0); f(s, 0); f(x[:0], 0); f(x, 1, 'float64'); f(i, 0, 'int8')",
+    pytorch=lambda x, dim, dtype: x.cumsum(dim, dtype=dtype and getattr(torch, dtype)),
+)
+for name, function in {"Cummax": "cummax", "CumminExt": "cummin"}.items():
+    cases(
+        name,
+        "f(t, 1); f(ties, -1); f(i, 0); f(s, 0); f(array([1, np.nan, 2, np.nan]), 0)",
+        pytorch=lambda x, axis, function=function: tuple(getattr(x, function)(axis)),
+    )
+refuses("CumSum CumProd Cummax", "axis", "f(x, 2)")
+refuses("CumsumExt CumminExt", "dim", "f(x, -3)")
