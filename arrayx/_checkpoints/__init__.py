@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-import zlib
 from typing import Any
 
-from . import files, layout
+from arrayx_signatures.table._tensor_files import checksum, read, types_checksum, write
+
+from . import layout
 
 VERSION = "1"
 """Every later release must open files of this version and of each earlier one."""
@@ -26,8 +27,8 @@ def save(file: str | os.PathLike[str], tree: Any) -> None:
     except RecursionError:
         raise ValueError("tree.save: the tree contains itself, or is nested too deeply") from None
     metadata = {"arrayx.version": VERSION, "arrayx.tree": text}
-    metadata |= {"arrayx.crc32": _checksum(text, tensors), "arrayx.types": _types_checksum(tensors)}
-    files.write(os.fspath(file), tensors, metadata)
+    metadata |= {"arrayx.crc32": checksum(text, tensors), "arrayx.types": types_checksum(tensors)}
+    write("tree.save", os.fspath(file), tensors, metadata)
 
 
 def load(file: str | os.PathLike[str], like: Any = None, *, device: str | None = None) -> Any:
@@ -38,7 +39,7 @@ def load(file: str | os.PathLike[str], like: Any = None, *, device: str | None =
     their counterpart in `like`, or else to the default one.
     """
     path = os.fspath(file)
-    tensors, metadata = files.read(path)
+    tensors, metadata = read("tree.load", path)
     if not any(key.startswith("arrayx.") for key in metadata):
         return layout.restore(tensors, like, device, ())
     version, text = metadata.get("arrayx.version"), metadata.get("arrayx.tree", "")
@@ -47,26 +48,12 @@ def load(file: str | os.PathLike[str], like: Any = None, *, device: str | None =
             f"tree.load: {path!r} has format version {version}, and this arrayx reads up to "
             f"{VERSION}; a newer release may open it"
         )
-    if version is None or metadata.get("arrayx.crc32") != _checksum(text, tensors):
+    if version is None or metadata.get("arrayx.crc32") != checksum(text, tensors):
         raise ValueError(f"tree.load: {path!r} is damaged: its contents fail their checksum")
-    if metadata.get("arrayx.types") not in (None, _types_checksum(tensors)):
+    if metadata.get("arrayx.types") not in (None, types_checksum(tensors)):
         raise ValueError(f"tree.load: {path!r} is damaged: a dtype or a shape has changed")
     try:
         tree = layout.build(json.loads(text), tensors)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise ValueError(f"tree.load: {path!r} is damaged: its structure has {error!r}") from None
     return layout.restore(tree, like, device, ())
-
-
-def _checksum(text: str, tensors: layout.Tensors) -> str:
-    total = zlib.crc32(text.encode())
-    for name in sorted(tensors):
-        total = zlib.crc32(tensors[name].reshape(-1).view("u1").data, total)
-    return f"{total:08x}"
-
-
-def _types_checksum(tensors: layout.Tensors) -> str:
-    """The same bytes would also fit another dtype or shape."""
-    arrays = [tensors[name] for name in sorted(tensors)]
-    text = "".join(" ".join(map(str, [x.dtype.name, *x.shape])) + "\n" for x in arrays)
-    return f"{zlib.crc32(text.encode()):08x}"
