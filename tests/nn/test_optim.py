@@ -83,6 +83,83 @@ def test_against_pytorch(name, options):
             close(got, want, 1e-12, 1e-13)
 
 
+# The published formulas, for what PyTorch lacks. Each starts in the middle of training.
+
+W, G, M = numpy.random.default_rng(2).normal(size=(3, 3, 2))
+V = numpy.random.default_rng(3).uniform(0.1, 0.9, (3, 2))
+
+
+def adam_step(w, g, m, v, decay=0.0, corrections=(1 - 0.9**3, 1 - 0.999**3)):
+    m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g**2
+    move = m / corrections[0] / (numpy.sqrt(v / corrections[1]) + 1e-8)
+    return w - 0.1 * (move + decay * w), m, v
+
+
+def rmsprop_step(w, g, square, velocity):
+    square = 0.99 * square + 0.01 * g**2
+    velocity = 0.9 * velocity + g / (numpy.sqrt(square) + 1e-8)
+    return w - 0.1 * velocity, square, velocity
+
+
+def ftrl_step(w, g, n, z):
+    z = z + g - w * (numpy.sqrt(n + g**2) - numpy.sqrt(n)) / 0.1
+    pulled = -(z - numpy.sign(z) * 2) / (numpy.sqrt(n + g**2) / 0.1 + 2 * 0.3)
+    return numpy.where(abs(z) > 2, pulled, 0), n + g**2, z
+
+
+MOMENTS = {"exp_avg": M, "exp_avg_sq": V}
+FORMULAS = {
+    "sgd": (optim.sgd(0.1), lambda w, g: [w - 0.1 * g], {}),
+    "adagrad": (
+        optim.adagrad(0.1, eps=0),
+        lambda w, g, total: (w - 0.1 * g / numpy.sqrt(total + g**2), total + g**2),
+        {"sum": V},
+    ),
+    "adam": (optim.adam(0.1), adam_step, MOMENTS),
+    "adamw": (optim.adamw(0.1), lambda *row: adam_step(*row, 0.01), MOMENTS),
+    "uncorrected": (
+        optim.adamw(0.1, bias_correction=False),
+        lambda *row: adam_step(*row, 0.01, (1, 1)),
+        MOMENTS,
+    ),
+    "rmsprop": (
+        optim.rmsprop(0.1, momentum=0.9),
+        rmsprop_step,
+        {"square_avg": V, "momentum_buffer": M},
+    ),
+    "ftrl": (optim.ftrl(0.1, l1=2, l2=0.3), ftrl_step, {"sum": V, "linear": M}),
+}
+
+
+@pytest.mark.parametrize(("optimizer", "formula", "slots"), FORMULAS.values(), ids=FORMULAS)
+def test_whole_steps_and_steps_on_rows_against_formulas(optimizer, formula, slots):
+    table, state = ax.array(W), {"step": 2, **ax.tree.map(ax.array, slots)}
+    new, after = optimizer.update(table, G, state)
+    close([new, *map(after.get, slots)], formula(W, G, *slots.values()))
+
+    optimizer.update_rows(table, [2, 0, 2], G, state)
+    want = numpy.array(formula(W, numpy.array([G[1], G[1], G[0] + G[2]]), *slots.values()))
+    want[:, 1] = [x[1] for x in (W, *slots.values())]
+    close([table, *map(state.get, slots)], want)
+
+
+def test_came_against_its_paper():
+    came, want = optim.came(0.1), W
+    got, state = W, came.init(W)
+    m = r = c = big_r = big_c = 0
+    for g in (G, G[::-1]):
+        r = 0.999 * r + 0.001 * (g**2 + 1e-30).sum(1)
+        c = 0.999 * c + 0.001 * (g**2 + 1e-30).sum(0)
+        u = g / numpy.sqrt(numpy.outer(r, c) / r.sum())
+        u = u / max(1, numpy.sqrt(numpy.mean(u**2)))
+        m = 0.9 * m + 0.1 * u
+        big_r = 0.9999 * big_r + 0.0001 * ((u - m) ** 2 + 1e-16).sum(1)
+        big_c = 0.9999 * big_c + 0.0001 * ((u - m) ** 2 + 1e-16).sum(0)
+        want = want - 0.1 * m / numpy.sqrt(numpy.outer(big_r, big_c) / big_r.sum())
+        got, state = came.update(got, g, state)
+        close(got, want)
+
+
 @each_kind
 @pytest.mark.portable
 def test_descends_and_leaves_its_arguments_alone(optimizer, chosen_device):
