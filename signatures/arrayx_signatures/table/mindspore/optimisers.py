@@ -1,0 +1,247 @@
+"""Steps of optimisers. Each computes in at least float32, and writes once all has gone well."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from ...core.hints import Array
+from ...core.rows import ax
+from ..helpers import at_least_single, cast
+from ._adam import Adam
+from ._arguments import Floats, Ints, Length, Rank, Target, floats
+from ._rows import operator
+from ._steps import check_count, check_shape
+
+
+def _single(name: str, array: Any) -> Any:
+    if array.size != 1:
+        raise ValueError(f"{name} must have one element, but has shape {array.shape}")
+    return array.reshape(())
+
+
+State = Annotated[Target, floats]
+Single = Annotated[Floats, _single]
+GlobalShape = Annotated[Ints, Length(2, repeats=False)]
+
+
+def _check_shapes(shape: Sequence[int], **arrays: Any) -> None:
+    for name, array in arrays.items():
+        check_shape(name, array, *shape)
+
+
+def _write(targets: Sequence[Any], results: Sequence[Any]) -> None:
+    # The casts come first, since an overflow in one may be set to raise.
+    narrowed = [cast(x, target.dtype) for target, x in zip(targets, results, strict=True)]
+    for target, result in zip(targets, narrowed, strict=True):
+        target[...] = result
+
+
+# Adam
+
+
+def _adam(rule: Adam, grad: Any, maximize: bool, **state: Any) -> tuple[Array, Array, Array]:
+    var, m, v = state["var"], state["m"], state["v"]
+    _check_shapes(var.shape, **state)
+    weights, *moments = map(at_least_single, state.values())
+    grad = at_least_single(grad)
+    _write([*state.values()], rule.step(weights, -grad if maximize else grad, *moments))
+    return var, m, v
+
+
+@operator("optim.adamw")
+def AdamW(
+    var: State,
+    m: State,
+    v: State,
+    max_v: Target,
+    gradient: Floats,
+    step: float,
+    lr: float,
+    beta1: float,
+    beta2: float,
+    decay: float,
+    eps: float,
+    amsgrad: bool = False,
+    maximize: bool = False,
+) -> tuple[Array, Array, Array]:
+    """A step of AdamW, written to `var`, `m` and `v`, which are returned.
+
+    `step` counts the earlier steps, so it starts at 0, and the caller advances it. `max_v` is
+    read and written only with `amsgrad`.
+    """
+    check_shape("gradient", gradient, *var.shape)
+    if not step >= 0:
+        raise ValueError(f"step must not be negative, but is {step}")
+    for name, beta in {"beta1": beta1, "beta2": beta2}.items():
+        if not 0 <= beta < 1:
+            raise ValueError(f"{name} must be at least 0 and less than 1, not {beta}")
+    rule = Adam(lr, beta1, beta2, eps, decay, beta1 ** (step + 1), beta2 ** (step + 1))
+    peak = {"max_v": floats("max_v", max_v)} if amsgrad else {}
+    return _adam(rule, gradient, maximize, var=var, m=m, v=v, **peak)
+
+
+@operator("optim.adamw")
+def ApplyAdamW(
+    var: State,
+    m: State,
+    v: State,
+    beta1_power: float,
+    beta2_power: float,
+    lr: float,
+    weight_decay: float,
+    beta1: float,
+    beta2: float,
+    epsilon: float,
+    grad: Floats,
+    max_grad_norm: State | None = None,
+    amsgrad: bool = False,
+    maximize: bool = False,
+) -> tuple[Array, Array, Array]:
+    """`AdamW`, given each beta to the power of the number of earlier steps.
+
+    Inferred: as in CANN's operator, the powers start at 1, and `max_grad_norm` is no norm but
+    the running maximum of `v`, which only `amsgrad` reads and writes.
+    """
+    check_shape("grad", grad, *var.shape)
+    if amsgrad and max_grad_norm is None:
+        raise ValueError("max_grad_norm is required with amsgrad")
+    rule = Adam(lr, beta1, beta2, epsilon, weight_decay, beta1_power * beta1, beta2_power * beta2)
+    peak = {"max_grad_norm": max_grad_norm} if amsgrad else {}
+    return _adam(rule, grad, maximize, var=var, m=m, v=v, **peak)
+
+
+@operator("optim.adamw")
+def AdamWeightDecay(
+    var: State,
+    m: State,
+    v: State,
+    lr: float,
+    beta1: float,
+    beta2: float,
+    epsilon: float,
+    decay: float,
+    gradient: Floats,
+    use_locking: bool = False,
+) -> tuple[Array, Array, Array]:
+    """`AdamW` without the correction of bias. As in MindSpore, `use_locking` changes nothing."""
+    check_shape("gradient", gradient, *var.shape)
+    return _adam(Adam(lr, beta1, beta2, epsilon, decay), gradient, False, var=var, m=m, v=v)
+
+
+# CAME keeps a matrix's second moments as one average for each row, and one for each column.
+
+
+def _whole_shape(matrix: Any, global_shape: tuple[int, ...] | None) -> tuple[int, ...]:
+    for length in global_shape or ():
+        check_count("each of global_shape", length, 1)
+    return global_shape or matrix.shape
+
+
+def _factored(
+    r: Any, c: Any, sum_r: Any, sums: Sequence[Any], beta: float, shape: Sequence[int]
+) -> tuple[Any, Any, Any]:
+    """The new `r` and `c`, and the root of the matrix that they stand for.
+
+    `sums` are those of the new squares, along each row, along each column, and in all.
+    """
+    (height, width), (of_rows, of_columns, total) = shape, map(at_least_single, sums)
+    sum_r = at_least_single(r).sum() if sum_r is None else at_least_single(sum_r)
+    mean = (beta * sum_r + (1 - beta) * total / width) / height
+    new_r = cast(beta * at_least_single(r) + (1 - beta) * of_rows / width, r.dtype)
+    new_c = cast(beta * at_least_single(c) + (1 - beta) * of_columns / height, c.dtype)
+    # The product of the two would underflow, as each may be as small as 1e-30.
+    root = ax.sqrt(at_least_single(new_r) / mean)[:, None] * ax.sqrt(at_least_single(new_c))
+    return new_r, new_c, root
+
+
+@operator("optim.came")
+def ApplyCamePart2(
+    grad: Annotated[Floats, Rank(2)],
+    sum_grad_r: Floats,
+    sum_grad_c: Floats,
+    sum_grad_rc: Single,
+    r: State,
+    c: State,
+    beta2: float,
+    sum_r: Single | None = None,
+    global_shape: GlobalShape | None = None,
+) -> tuple[Array, Array, Array, Array]:
+    """CAME's second stage: update `r` and `c`, and scale the gradient by them.
+
+    The three sums are of `grad**2 + eps`. It gives `r`, `c`, the scaled gradient `u`, and the sum
+    of `u**2`. For a shard of a matrix, `sum_r` and `global_shape` are those of the whole.
+
+    Inferred: the formula, and that `r` and `c` are written, are from CANN's operator.
+    """
+    _check_shapes(grad.shape[:1], sum_grad_r=sum_grad_r, r=r)
+    _check_shapes(grad.shape[1:], sum_grad_c=sum_grad_c, c=c)
+    sums = sum_grad_r, sum_grad_c, sum_grad_rc
+    *averages, root = _factored(r, c, sum_r, sums, beta2, _whole_shape(grad, global_shape))
+    u = at_least_single(grad) / root
+    sum_square_u = ax.sum(u * u).reshape(1)
+    _write([r, c], averages)
+    return r, c, u, sum_square_u
+
+
+@operator("optim.came")
+def ApplyCamePart3(
+    u: Annotated[Floats, Rank(2)],
+    m: State,
+    eps: float,
+    beta1: float,
+    clip_threshold: float,
+    sum_square_u: Single,
+    global_shape: GlobalShape | None = None,
+    use_first_moment: bool = False,
+) -> tuple[Array, Array, Array, Array]:
+    """CAME's third stage: clip `u`, and average it into `m`, which `use_first_moment` writes.
+
+    It gives `m`, and the sums of `(u - average)**2 + eps` by row, by column and in all.
+
+    Inferred: the formula and the write are from CANN's operator. That clips by the mean square
+    of `u`, where the paper and `optim.came` clip by its root.
+    """
+    check_shape("m", m, *u.shape)
+    if not clip_threshold > 0:
+        raise ValueError(f"clip_threshold must be positive, not {clip_threshold}")
+    height, width = _whole_shape(u, global_shape)
+    excess = at_least_single(sum_square_u) / (height * width * clip_threshold)
+    clipped = at_least_single(u) / ax.maximum(excess, 1)
+    average = beta1 * at_least_single(m) + (1 - beta1) * clipped
+    doubt = ax.square(clipped - average) + eps
+    sums = doubt.sum(1), doubt.sum(0), doubt.sum()
+    if use_first_moment:
+        _write([m], [average])
+    return m, *sums
+
+
+@operator("optim.came")
+def ApplyCamePart4(
+    param: Annotated[State, Rank(2)],
+    m: Floats,
+    r: State,
+    c: State,
+    weight_decay: float,
+    lr: float,
+    beta3: float,
+    sum_r: Single | None,
+    sum_u_r: Floats,
+    sum_u_c: Floats,
+    sum_u_rc: Single,
+    global_shape: GlobalShape | None = None,
+) -> tuple[Array, Array, Array]:
+    """CAME's last stage: update `r` and `c` from the third stage's sums, and then `param`.
+
+    It gives those three, with `param` first. If `sum_r` is None, it is the sum of `r`.
+
+    Inferred: the formula and the writes are from CANN's operator.
+    """
+    check_shape("m", m, *param.shape)
+    _check_shapes(param.shape[:1], sum_u_r=sum_u_r, r=r)
+    _check_shapes(param.shape[1:], sum_u_c=sum_u_c, c=c)
+    sums = sum_u_r, sum_u_c, sum_u_rc
+    *averages, root = _factored(r, c, sum_r, sums, beta3, _whole_shape(param, global_shape))
+    new = (1 - lr * weight_decay) * at_least_single(param) - lr * at_least_single(m) / root
+    _write([param, r, c], [new, *averages])
+    return param, r, c
