@@ -45,8 +45,29 @@ def reread(read: Any, data: bytes) -> Any:
         return read(file)
 
 
+def _sample_table() -> ax.mindspore.EmbeddingTable:
+    table = ax.mindspore.EmbeddingTable("conformance sample", 4)
+    table.insert([7, -1, 2], SAMPLES["a"], global_step=0)
+    return table
+
+
+def updated(update: Any, *args: Any) -> Any:
+    """The embeddings of a sample table, after a function has been given its handle."""
+    table = _sample_table()
+    update(table.handle, *args)
+    return numpy.asarray(table.lookup([7, -1, 2, 0], default=9))
+
+
+def exported(read: Any) -> Any:
+    """What a function makes of the folder of a sample table's export, and the table's name."""
+    table = _sample_table()
+    with tempfile.TemporaryDirectory() as folder:
+        table.export(folder)
+        return read(folder, table.name)
+
+
 HELPERS = {"S": numpy.s_, "put": put, "written": written, "reread": reread}
-HELPERS |= {"dist": ax.distributed, "ms": ax.mindspore}
+HELPERS |= {"dist": ax.distributed, "ms": ax.mindspore, "updated": updated, "exported": exported}
 
 
 def function_of(row: str, np: Any) -> Any:
