@@ -1,0 +1,50 @@
+"""How the elementwise operators choose a dtype for the result, and a precision to work in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import numpy
+
+from ..helpers import cast, is_narrow
+from ._arguments import NUMBERS, Operand, reals
+from ._dtypes import FLOAT32, DType, category, common_dtype, number_as
+from ._steps import common_shape
+
+Function = Callable[..., Any]
+DTypeRule = Callable[..., DType]
+RealOperand = Annotated[Operand, reals]
+
+
+def float_dtype(*operands: Any) -> DType:
+    """The common dtype, or float32 if that is not floating or complex."""
+    dtype = common_dtype(*operands)
+    return FLOAT32 if category(dtype) < 2 else dtype
+
+
+def as_dtype(dtype: DType, operand: Any) -> Any:
+    return number_as(dtype, operand) if type(operand) in NUMBERS else cast(operand, dtype)
+
+
+def evaluated(function: Function, *operands: Any, rule: DTypeRule = common_dtype) -> Any:
+    """`function` of the operands, in the dtype that `rule` gives for them.
+
+    Half precision works in float32 and is rounded once, so a Python number keeps its range.
+    Booleans work as the integers 0 and 1.
+    """
+    dtype = rule(*operands)
+    working = FLOAT32 if is_narrow(dtype) else numpy.dtype("u1") if dtype.kind == "b" else dtype
+    return cast(function(*[as_dtype(working, x) for x in operands]), dtype)
+
+
+def in_floats(function: Function, *operands: Any) -> Any:
+    """`evaluated`, for a function whose results on integers are not integers."""
+    return evaluated(function, *operands, rule=float_dtype)
+
+
+def paired(input: Any, other: Any, rule: DTypeRule = common_dtype) -> list[Any]:
+    """Two array operands in one dtype. A Python number that stands for one is rounded to it."""
+    common_shape(input=input, other=other)
+    dtype = rule(input, other)
+    return [as_dtype(dtype, input), as_dtype(dtype, other)]
