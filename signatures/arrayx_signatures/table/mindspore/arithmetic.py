@@ -40,7 +40,8 @@ def Add(input: Operand, other: Operand) -> Array:
 @operator("add")
 def AddExt(input: Operand, other: Operand, alpha: Scalar = 1) -> Array:
     """input + alpha * other."""
-    return _with_multiple(ax.add, *paired(input, other), alpha)
+    x, y = paired(input, other)
+    return _with_multiple(ax.add, x, y, alpha)
 
 
 @operator("add")
@@ -70,7 +71,8 @@ def Sub(input: Operand, other: Operand) -> Array:
 @operator("subtract")
 def SubExt(input: Operand, other: Operand, alpha: Scalar = 1) -> Array:
     """input - alpha * other."""
-    return _with_multiple(ax.subtract, *paired(input, other), alpha)
+    x, y = paired(input, other)
+    return _with_multiple(ax.subtract, x, y, alpha)
 
 
 @operator("subtract")
