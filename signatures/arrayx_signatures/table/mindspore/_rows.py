@@ -122,7 +122,11 @@ def _as_array(value: Any) -> Any:
 
 
 def _own_memory(arguments: dict[str, Any]) -> Callable[[Any], Any]:
-    """A function that copies a result if a write to it would change anything else."""
+    """A function that copies a result if a write to it would change anything else.
+
+    It also copies one that is not contiguous, or is only part of its memory. MindSpore's never
+    are, and `View` and `AsStrided` can tell.
+    """
     groups = [x if type(x) is tuple else (x,) for x in arguments.values()]
     taken = {id(owner_of(x)) for group in groups for x in group if is_arrayx(x)}
 
@@ -130,9 +134,13 @@ def _own_memory(arguments: dict[str, Any]) -> Callable[[Any], Any]:
         array = _as_array(value)
         if type(array) is not ndarray:
             return array
-        if id(owner_of(array)) in taken or not array.flags.writeable:
+        owner = owner_of(array)
+        is_dense = (
+            owner.size == array.size and owner.flags.c_contiguous and array.flags.c_contiguous
+        )
+        if id(owner) in taken or not (is_dense and array.flags.writeable):
             return array.copy()
-        taken.add(id(owner_of(array)))
+        taken.add(id(owner))
         return array
 
     return unshared
