@@ -6,7 +6,7 @@ import functools
 
 from arrayx_backends import cpu
 from arrayx_signatures import lazy, numba_hooks
-from arrayx_signatures.core import devices
+from arrayx_signatures.core import devices, gradient_hooks
 from arrayx_signatures.core._native import hooks, registered_ops
 from arrayx_signatures.core.backend import Backend
 from arrayx_signatures.core.rewriting import _detours, routes
@@ -33,5 +33,7 @@ def start() -> None:
     _detours.use_loop_compiler(lazy.Module("arrayx._jit.loops._runtime"))
     hooks.array_namespace = _standard.array_namespace
     hooks.vjp = lambda function, *primals: _grad.vjp(function, *primals)
+    gradient_hooks.custom_jvp = lambda function: _grad.custom_jvp(function)
+    gradient_hooks.custom_vjp = lambda function: _grad.custom_vjp(function)
     numba_hooks.translate = lambda value: _numba.numpys(value)
     mirror.install_finder()
