@@ -8,11 +8,14 @@ import arrayx as ax
 from arrayx import nn
 from arrayx._conformance.calls import calls_of
 from arrayx._conformance.nn_records.large_models import RECORDS
-from catalog._entries import normal
 from checks import close, same
 
 CALLS = [call for row, record in RECORDS.items() for call in calls_of(row, record)]
 each_call = pytest.mark.parametrize("call", CALLS, ids=lambda call: call.row)
+
+
+def normal(*shape):
+    return numpy.random.default_rng(shape).normal(size=shape)
 
 
 @each_call
@@ -116,6 +119,19 @@ def test_a_nan_is_a_fault_that_leaves_the_state_alone(check, length):
 def test_flipping_the_highest_clear_bit_of_the_exponent():
     # The exponents are 01110, 10000 and 11111.
     same(nn.flip_bit(ax.array([0.5, -3, ax.inf], "f2")), numpy.array([2**15, -768, ax.inf], "f2"))
+
+
+@pytest.mark.portable
+def test_a_gate_chooses_within_the_best_groups_and_weighs_without_the_bias():
+    x, bias = normal(3, 12), normal(12) / 4
+    options = {"groups": 4, "top_groups": 2, "group_top": 2, "normalize": True}
+    weights, experts = nn.moe_gate(x, 3, activation="sigmoid", bias=bias, **options)
+    for scores, got, chosen in zip(expit(x), weights, experts, strict=True):
+        groups = (scores + bias).reshape(4, 3)
+        groups[numpy.argsort(numpy.sort(groups)[:, 1:].sum(1))[:2]] = -numpy.inf
+        best = numpy.argsort(-groups, None)[:3]
+        assert chosen.tolist() == best.tolist()
+        close(got, scores[best] / scores[best].sum())
 
 
 def test_a_negative_bias_does_not_send_tokens_outside_the_best_groups():
