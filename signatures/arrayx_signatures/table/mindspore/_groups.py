@@ -24,7 +24,7 @@ ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 """In the order of CANN's `act_type`."""
 
 # The dtype of a scaled product of int8, where it is not that of the scale.
-_SCALED = {"float32": FLOAT16, "int64": INT8, "uint64": INT8}
+_SCALED: dict[str, Any] = {"float32": FLOAT16, "int64": INT8, "uint64": INT8}
 
 
 def group_ends(group_list: Sequence[int] | None, holds_sizes: int, length: int) -> list[int]:

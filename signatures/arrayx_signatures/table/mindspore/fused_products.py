@@ -143,6 +143,7 @@ def FFNExt(
     int8 between them. `inner_precise` only trades accuracy for speed, and changes nothing here.
 
     Inferred: an `x` of int8 gives float16, or bfloat16 if `deqScale2` has that, as in CANN.
+    MindSpore declares int8.
     """
     tokens, sizes = math.prod(x.shape[:-1]), expertTokens
     if sizes is not None and (min(sizes, default=-1) < 0 or sum(sizes) != tokens):

@@ -48,7 +48,8 @@ def GroupedMatmulV4(
     float32, to int8 for one of 64-bit integers, and otherwise to the dtype of `scale`.
 
     Inferred: what MindSpore does not run yet follows CANN: `split_item` 1 and 2, `offset`, and
-    `act_type`, where 1 to 5 are ReLU, GELU by tanh, GELU, fast GELU and SiLU.
+    `act_type`, where 1 to 5 are ReLU, GELU by tanh, GELU, fast GELU and SiLU. So does the int32 of
+    an unscaled product, which MindSpore declares as int8.
     """
     why = "neither MindSpore nor CANN says what it does"
     require_default("activation_input", activation_input, None, why)

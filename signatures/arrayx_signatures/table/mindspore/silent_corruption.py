@@ -124,26 +124,30 @@ def _injector(
         raise ValueError(f"flip_probability must be from 0 to 1, not {probability}")
     if error_mode == "cycle" and (len(steps) != 1 or steps[0] < 1):
         raise ValueError(f"steps must be one positive period if error_mode is 'cycle', not {steps}")
-    is_due = elapsed > 0 and not elapsed % steps[0] if error_mode == "cycle" else elapsed in steps
-    if probability:
-        source = numpy.random.default_rng([number % 2**64 for number in draws])
-        hits = source.random(model.shape) < probability
-    elif flip_mode != "multiply_max":
-        places = numpy.ravel(constant(within("ele_pos", positions, model.size)))
-        hits = numpy.bincount(places, minlength=model.size).reshape(model.shape)
+    if error_mode == "cycle":
+        is_due = elapsed > 0 and not elapsed % steps[0]
+    else:
+        is_due = elapsed >= 0 and elapsed in steps
+    shape, is_listed = model.shape, not probability and flip_mode != "multiply_max"
+    places = numpy.ravel(constant(within("ele_pos", positions, model.size))) if is_listed else ()
 
-    def corrupted(x: Any) -> Any:
-        if "multiply" in flip_mode:
-            return x * x.dtype.type(factor)
-        return ax.nn.flip_bit(x, bit if flip_mode == "bitflip" else None)
+    def corrupted(x: Any, chosen: Any) -> Any:
+        victims = ax.where(chosen, x, ax.zeros((), x.dtype))  # the others must not overflow
+        if flip_mode in ("multiply", "multiply_max"):
+            return ax.where(chosen, victims * x.dtype.type(factor), x)
+        return ax.where(chosen, ax.nn.flip_bit(victims, bit if flip_mode == "bitflip" else None), x)
 
     def inject(x: Any) -> Any:
-        if elapsed < 0 or not is_due:
+        if not is_due:
             return x
         if flip_mode == "multiply_max":
-            return ax.where(abs(x) == abs(x).max(initial=0), corrupted(x), x)
-        for turn in range(int(numpy.max(hits, initial=0))):  # a place may be listed again
-            x = ax.where(hits > turn, corrupted(x), x)
+            return corrupted(x, abs(x) == abs(x).max(initial=0))
+        if probability:
+            source = numpy.random.default_rng([number % 2**64 for number in draws])
+            return corrupted(x, source.random(shape) < probability)
+        hits = numpy.bincount(places, minlength=x.size).reshape(shape)
+        for turn in range(hits.max(initial=0)):  # a place may be listed again
+            x = corrupted(x, hits > turn)
         return x
 
     return inject
@@ -172,9 +176,9 @@ def GenerateEodMaskV2(
     "multiply_max" does to the largest magnitudes alone. With a `flip_probability`, the places are
     drawn instead, from `seed` and `offset`, but are not Ascend's. Derivatives pass unchanged.
     """
-    schedule = cur_step - start, steps, error_mode
+    draws, elapsed = (seed, offset), cur_step - start
     fault = flip_mode, multiply_factor, bit_pos, flip_probability
-    inject = _injector(input, ele_pos, (seed, offset), *schedule, *fault)
+    inject = _injector(input, ele_pos, draws, elapsed, steps, error_mode, *fault)
     faulty = gradient_hooks.custom_jvp(inject)
     faulty.defjvp(lambda primals, tangents: (faulty(*primals), tangents[0]))
     return faulty(input)
@@ -196,9 +200,9 @@ def InsertGemV2InBackward(
     flip_probability: float = 0.0,
 ) -> Array:
     """A copy of `input`, whose cotangent gets the faults of `GenerateEodMaskV2`."""
-    schedule = cur_step - start, steps, error_mode
+    draws, elapsed = (seed, offset), cur_step - start
     fault = flip_mode, multiply_factor, bit_pos, flip_probability
-    inject = _injector(input, ele_pos, (seed, offset), *schedule, *fault)
+    inject = _injector(input, ele_pos, draws, elapsed, steps, error_mode, *fault)
     identity = gradient_hooks.custom_vjp(ax.copy)
     identity.defvjp(lambda x: (ax.copy(x), None), lambda _, g: (inject(ax.asarray(g)),))
     return identity(input)
