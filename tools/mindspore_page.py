@@ -1,0 +1,75 @@
+"""Writes the part of docs/mindspore.md that follows its notice, from the table and the cases."""
+
+import collections
+import inspect
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from arrayx import mindspore
+from mindspore_cases import CASES, JUDGED
+from mindspore_oracle import stored
+
+PAGE = Path(__file__).parents[1] / "docs" / "mindspore.md"
+OPERATORS = [getattr(mindspore, name) for name in mindspore.__all__]
+
+
+def oracles() -> dict[str, list[str]]:
+    """What each operator is checked against, with the most used first."""
+    counts = collections.defaultdict(collections.Counter)
+    for case in CASES:
+        counts[case.name][stored.read(case.family)[case.label]["by"]] += 1
+    for case in JUDGED:
+        counts[case.name][case.by] += 1
+    return {name: [by for by, _ in count.most_common()] for name, count in counts.items()}
+
+
+def shared_notes(heading: str, notes: list[tuple[str, str]]) -> Iterator[str]:
+    """A table with one line for each note, and all the operators that have it."""
+    names = collections.defaultdict(set)
+    for name, note in notes:
+        names[" ".join(note.split())].add(name)
+    yield f"| Operators | {heading} |\n|---|---|"
+    for listed, note in sorted((", ".join(sorted(each)), note) for note, each in names.items()):
+        yield f"| {listed} | {cell(note)} |"
+
+
+def cell(text: str) -> str:
+    return text.replace("|", "\\|")
+
+
+def inferences() -> Iterator[tuple[str, str]]:
+    for op in OPERATORS:
+        for paragraph in inspect.getdoc(op.row.declaration).split("\n\n"):
+            if paragraph.startswith("Inferred:"):
+                note = paragraph.removeprefix("Inferred:").strip()
+                yield op.__name__, note[0].upper() + note[1:]
+
+
+def family(op: Any) -> str:
+    return op.row.declaration.__module__
+
+
+def lines(notice: str) -> Iterator[str]:
+    marker = f"<!-- The rest: {notice} -->"
+    yield PAGE.read_text().partition(marker)[0] + marker
+    yield "\n## Faults that are not copied\n"
+    yield "In these cases arrayx gives the mathematical answer, and MindSpore 2.7.0 on a CPU does not.\n"
+    yield from shared_notes("In MindSpore", [(x.name, x.fault) for x in CASES if x.fault])
+    yield "\n## Inferred semantics\n"
+    yield "MindSpore neither documents these points nor runs them on a CPU. They may differ on Ascend.\n"
+    yield from shared_notes("Here", list(inferences()))
+
+    checked = oracles()
+    count = sum("MindSpore" in names for names in checked.values())
+    yield "\n## The operators\n"
+    yield f"MindSpore itself is the oracle for {count} of the {len(OPERATORS)}."
+    yield '"NumPy" stands for a plain formula, written apart from the operator.'
+    for module, ops in groupby(sorted(OPERATORS, key=family), family):
+        yield f"\n### {module.rpartition('.')[2].replace('_', ' ').capitalize()}\n"
+        yield "| Operator | Usually | Checked against |\n|---|---|---|"
+        for op in ops:
+            usual = ", ".join(f"`{name}`" for name in op.row.counterpart.split())
+            signature = op.__doc__.splitlines()[0]
+            yield f"| `{signature}` | {usual} | {', '.join(checked[op.__name__])} |"
