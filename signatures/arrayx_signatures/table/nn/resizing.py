@@ -20,17 +20,18 @@ _WEIGHTED = {"linear": 1, "bilinear": 2, "trilinear": 3, "bicubic": 2, "lanczos"
 _MODES = ("nearest", "nearest-exact", "area", *_WEIGHTED)
 
 
-def cubic_weights(fraction: Any) -> list[Any]:
+def cubic_weights(fraction: Any, slope: float = -0.75) -> list[Any]:
     """Those of the four elements around a point that is `fraction` past the second."""
-    return [_far(1 + fraction), _near(fraction), _near(1 - fraction), _far(2 - fraction)]
+    inner = _near(fraction, slope), _near(1 - fraction, slope)
+    return [_far(1 + fraction, slope), *inner, _far(2 - fraction, slope)]
 
 
-def _near(distance: Any, slope: float = -0.75) -> Any:
+def _near(distance: Any, slope: float) -> Any:
     """Keys's cubic kernel up to a distance of 1, where it has this slope."""
     return ((slope + 2) * distance - (slope + 3)) * distance * distance + 1
 
 
-def _far(distance: Any, slope: float = -0.75) -> Any:
+def _far(distance: Any, slope: float) -> Any:
     return slope * (((distance - 5) * distance + 8) * distance - 4)
 
 

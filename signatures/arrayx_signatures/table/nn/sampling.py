@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy
@@ -18,6 +18,8 @@ from ..helpers import cast, counting, inexact, operand
 from ._images import for_sums, per_axis
 from ._rows import rows
 from .resizing import cubic_weights
+
+Rounding = Callable[[Any], Any]
 
 
 class _Tap(NamedTuple):
@@ -46,7 +48,9 @@ def _folded_in(point: Any, size: int, padding_mode: str, corners: bool) -> Any:
     return ax.where(point > 0, ax.where(point < size - 1, point, size - 1), 0)
 
 
-def _taps(coordinate: Any, size: int, mode: str, padding_mode: str, corners: bool) -> list[_Tap]:
+def _taps(
+    coordinate: Any, size: int, mode: str, padding_mode: str, corners: bool, rounded: Rounding
+) -> list[_Tap]:
     def tap(position: Any, weight: Any) -> _Tap:
         is_inside = (position >= 0) & (position < size)
         return _Tap(ax.where(is_inside, position, 0).astype(numpy.int64), is_inside, weight)
@@ -60,9 +64,35 @@ def _taps(coordinate: Any, size: int, mode: str, padding_mode: str, corners: boo
         ]
     point = _folded_in(point, size, padding_mode, corners)
     if mode == "nearest":
-        return [tap(ax.rint(point), 1)]
+        return [tap(rounded(point), 1)]
     below = ax.floor(point)
     return [tap(below, 1 - (point - below)), tap(below + 1, point - below)]
+
+
+def sampled(
+    x: Any, grid: Any, mode: str, padding_mode: str, corners: bool, rounded: Rounding
+) -> Any:
+    """`grid_sample` of checked arguments. `rounded` picks the nearest element."""
+    size, dtype = x.shape[2:], ax.result_type(x.dtype, grid.dtype)
+    x, shape = for_sums(cast(x, dtype))[0], (*x.shape[:2], *grid.shape[1:-1])
+    points = cast(grid, x.real.dtype).reshape(len(x), math.prod(shape[2:]), len(size))
+    pixels = x.reshape(*x.shape[:2], math.prod(size)).mT
+    examples = counting(len(x), x.device)[:, None]
+
+    def term(corner: Sequence[_Tap]) -> Any:
+        index, is_inside, weight = corner[0]
+        for length, tap in zip(size[1:], corner[1:], strict=True):
+            index, weight = index * length + tap.index, weight * tap.weight
+            is_inside = is_inside & tap.is_inside
+        values = ax.where(is_inside[..., None], pixels[examples, index], 0)
+        return values if mode == "nearest" else values * weight[..., None]
+
+    taps = [
+        _taps(points[..., -1 - axis], length, mode, padding_mode, corners, rounded)
+        for axis, length in enumerate(size)
+    ]
+    total = functools.reduce(operator.add, map(term, itertools.product(*taps)))
+    return total.mT.astype(dtype, order="C").reshape(shape)
 
 
 @rows.composite()
@@ -92,26 +122,7 @@ def grid_sample(
             f"grid_sample: input of shape {x.shape} needs a grid of shape "
             f"({len(x)}, {'*, ' * len(size)}{len(size)}), not {grid.shape}"
         )
-    dtype = ax.result_type(x.dtype, grid.dtype)
-    x, shape = for_sums(cast(x, dtype))[0], (*x.shape[:2], *grid.shape[1:-1])
-    points = cast(grid, x.real.dtype).reshape(len(x), math.prod(shape[2:]), len(size))
-    pixels = x.reshape(*x.shape[:2], math.prod(size)).mT
-    examples = counting(len(x), x.device)[:, None]
-
-    def term(corner: Sequence[_Tap]) -> Any:
-        index, is_inside, weight = corner[0]
-        for length, tap in zip(size[1:], corner[1:], strict=True):
-            index, weight = index * length + tap.index, weight * tap.weight
-            is_inside = is_inside & tap.is_inside
-        values = ax.where(is_inside[..., None], pixels[examples, index], 0)
-        return values if mode == "nearest" else values * weight[..., None]
-
-    taps = [
-        _taps(points[..., -1 - axis], length, mode, padding_mode, bool(align_corners))
-        for axis, length in enumerate(size)
-    ]
-    total = functools.reduce(operator.add, map(term, itertools.product(*taps)))
-    return total.mT.astype(dtype, order="C").reshape(shape)
+    return sampled(x, grid, mode, padding_mode, bool(align_corners), ax.rint)
 
 
 @rows.composite()
