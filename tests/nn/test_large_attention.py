@@ -11,8 +11,7 @@ import arrayx as ax
 from arrayx import nn
 from arrayx.testing import check_grads
 from arrayx_signatures.table.nn.large import _sight
-from catalog._entries import normal, uniform
-from catalog.large_attention import attend
+from attention_loops import attend, normal, uniform
 from checks import close
 
 sides = st.none() | st.integers(-2, 4)
