@@ -56,7 +56,7 @@ def run_checks(ranks, *modules, timeout=240):
 @needs_mpi
 @pytest.mark.parametrize("ranks", [2, 3, 4])
 def test_ranks_agree_with_numpy(ranks):
-    run_checks(ranks, "spellings", "values", "transforms", "examples")
+    run_checks(ranks, "mindspore_operators", "layers", "values", "transforms", "examples")
 
 
 @needs_mpi
@@ -196,3 +196,11 @@ def test_another_thread_cannot_transfer_a_tracked_array():
         return x
 
     assert ax.grad(loss)(1.0) == 1 and outcomes == []
+
+
+def test_mindspores_operators_load_it_only_when_called():
+    run_python("""
+        import sys, arrayx.mindspore as ms
+        assert "arrayx.distributed" not in sys.modules
+        assert ms.InnerCommAllReduce([2], "sum", "hccl_world_group")[0] == 2
+    """)
