@@ -1,0 +1,144 @@
+"""Activations without a kink, and their gradients."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+import numpy
+
+from ...core.hints import Array
+from ...core.rows import ax
+from ..helpers import at_least_single, cast, special
+from ..nn import activations
+from ._arguments import Floats, Inexact, Real, Reals, Target, Tensor, inexact
+from ._cotangents import paired, pulled
+from ._dtypes import floating
+from ._rows import operator
+from ._steps import check_shape, common_shape, overwritten
+
+Approximation = Literal["none", "tanh"]
+
+
+def _broadcast(**arrays: Any) -> list[Any]:
+    shape = common_shape(**arrays)
+    return [ax.broadcast_to(x, shape) for x in arrays.values()]
+
+
+@operator("nn.sigmoid")
+def Sigmoid(input: Tensor) -> Array:
+    """1 / (1 + exp(-input)). Integers give float32."""
+    if input.dtype.kind != "c":
+        return activations.sigmoid(floating(input))
+    is_left = input.real < 0
+    small = ax.exp(ax.where(is_left, input, -input))  # so that it cannot overflow
+    return ax.where(is_left, small, 1) / (1 + small)
+
+
+@operator("vjp")
+def SigmoidGrad(y: Inexact, dy: Inexact) -> Array:
+    """The gradient of `Sigmoid`, from its result `y`."""
+    g, y = paired("dy", dy, y)
+    y = at_least_single(y)
+    return cast(g * ax.conjugate(y * (1 - y)), g.dtype)
+
+
+@operator("special.logit")
+def Logit(input: Reals, eps: float = -1.0) -> Array:
+    """The inverse of `Sigmoid`. Unless `eps` is negative, `input` is clipped to [eps, 1 - eps]."""
+    input = floating(input)
+    x = at_least_single(input)
+    if eps >= 0:
+        low, high = x.dtype.type(eps), 1 - x.dtype.type(eps)
+        return cast(special.logit(ax.where(x < low, low, ax.where(x > high, high, x))), input.dtype)
+    # Where there is no value, there is no slope either.
+    defined = ax.where((x < 0) | (x > 1), x.dtype.type(numpy.nan), 1)
+    return cast(special.logit(x) * defined, input.dtype)
+
+
+@operator("vjp")
+def LogitGrad(grad: Floats, input: Floats, eps: float = -1.0) -> Array:
+    """The gradient of `Logit`, which is zero where it clips."""
+    return pulled(Logit, "grad", grad, input, eps)
+
+
+@operator("nn.logsigmoid")
+def LogSigmoid(input: Floats) -> tuple[Array, Array]:
+    """The logarithm of `Sigmoid`, and a buffer for `LogSigmoidGrad`, which has no gradient.
+
+    Inferred: MindSpore leaves the buffer's values open. They are exp(-|input|), as in PyTorch.
+    """
+    return activations.logsigmoid(input), ax.exp(-abs(ax.snapshot(input)))
+
+
+@operator("vjp")
+def LogSigmoidGrad(dy: Floats, input: Floats, buffer: Tensor) -> Array:
+    """The gradient of `LogSigmoid`. It follows from `input` alone, so `buffer` is not read."""
+    return pulled(activations.logsigmoid, "dy", dy, input)
+
+
+@operator("nn.silu")
+def SiLU(input: Inexact) -> Array:
+    """input * Sigmoid(input)."""
+    return input * Sigmoid(input) if input.dtype.kind == "c" else activations.silu(input)
+
+
+@operator("nn.silu")
+def InplaceSiLU(input: Annotated[Target, inexact]) -> Array:
+    """`SiLU`, written to `input`."""
+    return overwritten(input, SiLU(input))
+
+
+@operator("vjp")
+def SiLUGrad(dout: Inexact, x: Inexact) -> Array:
+    """The gradient of `SiLU`."""
+    return pulled(SiLU, "dout", dout, x)
+
+
+@operator("nn.gelu")
+def GeLU(input: Floats) -> Array:
+    """`GeluExt` with the tanh approximation."""
+    return activations.gelu(input, "tanh")
+
+
+@operator("vjp")
+def GeLUGrad(dy: Floats, x: Floats, y: Floats) -> Array:
+    """The gradient of `GeLU`. It follows from `x` alone, so the result `y` is not read."""
+    check_shape("y", y, *x.shape)
+    return pulled(GeLU, "dy", dy, x)
+
+
+@operator("nn.gelu")
+def GeluExt(input: Floats, approximate: Approximation = "none") -> Array:
+    """`input` times the normal distribution function of it, or an approximation by tanh."""
+    return activations.gelu(input, approximate)
+
+
+@operator("vjp")
+def GeluGradExt(grad: Floats, input: Floats, approximate: Approximation = "none") -> Array:
+    """The gradient of `GeluExt`. The arrays broadcast."""
+    g, x = _broadcast(grad=grad, input=input)
+    return pulled(GeluExt, "grad", g, x, approximate)
+
+
+@operator("nn.softplus")
+def SoftplusExt(input: Floats, beta: Real = 1, threshold: Real = 20) -> Array:
+    """log(1 + exp(beta * input)) / beta, or `input` where beta * input is above `threshold`."""
+    return activations.softplus(input, beta, threshold)
+
+
+@operator("vjp")
+def SoftplusGradExt(dout: Floats, x: Floats, beta: Real = 1, threshold: Real = 20) -> Array:
+    """The gradient of `SoftplusExt`."""
+    return pulled(SoftplusExt, "dout", dout, x, beta, threshold)
+
+
+@operator("nn.mish")
+def MishExt(input: Floats) -> Array:
+    """input * tanh(SoftplusExt(input))."""
+    return activations.mish(input)
+
+
+@operator("vjp")
+def MishGradExt(dout: Floats, x: Floats) -> Array:
+    """The gradient of `MishExt`. The arrays broadcast."""
+    return pulled(MishExt, "dout", *_broadcast(dout=dout, x=x))
