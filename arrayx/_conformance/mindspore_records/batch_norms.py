@@ -1,4 +1,4 @@
-"""Records of batch norms. Statistics have no derivative of their own, so are left out or derived."""
+"""Records of batch norms. Statistics have no derivative of their own."""
 
 _RUNNING = "np.zeros(4), np.ones(4)"
 _SAVED = "a.mean(0), a.var(0)"

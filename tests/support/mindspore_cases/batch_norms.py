@@ -127,7 +127,8 @@ cases(
 cases(
     "BatchNormGradGrad",
     """f(image, g, w, m, var, g[::-1], b, v, True); f(image, g, w, m, var, g[::-1], b, v)
-    f(x, y, w, m, var, p, b, v, True, 0.1); f(image, g, w, m, var, g[::-1], b, v, True, 0.1, 'NHWC')""",
+    f(x, y, w, m, var, p, b, v, True, 0.1)
+    f(image, g, w, m, var, g[::-1], b, v, True, 0.1, 'NHWC')""",
     differentiate=False,
     **SAMPLES,
 )
@@ -176,7 +177,8 @@ def ext_gradients(*arguments):
 cases(
     "BatchNormGradExt",
     """f(g, image, w, None, None, m, var, True); f(y, x, w, m, var, eps=0.1)
-    f(y, x, None, m, var, b, var, True, output_mask=(1, 0, 1)); f(y, x, w, m, var, output_mask=(0, 1, 0))""",
+    f(y, x, None, m, var, b, var, True, output_mask=(1, 0, 1))
+    f(y, x, w, m, var, output_mask=(0, 1, 0))""",
     pytorch=ext_gradients,
     differentiate=False,
     **SAMPLES,

@@ -88,6 +88,23 @@ cases(
 )
 
 
+def second_gradients(x, dy, variance, mean, gamma, d_dx, d_dg, d_db, first, first_of_parameters):
+    leaves = x, dy, gamma, beta = [a.requires_grad_() for a in (x, dy, gamma, 0 * gamma.clone())]
+    y = layer_norm_v3(x, gamma, beta, first, first_of_parameters, 1e-7)[0]
+    once = torch.autograd.grad(y, (x, gamma, beta), dy, create_graph=True)
+    return torch.autograd.grad(once, leaves[:3], (d_dx, d_dg, d_db))
+
+
+cases(
+    "LayerNormGradGrad",
+    "f(t, g, t.var((1, 2)), t.mean((1, 2)), w[:2], g[::-1], b[:2], v[:2], 1, 2)",
+    pytorch=second_gradients,
+    fault="On a CPU, it normalises over the axes of gamma, whatever begin_norm_axis is.",
+    differentiate=False,
+    **SAMPLES,
+)
+
+
 def group_norm(x, groups, weight, bias, eps):
     variance, mean = torch.var_mean(x.detach().reshape(len(x), groups, -1), 2, correction=0)
     return F.group_norm(x, groups, weight, bias, eps), mean, (variance + eps).rsqrt()

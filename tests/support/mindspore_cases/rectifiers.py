@@ -39,7 +39,7 @@ cases("HSigmoid HSwish", "f(edges)", **NO_SECOND)
 cases("HSigmoidGrad HSwishGrad", "f(y, x); f(g, k); f(9 * i, j)", **NO_SECOND, **KINKS)
 
 cases("HShrink SoftShrink", f"f(x); f(k); f(k, 1.0); f(k, 0.0); {HALF}", **KINKS)
-cases("HShrink", "f(edges); f(k, -1.0)", **KINKS)
+cases("HShrink", "f(edges); f(k, -1.0); f(array([0.3, 0.1], 'f2'), 0.3)", **KINKS)
 cases(
     "SoftShrink",
     "f(edges)",

@@ -18,6 +18,7 @@ cases("SiLU", "f(z)", pytorch=lambda z: z * z.sigmoid(), fault=UNCONJUGATED)
 cases("SiLUGrad", "f(z, z[::-1])", **backward(lambda z: z * z.sigmoid()), fault=UNCONJUGATED)
 
 cases("Logit", "f(p); f(ends); f(ends, 0.25); f(ends, 0.0); f(ends, 0.7)", **SAMPLES)
+cases("Logit", "f(array([0.1, 0.5, 0.9], 'f8'), 0.1)")
 cases(
     "LogitGrad",
     "f(x, p); f(ends + 2, ends); f(ends + 2, ends, 0.25)",
@@ -34,6 +35,12 @@ cases(
 cases("LogSigmoidGrad", "f(y, x, p)", **backward(lambda x, buffer: F.logsigmoid(x)))
 
 cases("GeLU", USUAL, **SAMPLES)
+cases(
+    "GeLU",
+    "f(array([-1e30, 1e30]))",
+    pytorch=lambda x: x.relu(),
+    fault="Its gradient is NaN for a very large input.",
+)
 cases("GeLUGrad", "f(y, x, p); f(far + 1, far, far)", differentiate=False, **SAMPLES)
 
 

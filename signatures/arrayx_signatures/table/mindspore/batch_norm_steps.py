@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from ...core.hints import Array
 from ..helpers import cast
@@ -14,12 +14,6 @@ from ._rows import operator
 from ._steps import check_shape
 
 Running = Annotated[Target, floats]
-
-
-def _require(**arguments: Any) -> None:
-    for name, value in arguments.items():
-        if value is None:
-            raise TypeError(f"{name} is required")
 
 
 @operator("nn.batch_norm_stats")
@@ -40,7 +34,8 @@ def BatchNormGatherStatsWithCounts(
     counts: Annotated[Reals, Rank(1)] | None = None,
 ) -> tuple[Array, Array]:
     """Merge rows of `BatchNormStats`, each over `counts` values, and update any running ones."""
-    _require(counts=counts)
+    if counts is None:
+        raise TypeError("counts is required")
     dtype = common_dtype(input, mean, invstd)
     # Only the channels and the dtype of the input count.
     merged, inverse = synchronized_norm.batch_norm_gather_stats_with_counts(
@@ -62,7 +57,8 @@ def BatchNormElemt(
 
     MindSpore declares `weight` and `bias` as written, but the operation leaves them as they are.
     """
-    _require(mean=mean, invstd=invstd)
+    if mean is None or invstd is None:
+        raise TypeError("mean and invstd are required")
     return synchronized_norm.batch_norm_elemt(input, weight, bias, mean, invstd, eps)
 
 

@@ -104,7 +104,7 @@ def HSigmoidGrad(grads: Numeric, input_x: Numeric) -> Array:
 
 @operator("nn.hardswish")
 def HSwish(input: Numeric) -> Array:
-    """input * HSigmoid(input), as fractions. For integers that is rounded towards zero."""
+    """input * clip(input + 3, 0, 6) / 6. For integers it is rounded towards zero."""
     x = _wide(input)
     inside = _zero_where(abs(x) > 3, x)
     return ax.where(x > 3, input, cast(inside * (inside + 3) / 6, input.dtype))
@@ -123,7 +123,7 @@ def HSwishGrad(y_grad: Numeric, x: Numeric) -> Array:
 @operator("nn.hardshrink")
 def HShrink(input: Floats, lambd: float = 0.5) -> Array:
     """Zero within `lambd` of zero, and `input` elsewhere."""
-    return _zero_where(abs(input) <= lambd, input)
+    return _zero_where(abs(_wide(input)) <= lambd, input)
 
 
 @operator("vjp")

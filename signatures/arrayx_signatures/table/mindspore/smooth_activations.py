@@ -10,18 +10,21 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast, special
 from ..nn import activations
+from ..nn._layers import activation_pullback
 from ._arguments import Floats, Inexact, Real, Reals, Target, Tensor, inexact
 from ._cotangents import paired, pulled
-from ._dtypes import floating
+from ._dtypes import floating, promoted
 from ._rows import operator
 from ._steps import check_shape, common_shape, overwritten
 
 Approximation = Literal["none", "tanh"]
 
 
-def _broadcast(**arrays: Any) -> list[Any]:
-    shape = common_shape(**arrays)
-    return [ax.broadcast_to(x, shape) for x in arrays.values()]
+def _times_slope(kind: str, **pair: Any) -> Any:
+    """A cotangent times the slope of one of the layers' activations at an input. They broadcast."""
+    shape = common_shape(**pair)
+    g, x = (ax.broadcast_to(each, shape) for each in promoted(*pair.values()))
+    return cast(activation_pullback(at_least_single(g), at_least_single(x), kind, ()), x.dtype)
 
 
 @operator("nn.sigmoid")
@@ -48,8 +51,9 @@ def Logit(input: Reals, eps: float = -1.0) -> Array:
     input = floating(input)
     x = at_least_single(input)
     if eps >= 0:
-        low, high = x.dtype.type(eps), 1 - x.dtype.type(eps)
-        return cast(special.logit(ax.where(x < low, low, ax.where(x > high, high, x))), input.dtype)
+        low = x.dtype.type(numpy.float32(eps))  # MindSpore keeps it in single precision
+        clipped = ax.where(x < low, low, ax.where(x > 1 - low, 1 - low, x))
+        return cast(special.logit(clipped), input.dtype)
     # Where there is no value, there is no slope either.
     defined = ax.where((x < 0) | (x > 1), x.dtype.type(numpy.nan), 1)
     return cast(special.logit(x) * defined, input.dtype)
@@ -104,7 +108,8 @@ def GeLU(input: Floats) -> Array:
 def GeLUGrad(dy: Floats, x: Floats, y: Floats) -> Array:
     """The gradient of `GeLU`. It follows from `x` alone, so the result `y` is not read."""
     check_shape("y", y, *x.shape)
-    return pulled(GeLU, "dy", dy, x)
+    check_shape("dy", dy, *x.shape)
+    return _times_slope("tanh_gelu", dy=dy, x=x)
 
 
 @operator("nn.gelu")
@@ -116,8 +121,7 @@ def GeluExt(input: Floats, approximate: Approximation = "none") -> Array:
 @operator("vjp")
 def GeluGradExt(grad: Floats, input: Floats, approximate: Approximation = "none") -> Array:
     """The gradient of `GeluExt`. The arrays broadcast."""
-    g, x = _broadcast(grad=grad, input=input)
-    return pulled(GeluExt, "grad", g, x, approximate)
+    return _times_slope("gelu" if approximate == "none" else "tanh_gelu", grad=grad, input=input)
 
 
 @operator("nn.softplus")
@@ -141,4 +145,4 @@ def MishExt(input: Floats) -> Array:
 @operator("vjp")
 def MishGradExt(dout: Floats, x: Floats) -> Array:
     """The gradient of `MishExt`. The arrays broadcast."""
-    return pulled(MishExt, "dout", *_broadcast(dout=dout, x=x))
+    return _times_slope("mish", dout=dout, x=x)

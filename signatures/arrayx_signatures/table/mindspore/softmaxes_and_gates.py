@@ -22,7 +22,7 @@ Halves = Annotated[Floats, Rank(least=1)]
 @operator("nn.softmax")
 def Softmax(input: Floats, axis: Ints = -1) -> Array:
     """exp(input), scaled to sum to 1 along `axis`, or over several axes together."""
-    axes = tuple(axis_in("axis", each, input.ndim) for each in axis)
+    axes: Any = tuple(axis_in("axis", each, input.ndim) for each in axis)
     if not axes or len(set(axes)) < len(axes):
         raise ValueError(f"axis must name one or more different axes, not {axis}")
     if len(axes) == 1:
