@@ -406,6 +406,7 @@ from . import fft as fft
 from . import lib as lib
 from . import linalg as linalg
 from . import ma as ma
+from . import mindspore as mindspore
 from . import nn as nn
 from . import optim as optim
 from . import polynomial as polynomial

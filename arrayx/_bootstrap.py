@@ -6,7 +6,7 @@ import functools
 
 from arrayx_backends import cpu
 from arrayx_signatures import lazy, numba_hooks
-from arrayx_signatures.core import devices, gradient_hooks
+from arrayx_signatures.core import devices
 from arrayx_signatures.core._native import hooks, registered_ops
 from arrayx_signatures.core.backend import Backend
 from arrayx_signatures.core.rewriting import _detours, routes
@@ -14,7 +14,6 @@ from arrayx_signatures.core.rewriting import _detours, routes
 from . import _launcher, _standard
 from ._namespaces import manifest, mirror
 
-_grad = lazy.Module("arrayx_grad")
 _numba = lazy.Module("arrayx._numba")
 
 
@@ -32,8 +31,6 @@ def start() -> None:
     routes.by_name.sources.update(manifest.ROUTES)
     _detours.use_loop_compiler(lazy.Module("arrayx._jit.loops._runtime"))
     hooks.array_namespace = _standard.array_namespace
-    hooks.vjp = lambda function, *primals: _grad.vjp(function, *primals)
-    gradient_hooks.custom_jvp = lambda function: _grad.custom_jvp(function)
-    gradient_hooks.custom_vjp = lambda function: _grad.custom_vjp(function)
+    hooks.transforms = lazy.Module("arrayx_grad")
     numba_hooks.translate = lambda value: _numba.numpys(value)
     mirror.install_finder()

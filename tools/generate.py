@@ -59,6 +59,8 @@ def namespace_stub(namespace: str) -> Iterator[str]:
                 if not name.startswith("_") or name.startswith("__"):
                     defined.add(name)
                     yield f"from {'.' * node.level}{node.module or ''} import {name} as {name}"
+    if namespace == "mindspore":
+        yield "from ._embedding_table import EmbeddingTable as EmbeddingTable"
     own_modules = sorted(path.stem for path in (ROOT / "arrayx").glob("[a-z]*.py"))
     if not namespace:
         for name in sorted({*MIRRORED, *own_modules, "array_api", "optim"}):

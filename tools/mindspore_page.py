@@ -3,16 +3,14 @@
 import collections
 import inspect
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from arrayx import mindspore
 from mindspore_cases import CASES, JUDGED
 from mindspore_oracle import stored
 
 PAGE = Path(__file__).parents[1] / "docs" / "mindspore.md"
-OPERATORS = [getattr(mindspore, name) for name in mindspore.__all__]
+OPERATORS = [getattr(mindspore, name) for name in sorted(mindspore.__all__, key=str.lower)]
 
 
 def oracles() -> dict[str, list[str]]:
@@ -47,18 +45,14 @@ def inferences() -> Iterator[tuple[str, str]]:
                 yield op.__name__, note[0].upper() + note[1:]
 
 
-def family(op: Any) -> str:
-    return op.row.declaration.__module__
-
-
 def lines(notice: str) -> Iterator[str]:
-    marker = f"<!-- The rest: {notice} -->"
+    marker = f"<!-- From here on: {notice} -->"
     yield PAGE.read_text().partition(marker)[0] + marker
     yield "\n## Faults that are not copied\n"
-    yield "In these cases arrayx gives the mathematical answer, and MindSpore 2.7.0 on a CPU does not.\n"
+    yield "In these cases arrayx gives the mathematical answer, and MindSpore 2.7.0 does not.\n"
     yield from shared_notes("In MindSpore", [(x.name, x.fault) for x in CASES if x.fault])
     yield "\n## Inferred semantics\n"
-    yield "MindSpore neither documents these points nor runs them on a CPU. They may differ on Ascend.\n"
+    yield "MindSpore leaves these points open, and runs none on a CPU. Ascend may differ.\n"
     yield from shared_notes("Here", list(inferences()))
 
     checked = oracles()
@@ -66,10 +60,7 @@ def lines(notice: str) -> Iterator[str]:
     yield "\n## The operators\n"
     yield f"MindSpore itself is the oracle for {count} of the {len(OPERATORS)}."
     yield '"NumPy" stands for a plain formula, written apart from the operator.'
-    for module, ops in groupby(sorted(OPERATORS, key=family), family):
-        yield f"\n### {module.rpartition('.')[2].replace('_', ' ').capitalize()}\n"
-        yield "| Operator | Usually | Checked against |\n|---|---|---|"
-        for op in ops:
-            usual = ", ".join(f"`{name}`" for name in op.row.counterpart.split())
-            signature = op.__doc__.splitlines()[0]
-            yield f"| `{signature}` | {usual} | {', '.join(checked[op.__name__])} |"
+    yield "\n| Operator | Usual function | Checked against |\n|---|---|---|"
+    for op in OPERATORS:
+        usual = ", ".join(f"`{name}`" for name in op.row.counterpart.split())
+        yield f"| `{op.__doc__.splitlines()[0]}` | {usual} | {', '.join(checked[op.__name__])} |"

@@ -105,9 +105,8 @@ def test_unpredictable_results(cases):
     check_all(check, cases)
 
 
-@each_operator(CASES)
-def test_only_views_and_targets_share_memory(cases):
-    case, row = cases[0], cases[0].op.row
+def check_sharing(case):
+    row = case.op.row
     arguments = map_arrays(ax.array, case.arguments())
     results = flattened(case.op(*case.with_defaults(arguments).values()))
     if row.view_of:
@@ -116,6 +115,10 @@ def test_only_views_and_targets_share_memory(cases):
     elif not row.writes:
         pairs = itertools.product(results, arrays_of(arguments))
         assert not any(itertools.starmap(ax.shares_memory, pairs))
+
+
+def test_only_views_and_targets_share_memory():
+    check_all(check_sharing, {case.name: case for case in reversed(CASES)}.values())
 
 
 def check_refusal(case, argument, arguments, may_accept=False):
@@ -150,14 +153,19 @@ def test_any_wrong_argument_is_named(cases):
                 check_refusal(case, name, case.arguments() | {name: other}, may_accept=True)
 
 
-@each_operator(CASES + JUDGED + REFUSED)
-def test_each_option_is_tried(cases):
-    declared = inspect.signature(cases[0].op).parameters
-    untried = {name for name, each in declared.items() if each.default is not each.empty}
-    for case in cases:
-        given = case.arguments()
-        untried -= {name for name, x in given.items() if repr(x) != repr(declared[name].default)}
-    assert not untried
+def test_each_option_is_tried():
+    defaults = {
+        (name, each.name): repr(each.default)
+        for name in ax.mindspore.__all__
+        for each in inspect.signature(getattr(ax.mindspore, name)).parameters.values()
+        if each.default is not each.empty
+    }
+    for case in CASES + JUDGED + REFUSED:
+        for name, value in case.arguments().items():
+            key = case.name, name
+            if key in defaults and repr(value) != defaults[key]:
+                del defaults[key]
+    assert defaults == {}
 
 
 def test_every_operator_has_an_oracle():

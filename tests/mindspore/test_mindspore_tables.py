@@ -12,6 +12,7 @@ import safetensors.numpy
 import arrayx as ax
 from arrayx import mindspore as ms
 from checks import close
+from folders import TESTS
 
 RNG = numpy.random.default_rng(0)
 KEYS = [2**62, -3, 0]
@@ -222,6 +223,18 @@ def test_training_resumes_exactly(table, tmp_path):
     other.insert(99, [1, 2], 1000)
     other.restore(tmp_path / "run", 7)
     assert resumed(other) == want
+
+
+def test_an_export_of_version_1_still_opens():
+    """The file stands for those that users have kept, so it is never written again."""
+    table = ms.EmbeddingTable("version-1", 2, initial_accumulator_value=0)
+    table.restore(TESTS / "mindspore" / "stored", 3)
+    assert held(table) == ({-3: 1, 2**40: 2}, [[1, 2], [3, 4]])
+    # AdaGrad's stored sums are 1 and 4.
+    ms.EmbeddingApplyAdaGrad(table.handle, 1.0, [[1.0, 2.0]], [-3], 3, 2)
+    close(table.lookup(-3), [1 - 0.5**0.5, 2 - 0.5**0.5], 1e-6)
+    ms.EmbeddingTableEvict(table.handle, 4, steps_to_live=1)
+    assert mapping(table) == {-3: 1}
 
 
 def test_an_empty_table_with_an_awkward_name(tmp_path):

@@ -4,10 +4,11 @@ Each module has `RECORDS`, whose calls are also differentiated, and may have `VA
 whose calls are not. A key is the names of the operators that share the calls.
 """
 
-import importlib
 import pkgutil
 
-_MODULES = [importlib.import_module(f"{__name__}.{x.name}") for x in pkgutil.iter_modules(__path__)]
+from arrayx_signatures import lazy
+
+_MODULES = [lazy.load(f"{__name__}.{x.name}") for x in pkgutil.iter_modules(__path__)]
 
 
 def _by_row(kind: str) -> dict[str, str]:

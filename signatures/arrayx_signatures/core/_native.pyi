@@ -206,7 +206,7 @@ class Hooks:
     cpu: HostBackend
     assignment: UfuncShortcut
     array_namespace: Callable[[str | None], ModuleType]
-    vjp: Callable[..., Any]
+    transforms: Any
 
 @final
 class DefaultDevice:

@@ -57,11 +57,11 @@ cases(
 )
 cases(
     "Range",
-    "f(1, 9, 3); f(5, 0, -2); f(2, 2, 1); f(0.0, 1.0, 0.3); f(1.0, 1.3, 0.1); f(0, 5, 1, maxlen=3)",
+    "f(1, 9, 3); f(5, 0, -2); f(2, 2, 1); f(0.0, 1.0, 0.3); f(1.0, 1.3, 0.1); f(0, 5, 1, maxlen=5)",
 )
 refuses("Arange Range", "step", "f(0, 3, 0); f(0, 3, -1); f(3.0, 0.0, 1.0)")
 refuses("Arange Range", "end", "f(0, np.inf, 1)")
-refuses("Range", "maxlen", "f(0, 3, 1, 0)")
+refuses("Range", "maxlen", "f(0, 3, 1, 0); f(0, 5, 1, 4)")
 cases(
     "LinSpaceExt",
     "f(0, 2, 5); f(1.5, -1, 4, 'float64'); f(3, 9, 1); f(0, 1, 0); f(-5, 5, 4, 'int32')",

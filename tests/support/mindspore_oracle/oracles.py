@@ -48,16 +48,13 @@ class MindSpore:
     name = "MindSpore"
 
     def __init__(self, python):
-        self.command, self.process = [python, Path(__file__).with_name("worker.py")], None
+        command = [python, Path(__file__).with_name("worker.py")]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        self.process = subprocess.Popen(command, text=True, **pipes)
 
     def ask(self, request):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        self.process = self.process or subprocess.Popen(self.command, text=True, **pipes)
         print(json.dumps(request), file=self.process.stdin, flush=True)
-        if not (line := self.process.stdout.readline()):
-            self.process, status = None, self.process.wait()
-            raise Declined(f"it crashed with status {status}")
-        if "error" in (answer := json.loads(line)):
+        if "error" in (answer := json.loads(self.process.stdout.readline())):
             raise Declined(answer["error"])
         return answer
 

@@ -88,20 +88,27 @@ def backward(request):
     return {"gradients": [*map(stored, gradient(*[arrays[k] for k in chosen], seeds))]}
 
 
+def answer(request):
+    ms.runtime.launch_blocking()  # or an error would come from a later call
+    try:
+        return (backward if "seeded" in request else forward)(request)
+    except Exception as error:
+        return {"error": f"{type(error).__name__}: {' '.join(str(error).split()):.300}"}
+
+
 def main():
     assert ms.__version__ == "2.7.0", ms.__version__
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # its kernels print
     ms.set_device("CPU")
-    ms.runtime.launch_blocking()  # or an error would come from a later call
     numpy.seterr(all="ignore")
     for line in sys.stdin:
-        request = json.loads(line)
-        try:
-            answer = (backward if "seeded" in request else forward)(request)
-        except Exception as error:
-            answer = {"error": f"{type(error).__name__}: {' '.join(str(error).split()):.300}"}
-        print(json.dumps(answer), file=answers, flush=True)
+        # Some kernels keep the options of their first call, so each call gets a new process.
+        if os.fork() == 0:
+            print(json.dumps(answer(json.loads(line))), file=answers, flush=True)
+            os._exit(0)
+        if status := os.wait()[1]:
+            print(json.dumps({"error": f"it crashed with {status}"}), file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -47,8 +47,9 @@ cdef class Hooks:
     # Set by `devices.register_cpu`.
     cdef public object cpu
     cdef public UfuncShortcut assignment
-    # Set by `arrayx/_bootstrap.py`. The first answers `__array_namespace__`.
-    cdef public object array_namespace, vjp
+    # Set by `arrayx/_bootstrap.py`. The first answers `__array_namespace__`, and the second is the
+    # module with `vjp` and the rest, for rows that are themselves gradients.
+    cdef public object array_namespace, transforms
 
 
 cdef Hooks upper = Hooks()

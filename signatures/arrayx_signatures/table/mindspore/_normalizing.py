@@ -91,7 +91,9 @@ def second_gradients(
     cotangents: tuple[Any, Any, Any], dy: Any, x: Any, weight: Any, *saved: Any
 ) -> tuple[Any, Any, Any]:
     """The pullback of `norm_gradients` for `x`, `dy` and `weight`. `saved` is the rest."""
-    pull = hooks.vjp(lambda x, dy, weight: norm_gradients(dy, x, weight, *saved), x, dy, weight)[1]
+    pull = hooks.transforms.vjp(
+        lambda x, dy, weight: norm_gradients(dy, x, weight, *saved), x, dy, weight
+    )[1]
     return tuple(pull(cotangents))
 
 

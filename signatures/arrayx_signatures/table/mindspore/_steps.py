@@ -47,7 +47,7 @@ def overwritten(target: Any, result: Any, name: str = "input") -> Any:
 
 def pullback(forward: Callable[..., Any], cotangent: Any, *primals: Any, name: str) -> Any:
     """The gradient of `forward` for each primal, or for the only one. `name` is the cotangent's."""
-    result, pull = hooks.vjp(forward, *primals)
+    result, pull = hooks.transforms.vjp(forward, *primals)
     check_shape(name, cotangent, *numpy.shape(result))
     gradients = pull(cast(cotangent, result.dtype))
     return gradients if len(primals) > 1 else gradients[0]

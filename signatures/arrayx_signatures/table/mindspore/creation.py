@@ -165,11 +165,14 @@ def Arange(start: Real, end: Real, step: Real, dtype: DType | None = None) -> Ar
 def Range(start: Real, end: Real, step: Real, maxlen: int = 1000000) -> Array:
     """`Arange` in int64, or with all of its arithmetic in float32 if an argument is a float.
 
-    `maxlen` is a hint for reserving memory. As in MindSpore on a CPU, it changes nothing.
+    A result of more than `maxlen` elements is an error.
     """
     check_count("maxlen", maxlen, 1)
     dtype = common_dtype(start, end, step, 0)
-    return _stepped(start, end, step, dtype, numpy.float32 if dtype == FLOAT32 else int)
+    result = _stepped(start, end, step, dtype, numpy.float32 if dtype == FLOAT32 else int)
+    if len(result) > maxlen:
+        raise ValueError(f"maxlen is {maxlen}, but the range has {len(result)} elements")
+    return result
 
 
 @operator("linspace")

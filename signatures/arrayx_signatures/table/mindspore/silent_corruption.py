@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import numpy
 
-from ...core import gradient_hooks
+from ...core._native import hooks
 from ...core.hints import Array
 from ...core.rows import ax
 from .. import nn  # noqa: F401 - importing declares the rows
@@ -179,7 +179,7 @@ def GenerateEodMaskV2(
     draws, elapsed = (seed, offset), cur_step - start
     fault = flip_mode, multiply_factor, bit_pos, flip_probability
     inject = _injector(input, ele_pos, draws, elapsed, steps, error_mode, *fault)
-    faulty = gradient_hooks.custom_jvp(inject)
+    faulty = hooks.transforms.custom_jvp(inject)
     faulty.defjvp(lambda primals, tangents: (faulty(*primals), tangents[0]))
     return faulty(input)
 
@@ -203,6 +203,6 @@ def InsertGemV2InBackward(
     draws, elapsed = (seed, offset), cur_step - start
     fault = flip_mode, multiply_factor, bit_pos, flip_probability
     inject = _injector(input, ele_pos, draws, elapsed, steps, error_mode, *fault)
-    identity = gradient_hooks.custom_vjp(ax.copy)
+    identity = hooks.transforms.custom_vjp(ax.copy)
     identity.defvjp(lambda x: (ax.copy(x), None), lambda _, g: (inject(ax.asarray(g)),))
     return identity(input)
