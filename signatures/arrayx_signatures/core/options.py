@@ -66,7 +66,7 @@ def run_body(
 def _into_out(op: Op[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     """A body never sees `out`."""
     row = op.row
-    out = kwargs.pop("out", None) if row.first_out >= 0 else None
+    out = None if row.takes_out_as_operand else kwargs.pop("out", None)
     if 0 <= row.first_out < len(args):
         out = args[row.first_out]
         args = (*args[: row.first_out], None, *args[row.first_out + 1 :])

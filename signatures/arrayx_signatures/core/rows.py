@@ -210,10 +210,15 @@ class Row:
         is_opaque = self.is_on_host or self.is_adapted or self.calls_back
         return not (is_opaque or self.family is Family.COLLECTIVE)
 
+    @property
+    def takes_out_as_operand(self) -> bool:
+        """Whether it has a parameter named `out` that is not NumPy's."""
+        return self.first_out < 0 and "out" in self.positional
+
     def written(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """The arguments that a call changes."""
         given = self.bind(args, kwargs)
-        out = given.get("out") if self.first_out >= 0 else None
+        out = None if self.takes_out_as_operand else given.get("out")
         outputs = [*(out if type(out) is tuple else (out,))]
         if self.family is Family.ELEMENTWISE:
             outputs += args[len(self.positional) :]
