@@ -12,13 +12,13 @@ import numpy
 from arrayx_signatures.core.hints import Array, ArrayLike
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.table._checks import check_count
-from arrayx_signatures.table.mindspore import _arguments, _table_files
+from arrayx_signatures.table.mindspore import _annotations, _arrays, _options, _table_files
 from arrayx_signatures.table.mindspore._keyed_rows import KeyedRows, Step, host_keys, host_rows
 
 
 def _step(global_step: int | None) -> int:
     step = -1 if global_step is None else global_step
-    return int(_arguments.parameter_for(Step).convert("global_step", step))
+    return int(_annotations.parameter_for(Step).convert("global_step", step))
 
 
 class EmbeddingTable:
@@ -43,12 +43,12 @@ class EmbeddingTable:
         initializer: Callable[[tuple[int, int]], ArrayLike] | None = None,
         initial_accumulator_value: float = 0.1,
     ) -> None:
-        if not _arguments.text("name", name):
+        if not _options.text("name", name):
             raise ValueError("name must not be empty")
         check_count("", "embedding_dim", embedding_dim, 1)
         if not (initializer is None or callable(initializer)):
             raise TypeError(f"initializer must be a function of a shape, not {initializer!r:.60}")
-        start = _arguments.real("initial_accumulator_value", initial_accumulator_value)
+        start = _options.real("initial_accumulator_value", initial_accumulator_value)
         if not start >= 0:
             raise ValueError(f"initial_accumulator_value must not be negative, but is {start}")
         self._rows = KeyedRows(name, int(embedding_dim), initializer, start)
@@ -73,7 +73,7 @@ class EmbeddingTable:
             return len(self._rows.offsets)
 
     def __contains__(self, key: int) -> bool:
-        wanted = host_keys("key", _arguments.integer("key", key)).item()
+        wanted = host_keys("key", _options.integer("key", key)).item()
         with self._rows.lock:
             return wanted in self._rows.offsets
 
@@ -99,8 +99,8 @@ class EmbeddingTable:
 
         A new key is inserted, unless there is a `default` to fill its row of the result with.
         """
-        indices: Any = _arguments.tensor("keys", keys)
-        fill = None if default is None else _arguments.real("default", default)
+        indices: Any = _arrays.tensor("keys", keys)
+        fill = None if default is None else _options.real("default", default)
         distinct, places = numpy.unique(host_keys("keys", indices).ravel(), return_inverse=True)
         with self._rows.lock:
             offsets = self._rows.find(distinct)

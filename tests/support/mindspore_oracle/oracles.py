@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy
 
-from arrayx_signatures.table.mindspore import _arguments
+from arrayx_signatures.table.mindspore import _annotations, _arrays, _options
 from mindspore_cases._declaring import arrays_of, is_inexact, map_arrays, torch
 
 from .records import cotangent, decoded, encoded, flattened
@@ -63,13 +63,13 @@ class MindSpore:
         arrays, parameters = [], []
 
         def sent(name, value):
-            converters = _arguments.parameter_for(declared[name].annotation).converters
+            converters = _annotations.parameter_for(declared[name].annotation).converters
             if isinstance(value, numpy.ndarray):
-                if _arguments.target in converters or name in case.parameters.split():
+                if _arrays.target in converters or name in case.parameters.split():
                     parameters.append(len(arrays))
                 arrays.append(encoded(value))
                 return {"array": len(arrays) - 1}
-            if _arguments.dtype in converters and value is not None:
+            if _options.dtype in converters and value is not None:
                 return {"dtype": numpy.dtype(value).name}
             if isinstance(value, tuple | list):
                 return {type(value).__name__: [sent(name, item) for item in value]}
@@ -101,7 +101,7 @@ class PyTorch:
 
     def array(self, x):
         if x.dtype == torch.bfloat16:
-            return x.float().numpy(force=True).astype(_arguments.BFLOAT16)
+            return x.float().numpy(force=True).astype(_arrays.BFLOAT16)
         return x.numpy(force=True)
 
     def call(self, case, tensors):

@@ -14,7 +14,7 @@ from ...core.rows import ax
 from .. import nn  # noqa: F401 - importing declares the rows
 from ..helpers import at_least_single, counting
 from ..nn.large._sight import cut
-from ._arguments import Floats, Rank, Reals
+from ._arrays import Floats, Rank, Reals
 from ._steps import check_count, check_shape
 
 # Layouts
@@ -151,8 +151,3 @@ def attend(
         scale=scale,
         **options,
     )
-
-
-def zeros(like: Any, *shape: int, dtype: Any = None) -> Any:
-    """A result that MindSpore only reserves."""
-    return ax.zeros(shape, dtype or like.dtype, device=like.device)

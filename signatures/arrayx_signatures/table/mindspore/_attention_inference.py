@@ -11,9 +11,9 @@ from ...core.rows import ax
 from ..helpers import cast
 from ..nn.large._arguments import joined
 from ._attention import Grid, Named, Sight, attend, heads_first, laid_out, shared_heads
-from ._caches import Restore, antiquant, check_range, halves, read_pages, with_shape
+from ._caches import Restore, antiquant, halves, read_pages
 from ._dtypes import floating
-from ._steps import check_count, check_shape
+from ._steps import check_count, check_shape, with_shape
 
 
 def _each(name: str, lengths: Sequence[int], batch: int) -> list[int]:
@@ -33,7 +33,7 @@ def _spans(name: str, lengths: Any, padding: Named | None, rooms: list[int]) -> 
         return [slice(0, room) for room in rooms]
     spans = []
     for length, room in zip(_each(name, lengths, len(rooms)), rooms, strict=True):
-        check_range(name, length, 0, room)
+        check_count(name, length, 0, room)
         stop = room - max(padding.value, 0) if padding else length
         spans.append(slice(stop - length, stop) if stop >= length else slice(0, 0))
     return spans

@@ -13,19 +13,10 @@ from ...core.rows import ax
 from ..helpers import at_least_single, cast, counting, is_tracked
 from ..nn.large._arguments import joined, matching
 from ..nn.large._sight import share
-from ._attention import (
-    CAUSAL,
-    Grid,
-    Sight,
-    attend,
-    explicit_mask,
-    heads_first,
-    laid_out,
-    sight_of,
-    zeros,
-)
-from ._caches import check_range
-from ._steps import check_count, check_shape, pullback
+from ._attention import CAUSAL, Grid, Sight, attend, explicit_mask, heads_first, laid_out, sight_of
+from ._backward import pullback
+from ._options import Each, Within
+from ._steps import check_count, check_shape, zeros
 
 LANES = 8
 """Ascend's kernels repeat each of the softmax's statistics so many times."""
@@ -117,7 +108,7 @@ class Training:
             check_shape("prefix", prefix, self.shape[0])
         for piece in self.pieces:
             if prefix:
-                check_range("prefix", prefix[piece.examples], 0, piece.lengths[1])
+                Each(Within(0, piece.lengths[1]))("prefix", prefix[piece.examples])
                 piece.sight = Sight(CAUSAL, "end", prefix[piece.examples])
             else:
                 piece.sight = sight_of({7: 3, 8: 2}.get(sparse_mode, sparse_mode), window, mask)

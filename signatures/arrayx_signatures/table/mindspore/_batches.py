@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from ...core.rows import ax
-from ._arguments import Floats, Rank
+from ._arrays import Floats, Rank
 from ._normalizing import Axes
 
-
-def _epsilon(name: str, value: float) -> float:
-    if not 0 < value <= 1:
-        raise ValueError(f"{name} must be above 0 and at most 1, not {value}")
-    return value
-
-
 Batch = Annotated[Floats, Rank(2, 3, 4)]
-Format = Literal["NCHW", "NHWC"]
-Epsilon = Annotated[float, _epsilon]
 
 
 def channel_axes(x: Any, data_format: str) -> tuple[int, Axes]:

@@ -8,43 +8,20 @@ from typing import Annotated, Any
 import numpy
 
 from ...core.rows import ax
-from ..helpers import at_least_single, constant
 from ..nn.large._sight import cut
-from ._arguments import Integers, Reals
-from ._dtypes import floating
-from ._steps import check_shape
+from ._arrays import Reals
+from ._dtypes import floating, widened
+from ._quantized import unpacked
+from ._steps import check_shape, checked_indices, with_shape
 
 
-def _on_host(name: str, x: Any) -> Any:
-    return numpy.asarray(constant(x)).astype(numpy.intp)
+def _scale(name: str, scale: Any) -> Any:
+    """As floats. 64-bit integers hold a float's bits, and narrower ones its value."""
+    is_packed = scale.dtype.kind in "iu" and scale.dtype.itemsize == 8
+    return unpacked(name, scale)[0] if is_packed else widened(scale)
 
 
-def _unpacked(name: str, scale: Any) -> Any:
-    """Ascend's kernels take a float32 in the low half of a 64-bit integer."""
-    if scale.dtype.kind not in "iu" or scale.dtype.itemsize != 8:
-        return at_least_single(floating(scale))
-    low = numpy.asarray(constant(scale)).astype(numpy.uint32)
-    return ax.asarray(low.view(numpy.float32), device=scale.device)
-
-
-Places = Annotated[Integers, _on_host]
-"""Lengths, slots and tables, which decide the shape of the work, and so are read on the host."""
-Scale = Annotated[Reals, _unpacked]
-
-
-def check_range(name: str, numbers: Any, low: int, high: int) -> None:
-    numbers = numpy.asarray(numbers)
-    if numbers.size and not low <= numbers.min() <= numbers.max() <= high:
-        raise ValueError(
-            f"{name} must be from {low} to {high}, but runs from {numbers.min()} to {numbers.max()}"
-        )
-
-
-def with_shape(name: str, x: Any, *shape: int) -> Any:
-    """An array of which only the number of elements matters."""
-    if x.size != numpy.prod(shape):
-        raise ValueError(f"{name} of shape {x.shape} must have the elements of a shape {shape}")
-    return x.reshape(shape)
+Scale = Annotated[Reals, _scale]
 
 
 def untiled(name: str, cache: Any, heads: int, size: int) -> Any:
@@ -69,7 +46,7 @@ def read_pages(name: str, table: Any, cache: Any, length: int, heads: int) -> An
     needed = -(-length // max(block_size, 1))
     if needed > len(table):
         raise ValueError(f"{name} has {len(table)} blocks of {block_size}, for {length} tokens")
-    check_range(name, table[:needed], 0, blocks - 1)
+    checked_indices(name, table[:needed], blocks)
     size = int(numpy.prod(cache.shape[2:])) // heads
     tokens = cache[table[:needed]].reshape(1, needed * block_size, heads, size)
     return tokens[:, :length].swapaxes(1, 2)

@@ -9,22 +9,21 @@ import numpy
 
 from ...core.decompositions import kind_of
 from ...core.rows import ax
-from ..helpers import cast, is_narrow
-from ._arguments import NUMBERS
+from ..helpers import at_least_single, cast, is_narrow
+from ._arrays import NUMBERS
 
-DType = numpy.dtype[Any]
 FLOAT32 = numpy.dtype(numpy.float32)
 
 _CATEGORIES = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 _OF_NUMBERS = {bool: "?", int: "i8", float: "f4", complex: "c8"}
 
 
-def category(dtype: DType) -> int:
+def category(dtype: numpy.dtype[Any]) -> int:
     """0 for booleans, 1 for integers, 2 for floats and 3 for complex numbers."""
     return _CATEGORIES[kind_of(dtype)]
 
 
-def _of_two(first: DType, second: DType) -> DType:
+def _of_two(first: numpy.dtype[Any], second: numpy.dtype[Any]) -> numpy.dtype[Any]:
     low, high = sorted((first, second), key=category)
     if low == high or category(low) < min(2, category(high)):
         return high  # no integer widens a float
@@ -34,7 +33,7 @@ def _of_two(first: DType, second: DType) -> DType:
     return common
 
 
-def common_dtype(*operands: Any) -> DType:
+def common_dtype(*operands: Any) -> numpy.dtype[Any]:
     """A Python number counts only if it is of a higher category than all the arrays."""
     arrays = [x.dtype for x in operands if type(x) not in NUMBERS]
     highest = max(map(category, arrays), default=-1)
@@ -45,10 +44,14 @@ def common_dtype(*operands: Any) -> DType:
 def promoted(*operands: Any) -> list[Any]:
     """The operands as arrays, or NumPy scalars, of their common dtype."""
     dtype = common_dtype(*operands)
-    return [number_as(dtype, x) if type(x) in NUMBERS else cast(x, dtype) for x in operands]
+    return [as_dtype(dtype, x) for x in operands]
 
 
-def number_as(dtype: DType, number: Any) -> Any:
+def as_dtype(dtype: numpy.dtype[Any], operand: Any) -> Any:
+    return number_as(dtype, operand) if type(operand) in NUMBERS else cast(operand, dtype)
+
+
+def number_as(dtype: numpy.dtype[Any], number: Any) -> Any:
     """A Python number as a scalar of `dtype`. Integers wrap around, as in a cast."""
     return numpy.asarray(number).astype(dtype)[()]
 
@@ -56,3 +59,8 @@ def number_as(dtype: DType, number: Any) -> Any:
 def floating(x: Any) -> Any:
     """Booleans and integers as float32, and anything else as it is."""
     return ax.asarray(x, FLOAT32) if category(x.dtype) < 2 else x
+
+
+def widened(x: Any) -> Any:
+    """`floating`, in at least single precision."""
+    return at_least_single(floating(x))

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import integers, reals
+from ._arrays import integers, reals
 from ._quantized import FLOAT16, INT8, dequantized, int8_or_floats, plus, rounded, scaled_product
 from ._steps import check_shape
 

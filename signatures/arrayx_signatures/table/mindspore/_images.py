@@ -2,34 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from ...core.rows import ax
 from ...core.windows import Lengths, Windows
-from ._arguments import Each, Floats, Ints, Length, Rank, flag, integer
+from ._arrays import Floats, Rank, Tensor
+from ._options import Length, PositiveCounts
 
 # The batch axis may be left out.
 Signals = Annotated[Floats, Rank(2, 3)]
 Images = Annotated[Floats, Rank(3, 4)]
 Volumes = Annotated[Floats, Rank(4, 5)]
+AnySignals = Annotated[Tensor, Rank(2, 3)]
+AnyImages = Annotated[Tensor, Rank(3, 4)]
+AnyVolumes = Annotated[Tensor, Rank(4, 5)]
 
 SignalBatch = Annotated[Floats, Rank(3)]
 ImageBatch = Annotated[Floats, Rank(4)]
 VolumeBatch = Annotated[Floats, Rank(5)]
-
-
-@dataclass(frozen=True)
-class AtLeast:
-    """Requires a tuple of numbers, none of them below `least`."""
-
-    least: int
-
-    def __call__(self, name: str, items: Lengths) -> Lengths:
-        if any(item < self.least for item in items):
-            raise ValueError(f"each of {name} must be at least {self.least}, not {items}")
-        return items
 
 
 def _without_batch_and_channel(name: str, items: Lengths) -> Lengths:
@@ -38,21 +27,8 @@ def _without_batch_and_channel(name: str, items: Lengths) -> Lengths:
     return items[2:] if len(items) == 4 else items
 
 
-def _is_wanted(name: str, value: Any) -> bool:
-    return flag(name, value) if isinstance(value, bool) else integer(name, value) != 0
-
-
-Pair = Annotated[Ints, _without_batch_and_channel, Length(2), AtLeast(1)]
+Pair = Annotated[PositiveCounts, _without_batch_and_channel, Length(2)]
 PadMode = Literal["VALID", "SAME"]
-OutputMask = Annotated[Any, Each(_is_wanted)]
-
-
-def masked(gradients: Sequence[Any], output_mask: Sequence[bool]) -> tuple[Any, ...]:
-    """The gradients, with zeros in place of those that are not wanted. No mask wants them all."""
-    if len(output_mask) not in (0, len(gradients)):
-        raise ValueError(f"output_mask must have {len(gradients)} elements, not {output_mask}")
-    pairs = zip(gradients, output_mask or [True] * len(gradients), strict=True)
-    return tuple(x if is_wanted else ax.zeros_like(x) for x, is_wanted in pairs)
 
 
 def check_not_empty(name: str, size: Lengths) -> None:

@@ -16,9 +16,9 @@ import numpy
 
 from ...core._native import announce_side_effect
 from ..helpers import constant
-from ._arguments import integers, reals, tensor
-from ._steps import check_count, check_shape
-from ._streams import Counter
+from ._arrays import integers, reals, tensor
+from ._options import Whole, Within
+from ._steps import check_shape
 
 Column = numpy.ndarray[Any, Any]
 Columns = dict[str, Column]
@@ -48,12 +48,7 @@ def host_rows(name: str, value: Any, *shape: int) -> Column:
     return numpy.array(constant(rows), numpy.float32).reshape(-1, shape[-1])
 
 
-def _step(name: str, step: int) -> int:
-    check_count(name, step, -1, 2**63 - 1)
-    return step
-
-
-Step = Annotated[Counter, _step]
+Step = Annotated[Whole, Within(-1, 2**63 - 1)]
 """A training step. MindSpore writes -1 for none."""
 
 
@@ -167,4 +162,4 @@ def named(name: str, table_name: str) -> KeyedRows:
     return table
 
 
-Handle = Annotated[Counter, _with_handle]
+TableHandle = Annotated[Whole, _with_handle]

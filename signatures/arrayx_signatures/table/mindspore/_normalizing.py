@@ -10,12 +10,11 @@ from ..decompositions import layers
 from ..decompositions.layers import Norm, averaged
 from ..helpers import cast, is_tracked
 from ..nn._layers import normalization, suits_kernel
-from ._arguments import Each, Floats, Length, OneOf, Rank
+from ._arrays import Floats, Rank
 from ._steps import check_shape
 
 Axes = tuple[int, ...]
 Channels = Annotated[Floats, Rank(least=2)]
-OutputMask = Annotated[Any, Each(OneOf((0, 1))), Length(3, repeats=False)]
 
 
 def matching(x: Any, name: str, array: Any, *shape: int) -> Any:
@@ -101,9 +100,3 @@ def typed_like(results: Any, *models: Any) -> tuple[Any, ...]:
     """Each result in the dtype and shape of its model."""
     pairs = zip(results, models, strict=True)
     return tuple(cast(result, model.dtype).reshape(model.shape) for result, model in pairs)
-
-
-def masked(results: Any, mask: Any) -> tuple[Any, ...]:
-    """Zeros in place of the results that are not wanted."""
-    pairs = zip(results, mask, strict=True)
-    return tuple(result if is_wanted else ax.zeros_like(result) for result, is_wanted in pairs)

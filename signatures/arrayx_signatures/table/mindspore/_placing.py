@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 import numpy
 
 from ...core.rows import ax
 from ..helpers import cast
-from ._arguments import NUMBERS, Integers, Ints, Operand, Rank, Tensor, Tensors, bits
-from ._dtypes import category, number_as
-from ._steps import axis_in, check_count
+from ._arrays import NUMBERS, Integers, Rank, Tensors, bits
+from ._dtypes import as_dtype, category
+from ._steps import axis_in
 
 Key = tuple[Any, ...]
 
@@ -20,28 +18,11 @@ Key = tuple[Any, ...]
 _WHOLE_AXIS = (0,) * 9
 
 
-def _count(name: str, number: int) -> int:
-    check_count(name, number, 0)
-    return number
-
-
-def _counts(name: str, numbers: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(_count(f"each of {name}", number) for number in numbers)
-
-
 def _index(name: str, index: Any) -> Any:
     if index.dtype == numpy.uint64:  # a huge one would wrap round, and count from the end
         index = ax.minimum(index, numpy.iinfo(numpy.int64).max).astype(numpy.int64)
     # NumPy assigns in the order of an index's memory, which decides between repeated ones.
     return ax.asarray(index, order="C")
-
-
-def _single(name: str, value: Any) -> Any:
-    if type(value) in NUMBERS:
-        return value
-    if value.size != 1:
-        raise ValueError(f"{name} must be one number, but has shape {value.shape}")
-    return value.reshape(())
 
 
 def _key(name: str, indices: tuple[Any, ...]) -> Key:
@@ -55,31 +36,16 @@ def _key(name: str, indices: tuple[Any, ...]) -> Key:
     return tuple(map(part, indices))
 
 
-Count = Annotated[int, _count]
-Counts = Annotated[Ints, _counts]
 Indices = Annotated[Integers, _index]
 IndexVector = Annotated[Indices, Rank(0, 1)]
 IndexTuple = Annotated[Tensors, _key]
-Single = Annotated[Operand, _single]
-WithAxes = Annotated[Tensor, Rank(least=1)]
-
-
-@contextlib.contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """Put an argument's name on the errors of the rows that check it."""
-    try:
-        yield
-    except IndexError as error:
-        raise IndexError(f"{name} does not fit: {error}") from None
-    except ValueError as error:
-        raise ValueError(f"{name} does not fit: {error}") from None
 
 
 def converted(value: Any, dtype: numpy.dtype[Any]) -> Any:
     """An array or a number in another dtype. It may lose a fraction or an imaginary part."""
     if type(value) is complex or (type(value) not in NUMBERS and value.dtype.kind == "c"):
         value = value if dtype.kind in "bc" else value.real
-    return number_as(dtype, value) if type(value) in NUMBERS else cast(value, dtype)
+    return as_dtype(dtype, value)
 
 
 def filler(name: str, value: Any, dtype: numpy.dtype[Any]) -> Any:

@@ -3,28 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Any
 
 import numpy
 
 from ..helpers import cast, is_narrow
-from ._arguments import NUMBERS, Operand, reals
-from ._dtypes import FLOAT32, DType, category, common_dtype, number_as
+from ._dtypes import FLOAT32, as_dtype, category, common_dtype
 from ._steps import common_shape
 
 Function = Callable[..., Any]
-DTypeRule = Callable[..., DType]
-RealOperand = Annotated[Operand, reals]
+DTypeRule = Callable[..., numpy.dtype[Any]]
 
 
-def float_dtype(*operands: Any) -> DType:
+def float_dtype(*operands: Any) -> numpy.dtype[Any]:
     """The common dtype, or float32 if that is not floating or complex."""
     dtype = common_dtype(*operands)
     return FLOAT32 if category(dtype) < 2 else dtype
-
-
-def as_dtype(dtype: DType, operand: Any) -> Any:
-    return number_as(dtype, operand) if type(operand) in NUMBERS else cast(operand, dtype)
 
 
 def evaluated(function: Function, *operands: Any, rule: DTypeRule = common_dtype) -> Any:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from ...core._native import registered_ops
 from ...core.communication import Group, Handle, hooks
-from ._arguments import target
+from ...core.hints import Array
 from ._steps import check_count
 
 _WORLDS = ("hccl_world_group", "nccl_world_group", "mccl_world_group")
@@ -25,14 +25,8 @@ def group_named(name: str, value: Any) -> Group:
     return group
 
 
-def targets(name: str, value: Any) -> tuple[Any, ...]:
-    if not isinstance(value, tuple | list):
-        raise TypeError(f"{name} must be a tuple or list of arrays, not {type(value).__name__}")
-    return tuple(target(f"{name}[{place}]", item) for place, item in enumerate(value))
-
-
 Ranks = Annotated[Any, group_named]
-Targets = Annotated[Any, targets]
+Begun = tuple[Array, Handle]
 ReduceOp = Literal["sum", "max", "min", "prod"]
 
 
@@ -50,6 +44,6 @@ def check_peer(name: str, rank: int, group: Group) -> None:
     check_count(name, rank, 0, group.size - 1)
 
 
-def finished(result: Any) -> tuple[Any, Handle]:
+def finished(result: Any) -> Begun:
     """A result, with a handle that has nothing left to wait for."""
     return result, Handle(lambda: None)

@@ -9,8 +9,8 @@ import numpy
 from ...core.rows import ax
 from .. import nn  # noqa: F401 - importing declares the rows
 from ..helpers import at_least_single, cast
-from ._arguments import Rank, Reals, floats
-from ._dtypes import FLOAT32, DType, category
+from ._arrays import Rank, Reals, floats
+from ._dtypes import FLOAT32, category
 from ._steps import check_broadcasts, check_shape, common_shape
 
 INT8 = numpy.dtype(numpy.int8)
@@ -24,15 +24,10 @@ def int8_or_floats(name: str, x: Any) -> Any:
     return x
 
 
-Matrices = Annotated[Reals, int8_or_floats, Rank(least=2)]
+MaybeQuantized = Annotated[Reals, int8_or_floats, Rank(least=2)]
 
 
-def widened(x: Any) -> Any:
-    """Real numbers as floats of at least single precision."""
-    return at_least_single(x) if category(x.dtype) == 2 else cast(x, FLOAT32)
-
-
-def rounded(x: Any, dtype: DType) -> Any:
+def rounded(x: Any, dtype: numpy.dtype[Any]) -> Any:
     """`x` in `dtype`. For integers, it is rounded to even and held to their range."""
     return ax.nn.quantize(x, 1, dtype=dtype) if category(dtype) < 2 else cast(x, dtype)
 

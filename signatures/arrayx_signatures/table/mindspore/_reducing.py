@@ -3,30 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Any
 
 import numpy
 
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import DType
-from ._steps import axis_in
-
-
-def _index_dtype(name: str, dtype: Any) -> Any:
-    if dtype not in (numpy.int32, numpy.int64):
-        raise TypeError(f"{name} must be int32 or int64, not {dtype}")
-    return dtype
-
-
-IndexDType = Annotated[DType, _index_dtype]
-
-
-def distinct_axes(name: str, axes: Any, rank: int) -> tuple[int, ...]:
-    places = tuple(axis_in(name, axis, rank) for axis in axes)
-    if len(set(places)) < len(places):
-        raise ValueError(f"{name} must not name an axis twice, but is {axes}")
-    return places
+from ._steps import axis_in, distinct_axes
 
 
 def reduced_axes(name: str, axes: Any, x: Any) -> tuple[int, ...]:

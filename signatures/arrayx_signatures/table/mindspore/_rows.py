@@ -3,7 +3,7 @@
     @operator("clip")
     def Hardtanh(input: Floats, min_val: Real = -1, max_val: Real = 1) -> Array:
 
-The annotations check and convert the arguments before the body runs; `_arguments` has them. An
+The annotations check and convert the arguments before the body runs, as `_annotations` says. An
 error from the body gets the operator's name, so bodies leave it out and twins can share them.
 """
 
@@ -21,7 +21,8 @@ from numpy.exceptions import AxisError
 from ...core._native import Op, is_arrayx, ndarray, owner_of
 from ...core.nested import map_leaves
 from ...core.rows import Labels, Namespace, ax
-from ._arguments import REQUIRED, is_array, parameter_for, target
+from ._annotations import REQUIRED, parameter_for
+from ._arrays import is_array, target
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from ..helpers import at_least_single
-from ._arguments import Rank, Tensor
-from ._dtypes import floating
-from ._reducing import distinct_axes
+from ._arrays import Rank, Tensor
+from ._dtypes import widened
+from ._steps import distinct_axes
 
 
 def _single_or_double(name: str, x: Any) -> Any:
-    return at_least_single(floating(x))
+    return widened(x)
 
 
 Signal = Annotated[Tensor, Rank(least=1), _single_or_double]

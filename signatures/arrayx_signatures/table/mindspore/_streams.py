@@ -5,30 +5,9 @@ They are drawn on the host, so that every device gets the same ones.
 
 from __future__ import annotations
 
-from typing import Annotated, Any
-
 import numpy
 
 from ...core._native import announce_side_effect
-from ._arguments import Ints, integer, scalar
-
-
-def lengths(name: str, shape: tuple[int, ...]) -> tuple[int, ...]:
-    if min(shape, default=0) < 0:
-        raise ValueError(f"{name} must have no negative length, but is {shape}")
-    return shape
-
-
-def probability(name: str, p: float) -> float:
-    if not 0 <= p <= 1:
-        raise ValueError(f"{name} must be from 0 to 1, not {p}")
-    return p
-
-
-Counter = Annotated[Any, scalar, integer]
-"""An integer, or an array of just one, as `Generator` gives."""
-Lengths = Annotated[Ints, lengths]
-Probability = Annotated[float, probability]
 
 
 def stream(seed: int, offset: int) -> numpy.random.Generator:

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
+import numpy
+
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import cast
 from ..tensor.distances import lerp
-from ._arguments import Floats, Inexact, Kinds, Operand, Scalar, Target, Tensor
-from ._dtypes import DType, category, common_dtype
-from ._pointwise import Function, RealOperand, as_dtype, evaluated, paired
+from ._arrays import Floats, Inexact, Operand, RealOperand, Target, Tensor, addable
+from ._dtypes import as_dtype, category, common_dtype
+from ._options import Scalar
+from ._pointwise import Function, evaluated, paired
 from ._rows import operator
 from ._steps import common_shape, overwritten
 
 
-def _check_factor(name: str, factor: Any, dtype: DType) -> None:
+def _check_factor(name: str, factor: Any, dtype: numpy.dtype[Any]) -> None:
     """A factor has no say in the result's dtype, so that dtype must hold it."""
     if category(common_dtype(factor)) > max(category(dtype), 1):
         wanted = "a real number" if category(dtype) == 2 else "an integer"
@@ -156,7 +159,7 @@ def LerpScalar(input: Floats, end: Floats, weight: float) -> Array:
 
 
 @operator("negative")
-def Neg(input: Annotated[Tensor, Kinds("iufc", "numbers")]) -> Array:
+def Neg(input: Annotated[Tensor, addable]) -> Array:
     """-input. Unsigned integers wrap around."""
     return evaluated(ax.negative, input)
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Annotated, Any, Literal
 
 from ...core.hints import Array
-from ._arguments import Floats, Ints, Length, Reals, Tensors, integer, reals, scalar
-from ._attention import Grid, Mask, Named, Shift, Sight, explicit_mask, sight_of, zeros
+from ._arrays import Floats, Places, Reals, Tensors, reals
+from ._attention import Grid, Mask, Named, Shift, Sight, explicit_mask, sight_of
 from ._attention_inference import Inference
-from ._caches import Places, Scale, antiquant
+from ._caches import Scale, antiquant
+from ._options import Ints, Length, Whole
 from ._rows import operator
+from ._steps import zeros
 
 
 def _each_real(name: str, arrays: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -18,7 +20,7 @@ def _each_real(name: str, arrays: tuple[Any, ...]) -> tuple[Any, ...]:
 
 Caches = Annotated[Tensors, _each_real]
 Layout = Literal["BSH", "BNSD", "BSND", "BNSD_BSND", "NSD"]
-Padding = Annotated[Any, scalar, integer, Named]
+PaddingSize = Annotated[Whole, Named]
 SparseMode = Literal[0, 1, 2, 3, 4]
 Precision = Literal[0, 1, 2, 3]
 AntiquantMode = Literal[0, 1]
@@ -94,7 +96,7 @@ def IncreFlashAttention(
     antiquant_scale: Scale | None = None,
     antiquant_offset: Reals | None = None,
     block_table: Places | None = None,
-    kv_padding_size: Padding | None = None,
+    kv_padding_size: PaddingSize | None = None,
     num_heads: int = 1,
     input_layout: Layout = "BSH",
     scale_value: float = 1.0,
@@ -139,8 +141,8 @@ def FusedInferAttentionScore(
     antiquant_scale: Scale | None = None,
     antiquant_offset: Reals | None = None,
     block_table: Places | None = None,
-    query_padding_size: Padding | None = None,
-    kv_padding_size: Padding | None = None,
+    query_padding_size: PaddingSize | None = None,
+    kv_padding_size: PaddingSize | None = None,
     key_antiquant_scale: Scale | None = None,
     key_antiquant_offset: Reals | None = None,
     value_antiquant_scale: Scale | None = None,

@@ -13,12 +13,14 @@ from ...core.rows import ax
 from ..helpers import at_least_single, cast
 from ..nn.large._arguments import joined
 from ..nn.large._sight import cut
-from ._arguments import BFLOAT16, REQUIRED, Floats, Ints, Rank, Reals
-from ._attention import CAUSAL, Sight, attend, shared_heads, zeros
-from ._caches import Places, Scale, antiquant, halves, read_pages, untiled, with_shape
-from ._dtypes import floating
+from ._annotations import REQUIRED
+from ._arrays import BFLOAT16, Floats, Places, Rank, Reals
+from ._attention import CAUSAL, Sight, attend, shared_heads
+from ._caches import Scale, antiquant, halves, read_pages, untiled
+from ._dtypes import widened
+from ._options import Ints
 from ._rows import operator
-from ._steps import check_count, check_shape
+from ._steps import check_count, check_shape, with_shape, zeros
 
 Cache = Annotated[Reals, Rank(3, 4)]
 Tables = Annotated[Places, Rank(2)]
@@ -234,7 +236,7 @@ def Mla(
     def scaled(x: Any, name: str, scale: Any) -> Any:
         return x if scale is None else x * with_shape(name, scale, head_num, 1)
 
-    q = scaled(at_least_single(floating(query)), "deq_scale_qk", deq_scale_qk)
+    q = scaled(widened(query), "deq_scale_qk", deq_scale_qk)
     q = joined([q, at_least_single(q_rope)], -1)
     call = _Sequences(q, block_tables, context_lens, q_seq_lens, shared)
     if attn_mask is not None and mask_mode != "MASK_FREE":

@@ -10,41 +10,34 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single
 from ..nn.large._sight import share
-from ._arguments import REQUIRED, Floats, Integers, Ints, Length, Rank, Tensor, integer, scalar
-from ._attention import Grid, Mask, Shift, heads_first, laid_out, zeros
+from ._annotations import REQUIRED
+from ._arrays import Floats, Integers, Rank, Tensor
+from ._attention import Grid, Mask, Shift, heads_first, laid_out
 from ._attention_training import LANES, Training
+from ._options import Fraction, Ints, Length, PositiveFraction, Whole
 from ._rows import operator
-from ._steps import check_shape, require_default
+from ._steps import RESERVED, check_shape, mask_bits, require_default, zeros
 
 Layout = Literal["BSH", "BNSD", "SBH", "BSND", "TND", "TH"]
 SparseMode = Literal[0, 1, 2, 3, 4, 5, 6, 7, 8]
 Precision = Literal[0, 1, 2]
-Bias = Annotated[Floats, Grid]
-Counter = Annotated[Any, scalar, integer]
+PositionBias = Annotated[Floats, Grid]
 Start = Annotated[Ints, Length(1)]
-
-_RESERVED = "MindSpore only reserves it"
 
 
 def _drop_by_mask(call: Training, drop_mask: Any, keep_prob: float) -> None:
-    if not 0 < keep_prob <= 1:
-        raise ValueError(f"keep_prob must be above 0 and at most 1, not {keep_prob}")
     if (drop_mask is None) != (keep_prob == 1):
         raise ValueError("drop_mask must be given if, and only if, keep_prob is below 1")
     if drop_mask is None:
         return
-    if drop_mask.dtype != numpy.uint8:
-        raise TypeError(f"drop_mask must hold uint8, not {drop_mask.dtype}")
-    spare = 8 * drop_mask.size - sum(call.sizes)
+    kept = mask_bits("drop_mask", drop_mask)
+    spare = kept.size - sum(call.sizes)
     if spare < 0 or (spare and drop_mask.ndim != 1):
         raise ValueError(f"drop_mask must have a bit for each of the {sum(call.sizes)} scores")
-    weights = ax.asarray([1 << bit for bit in range(8)], numpy.uint8, device=drop_mask.device)
-    call.drop((drop_mask.reshape(-1, 1) & weights).reshape(-1) != 0, keep_prob)
+    call.drop(kept, keep_prob)
 
 
 def _drop_by_seed(call: Training, seed: int | None, offset: int | None, keep_prob: float) -> None:
-    if not 0 <= keep_prob <= 1:
-        raise ValueError(f"keep_prob must be from 0 to 1, not {keep_prob}")
     if keep_prob < 1:
         if seed is None or offset is None:
             raise TypeError("seed and offset are required if keep_prob is below 1")
@@ -61,9 +54,9 @@ def _lead(pse_type: int, q_start_idx: Any, kv_start_idx: Any) -> int:
 
 
 def _check_unused(padding_mask: Any, softmax_in: Any = None) -> None:
-    require_default("padding_mask", padding_mask, None, _RESERVED)
+    require_default("padding_mask", padding_mask, None, RESERVED)
     if softmax_in is not None and softmax_in.size > 1:
-        raise ValueError(f"softmax_in must be None or the forward's placeholder: {_RESERVED}")
+        raise ValueError(f"softmax_in must be None or the forward's placeholder: {RESERVED}")
 
 
 @operator("nn.flash_attention nn.packed_attention")
@@ -79,7 +72,7 @@ def FlashAttentionScore(
     actual_seq_qlen: Ints | None = None,
     actual_seq_kvlen: Ints | None = None,
     head_num: int = REQUIRED,
-    keep_prob: float = 1.0,
+    keep_prob: PositiveFraction = 1.0,
     scale_value: float = 1.0,
     pre_tokens: int = 2147483647,
     next_tokens: int = 2147483647,
@@ -131,7 +124,7 @@ def FlashAttentionScoreGrad(
     actual_seq_qlen: Ints | None = None,
     actual_seq_kvlen: Ints | None = None,
     head_num: int = REQUIRED,
-    keep_prob: float = 1.0,
+    keep_prob: PositiveFraction = 1.0,
     scale_value: float = 1.0,
     pre_tokens: int = 65536,
     next_tokens: int = 65536,
@@ -160,13 +153,13 @@ def SpeedFusionAttention(
     value: Floats,
     head_num: int,
     input_layout: Layout,
-    seed: Counter,
-    offset: Counter,
-    pse: Bias | None = None,
+    seed: Whole,
+    offset: Whole,
+    pse: PositionBias | None = None,
     padding_mask: Tensor | None = None,
     atten_mask: Mask | None = None,
     scale: float = 1.0,
-    keep_prob: float = 1.0,
+    keep_prob: Fraction = 1.0,
     pre_tokens: int = 2147483647,
     next_tokens: int = 2147483647,
     inner_precise: Precision = 0,
@@ -208,7 +201,7 @@ def SpeedFusionAttentionGrad(
     dy: Floats,
     head_num: int,
     input_layout: Layout,
-    pse: Bias | None = None,
+    pse: PositionBias | None = None,
     padding_mask: Tensor | None = None,
     atten_mask: Mask | None = None,
     softmax_max: Floats | None = None,
@@ -216,13 +209,13 @@ def SpeedFusionAttentionGrad(
     softmax_in: Floats | None = None,
     attention_in: Floats | None = None,
     scale_value: float = 1.0,
-    keep_prob: float = 1.0,
+    keep_prob: Fraction = 1.0,
     pre_tokens: int = 2147483647,
     next_tokens: int = 2147483647,
     inner_precise: Precision = 0,
-    seed: Counter | None = None,
-    offset: Counter | None = None,
-    numels: Counter | None = None,
+    seed: Whole | None = None,
+    offset: Whole | None = None,
+    numels: Whole | None = None,
     prefix: Ints | None = None,
     actual_seq_qlen: Ints | None = None,
     actual_seq_kvlen: Ints | None = None,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any
 
 from ...core.hints import Array
 from ...core.rows import ax
@@ -11,7 +11,7 @@ from ..helpers import at_least_single
 from ..nn.adaptive_pooling import adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d
 from ..nn.pooling import avg_pool1d, avg_pool2d, avg_pool3d
 from ..nn.rearranging import pad
-from ._arguments import Ints
+from ._backward import pullback
 from ._images import (
     ImageBatch,
     Images,
@@ -23,10 +23,9 @@ from ._images import (
     check_not_empty,
     windows_for,
 )
+from ._options import DataFormat, Ints
 from ._rows import operator
-from ._steps import check_shape, pullback
-
-Layout = Literal["NCHW", "NHWC"]
+from ._steps import check_shape
 
 
 def _sums(images: Any, windows: Windows) -> Any:
@@ -45,7 +44,7 @@ def AvgPool(
     kernel_size: Pair = 1,
     strides: Pair = 1,
     pad_mode: PadMode = "VALID",
-    data_format: Layout = "NCHW",
+    data_format: DataFormat = "NCHW",
 ) -> Array:
     """The mean of each window of a batch of images.
 
@@ -69,7 +68,7 @@ def AvgPoolGrad(
     kernel_size: Pair = 1,
     strides: Pair = 1,
     pad_mode: PadMode = "VALID",
-    data_format: Layout = "NCHW",
+    data_format: DataFormat = "NCHW",
 ) -> Array:
     """The gradient of `AvgPool`, whose result was `out`."""
     options = kernel_size, strides, pad_mode, data_format

@@ -8,18 +8,18 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..decompositions.layers import inverse_deviation
 from ..helpers import at_least_single, cast
-from ._arguments import Floats, Tensor
-from ._batches import Batch, Epsilon, Format, channel_axes, or_standard
+from ._arrays import Floats, Tensor
+from ._backward import masked
+from ._batches import Batch, channel_axes, or_standard
 from ._normalizing import (
     Channels,
-    OutputMask,
-    masked,
     matching,
     norm_gradients,
     per_channel,
     second_gradients,
     typed_like,
 )
+from ._options import DataFormat, OutputMask, PositiveFraction
 from ._rows import operator
 from ._steps import check_shape
 
@@ -53,8 +53,8 @@ def BatchNormGrad(
     saved_variance: Floats,
     reserve: Tensor,
     is_training: bool = False,
-    epsilon: Epsilon = 1e-05,
-    data_format: Format = "NCHW",
+    epsilon: PositiveFraction = 1e-05,
+    data_format: DataFormat = "NCHW",
 ) -> tuple[Array, ...]:
     """The gradients of `BatchNorm` for its input, scale and bias, from its last two outputs.
 
@@ -77,8 +77,8 @@ def BatchNormGradGrad(
     dout_dscale: Floats,
     dout_dbias: Floats,
     is_training: bool = False,
-    epsilon: Epsilon = 1e-05,
-    data_format: Format = "NCHW",
+    epsilon: PositiveFraction = 1e-05,
+    data_format: DataFormat = "NCHW",
 ) -> tuple[Array, ...]:
     """The gradients of `BatchNormGrad` for `x`, `dy` and `scale`."""
     saved = _saved(
@@ -101,8 +101,8 @@ def BatchNormGradWithAddAndActivation(
     bias: Floats,
     y: Floats,
     is_training: bool = False,
-    epsilon: Epsilon = 1e-05,
-    data_format: Format = "NCHW",
+    epsilon: PositiveFraction = 1e-05,
+    data_format: DataFormat = "NCHW",
 ) -> tuple[Array, ...]:
     """The gradients of `BatchNormWithAddAndActivation` for `x`, `scale`, `bias` and `z`.
 
@@ -127,8 +127,8 @@ def BatchNormGradWithActivation(
     bias: Floats,
     y: Floats,
     is_training: bool = False,
-    epsilon: Epsilon = 1e-05,
-    data_format: Format = "NCHW",
+    epsilon: PositiveFraction = 1e-05,
+    data_format: DataFormat = "NCHW",
 ) -> tuple[Array, ...]:
     """The gradients of `BatchNormWithActivation`, whose result is `y`, for `x`, scale and bias."""
     return BatchNormGradWithAddAndActivation(

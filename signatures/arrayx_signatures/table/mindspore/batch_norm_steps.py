@@ -7,13 +7,12 @@ from typing import Annotated
 from ...core.hints import Array
 from ..helpers import cast
 from ..nn import synchronized_norm
-from ._arguments import Floats, Rank, Reals, Target, floats
+from ._arrays import Floats, FloatTarget, Rank, Reals
+from ._backward import masked
 from ._dtypes import common_dtype
-from ._normalizing import Channels, masked
+from ._normalizing import Channels
 from ._rows import operator
 from ._steps import check_shape
-
-Running = Annotated[Target, floats]
 
 
 @operator("nn.batch_norm_stats")
@@ -27,8 +26,8 @@ def BatchNormGatherStatsWithCounts(
     input: Channels,
     mean: Floats,
     invstd: Floats,
-    running_mean: Running | None = None,
-    running_var: Running | None = None,
+    running_mean: FloatTarget | None = None,
+    running_var: FloatTarget | None = None,
     momentum: float = 0.1,
     eps: float = 1e-05,
     counts: Annotated[Reals, Rank(1)] | None = None,
@@ -81,7 +80,7 @@ def BatchNormReduceGrad(
     check_shape("weight", weight, input.shape[1])
     sums = synchronized_norm.batch_norm_backward_reduce(dout, input, mean, invstd)
     dtypes = input.dtype, input.dtype, weight.dtype, weight.dtype
-    return masked(map(cast, sums, dtypes), (input_g, input_g, weight_g, bias_g))
+    return masked([*map(cast, sums, dtypes)], (input_g, input_g, weight_g, bias_g))
 
 
 @operator("nn.batch_norm_backward_elemt")

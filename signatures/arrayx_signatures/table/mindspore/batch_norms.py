@@ -3,31 +3,19 @@
 from __future__ import annotations
 
 import math
-from typing import Annotated, Any
+from typing import Any
 
 from ...core.hints import Array
 from ...core.rows import Labels, ax
 from ..decompositions.layers import affine, inverse_deviation
 from ..helpers import at_least_single, cast
 from ..nn import activations, norms
-from ._arguments import Floats, floats, target, tensor
-from ._batches import Batch, Epsilon, Format, channel_axes, or_standard
-from ._normalizing import (
-    Channels,
-    normalized,
-    per_channel,
-)
+from ._arrays import Floats, floats, target, tensor
+from ._batches import Batch, channel_axes, or_standard
+from ._normalizing import Channels, normalized, per_channel
+from ._options import DataFormat, Fraction, PositiveFraction
 from ._rows import operator
 from ._steps import check_shape
-
-
-def _momentum(name: str, value: float) -> float:
-    if not 0 <= value <= 1:
-        raise ValueError(f"{name} must be between 0 and 1, not {value}")
-    return value
-
-
-Momentum = Annotated[float, _momentum]
 
 _TRAINS: Labels = {"writes": "mean", "writes_if": lambda given: given.get("is_training")}
 
@@ -78,9 +66,9 @@ def BatchNorm(
     mean: Any,
     variance: Any,
     is_training: bool = False,
-    epsilon: Epsilon = 1e-05,
-    momentum: Momentum = 0.1,
-    data_format: Format = "NCHW",
+    epsilon: PositiveFraction = 1e-05,
+    momentum: Fraction = 0.1,
+    data_format: DataFormat = "NCHW",
 ) -> tuple[Array, ...]:
     """Normalise each channel, by `mean` and `variance`, or in training by the batch's own.
 
@@ -101,9 +89,9 @@ def BatchNormWithActivation(
     mean: Any,
     var: Any,
     is_training: bool = False,
-    epsilon: Epsilon = 1e-05,
-    momentum: Momentum = 0.1,
-    data_format: Format = "NCHW",
+    epsilon: PositiveFraction = 1e-05,
+    momentum: Fraction = 0.1,
+    data_format: DataFormat = "NCHW",
 ) -> tuple[Array, ...]:
     """`BatchNorm`, with `ReLU` applied to its result.
 
@@ -123,9 +111,9 @@ def BatchNormWithAddAndActivation(
     var: Any,
     z: Floats,
     is_training: bool = False,
-    epsilon: Epsilon = 1e-05,
-    momentum: Momentum = 0.1,
-    data_format: Format = "NCHW",
+    epsilon: PositiveFraction = 1e-05,
+    momentum: Fraction = 0.1,
+    data_format: DataFormat = "NCHW",
 ) -> tuple[Array, ...]:
     """`BatchNorm`, with `z` added to its result, and then `ReLU` applied.
 

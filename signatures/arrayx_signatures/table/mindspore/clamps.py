@@ -11,9 +11,11 @@ import numpy
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast, is_tracked
-from ._arguments import NUMBERS, Real, Reals, Target
-from ._dtypes import DType, category, promoted
-from ._pointwise import Function, RealOperand, evaluated, paired
+from ._arrays import NUMBERS, RealOperand, Reals, Target
+from ._backward import summed_to
+from ._dtypes import category, promoted
+from ._options import Real
+from ._pointwise import Function, evaluated, paired
 from ._rows import operator
 from ._steps import check_shape, common_shape, overwritten
 
@@ -30,13 +32,6 @@ def Minimum(input: RealOperand, other: RealOperand) -> Array:
     return evaluated(ax.minimum, *paired(input, other))
 
 
-def _summed_to(shape: tuple[int, ...], x: Any) -> Any:
-    """The reverse of broadcasting."""
-    padded = (1,) * (x.ndim - len(shape)) + shape
-    axes = tuple(axis for axis, length in enumerate(padded) if length != x.shape[axis])
-    return x.sum(axes, dtype=x.dtype).reshape(shape)
-
-
 def _shares(beats: Function, x: Any, y: Any, grads: Any, *wanted: bool) -> tuple[Array, Array]:
     """`grads` for whichever of `x` and `y` beats the other, and half for each if neither does."""
     x, y, whole = map(at_least_single, (*promoted(x, y), grads))
@@ -46,7 +41,7 @@ def _shares(beats: Function, x: Any, y: Any, grads: Any, *wanted: bool) -> tuple
         if not is_wanted:
             return ax.zeros_like(mine, grads.dtype)
         part = ax.where(beats(mine, other), whole, ax.where(beats(other, mine), 0, half))
-        return cast(_summed_to(mine.shape, part), grads.dtype)
+        return cast(summed_to(mine.shape, part), grads.dtype)
 
     return share(x, y, wanted[0]), share(y, x, wanted[1])
 
@@ -88,13 +83,13 @@ def MaximumGradGrad(
     return ax.zeros_like(x), ax.zeros_like(y), chosen
 
 
-def _range_of(dtype: DType) -> tuple[Any, Any]:
+def _range_of(dtype: numpy.dtype[Any]) -> tuple[Any, Any]:
     if category(dtype) == 2:
         return -math.inf, math.inf
     return (False, True) if dtype.kind == "b" else (numpy.iinfo(dtype).min, numpy.iinfo(dtype).max)
 
 
-def _bounds(dtype: DType, low: Any, high: Any) -> list[Any]:
+def _bounds(dtype: numpy.dtype[Any], low: Any, high: Any) -> list[Any]:
     """Both bounds in `dtype`. The end of its range stands for None, and for a number beyond it."""
     if low is None and high is None:
         raise ValueError("min or max must be given")

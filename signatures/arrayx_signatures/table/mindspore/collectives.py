@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import numpy
 
-from ...core.communication import Group, Handle
-from ...core.hints import Array
+from ...core.communication import Group
 from ...core.rows import ax
 from ..helpers import cast
-from ._arguments import Ints, Rank, Target, Tensor, Tensors
+from ._arrays import Target, Targets, Tensor, Tensors, WithAxes
+from ._options import Ints
 from ._process_groups import (
+    Begun,
     Ranks,
     ReduceOp,
-    Targets,
     check_own_rank,
     check_peer,
     check_size,
     finished,
 )
 from ._rows import operator
-
-Begun = tuple[Array, Handle]
-Rows = Annotated[Tensor, Rank(least=1)]
 
 
 def _check_room(name: str, room: Any, size: int, dtype: Any) -> None:
@@ -99,7 +96,9 @@ def DistCommReduce(input: Target, op_type: ReduceOp, dst: int, group: Ranks) -> 
 
 
 @operator("distributed.reduce_scatter", fuses=False)
-def InnerCommReduceScatter(input: Rows, rank_size: int, op_type: ReduceOp, group: Ranks) -> Begun:
+def InnerCommReduceScatter(
+    input: WithAxes, rank_size: int, op_type: ReduceOp, group: Ranks
+) -> Begun:
     """This rank's share of the rows of the reduction of every rank's `input`."""
     check_size("rank_size", rank_size, group)
     _even("input", len(input), group)
@@ -108,7 +107,7 @@ def InnerCommReduceScatter(input: Rows, rank_size: int, op_type: ReduceOp, group
 
 @operator("distributed.reduce_scatter", fuses=False)
 def DistCommReduceScatterTensor(
-    other: Target, input: Rows, rank_size: int, op_type: ReduceOp, group: Ranks
+    other: Target, input: WithAxes, rank_size: int, op_type: ReduceOp, group: Ranks
 ) -> Begun:
     """`InnerCommReduceScatter`, written to `other`."""
     return DistCommReduceScatterTensorUneven(other, input, (), rank_size, op_type, group)
@@ -117,7 +116,7 @@ def DistCommReduceScatterTensor(
 @operator("distributed.reduce_scatter", fuses=False)
 def DistCommReduceScatterTensorUneven(
     other: Target,
-    input: Rows,
+    input: WithAxes,
     input_split_size: Ints,
     rank_size: int,
     op_type: ReduceOp,
@@ -164,7 +163,7 @@ def DistCommAllGatherIntoTensor(
 
 @operator("distributed.all_gather", fuses=False)
 def DistCommAllGatherIntoTensorUneven(
-    other: Target, input: Rows, output_split_sizes: Ints, rank_size: int, group: Ranks
+    other: Target, input: WithAxes, output_split_sizes: Ints, rank_size: int, group: Ranks
 ) -> Begun:
     """`DistCommAllGatherIntoTensor`, with so many rows from each rank, or else equal shares."""
     check_size("rank_size", rank_size, group)

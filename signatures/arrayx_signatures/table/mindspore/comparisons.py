@@ -7,8 +7,9 @@ from typing import Any
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single
-from ._arguments import Operand, Real, Reals, Scalar, Tensor
-from ._pointwise import Function, RealOperand, paired
+from ._arrays import Operand, RealOperand, Reals, Tensor
+from ._options import Real, Scalar
+from ._pointwise import Function, paired
 from ._rows import operator
 
 

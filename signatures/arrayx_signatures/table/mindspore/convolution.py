@@ -9,20 +9,12 @@ from ...core.windows import Lengths
 from ..helpers import at_least_single, cast
 from ..nn import convolution as nn
 from ..nn.rearranging import pad
-from ._arguments import Floats, Ints, Length, Rank
+from ._arrays import Floats, Rank
+from ._backward import masked, pullback
 from ._dtypes import common_dtype
-from ._images import (
-    ImageBatch,
-    Images,
-    OutputMask,
-    SignalBatch,
-    Signals,
-    VolumeBatch,
-    Volumes,
-    masked,
-)
+from ._images import ImageBatch, Images, SignalBatch, Signals, VolumeBatch, Volumes
+from ._options import Ints, Length, OutputMask
 from ._rows import operator
-from ._steps import pullback
 
 Bias = Annotated[Floats, Rank(1)]
 Filters = Annotated[Floats, Rank(3, 4, 5)]

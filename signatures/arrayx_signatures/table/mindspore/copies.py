@@ -6,8 +6,9 @@ from typing import Annotated
 
 from ...core.hints import Array
 from ...core.rows import ax
-from ._arguments import DType, Operand, Rank, Scalar, Target, Tensor
-from ._placing import Single, converted, filler
+from ._arrays import Operand, Rank, Single, Target, Tensor
+from ._options import DType, Scalar
+from ._placing import converted, filler
 from ._rows import operator
 from ._steps import check_broadcasts
 

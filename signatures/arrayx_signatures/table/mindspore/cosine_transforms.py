@@ -10,10 +10,11 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
 from ..tensor import spectra
-from ._arguments import Inexact, Ints, Rank
-from ._reducing import distinct_axes
+from ._arrays import Inexact, Rank
+from ._options import Ints
 from ._rows import operator
 from ._spectra import Scaling, Signal, lengths_and_axes
+from ._steps import distinct_axes
 
 Type = Literal[1, 2, 3, 4]
 

@@ -10,9 +10,10 @@ import numpy
 from ...core.devices import BackendUnavailableError, resolve_device
 from ...core.hints import Array
 from ...core.rows import ax
-from ._arguments import DType, Each, Real, Scalar, Tensor, scalar
+from ._arrays import Single, Tensor
 from ._dtypes import FLOAT32, category, common_dtype
-from ._placing import Count, Counts, Single, converted, filler
+from ._options import Count, Counts, DType, Each, Real, Scalar, scalar
+from ._placing import converted, filler
 from ._rows import operator
 from ._steps import check_count
 

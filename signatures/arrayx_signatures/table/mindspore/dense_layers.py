@@ -8,18 +8,18 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
 from ..nn import dense
-from ._arguments import Rank, Tensor
+from ._arrays import Rank, Tensor, WithAxes
 from ._dtypes import promoted
 from ._rows import operator
 from ._steps import check_shape
 
-Format = Literal["NCHW", "NHWC", "NCDHW"]
-Batch = Annotated[Tensor, Rank(2, 3, 4, 5)]
+BiasFormat = Literal["NCHW", "NHWC", "NCDHW"]
+Biased = Annotated[Tensor, Rank(2, 3, 4, 5)]
 
 
 @operator("nn.linear")
 def Dense(
-    input: Annotated[Tensor, Rank(least=1)],
+    input: WithAxes,
     weight: Annotated[Tensor, Rank(1, 2)],
     bias: Annotated[Tensor, Rank(0, 1)] | None = None,
 ) -> Array:
@@ -34,7 +34,7 @@ def _channel_axis(name: str, x: Any, data_format: str) -> int:
 
 
 @operator("add")
-def BiasAdd(input_x: Batch, bias: Tensor, data_format: Format = "NCHW") -> Array:
+def BiasAdd(input_x: Biased, bias: Tensor, data_format: BiasFormat = "NCHW") -> Array:
     """Add a bias to each channel. At any rank they are on axis 1, or for "NHWC" on the last."""
     axis = _channel_axis("input_x", input_x, data_format)
     check_shape("bias", bias, input_x.shape[axis])
@@ -43,7 +43,7 @@ def BiasAdd(input_x: Batch, bias: Tensor, data_format: Format = "NCHW") -> Array
 
 
 @operator("vjp sum")
-def BiasAddGrad(dout: Batch, data_format: Format = "NCHW") -> Array:
+def BiasAddGrad(dout: Biased, data_format: BiasFormat = "NCHW") -> Array:
     """The gradient of `BiasAdd` for the bias: the sum of each channel."""
     axis = _channel_axis("dout", dout, data_format)
     others = tuple(each for each in range(dout.ndim) if each != axis)

@@ -9,10 +9,10 @@ from ...core.hints import Array
 from ...core.rows import ax
 from .. import nn, tensor  # noqa: F401 - importing declares the rows
 from ..helpers import at_least_single, cast
-from ._arguments import Floats, Integers, Rank
-from ._routing import within
+from ._arrays import Floats, Integers, Rank
+from ._backward import pullback
 from ._rows import operator
-from ._steps import check_shape, pullback, require_default
+from ._steps import check_shape, checked_indices, require_default
 
 
 @operator("nn.deformable_attention")
@@ -34,7 +34,7 @@ def MultiScaleDeformableAttn(
     check_shape("offset", offset, len(shape))
     check_shape("weight", weight, batch, "queries", heads, len(shape), "points")
     check_shape("locations", locations, *weight.shape, 2)
-    ends = within("offset", offset) + within("shape", shape).prod(1)
+    ends = checked_indices("offset", offset) + checked_indices("shape", shape).prod(1)
     if (ends > pixels).any() or (shape == 0).any():
         raise ValueError(f"shape and offset must give images within the {pixels} pixels of value")
     return ax.nn.deformable_attention(value, shape, locations, weight, offset)

@@ -9,9 +9,10 @@ import numpy
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import cast
-from ._arguments import Operand, Real, Reals, Scalar, Target, Tensor
-from ._dtypes import category, common_dtype
-from ._pointwise import RealOperand, as_dtype, evaluated, float_dtype, in_floats, paired
+from ._arrays import Operand, RealOperand, Reals, Target, Tensor
+from ._dtypes import as_dtype, category, common_dtype
+from ._options import Real, Scalar
+from ._pointwise import evaluated, float_dtype, in_floats, paired
 from ._rows import operator
 from ._steps import overwritten
 

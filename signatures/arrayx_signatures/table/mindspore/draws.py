@@ -14,42 +14,19 @@ from ...core.decompositions import kind_of
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import constant
-from ._arguments import (
-    DType,
-    Floats,
-    Rank,
-    Real,
-    Reals,
-    Target,
-    Tensor,
-    floats,
-    reals,
-)
+from ._arrays import Floats, FloatTarget, Rank, Reals, RealTarget, Tensor, floats, reals
 from ._dtypes import FLOAT32
+from ._options import Counts, DType, FloatDType, Fraction, Real, RealDType, Whole, Within
 from ._rows import operator
 from ._steps import check_broadcasts, check_count, common_shape, overwritten
-from ._streams import Counter, Lengths, Probability, stream, unseeded_stream
-
-
-def _floating(name: str, dtype: DType) -> DType:
-    return floats(name, numpy.empty(0, dtype)).dtype
-
-
-def _real(name: str, dtype: DType) -> DType:
-    return reals(name, numpy.empty(0, dtype)).dtype
-
-
-FloatTarget = Annotated[Target, floats]
-RealTarget = Annotated[Target, reals]
-FloatType = Annotated[DType, _floating]
-RealType = Annotated[DType, _real]
+from ._streams import stream, unseeded_stream
 
 
 def _as(dtype: DType, draws: Any) -> Array:
     return ax.asarray(numpy.asarray(draws).astype(dtype))
 
 
-def _within(dtype: DType, draws: Any, low: float, high: float) -> Array:
+def _as_in_range(dtype: DType, draws: Any, low: float, high: float) -> Array:
     """`_as`, except that nothing is rounded out of [low, high)."""
     if kind_of(dtype) == "f":
         ends = numpy.array([low, high], numpy.float64).astype(dtype)
@@ -83,21 +60,19 @@ def _last_integer(dtype: DType) -> int:
 
 
 @operator("random.Generator.random")
-def RandExt(
-    shape: Lengths, seed: Counter, offset: Counter, dtype: FloatType | None = None
-) -> Array:
+def RandExt(shape: Counts, seed: Whole, offset: Whole, dtype: FloatDType | None = None) -> Array:
     """Uniform draws from [0, 1), in float32 by default.
 
     A seed and an offset always give the same numbers, on any device. Another offset gives
     independent ones. `Generator` hands out such pairs.
     """
     dtype = FLOAT32 if dtype is None else dtype
-    return _within(dtype, stream(seed, offset).random(shape), 0, 1)
+    return _as_in_range(dtype, stream(seed, offset).random(shape), 0, 1)
 
 
 @operator("random.Generator.random")
 def RandLikeExt(
-    tensor: Tensor, seed: Counter, offset: Counter, dtype: FloatType | None = None
+    tensor: Tensor, seed: Whole, offset: Whole, dtype: FloatDType | None = None
 ) -> Array:
     """`RandExt`, with the shape of `tensor` and by default its dtype."""
     dtype = floats("tensor", tensor).dtype if dtype is None else dtype
@@ -112,19 +87,17 @@ def _uniform(like: Any, source: numpy.random.Generator, **bounds: float) -> Arra
     draws = source.uniform(low, high, like.shape)
     if kind_of(like.dtype) != "f":
         draws = numpy.floor(draws)
-    return _within(like.dtype, draws, low, high)
+    return _as_in_range(like.dtype, draws, low, high)
 
 
 @operator("random.Generator.uniform")
-def UniformExt(tensor: Reals, a: Real, b: Real, seed: Counter, offset: Counter) -> Array:
+def UniformExt(tensor: Reals, a: Real, b: Real, seed: Whole, offset: Whole) -> Array:
     """Uniform draws from [a, b), like `tensor`. For integers they are rounded down."""
     return _uniform(tensor, stream(seed, offset), a=a, b=b)
 
 
 @operator("random.Generator.uniform")
-def InplaceUniform(
-    input: RealTarget, from_: Real, to: Real, seed: Counter, offset: Counter
-) -> Array:
+def InplaceUniform(input: RealTarget, from_: Real, to: Real, seed: Whole, offset: Whole) -> Array:
     """`UniformExt`, written to `input`."""
     return overwritten(input, _uniform(input, stream(seed, offset), from_=from_, to=to))
 
@@ -141,17 +114,17 @@ def _integers(
     wide = numpy.dtype(numpy.uint64 if dtype.kind == "u" else numpy.int64)
     for each in (dtype, wide):
         _check_fit(each, **{first: low, f"{second} - 1": high - 1})
-    return _within(dtype, source.integers(low, high, shape, wide), low, high)
+    return _as_in_range(dtype, source.integers(low, high, shape, wide), low, high)
 
 
 @operator("random.Generator.integers")
 def RandInt(
     low: int,
     high: int,
-    shape: Lengths,
-    seed: Counter,
-    offset: Counter,
-    dtype: RealType | None = None,
+    shape: Counts,
+    seed: Whole,
+    offset: Whole,
+    dtype: RealDType | None = None,
 ) -> Array:
     """Uniform integers from [low, high), in int64 by default."""
     dtype = numpy.dtype(numpy.int64) if dtype is None else dtype
@@ -163,9 +136,9 @@ def RandIntLike(
     input: Tensor,
     low: int,
     high: int,
-    seed: Counter,
-    offset: Counter,
-    dtype: RealType | None = None,
+    seed: Whole,
+    offset: Whole,
+    dtype: RealDType | None = None,
 ) -> Array:
     """`RandInt`, with the shape of `input` and by default its dtype."""
     dtype = reals("input", input).dtype if dtype is None else dtype
@@ -174,7 +147,7 @@ def RandIntLike(
 
 @operator("random.Generator.integers")
 def InplaceRandom(
-    input: RealTarget, from_: int = 0, to: int | None = None, seed: Counter = 0, offset: Counter = 0
+    input: RealTarget, from_: int = 0, to: int | None = None, seed: Whole = 0, offset: Whole = 0
 ) -> Array:
     """Uniform integers from [from_, to), written to `input`.
 
@@ -186,16 +159,14 @@ def InplaceRandom(
 
 
 @operator("random.Generator.permutation")
-def RandpermExt(n: Counter, seed: Counter, offset: Counter, dtype: RealType = "int64") -> Array:
+def RandpermExt(n: Whole, seed: Whole, offset: Whole, dtype: RealDType = "int64") -> Array:
     """The integers below `n`, shuffled. `dtype` must hold them all exactly."""
     check_count("n", n, 0, _last_integer(dtype) + 1)
     return _as(dtype, stream(seed, offset).permutation(n))
 
 
 @operator("random.Generator.permutation")
-def RandpermV2(
-    n: Counter, seed: Counter = 0, offset: Counter = 0, dtype: RealType = "int64"
-) -> Array:
+def RandpermV2(n: Whole, seed: Whole = 0, offset: Whole = 0, dtype: RealDType = "int64") -> Array:
     """`RandpermExt`, except that a seed of -1 gives another order at each call."""
     check_count("seed", seed, -1)
     check_count("offset", offset, 0)
@@ -207,16 +178,14 @@ def RandpermV2(
 
 
 @operator("random.Generator.standard_normal")
-def Randn(shape: Lengths, seed: Counter, offset: Counter, dtype: FloatType | None = None) -> Array:
+def Randn(shape: Counts, seed: Whole, offset: Whole, dtype: FloatDType | None = None) -> Array:
     """Standard normal draws, in float32 by default."""
     dtype = FLOAT32 if dtype is None else dtype
     return _as(dtype, stream(seed, offset).standard_normal(shape))
 
 
 @operator("random.Generator.standard_normal")
-def RandnLike(
-    input: Tensor, seed: Counter, offset: Counter, dtype: FloatType | None = None
-) -> Array:
+def RandnLike(input: Tensor, seed: Whole, offset: Whole, dtype: FloatDType | None = None) -> Array:
     """`Randn`, with the shape of `input` and by default its dtype."""
     dtype = floats("input", input).dtype if dtype is None else dtype
     return Randn(input.shape, seed, offset, dtype)
@@ -232,42 +201,40 @@ def _normal(mean: Any, std: Any, shape: tuple[int, ...], dtype: DType, *key: int
 
 
 @operator("random.Generator.normal")
-def NormalFloatFloat(mean: Real, std: Real, size: Lengths, seed: Counter, offset: Counter) -> Array:
+def NormalFloatFloat(mean: Real, std: Real, size: Counts, seed: Whole, offset: Whole) -> Array:
     """Normal draws in float32."""
     return _normal(mean, std, size, FLOAT32, seed, offset)
 
 
 @operator("random.Generator.normal")
-def NormalFloatTensor(mean: float, std: Floats, seed: Counter, offset: Counter) -> Array:
+def NormalFloatTensor(mean: float, std: Floats, seed: Whole, offset: Whole) -> Array:
     """A normal draw for each element of `std`, which gets a gradient of zero."""
     return _normal(mean, std, std.shape, std.dtype, seed, offset)
 
 
 @operator("random.Generator.normal")
-def NormalTensorFloat(mean: Floats, std: Real, seed: Counter, offset: Counter) -> Array:
+def NormalTensorFloat(mean: Floats, std: Real, seed: Whole, offset: Whole) -> Array:
     """A normal draw for each element of `mean`, which gets a gradient of zero."""
     return _normal(mean, std, mean.shape, mean.dtype, seed, offset)
 
 
 @operator("random.Generator.normal")
-def NormalTensorTensor(mean: Floats, std: Floats, seed: Counter, offset: Counter) -> Array:
+def NormalTensorTensor(mean: Floats, std: Floats, seed: Whole, offset: Whole) -> Array:
     """Normal draws in the dtype of `mean`. It broadcasts with `std`, and neither has a gradient."""
     return _normal(mean, std, common_shape(mean=mean, std=std), mean.dtype, seed, offset)
 
 
 @operator("random.Generator.normal")
-def InplaceNormal(
-    input: FloatTarget, mean: Real, std: Real, seed: Counter, offset: Counter
-) -> Array:
+def InplaceNormal(input: FloatTarget, mean: Real, std: Real, seed: Whole, offset: Whole) -> Array:
     """Normal draws, written to `input`."""
     return overwritten(input, _normal(mean, std, input.shape, input.dtype, seed, offset))
 
 
 @operator("random.Generator.exponential")
-def InplaceExponential(input: FloatTarget, lambd: Real, seed: Counter, offset: Counter) -> Array:
+def InplaceExponential(
+    input: FloatTarget, lambd: Annotated[Real, Within(0, excludes=0)], seed: Whole, offset: Whole
+) -> Array:
     """Exponential draws with the rate `lambd`, written to `input`."""
-    if not lambd > 0:
-        raise ValueError(f"lambd must be positive, not {lambd}")
     draws = stream(seed, offset).standard_exponential(input.shape) / lambd
     return overwritten(input, _as(input.dtype, draws))
 
@@ -284,21 +251,19 @@ def _coins(name: str, p: Any, like: Any, seed: int, offset: int) -> Array:
 
 
 @operator("random.Generator.binomial")
-def BernoulliExt(input: Reals, seed: Counter, offset: Counter) -> Array:
+def BernoulliExt(input: Reals, seed: Whole, offset: Whole) -> Array:
     """1 with the chance that each element gives, and otherwise 0."""
     return _coins("input", input, input, seed, offset)
 
 
 @operator("random.Generator.binomial")
-def InplaceBernoulliScalar(
-    input: RealTarget, p: Probability, seed: Counter, offset: Counter
-) -> Array:
+def InplaceBernoulliScalar(input: RealTarget, p: Fraction, seed: Whole, offset: Whole) -> Array:
     """1 with the chance `p`, and otherwise 0, written to `input`."""
     return overwritten(input, _coins("p", p, input, seed, offset))
 
 
 @operator("random.Generator.binomial")
-def InplaceBernoulliTensor(input: RealTarget, p: Reals, seed: Counter, offset: Counter) -> Array:
+def InplaceBernoulliTensor(input: RealTarget, p: Reals, seed: Whole, offset: Whole) -> Array:
     """`InplaceBernoulliScalar`, with an array of chances that broadcasts to `input`."""
     check_broadcasts("p", p, input.shape)
     return overwritten(input, _coins("p", p, input, seed, offset))
@@ -309,8 +274,8 @@ def MultinomialExt(
     input: Annotated[Floats, Rank(1, 2)],
     num_samples: int,
     replacement: bool,
-    seed: Counter,
-    offset: Counter,
+    seed: Whole,
+    offset: Whole,
 ) -> Array:
     """Indices drawn from each row of weights, which need not add up to 1."""
     check_count("num_samples", num_samples, 1)

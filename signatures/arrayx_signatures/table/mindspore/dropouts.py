@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy
 
-from ...core.decompositions import kind_of
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import DType, Floats, Tensor, floats, target, tensor
+from ._arrays import Floats, Tensor, floats, target, tensor
+from ._options import Counts, FloatDType, Fraction, PositiveFraction, Whole
 from ._rows import operator
-from ._steps import check_shape, overwritten
-from ._streams import Counter, Lengths, Probability, stream, unseeded_stream
+from ._steps import check_shape, mask_bits, overwritten
+from ._streams import stream, unseeded_stream
 
 _BLOCK = 128
 
@@ -25,7 +25,7 @@ def _mask_bytes(size: int) -> int:
 
 @operator("nn.dropout")
 def Dropout(
-    x: Floats, keep_prob: Probability = 0.5, Seed0: int = 0, Seed1: int = 0
+    x: Floats, keep_prob: PositiveFraction = 0.5, Seed0: int = 0, Seed1: int = 0
 ) -> tuple[Array, Array]:
     """Keep each element with the chance `keep_prob`, and divide it by that. Also gives the mask.
 
@@ -33,8 +33,6 @@ def Dropout(
     seeds 0, each call draws another. Other seeds always give the same mask, as the first call
     of a new instance does in MindSpore.
     """
-    if keep_prob == 0:
-        raise ValueError("keep_prob must be more than 0")
     source = stream(Seed0, Seed1) if Seed0 or Seed1 else unseeded_stream()
     mask = ax.asarray(numpy.asarray(source.random(x.shape) < keep_prob, x.dtype))
     return cast(at_least_single(x * mask) / keep_prob, x.dtype), mask
@@ -42,40 +40,34 @@ def Dropout(
 
 @operator("nn.dropout")
 def DropoutGenMaskExt(
-    shape: Lengths, p: Probability, seed: Counter, offset: Counter, dtype: DType
+    shape: Counts, p: Fraction, seed: Whole, offset: Whole, dtype: FloatDType
 ) -> Array:
     """The mask of `DropoutExt` for an input of this shape. A bit is 0 with the chance `p`.
 
     It is a vector of uint8, whose lowest bits come first. `dtype`, the input's, changes nothing.
     """
-    if kind_of(dtype) != "f":
-        raise TypeError(f"dtype must be floating, not {dtype}")
     kept = stream(seed, offset).random(8 * _mask_bytes(math.prod(shape))) >= p
     return ax.asarray(numpy.packbits(kept, bitorder="little"))
 
 
 @operator("nn.dropout")
-def DropoutDoMaskExt(input: Floats, mask: Tensor, p: Probability) -> Array:
+def DropoutDoMaskExt(input: Floats, mask: Tensor, p: Fraction) -> Array:
     """input / (1 - p) where the bit of `mask` is set, and 0 elsewhere."""
-    if mask.dtype != numpy.uint8:
-        raise TypeError(f"mask must hold uint8, not {mask.dtype}")
+    kept = mask_bits("mask", mask)
     check_shape("mask", mask, _mask_bytes(input.size))
-    bits = mask[:, None] & 1 << numpy.arange(8, dtype=numpy.uint8)
-    kept = (bits != 0).reshape(-1)[: input.size].reshape(input.shape)
+    kept = kept[: input.size].reshape(input.shape)
     scale = 1 / (1 - p) if p < 1 else 0.0
     return cast(at_least_single(ax.where(kept, input, ax.zeros_like(input))) * scale, input.dtype)
 
 
 @operator("vjp")
-def DropoutGradExt(input: Floats, mask: Tensor, p: Probability) -> Array:
+def DropoutGradExt(input: Floats, mask: Tensor, p: Fraction) -> Array:
     """The gradient of `DropoutExt`, from its mask and the cotangent `input`."""
     return DropoutDoMaskExt(input, mask, p)
 
 
 @operator("nn.dropout")
-def DropoutExt(
-    input: Floats, p: Probability, seed: Counter, offset: Counter
-) -> tuple[Array, Array]:
+def DropoutExt(input: Floats, p: Fraction, seed: Whole, offset: Whole) -> tuple[Array, Array]:
     """Zero each element with the chance `p`, and divide the rest by 1 - p. Also gives the mask."""
     mask = DropoutGenMaskExt(input.shape, p, seed, offset, input.dtype)
     return DropoutDoMaskExt(input, mask, p), mask
@@ -83,7 +75,7 @@ def DropoutExt(
 
 @operator("nn.dropout", view_of="input", writes="input", writes_if=lambda x: x.get("inplace"))
 def FuncDropoutExt(
-    input: Any, p: Probability, training: bool, inplace: bool, seed: Counter, offset: Counter
+    input: Any, p: Fraction, training: bool, inplace: bool, seed: Whole, offset: Whole
 ) -> Array:
     """`DropoutExt` without its mask, written to `input` if `inplace`.
 

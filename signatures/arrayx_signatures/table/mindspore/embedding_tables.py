@@ -10,8 +10,9 @@ import numpy
 from ...core._native import announce_side_effect
 from ...core.hints import Array
 from ...core.rows import ax
-from ._arguments import Ints, Length, is_array, text
-from ._keyed_rows import Contents, Handle, Step, named
+from ._arrays import is_array
+from ._keyed_rows import Contents, Step, TableHandle, named
+from ._options import Ints, Length, text
 from ._rows import operator
 from ._steps import check_count
 from ._table_files import exported, folder_at, path_of
@@ -108,7 +109,9 @@ def EmbeddingFeatureMappingImport(
 
 
 @operator("mindspore.EmbeddingTable")
-def EmbeddingTableEvict(var_handle: Handle, global_step: Step, steps_to_live: int = 0) -> Array:
+def EmbeddingTableEvict(
+    var_handle: TableHandle, global_step: Step, steps_to_live: int = 0
+) -> Array:
     """Drop the keys of a table that have gone stale, with their optimisers' state.
 
     It gives the handle, as an int32.

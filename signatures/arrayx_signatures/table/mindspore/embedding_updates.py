@@ -13,22 +13,16 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import constant
 from ._adam import Adam
-from ._arguments import Floats, Ints, Length, OneOf, Reals, real
-from ._keyed_rows import Column, Handle, KeyedRows, Step, host_keys, host_rows
+from ._arrays import Floats, Reals
+from ._keyed_rows import Column, KeyedRows, Step, TableHandle, host_keys, host_rows
+from ._options import Ints, Length, OneOf, Within, real
 from ._rows import operator
-from ._steps import check_count
-
-
-def _positive(name: str, count: int) -> int:
-    check_count(name, count, 1)
-    return count
-
 
 Keys = Annotated[Any, host_keys]
 One = Annotated[Ints, Length(1), lambda name, items: items[0]]
 """These options are tuples with an item for each table, and a handle is of one table."""
 Switch = Annotated[One, OneOf((0, 1))]
-Hint = Annotated[int, _positive]
+Hint = Annotated[int, Within(1)]
 
 
 def _frozen(
@@ -70,7 +64,7 @@ def _update(
 
 @operator("optim.sgd")
 def EmbeddingApplySgd(
-    var_handle: Handle,
+    var_handle: TableHandle,
     lr: float,
     grad: Floats,
     keys: Keys,
@@ -103,7 +97,7 @@ def EmbeddingApplySgd(
 
 @operator("optim.adagrad")
 def EmbeddingApplyAdaGrad(
-    var_handle: Handle,
+    var_handle: TableHandle,
     lr: float,
     grad: Floats,
     keys: Keys,
@@ -134,7 +128,7 @@ def EmbeddingApplyAdaGrad(
 
 @operator("optim.rmsprop")
 def EmbeddingApplyRmsprop(
-    var_handle: Handle,
+    var_handle: TableHandle,
     lr: float,
     rho: float,
     momentum: float,
@@ -177,7 +171,7 @@ def EmbeddingApplyRmsprop(
 
 @operator("optim.ftrl")
 def EmbeddingApplyFtrl(
-    var_handle: Handle,
+    var_handle: TableHandle,
     lr: float,
     lr_power: float,
     lambda1: float,
@@ -220,7 +214,7 @@ def EmbeddingApplyFtrl(
 
 @operator("optim.adam")
 def EmbeddingApplyAdam(
-    var_handle: Handle,
+    var_handle: TableHandle,
     beta1_power: float,
     beta2_power: float,
     lr: float,
@@ -256,7 +250,7 @@ def EmbeddingApplyAdam(
 
 @operator("optim.adamw")
 def EmbeddingApplyAdamW(
-    var_handle: Handle,
+    var_handle: TableHandle,
     beta1_power: float,
     beta2_power: float,
     lr: float,

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Annotated, Any
 
 from ...core.hints import Array
-from ...core.rows import ax
 from ..helpers import at_least_single, cast
 from ..nn.embeddings import embedding
-from ._arguments import Floats, Integers, Rank, floats, target, tensor
+from ._arrays import Features, Integers, Rank, floats, target, tensor
+from ._backward import linear_pullback
+from ._options import Within
 from ._rows import operator
-from ._steps import check_count, check_shape, pullback
+from ._steps import blaming, check_count, check_shape
 
 
 def _check_padding(padding_idx: int | None, count: int) -> None:
@@ -23,7 +24,7 @@ def Embedding(
     input: Integers,
     weight: Any,
     padding_idx: int | None = None,
-    max_norm: float | None = None,
+    max_norm: Annotated[float, Within(0)] | None = None,
     norm_type: float = 2.0,
     scale_grad_by_freq: bool = False,
 ) -> Array:
@@ -35,14 +36,12 @@ def Embedding(
     _check_padding(padding_idx, len(Rank(2)("weight", table)))
     if max_norm is not None:
         floats("weight", table)
-        if not max_norm >= 0:
-            raise ValueError(f"max_norm must not be negative, but is {max_norm}")
     return embedding(input, table, padding_idx, max_norm, norm_type, scale_grad_by_freq)
 
 
 @operator("vjp")
 def EmbeddingDenseBackward(
-    grad: Annotated[Floats, Rank(least=1)],
+    grad: Features,
     indices: Integers,
     num_weights: int,
     padding_idx: int | None = None,
@@ -56,9 +55,6 @@ def EmbeddingDenseBackward(
     def forward(weight: Any) -> Array:
         return embedding(indices, weight, padding_idx, scale_grad_by_freq=scale_grad_by_freq)
 
-    wide = at_least_single(grad)
-    weight = ax.zeros((num_weights, grad.shape[-1]), wide.dtype)
-    try:
-        return cast(pullback(forward, wide, weight, name="grad"), grad.dtype)
-    except IndexError:
-        raise IndexError(f"indices must be from 0 to num_weights - 1 = {num_weights - 1}") from None
+    wide, shape = at_least_single(grad), (num_weights, grad.shape[-1])
+    with blaming("indices"):
+        return cast(linear_pullback(forward, wide, shape, name="grad"), grad.dtype)

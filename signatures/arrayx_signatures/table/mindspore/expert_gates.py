@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import Booleans, Floats, Integers, Operand, Rank, Target, floats, reals
-from ._quantized import widened
-from ._routing import int32, within
+from ._arrays import Booleans, FloatMatrix, Floats, Integers, Rank, RealOperand, Target, floats
+from ._dtypes import widened
+from ._routing import int32
 from ._rows import operator
-from ._steps import check_count, check_shape, overwritten
+from ._steps import check_count, check_shape, checked_indices, overwritten
 
 
 @operator("nn.moe_gate")
@@ -66,7 +66,7 @@ def GroupTopk(
 
 @operator("nn.moe_gate")
 def FusedAddTopKDiv(
-    x: Annotated[Floats, Rank(2)],
+    x: FloatMatrix,
     add_num: Floats,
     group_num: int,
     group_topk: int,
@@ -102,7 +102,9 @@ def FusedAddTopKDiv(
             raise ValueError("enable_expert_mapping needs mapping_num and mapping_table")
         check_shape("mapping_num", mapping_num, count)
         check_shape("mapping_table", mapping_table, count, "replicas")
-        replicas = ax.maximum(within("mapping_num", mapping_num, mapping_table.shape[1] + 1), 1)
+        replicas = ax.maximum(
+            checked_indices("mapping_num", mapping_num, mapping_table.shape[1] + 1), 1
+        )
         turns = ax.arange(tokens, device=x.device)[:, None] % replicas[experts]
         experts = mapping_table[experts, turns]
     return weights, int32(experts)
@@ -112,7 +114,7 @@ def _seats(input: Any, capacity: int, expert_num: int, drop_type: int, asks: Any
     """Only the choices in `asks`, or else all of them, queue for a seat."""
     check_count("capacity", capacity, 1)
     check_count("expert_num", expert_num, 1)
-    experts = within("input", input, expert_num)
+    experts = checked_indices("input", input, expert_num)
     queued = experts if asks is None else ax.where(asks, experts, -1)
     priority = "choice" if drop_type else "token"
     tokens, seats = ax.nn.moe_route(queued, expert_num, capacity, priority=priority)
@@ -143,7 +145,7 @@ def TopPRouter(
     expert_num: int,
     drop_type: Literal[0, 1] = 0,
     threshold: float = 0.0,
-    router_prob: Annotated[Operand, reals] = 0.0,
+    router_prob: RealOperand = 0.0,
 ) -> tuple[Array, Array]:
     """`TopKRouter` for the choices that keep a token's total of `router_prob` below `threshold`.
 

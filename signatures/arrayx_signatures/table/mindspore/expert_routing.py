@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy
 
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import Floats, Integers, Rank, Reals
+from ._arrays import FloatMatrix, Floats, Integers, Rank, Reals
 from ._dtypes import FLOAT32
 from ._quantized import INT8, affine, rounded
-from ._routing import int32, sorting, within
+from ._routing import int32, sorting
 from ._rows import operator
-from ._steps import check_broadcasts, check_count, check_shape
+from ._steps import check_broadcasts, check_count, check_shape, check_shapes, checked_indices
 
 
 @operator("nn.moe_permute")
@@ -29,7 +29,7 @@ def MoeInitRouting(
     check_shape("expert_idx", expert_idx, len(x), "k")
     check_shape("row_idx", row_idx, *expert_idx.shape)
     check_count("active_num", active_num, 0)
-    experts = within("expert_idx", expert_idx).ravel()
+    experts = checked_indices("expert_idx", expert_idx).ravel()
     order = sorting(experts)
     numbers = cast(row_idx, numpy.intp).ravel()[order]
     places = ax.argsort(numbers)
@@ -62,7 +62,7 @@ def MoeInitRoutingV2(
     check_count("expert_capacity", expert_capacity, drop_pad_mode)
     is_counted = bool(drop_pad_mode or expert_tokens_count_or_cumsum_flag)
     check_count("expert_num", expert_num, int(is_counted))
-    experts = within("expert_idx", expert_idx, expert_num if is_counted else None)
+    experts = checked_indices("expert_idx", expert_idx, expert_num if is_counted else None)
     count = expert_num if is_counted else int(experts.max(initial=0)) + 1
     capacity = expert_capacity if drop_pad_mode else None
     copies, places, counts = ax.nn.moe_permute(x, experts, count, capacity=capacity)
@@ -77,7 +77,7 @@ def MoeInitRoutingV2(
 
 @operator("nn.moe_permute nn.quantize nn.dynamic_quantize")
 def MoeInitRoutingQuantV2(
-    x: Annotated[Floats, Rank(2)],
+    x: FloatMatrix,
     expert_idx: Integers,
     active_num: int,
     expert_capacity: int,
@@ -113,7 +113,7 @@ def MoeInitRoutingQuantV2(
             check_broadcasts("scale", scale, (expert_num, x.shape[1]))
             scale = scale[:, None]
         elif len(scale) != 1:
-            experts = ax.sort(within("expert_idx", expert_idx, len(scale)), None)
+            experts = ax.sort(checked_indices("expert_idx", expert_idx, len(scale)), None)
             scale = scale[experts[: len(copies)]]
     levels, scales = ax.nn.dynamic_quantize(copies, scale)
     return levels, places, dropless, padded, scales.ravel()
@@ -123,7 +123,7 @@ def MoeInitRoutingQuantV2(
 def MoeComputeExpertTokens(sorted_experts: Annotated[Integers, Rank(1)], num_expert: int) -> Array:
     """Where the tokens of each expert end. Finished ones, of expert `num_expert`, do not count."""
     check_count("num_expert", num_expert, 1)
-    experts = within("sorted_experts", sorted_experts, num_expert + 1)
+    experts = checked_indices("sorted_experts", sorted_experts, num_expert + 1)
     if (experts[1:] < experts[:-1]).any():
         raise ValueError("sorted_experts must be in ascending order")
     ends = ax.searchsorted(experts, ax.arange(num_expert, device=experts.device), "right")
@@ -132,11 +132,11 @@ def MoeComputeExpertTokens(sorted_experts: Annotated[Integers, Rank(1)], num_exp
 
 @operator("nn.moe_unpermute")
 def MoeFinalizeRouting(
-    expanded_x: Annotated[Floats, Rank(2)],
+    expanded_x: FloatMatrix,
     x1: Floats,
     x2: Floats | None = None,
     bias: Floats | None = None,
-    scales: Annotated[Floats, Rank(2)] | None = None,
+    scales: FloatMatrix | None = None,
     expanded_row_idx: Annotated[Integers, Rank(1)] | None = None,
     expanded_expert_idx: Integers | None = None,
 ) -> Array:
@@ -152,21 +152,17 @@ def MoeFinalizeRouting(
     tokens = len(x1)
     k = len(expanded_row_idx) // max(tokens, 1) if scales is None else scales.shape[1]
     check_shape("expanded_row_idx", expanded_row_idx, k * tokens)
-    _check_shapes((tokens, k), scales=scales, expanded_expert_idx=expanded_expert_idx)
-    _check_shapes(x1.shape, x2=x2)
-    places = within("expanded_row_idx", expanded_row_idx, len(expanded_x)).reshape(k, tokens)
+    check_shapes((tokens, k), scales=scales, expanded_expert_idx=expanded_expert_idx)
+    check_shapes(x1.shape, x2=x2)
+    places = checked_indices("expanded_row_idx", expanded_row_idx, len(expanded_x)).reshape(
+        k, tokens
+    )
     total = ax.nn.moe_unpermute(at_least_single(expanded_x), places.T, scales)
     if bias is not None:
         check_shape("bias", bias, "experts", size)
         if expanded_expert_idx is None:
             raise ValueError("bias needs expanded_expert_idx")
-        experts = within("expanded_expert_idx", expanded_expert_idx, len(bias))
+        experts = checked_indices("expanded_expert_idx", expanded_expert_idx, len(bias))
         total = total + ax.nn.moe_unpermute(cast(bias, total.dtype), experts, scales)
     total = total + x1
     return cast(total if x2 is None else total + x2, expanded_x.dtype)
-
-
-def _check_shapes(shape: tuple[int, ...], **optional: Any) -> None:
-    for name, array in optional.items():
-        if array is not None:
-            check_shape(name, array, *shape)

@@ -7,8 +7,9 @@ from typing import Any
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import Ints, Reals
-from ._reducing import IndexDType, along_axis, reduced_axes, require_elements
+from ._arrays import Reals
+from ._options import IndexDType, Ints
+from ._reducing import along_axis, reduced_axes, require_elements
 from ._rows import operator
 
 

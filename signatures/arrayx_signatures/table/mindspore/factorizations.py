@@ -9,10 +9,10 @@ import numpy
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import adjoint, at_least_single, cast, squared_magnitude
-from ._arguments import Inexact, Rank, Tensor
+from ._arrays import Inexact, Rank, Tensor
 from ._dtypes import floating, promoted
 from ._rows import operator
-from ._steps import check_shape, common_shape
+from ._steps import blaming, check_shape, common_shape
 
 
 def _square(name: str, x: Any) -> Any:
@@ -21,16 +21,14 @@ def _square(name: str, x: Any) -> Any:
     return x
 
 
-Matrices = Annotated[Inexact, Rank(least=2)]
-Squares = Annotated[Matrices, _square]
+InexactMatrices = Annotated[Inexact, Rank(least=2)]
+Squares = Annotated[InexactMatrices, _square]
 
 
-def _blaming(name: str, function: Any, *operands: Any, **options: Any) -> Any:
+def _from_linalg(name: str, function: Any, *operands: Any, **options: Any) -> Any:
     """Call a function of `linalg`, whose own errors do not say which matrix is at fault."""
-    try:
+    with blaming(name):
         return function(*map(at_least_single, operands), **options)
-    except numpy.linalg.LinAlgError as error:
-        raise numpy.linalg.LinAlgError(f"{name} is not suitable: {error}") from None
 
 
 @operator("linalg.cholesky")
@@ -42,7 +40,7 @@ def Cholesky(input_x: Squares, upper: bool = False) -> Array:
     x = at_least_single(input_x)
     skew = (x - adjoint(x)) / 2
     with_symmetric_slope = x - (skew - ax.snapshot(skew))
-    factor = _blaming("input_x", ax.linalg.cholesky, with_symmetric_slope, upper=upper)
+    factor = _from_linalg("input_x", ax.linalg.cholesky, with_symmetric_slope, upper=upper)
     return cast(factor, input_x.dtype)
 
 
@@ -52,19 +50,19 @@ def CholeskyInverse(input_x: Squares, upper: bool = False) -> Array:
 
     As in MindSpore, the other triangle is read too, and gets a gradient. It should be zero.
     """
-    inverse = _blaming("input_x", ax.linalg.inv, input_x)
+    inverse = _from_linalg("input_x", ax.linalg.inv, input_x)
     return cast(inverse @ adjoint(inverse) if upper else adjoint(inverse) @ inverse, input_x.dtype)
 
 
 @operator("linalg.inv")
 def MatrixInverseExt(input: Squares) -> Array:
     """The inverse."""
-    return cast(_blaming("input", ax.linalg.inv, input), input.dtype)
+    return cast(_from_linalg("input", ax.linalg.inv, input), input.dtype)
 
 
 @operator("linalg.qr")
 def LinalgQr(
-    A: Matrices, mode: Literal["reduced", "complete", "r"] = "reduced"
+    A: InexactMatrices, mode: Literal["reduced", "complete", "r"] = "reduced"
 ) -> tuple[Array, Array]:
     """An orthonormal and an upper triangular factor. For the mode "r", the first is empty."""
     q, r = ax.linalg.qr(at_least_single(A), "reduced" if mode == "r" else mode)
@@ -72,24 +70,24 @@ def LinalgQr(
 
 
 @operator("linalg.qr")
-def Qr(x: Matrices, full_matrices: bool = False) -> tuple[Array, Array]:
+def Qr(x: InexactMatrices, full_matrices: bool = False) -> tuple[Array, Array]:
     """An orthonormal and an upper triangular factor. With `full_matrices`, the first is square."""
     return LinalgQr(x, "complete" if full_matrices else "reduced")
 
 
 @operator("linalg.svd")
 def Svd(
-    input: Matrices, full_matrices: bool = False, compute_uv: bool = True
+    input: InexactMatrices, full_matrices: bool = False, compute_uv: bool = True
 ) -> tuple[Array, Array, Array]:
     """The singular values, largest first, and then the left and right vectors, both as columns.
 
     The vectors' signs may differ from MindSpore's. Without `compute_uv`, each set is one zero.
     """
     if compute_uv:
-        u, values, vh = _blaming("input", ax.linalg.svd, input, full_matrices=full_matrices)
+        u, values, vh = _from_linalg("input", ax.linalg.svd, input, full_matrices=full_matrices)
         v = adjoint(vh)
     else:
-        values = _blaming("input", ax.linalg.svdvals, input)
+        values = _from_linalg("input", ax.linalg.svdvals, input)
         u = v = ax.zeros(1, input.dtype)
     return cast(values, input.real.dtype), cast(u, input.dtype), cast(v, input.dtype)
 
@@ -102,7 +100,7 @@ def Eig(x: Squares, compute_v: bool = False) -> tuple[Array, Array]:
     vectors' phases, may differ from MindSpore's.
     """
     dtype = numpy.result_type(at_least_single(x).dtype, numpy.complex64)
-    values, vectors = _blaming("x", ax.linalg.eig, x)
+    values, vectors = _from_linalg("x", ax.linalg.eig, x)
     order = ax.argsort(abs(values), stable=True)
     values = cast(ax.take_along_axis(values, order, -1), dtype)
     if not compute_v:
@@ -139,13 +137,13 @@ def SolveTriangular(
         cast(x, float) if x.dtype == "int64" else floating(x) for x in promoted(a, columns)
     )
     options = {"trans": trans, "lower": lower, "unit_diagonal": unit_diagonal}
-    x = cast(_blaming("a", ax.linalg.solve_triangular, a, columns, **options), a.dtype)
+    x = cast(_from_linalg("a", ax.linalg.solve_triangular, a, columns, **options), a.dtype)
     return x[..., 0] if is_vector else x
 
 
 @operator("linalg.solve_triangular")
 def TriangularSolve(
-    b: Matrices,
+    b: InexactMatrices,
     A: Squares,
     upper: bool = True,
     transpose: bool = False,
@@ -156,13 +154,13 @@ def TriangularSolve(
     batch = common_shape(2, b=b, A=A)
     a, b = promoted(A, b)
     options = {"trans": int(transpose), "lower": not upper, "unit_diagonal": unitriangular}
-    x = _blaming("A", ax.linalg.solve_triangular, a, b, **options)
+    x = _from_linalg("A", ax.linalg.solve_triangular, a, b, **options)
     return cast(x, a.dtype), ax.broadcast_to(A, (*batch, *A.shape[-2:]))
 
 
 @operator("linalg.lstsq")
 def LstsqV2(
-    A: Matrices, B: Inexact, driver: Literal["gels", "gelsy", "gelsd", "gelss"] | None = None
+    A: InexactMatrices, B: Inexact, driver: Literal["gels", "gelsy", "gelsd", "gelss"] | None = None
 ) -> tuple[Array, Array, Array, Array]:
     """The least-squares solution of least norm, the residuals, the rank and the singular values.
 
@@ -175,7 +173,7 @@ def LstsqV2(
     dtype, real_dtype = a.dtype, a.real.dtype
     a, b = at_least_single(a), at_least_single(b)
     cutoff = max(a.shape[-2:]) * float(numpy.finfo(a.dtype).eps)
-    x = _blaming("A", ax.linalg.pinv, a, rtol=cutoff) @ b
+    x = _from_linalg("A", ax.linalg.pinv, a, rtol=cutoff) @ b
     singular = ax.linalg.svdvals(ax.snapshot(a))
     rank = ax.sum(singular > cutoff * singular[..., :1], -1)
     residuals = ax.snapshot(squared_magnitude(a @ x - b).sum(-2))

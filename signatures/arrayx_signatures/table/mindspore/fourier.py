@@ -11,7 +11,8 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..fft import OPPOSITE_NORM
 from ..helpers import along
-from ._arguments import Ints, Rank
+from ._arrays import Rank
+from ._options import Ints
 from ._rows import operator
 from ._spectra import Scaling, Signal, lengths_and_axes
 

@@ -9,8 +9,9 @@ import numpy
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import along, cast
-from ._arguments import DType, Inexact, Ints, Rank, Tensor
+from ._arrays import Inexact, Rank, Tensor
 from ._dtypes import FLOAT32
+from ._options import DType, Ints
 from ._rows import operator
 from ._steps import axis_in, check_count
 

@@ -10,12 +10,13 @@ import numpy
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import BFLOAT16, Floats, Ints, Rank, Reals, Target, floats, integers
+from ._arrays import BFLOAT16, FloatMatrix, Floats, FloatTarget, Rank, Reals, integers
 from ._groups import ACTIVATIONS, group_ends
+from ._options import Ints
 from ._quantized import (
     FLOAT16,
     INT8,
-    Matrices,
+    MaybeQuantized,
     affine,
     dequantized,
     product_shape,
@@ -23,13 +24,11 @@ from ._quantized import (
     unpacked,
 )
 from ._rows import operator
-from ._steps import axis_in, check_broadcasts, check_shape, overwritten
+from ._steps import check_broadcasts, check_shape, overwritten, permuted
 
 
 @operator("matmul")
-def InplaceMatmulAdd(
-    x: Annotated[Floats, Rank(2, 3)], weight: Floats, C: Annotated[Target, floats]
-) -> Array:
+def InplaceMatmulAdd(x: Annotated[Floats, Rank(2, 3)], weight: Floats, C: FloatTarget) -> Array:
     """Add `x.mT @ weight`, in at least float32, to `C`."""
     check_shape("weight", weight, *x.shape[:-1], "n")
     product = at_least_single(x).mT @ at_least_single(weight)
@@ -39,7 +38,7 @@ def InplaceMatmulAdd(
 
 @operator("nn.grouped_matmul")
 def InplaceGroupedMatmulAdd(
-    x: Annotated[Floats, Rank(2)], weight: Floats, group_list: Ints, out: Annotated[Target, floats]
+    x: FloatMatrix, weight: Floats, group_list: Ints, out: FloatTarget
 ) -> Array:
     """Add `x.T @ weight` for each group of rows, in at least float32, to `out`.
 
@@ -55,13 +54,6 @@ def InplaceGroupedMatmulAdd(
     return overwritten(out, out + products.reshape(out.shape), "out")
 
 
-def _permuted(x: Any, name: str, axes: tuple[int, ...]) -> Any:
-    order = [axis_in(f"each of {name}", axis, x.ndim) for axis in axes]
-    if sorted(order) != list(range(x.ndim)):
-        raise ValueError(f"{name} must name each of {x.ndim} axes once, not be {axes}")
-    return x.transpose(order)
-
-
 @operator("matmul transpose")
 def TransposeBatchMatmulTranspose(
     input: Annotated[Floats, Rank(least=2)],
@@ -75,10 +67,10 @@ def TransposeBatchMatmulTranspose(
 
     `transpose_a` and `transpose_b` swap the last two axes of the product's operands.
     """
-    a = _permuted(at_least_single(input), "perm_in", perm_in)
+    a = permuted(at_least_single(input), "perm_in", perm_in)
     a, b = a.mT if transpose_a else a, weight.mT if transpose_b else weight
     product_shape(input=a, weight=b)
-    return cast(_permuted(a @ cast(b, a.dtype), "perm_out", perm_out), input.dtype)
+    return cast(permuted(a @ cast(b, a.dtype), "perm_out", perm_out), input.dtype)
 
 
 def _for_each_token(name: str, values: Any, sizes: tuple[int, ...] | None, width: int) -> Any:
@@ -115,9 +107,9 @@ def _expect(is_given: bool, reason: str, **arrays: Any) -> None:
 
 @operator("nn.feed_forward")
 def FFNExt(
-    x: Matrices,
-    weight1: Matrices,
-    weight2: Matrices,
+    x: MaybeQuantized,
+    weight1: MaybeQuantized,
+    weight2: MaybeQuantized,
     expertTokens: Ints | None = None,
     bias1: Reals | None = None,
     bias2: Reals | None = None,

@@ -7,11 +7,12 @@ from typing import Any
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import along, at_least_single, cast
-from ._arguments import Integers, Tensor
+from ._arrays import Integers, Single, Tensor, WithAxes
 from ._dtypes import category, promoted
-from ._placing import Count, IndexTuple, IndexVector, Indices, Single, WithAxes, blaming, key_along
+from ._options import Count
+from ._placing import IndexTuple, IndexVector, Indices, key_along
 from ._rows import operator
-from ._steps import axis_in, check_count, check_shape
+from ._steps import axis_in, blaming, check_count, check_shape
 
 
 @operator("take")

@@ -12,7 +12,8 @@ from ...core._native import announce_side_effect
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import constant
-from ._arguments import Length, integer, scalar, target, tensor
+from ._arrays import sequence, target, tensor
+from ._options import Length, integer, scalar
 from ._rows import operator
 from ._steps import check_count
 
@@ -28,12 +29,6 @@ class _Command(enum.IntEnum):
     INITIAL_SEED = 5
 
 
-def _sequence(name: str, value: Any) -> tuple[Any, ...]:
-    if not isinstance(value, tuple | list):
-        raise TypeError(f"{name} must be a tuple or list of arrays, not {type(value).__name__}")
-    return tuple(value)
-
-
 def _holder(name: str, value: Any) -> Any:
     array = target(name, value)
     if array.dtype != numpy.int64 or array.size != 1:
@@ -46,7 +41,7 @@ def _number(name: str, value: Any) -> int:
     return (integer(name, scalar(name, value)) + 2**63) % 2**64 - 2**63
 
 
-def _unpacked(name: str, value: Any) -> list[int]:
+def _from_state(name: str, value: Any) -> list[int]:
     state = tensor(name, value)
     if state.dtype != numpy.uint8 or state.shape != (16,):
         raise TypeError(f"{name} must be 16 of uint8, not {state.dtype} of shape {state.shape}")
@@ -54,7 +49,7 @@ def _unpacked(name: str, value: Any) -> list[int]:
 
 
 @operator("random.default_rng", writes="inputs")
-def Generator(cmd: int, inputs: Annotated[Any, _sequence]) -> tuple[Array, Array, Array]:
+def Generator(cmd: int, inputs: Annotated[Any, sequence]) -> tuple[Array, Array, Array]:
     """Run a command on a generator, and give its seed, its offset, and both as 16 bytes of state.
 
     `inputs` are the two int64 arrays that hold the seed and the offset, then the command's
@@ -74,7 +69,7 @@ def Generator(cmd: int, inputs: Annotated[Any, _sequence]) -> tuple[Array, Array
         case _Command.SEED:
             new = [int.from_bytes(os.urandom(4), "little"), 0]
         case _Command.SET_STATE:
-            new = _unpacked("inputs[2]", inputs[2])
+            new = _from_state("inputs[2]", inputs[2])
         case _Command.MANUAL_SEED:
             new = [_number("inputs[2]", inputs[2]), 0]
         case _:

@@ -8,13 +8,15 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import cast
 from ..nn.sampling import sampled
+from ._backward import masked, pullback
 from ._dtypes import promoted
-from ._images import ImageBatch, OutputMask, VolumeBatch, check_not_empty, masked
+from ._images import ImageBatch, VolumeBatch, check_not_empty
+from ._options import OutputMask
 from ._rows import operator
-from ._steps import check_shape, pullback
+from ._steps import check_shape
 
 Interpolation = Literal["bilinear", "nearest"]
-Padding = Literal["zeros", "border", "reflection"]
+Outside = Literal["zeros", "border", "reflection"]
 
 
 def _rounded(point: Any) -> Any:
@@ -40,7 +42,7 @@ def GridSampler2D(
     input_x: ImageBatch,
     grid: ImageBatch,
     interpolation_mode: Interpolation = "bilinear",
-    padding_mode: Padding = "zeros",
+    padding_mode: Outside = "zeros",
     align_corners: bool = False,
 ) -> Array:
     """Sample (batch, channel, height, width) at a grid of (batch, *points, 2).
@@ -57,7 +59,7 @@ def GridSampler2DGrad(
     input_x: ImageBatch,
     grid: ImageBatch,
     interpolation_mode: Interpolation = "bilinear",
-    padding_mode: Padding = "zeros",
+    padding_mode: Outside = "zeros",
     align_corners: bool = False,
     output_mask: OutputMask = (1, 1),
 ) -> tuple[Array, ...]:
@@ -71,7 +73,7 @@ def GridSampler3D(
     input_x: VolumeBatch,
     grid: VolumeBatch,
     interpolation_mode: Interpolation = "bilinear",
-    padding_mode: Padding = "zeros",
+    padding_mode: Outside = "zeros",
     align_corners: bool = False,
 ) -> Array:
     """Sample (batch, channel, depth, height, width) at a grid of (batch, *points, 3).
@@ -88,7 +90,7 @@ def GridSampler3DGrad(
     input_x: VolumeBatch,
     grid: VolumeBatch,
     interpolation_mode: Interpolation = "bilinear",
-    padding_mode: Padding = "zeros",
+    padding_mode: Outside = "zeros",
     align_corners: bool = False,
     output_mask: OutputMask = (1, 1),
 ) -> tuple[Array, ...]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Annotated, Any, Literal
 
 from ...core.hints import Array
-from ._arguments import Ints, Length, Tensors
+from ._arrays import Tensors
 from ._groups import ACTIVATIONS, grouped_products
+from ._options import Ints, Length
 from ._rows import operator
 from ._steps import check_shape, require_default
 

@@ -6,17 +6,15 @@ import math
 from typing import Annotated, Any
 
 from ...core.hints import Array
-from ...core.rows import ax
 from ...core.windows import Lengths
 from ..nn.rearranging import pad
-from ._arguments import Inexact, Ints, Length, Rank, Scalar, Tensor
+from ._arrays import Inexact, Tensor
+from ._backward import linear_pullback
 from ._dtypes import number_as
+from ._images import AnyImages, AnySignals, AnyVolumes
+from ._options import Ints, Length, Scalar
 from ._rows import operator
-from ._steps import pullback
 
-Signals = Annotated[Tensor, Rank(2, 3)]
-Images = Annotated[Tensor, Rank(3, 4)]
-Volumes = Annotated[Tensor, Rank(4, 5)]
 Ends = Annotated[Ints, Length(2)]
 Edges = Annotated[Ints, Length(4)]
 Faces = Annotated[Ints, Length(6)]
@@ -29,9 +27,10 @@ def _padded(input: Any, padding: Lengths, mode: str, value: Any = None) -> Any:
         raise ValueError(f"padding {padding} does not fit input of shape {input.shape}") from None
 
 
-def _gradient(grad_output: Any, input: Any, padding: Lengths, mode: str) -> Any:
-    blank = ax.zeros_like(input, grad_output.dtype)
-    return pullback(lambda x: _padded(x, padding, mode), grad_output, blank, name="grad_output")
+def _padding_gradient(grad_output: Any, input: Any, padding: Lengths, mode: str) -> Any:
+    return linear_pullback(
+        lambda x: _padded(x, padding, mode), grad_output, input.shape, name="grad_output"
+    )
 
 
 @operator("nn.pad")
@@ -48,7 +47,7 @@ def ConstantPadND(input: Tensor, padding: Ints, value: Scalar = 0.0) -> Array:
 
 
 @operator("nn.pad")
-def ReflectionPad1D(input: Signals, padding: Ends) -> Array:
+def ReflectionPad1D(input: AnySignals, padding: Ends) -> Array:
     """Extend ([batch,] channel, length) with its mirror image.
 
     `padding` is (left, right).
@@ -57,13 +56,13 @@ def ReflectionPad1D(input: Signals, padding: Ends) -> Array:
 
 
 @operator("vjp")
-def ReflectionPad1DGrad(grad_output: Inexact, input: Signals, padding: Ends) -> Array:
+def ReflectionPad1DGrad(grad_output: Inexact, input: AnySignals, padding: Ends) -> Array:
     """The gradient of `ReflectionPad1D`."""
-    return _gradient(grad_output, input, padding, "reflect")
+    return _padding_gradient(grad_output, input, padding, "reflect")
 
 
 @operator("nn.pad")
-def ReflectionPad2D(input: Images, padding: Edges) -> Array:
+def ReflectionPad2D(input: AnyImages, padding: Edges) -> Array:
     """Extend ([batch,] channel, height, width) with its mirror image.
 
     `padding` is (left, right, top, bottom).
@@ -72,13 +71,13 @@ def ReflectionPad2D(input: Images, padding: Edges) -> Array:
 
 
 @operator("vjp")
-def ReflectionPad2DGrad(grad_output: Inexact, input: Images, padding: Edges) -> Array:
+def ReflectionPad2DGrad(grad_output: Inexact, input: AnyImages, padding: Edges) -> Array:
     """The gradient of `ReflectionPad2D`."""
-    return _gradient(grad_output, input, padding, "reflect")
+    return _padding_gradient(grad_output, input, padding, "reflect")
 
 
 @operator("nn.pad")
-def ReflectionPad3D(input: Volumes, padding: Faces) -> Array:
+def ReflectionPad3D(input: AnyVolumes, padding: Faces) -> Array:
     """Extend ([batch,] channel, depth, height, width) with its mirror image.
 
     `padding` is (left, right, top, bottom, front, back).
@@ -87,13 +86,13 @@ def ReflectionPad3D(input: Volumes, padding: Faces) -> Array:
 
 
 @operator("vjp")
-def ReflectionPad3DGrad(grad_output: Inexact, input: Volumes, padding: Faces) -> Array:
+def ReflectionPad3DGrad(grad_output: Inexact, input: AnyVolumes, padding: Faces) -> Array:
     """The gradient of `ReflectionPad3D`."""
-    return _gradient(grad_output, input, padding, "reflect")
+    return _padding_gradient(grad_output, input, padding, "reflect")
 
 
 @operator("nn.pad")
-def ReplicationPad1D(input: Signals, padding: Ends) -> Array:
+def ReplicationPad1D(input: AnySignals, padding: Ends) -> Array:
     """Extend ([batch,] channel, length) with copies of its edge.
 
     `padding` is (left, right).
@@ -102,13 +101,13 @@ def ReplicationPad1D(input: Signals, padding: Ends) -> Array:
 
 
 @operator("vjp")
-def ReplicationPad1DGrad(grad_output: Inexact, input: Signals, padding: Ends) -> Array:
+def ReplicationPad1DGrad(grad_output: Inexact, input: AnySignals, padding: Ends) -> Array:
     """The gradient of `ReplicationPad1D`."""
-    return _gradient(grad_output, input, padding, "replicate")
+    return _padding_gradient(grad_output, input, padding, "replicate")
 
 
 @operator("nn.pad")
-def ReplicationPad2D(input: Images, padding: Edges) -> Array:
+def ReplicationPad2D(input: AnyImages, padding: Edges) -> Array:
     """Extend ([batch,] channel, height, width) with copies of its edge.
 
     `padding` is (left, right, top, bottom).
@@ -117,13 +116,13 @@ def ReplicationPad2D(input: Images, padding: Edges) -> Array:
 
 
 @operator("vjp")
-def ReplicationPad2DGrad(grad_output: Inexact, input: Images, padding: Edges) -> Array:
+def ReplicationPad2DGrad(grad_output: Inexact, input: AnyImages, padding: Edges) -> Array:
     """The gradient of `ReplicationPad2D`."""
-    return _gradient(grad_output, input, padding, "replicate")
+    return _padding_gradient(grad_output, input, padding, "replicate")
 
 
 @operator("nn.pad")
-def ReplicationPad3D(input: Volumes, padding: Faces) -> Array:
+def ReplicationPad3D(input: AnyVolumes, padding: Faces) -> Array:
     """Extend ([batch,] channel, depth, height, width) with copies of its edge.
 
     `padding` is (left, right, top, bottom, front, back).
@@ -132,6 +131,6 @@ def ReplicationPad3D(input: Volumes, padding: Faces) -> Array:
 
 
 @operator("vjp")
-def ReplicationPad3DGrad(grad_output: Inexact, input: Volumes, padding: Faces) -> Array:
+def ReplicationPad3DGrad(grad_output: Inexact, input: AnyVolumes, padding: Faces) -> Array:
     """The gradient of `ReplicationPad3D`."""
-    return _gradient(grad_output, input, padding, "replicate")
+    return _padding_gradient(grad_output, input, padding, "replicate")

@@ -10,16 +10,15 @@ from ...core.rows import ax
 from ..decompositions import windows as formulas
 from ..nn.convolution import fold, unfold
 from ..nn.rearranging import pixel_shuffle
-from ._arguments import Ints, Rank, Tensor
-from ._images import PadMode, Pair, check_not_empty, windows_for
+from ._arrays import Rank, Tensor
+from ._images import AnyImages, PadMode, Pair, check_not_empty, windows_for
+from ._options import Ints
 from ._rows import operator
-
-Images = Annotated[Tensor, Rank(3, 4)]
 
 
 @operator("nn.unfold")
 def Im2ColExt(
-    input: Images, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
+    input: AnyImages, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
 ) -> Array:
     """The windows of ([batch,] channel, height, width), as ([batch,] channel * kh * kw, window)."""
     return unfold(input, kernel_size, dilation, padding, stride)
@@ -40,7 +39,7 @@ def Col2ImExt(
 
 @operator("vjp")
 def Col2ImGrad(
-    input: Images, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
+    input: AnyImages, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
 ) -> Array:
     """The gradient of `Col2ImExt`. `input` is that of its result."""
     return unfold(input, kernel_size, dilation, padding, stride)

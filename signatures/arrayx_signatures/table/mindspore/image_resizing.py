@@ -19,16 +19,17 @@ from ...core.rows import ax
 from ...core.windows import Lengths
 from ..helpers import along, at_least_single, cast
 from ..nn.resizing import cubic_weights
-from ._arguments import Ints, Kinds, Length, Numbers, Rank, Tensor
-from ._images import AtLeast, ImageBatch, SignalBatch, check_not_empty
+from ._arrays import Ordered, Rank
+from ._images import ImageBatch, SignalBatch, check_not_empty
+from ._options import Length, Numbers, PositiveCounts
 from ._rows import operator
 from ._steps import check_shape
 
 Rule = Callable[..., tuple[Any, Any]]
 Coordinates = Literal["align_corners", "half_pixel"]
-Pixels = Annotated[Tensor, Kinds("iuf", "integers or floating-point numbers"), Rank(4)]
-Size = Annotated[Ints, Length(2, repeats=False), AtLeast(1)]
-Width = Annotated[Ints, Length(1), AtLeast(1)]
+Pixels = Annotated[Ordered, Rank(4)]
+Size = Annotated[PositiveCounts, Length(2, repeats=False)]
+Width = Annotated[PositiveCounts, Length(1)]
 
 _CUBIC_STEPS = 1024
 """The bicubic kernel reads its weights from a table with this many entries to a pixel."""
@@ -106,7 +107,7 @@ def _spread(grads: Any, size: Lengths, rule: Rule, *options: Any) -> Any:
     return x
 
 
-def _gradient(name: str, grads: Any, image: Any, rule: Rule, *options: Any) -> Any:
+def _resizing_gradient(name: str, grads: Any, image: Any, rule: Rule, *options: Any) -> Any:
     check_not_empty(name, image.shape[2:])
     check_shape("grads", grads, *image.shape[:2], *["*"] * (image.ndim - 2))
     return cast(_spread(grads, image.shape[2:], rule, *options), image.dtype)
@@ -163,7 +164,7 @@ def ResizeBilinearGrad(
     half_pixel_centers: bool = False,
 ) -> Array:
     """The gradient of `ResizeBilinearV2`."""
-    return _gradient("image", grads, image, _bilinear, align_corners, half_pixel_centers)
+    return _resizing_gradient("image", grads, image, _bilinear, align_corners, half_pixel_centers)
 
 
 @operator("nn.interpolate")
@@ -186,7 +187,7 @@ def ResizeBicubicGrad(
     half_pixel_centers: bool = False,
 ) -> Array:
     """The gradient of `ResizeBicubic`."""
-    return _gradient("image", grads, image, _bicubic, align_corners, half_pixel_centers)
+    return _resizing_gradient("image", grads, image, _bicubic, align_corners, half_pixel_centers)
 
 
 @operator("nn.interpolate")
@@ -204,7 +205,7 @@ def ResizeLinear1DGrad(
     coordinate_transformation_mode: Coordinates = "align_corners",
 ) -> Array:
     """The gradient of `ResizeLinear1D`."""
-    return _gradient("x", grads, x, _linear, coordinate_transformation_mode, None)
+    return _resizing_gradient("x", grads, x, _linear, coordinate_transformation_mode, None)
 
 
 @operator("nn.interpolate")

@@ -9,11 +9,24 @@ import numpy
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import Floats, Integers, Rank, Reals, Target, Tensor, floats, target, tensor
-from ._attention import zeros
-from ._caches import Places, Scale, check_range, untiled, with_shape
+from ._arrays import (
+    FloatMatrix,
+    Floats,
+    FloatTarget,
+    Integers,
+    Matrices,
+    Places,
+    Rank,
+    Reals,
+    Target,
+    Tensor,
+    target,
+    tensor,
+)
+from ._caches import Scale, untiled
+from ._options import Each, Within
 from ._rows import operator
-from ._steps import axis_in, check_shape
+from ._steps import axis_in, check_count, check_shape, checked_indices, with_shape, zeros
 
 Slots = Annotated[Places, Rank(1)]
 Paged = Annotated[Target, Rank(least=3)]
@@ -27,7 +40,7 @@ def _check_fits(name: str, x: Any, cache_name: str, cache: Any) -> None:
 def _store(slots: Any, **pairs: tuple[Any, Any]) -> None:
     """Write each pair's tokens to its paged cache. The names are those of the caches."""
     (first, _), *_ = pairs.values()
-    check_range("slot_mapping", slots.clip(min=-1), -1, first.shape[0] * first.shape[1] - 1)
+    checked_indices("slot_mapping", slots[slots >= 0], first.shape[0] * first.shape[1])
     # Padding often shares one slot. The last token wins, as in a loop.
     distinct = numpy.full_like(slots, -1)
     last = len(slots) - 1 - numpy.unique(slots[::-1], return_index=True)[1]
@@ -41,7 +54,7 @@ def _store(slots: Any, **pairs: tuple[Any, Any]) -> None:
 
 @operator("nn.update_paged_cache")
 def ReshapeAndCache(
-    key: Annotated[Tensor, Rank(least=2)],
+    key: Matrices,
     value: Tensor | None = None,
     key_cache: Paged | None = None,
     value_cache: Paged | None = None,
@@ -83,16 +96,16 @@ def KVCacheScatterUpdate(
     _check_fits("updates", updates, "var", var)
     if updates.shape[axis] > var.shape[axis]:
         raise ValueError(f"updates of shape {updates.shape} overflow var")
-    check_range("indices", indices, 0, var.shape[axis] - updates.shape[axis])
+    checked_indices("indices", indices, var.shape[axis] - updates.shape[axis] + 1)
     ax.nn.update_cache(var, updates, indices, axis)
     return var
 
 
 @operator("nn.update_cache")
 def KvScaleCache(
-    key_scale: Annotated[Floats, Rank(2)],
+    key_scale: FloatMatrix,
     value_scale: Floats,
-    key_value_scale_cache: Annotated[Target, floats],
+    key_value_scale_cache: FloatTarget,
     batch_valid_length: Slots,
     cache_mode: Literal[-1, 0, 1],
 ) -> Array:
@@ -109,8 +122,8 @@ def KvScaleCache(
     cache, lengths = key_value_scale_cache, batch_valid_length
     check_shape("value_scale", value_scale, *key_scale.shape)
     check_shape("key_value_scale_cache", cache, 2, "sequences", "tokens")
-    check_range("the length of batch_valid_length", len(lengths), 0, cache.shape[1])
-    check_range("batch_valid_length", lengths, 0, cache.shape[2])
+    check_count("the length of batch_valid_length", len(lengths), 0, cache.shape[1])
+    Each(Within(0, cache.shape[2]))("batch_valid_length", lengths)
     count, width = key_scale.shape
     if cache_mode == 0 or (cache_mode == -1 and width == 1):
         (rows,) = lengths.nonzero()
@@ -154,7 +167,7 @@ Weight = Annotated[Integers, Rank(2, 3, 4)]
 
 @operator("nn.quantized_matmul nn.rotary_embedding nn.update_paged_cache")
 def MlaPreprocess(
-    input1: Annotated[Floats, Rank(2)],
+    input1: FloatMatrix,
     gamma1: Floats,
     beta1: Floats,
     quant_scale1: Floats,
@@ -166,7 +179,7 @@ def MlaPreprocess(
     quant_scale2: Floats,
     quant_offset2: Reals,
     gamma3: Floats,
-    sin1: Annotated[Floats, Rank(2)],
+    sin1: FloatMatrix,
     cos1: Floats,
     sin2: Floats,
     cos2: Floats,

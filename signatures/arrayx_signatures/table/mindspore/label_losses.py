@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy
 
@@ -13,12 +13,12 @@ from ..nn import softmaxes
 from ..nn._labels import as_one_hot, picked, rows_at
 from ..nn._layers import softmax_pullback
 from ..nn._losses import reduced
-from ._arguments import Floats, Integers, Rank, Reduction
+from ._arrays import FloatMatrix, Floats, Integers, single
+from ._backward import pullback
+from ._images import ImageBatch
+from ._options import Fraction, Reduction
 from ._rows import operator
-from ._steps import check_shape, pullback
-
-Rows = Annotated[Floats, Rank(2)]
-Images = Annotated[Floats, Rank(4)]
+from ._steps import check_shape
 
 
 class _Labels:
@@ -48,19 +48,13 @@ class _Labels:
         return self.counted(terms)
 
 
-def _one_number(name: str, x: Any) -> Any:
-    if x.size != 1:
-        raise ValueError(f"{name} must hold one number, but has shape {x.shape}")
-    return x.reshape(())
-
-
 def _for_each_label(name: str, g: Any, labels: _Labels, reduction: str, total: Any) -> Any:
     """The cotangent of each label's term, given that of the loss."""
     g = cast(g, labels.shares.dtype)
     if reduction == "none":
         check_shape(name, g, *labels.shares.shape)
     else:
-        g = _one_number(name, g)
+        g = single(name, g)
     with numpy.errstate(divide="ignore", invalid="ignore"):
         return labels.counted(g / cast(total, g.dtype) if reduction == "mean" else g)
 
@@ -75,7 +69,7 @@ def _nll(
 
 
 def _nll_gradient(g: Any, labels: _Labels, reduction: str, total: Any) -> Any:
-    total = _one_number("total_weight", total)
+    total = single("total_weight", total)
     slopes = -_for_each_label("loss_grad", g, labels, reduction, total) * labels.shares
     is_picked = as_one_hot("it", labels.name, labels.labels, labels.classes)
     return ax.where(ax.moveaxis(is_picked, -1, 1), slopes[:, None], 0)
@@ -83,7 +77,7 @@ def _nll_gradient(g: Any, labels: _Labels, reduction: str, total: Any) -> Any:
 
 @operator("nn.nll_loss")
 def NLLLoss(
-    logits: Rows,
+    logits: FloatMatrix,
     labels: Integers,
     weight: Floats,
     reduction: Reduction = "mean",
@@ -99,7 +93,7 @@ def NLLLoss(
 
 @operator("vjp")
 def NLLLossGrad(
-    logits: Rows,
+    logits: FloatMatrix,
     loss_grad: Floats,
     labels: Integers,
     weight: Floats,
@@ -114,7 +108,7 @@ def NLLLossGrad(
 
 @operator("nn.nll_loss")
 def NLLLoss2d(
-    input: Images,
+    input: ImageBatch,
     target: Integers,
     weight: Floats,
     reduction: Reduction = "mean",
@@ -128,7 +122,7 @@ def NLLLoss2d(
 @operator("vjp")
 def NLLLoss2dGrad(
     loss_grad: Floats,
-    input: Images,
+    input: ImageBatch,
     target: Integers,
     weight: Floats,
     reduction: Reduction,
@@ -140,23 +134,14 @@ def NLLLoss2dGrad(
     return cast(_nll_gradient(loss_grad, known, reduction, total_weight), input.dtype)
 
 
-def _smoothing(name: str, amount: float) -> float:
-    if not 0 <= amount <= 1:
-        raise ValueError(f"{name} must be between 0 and 1, not {amount}")
-    return amount
-
-
-Smoothing = Annotated[float, _smoothing]
-
-
 @operator("nn.cross_entropy")
 def CrossEntropyLoss(
-    input: Rows,
+    input: FloatMatrix,
     target: Integers,
     weight: Floats | None = None,
     reduction: Reduction = "mean",
     ignore_index: int = -100,
-    label_smoothing: Smoothing = 0.0,
+    label_smoothing: Fraction = 0.0,
     lse_square_scale_for_zloss: float = 0.0,
     return_zloss: bool = False,
 ) -> tuple[Array, Array, Array, Array]:
@@ -189,14 +174,14 @@ def CrossEntropyLoss(
 @operator("vjp")
 def CrossEntropyLossGrad(
     grad_loss: Floats,
-    log_prob: Rows,
+    log_prob: FloatMatrix,
     target: Integers,
     weight: Floats | None = None,
     grad_zloss: Floats | None = None,
     lse_for_zloss: Floats | None = None,
     reduction: Reduction = "mean",
     ignore_index: int = -100,
-    label_smoothing: Smoothing = 0.0,
+    label_smoothing: Fraction = 0.0,
     lse_square_scale_for_zloss: float = 0.0,
 ) -> Array:
     """The gradient of `CrossEntropyLoss` for its input, from the cotangents of loss and zloss."""

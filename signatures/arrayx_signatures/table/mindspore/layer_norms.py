@@ -7,18 +7,17 @@ treats them as functions of `x`.
 from __future__ import annotations
 
 import math
-from typing import Annotated, Any
+from typing import Any
 
 from ...core.hints import Array
 from ..decompositions.layers import affine, inverse_deviation
 from ..helpers import at_least_single, cast
-from ._arguments import Floats, Ints, Rank
+from ._arrays import Features, Floats
+from ._backward import masked
 from ._dtypes import FLOAT32
 from ._normalizing import (
     Axes,
     Channels,
-    OutputMask,
-    masked,
     matching,
     norm_gradients,
     normalized,
@@ -26,10 +25,9 @@ from ._normalizing import (
     second_gradients,
     typed_like,
 )
+from ._options import Ints, OutputMask
 from ._rows import operator
 from ._steps import axis_in, check_shape
-
-Features = Annotated[Floats, Rank(least=1)]
 
 EPSILON = 1e-7
 """What the gradients of `LayerNorm` add to the variance, since they are not told its own."""

@@ -8,8 +8,10 @@ import numpy
 
 from ...core.hints import Array
 from ...core.rows import ax
-from ._arguments import Bits, Operand, Scalar, Tensor, bits
-from ._pointwise import as_dtype, evaluated, paired
+from ._arrays import Bits, Operand, Tensor, bits
+from ._dtypes import as_dtype
+from ._options import Scalar
+from ._pointwise import evaluated, paired
 from ._rows import operator
 from ._steps import common_shape
 

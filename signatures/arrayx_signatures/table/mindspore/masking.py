@@ -7,9 +7,10 @@ from typing import Any
 from ...core.hints import Array
 from ...core.rows import ax
 from ..tensor.scattering import masked_scatter
-from ._arguments import Booleans, Operand, Scalar, Target, Tensor
+from ._arrays import Booleans, Operand, Single, Target, Tensor
 from ._dtypes import promoted
-from ._placing import Single, filler, held_by
+from ._options import Scalar
+from ._placing import filler, held_by
 from ._rows import operator
 from ._steps import check_broadcasts, common_shape, overwritten
 

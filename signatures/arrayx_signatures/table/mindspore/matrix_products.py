@@ -8,16 +8,13 @@ from typing import Annotated, Any, Literal
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import Rank, Scalar, Target, Tensor, Tensors
+from ._arrays import Matrices, Matrix, Rank, Target, Tensor, Tensors, Vector, WithAxes
 from ._dtypes import category, common_dtype, floating, number_as, promoted
+from ._options import Scalar
 from ._rows import operator
 from ._steps import axis_in, check_broadcasts, common_shape, overwritten
 
-Vector = Annotated[Tensor, Rank(1)]
-Matrix = Annotated[Tensor, Rank(2)]
-Batch = Annotated[Tensor, Rank(3)]
-Matrices = Annotated[Tensor, Rank(least=2)]
-Vectors = Annotated[Tensor, Rank(least=1)]
+Stack = Annotated[Tensor, Rank(3)]
 
 _FIRST_OF_LENGTH_3 = -65530
 
@@ -64,13 +61,13 @@ def BatchMatMul(
 
 
 @operator("matmul")
-def MatMulExt(input: Vectors, other: Vectors) -> Array:
+def MatMulExt(input: WithAxes, other: WithAxes) -> Array:
     """input @ other."""
     return _matmul(input=input, other=other)
 
 
 @operator("matmul")
-def BatchMatMulExt(input: Batch, mat2: Batch) -> Array:
+def BatchMatMulExt(input: Stack, mat2: Stack) -> Array:
     """The products of two stacks of matrices."""
     return _matmul(input=input, mat2=mat2)
 
@@ -146,7 +143,7 @@ def Addmv(input: Tensor, mat: Matrix, vec: Vector, beta: Scalar = 1, alpha: Scal
 
 @operator("matmul")
 def Baddbmm(
-    input: Tensor, batch1: Batch, batch2: Batch, beta: Scalar = 1, alpha: Scalar = 1
+    input: Tensor, batch1: Stack, batch2: Stack, beta: Scalar = 1, alpha: Scalar = 1
 ) -> Array:
     """`Addmm` for two stacks of matrices."""
     return _added(input, beta, alpha, batch1=batch1, batch2=batch2)
@@ -154,7 +151,7 @@ def Baddbmm(
 
 @operator("tensordot")
 def Addbmm(
-    input: Tensor, batch1: Batch, batch2: Batch, beta: Scalar = 1, alpha: Scalar = 1
+    input: Tensor, batch1: Stack, batch2: Stack, beta: Scalar = 1, alpha: Scalar = 1
 ) -> Array:
     """beta * input + alpha * the sum of the products of two stacks of matrices."""
     return _added(
@@ -186,7 +183,7 @@ def EinsumExt(equation: str, operands: Tensors) -> Array:
 
 
 @operator("cross")
-def Cross(input: Vectors, other: Vectors, dim: int = -65530) -> Array:
+def Cross(input: WithAxes, other: WithAxes, dim: int = -65530) -> Array:
     """The cross product along `dim`, which by default is the first axis of length 3."""
     _check_same_dtype(input=input, other=other)
     if input.dtype.kind == "b":

@@ -16,22 +16,14 @@ from ..nn._images import sliding
 from ..nn.adaptive_pooling import adaptive_max_pool1d, adaptive_max_pool2d
 from ..nn.pooling import max_pool2d, max_unpool2d
 from ..nn.rearranging import pad
-from ._arguments import DType, Integers, Ints, Kinds, Length, Rank, Tensor
-from ._images import AtLeast, Pair, adaptive_size, check_not_empty
+from ._arrays import Integers, Ordered, Rank
+from ._images import Pair, adaptive_size, check_not_empty
+from ._options import Counts, IndexDType, Ints, Length
 from ._rows import operator
 from ._steps import check_shape
 
-
-def _index_type(name: str, dtype: Any) -> Any:
-    if dtype.name not in ("int32", "int64"):
-        raise TypeError(f"{name} must be int32 or int64, not {dtype}")
-    return dtype
-
-
-Ordered = Annotated[Tensor, Kinds("iuf", "integers or floating-point numbers")]
-Images = Annotated[Ordered, Rank(3, 4)]
-Pads = Annotated[Ints, Length(2), AtLeast(0)]
-IndexType = Annotated[DType, _index_type]
+OrderedImages = Annotated[Ordered, Rank(3, 4)]
+Pads = Annotated[Counts, Length(2)]
 
 
 def _windows(
@@ -73,13 +65,13 @@ def _added_at(values: Any, indices: Any, size: Lengths, name: str) -> Any:
 
 @operator("nn.max_pool2d")
 def MaxPoolWithIndices(
-    x: Images,
+    x: OrderedImages,
     kernel_size: Pair,
     strides: Pair | None = None,
     pads: Pads = 0,
     dilation: Pair = (1, 1),
     ceil_mode: bool = False,
-    argmax_type: IndexType = "int64",
+    argmax_type: IndexDType = "int64",
 ) -> tuple[Array, Array]:
     """The maximum of each window of ([batch,] channel, height, width), and its index.
 
@@ -93,7 +85,7 @@ def MaxPoolWithIndices(
 
 @operator("vjp")
 def MaxPoolGradWithIndices(
-    x: Images,
+    x: OrderedImages,
     grad: Ordered,
     argmax: Integers,
     kernel_size: Pair,
@@ -101,7 +93,7 @@ def MaxPoolGradWithIndices(
     pads: Pads = 0,
     dilation: Pair = (1, 1),
     ceil_mode: bool = False,
-    argmax_type: IndexType = "int64",
+    argmax_type: IndexDType = "int64",
 ) -> Array:
     """The gradient of `MaxPoolWithIndices`: `grad`, added at `argmax`.
 
@@ -115,13 +107,13 @@ def MaxPoolGradWithIndices(
 
 @operator("nn.max_pool2d")
 def MaxPoolWithMask(
-    x: Images,
+    x: OrderedImages,
     kernel_size: Pair,
     strides: Pair | None = None,
     pads: Pads = 0,
     dilation: Pair = (1, 1),
     ceil_mode: bool = False,
-    argmax_type: IndexType = "int64",
+    argmax_type: IndexDType = "int64",
 ) -> tuple[Array, Array]:
     """The maximum of each window, and a mask for `MaxPoolGradWithMask`.
 
@@ -138,7 +130,7 @@ def MaxPoolWithMask(
 
 @operator("vjp")
 def MaxPoolGradWithMask(
-    x: Images,
+    x: OrderedImages,
     grad: Ordered,
     mask: Integers,
     kernel_size: Pair,
@@ -146,7 +138,7 @@ def MaxPoolGradWithMask(
     pads: Pads = 0,
     dilation: Pair = (1, 1),
     ceil_mode: bool = False,
-    argmax_type: IndexType = "int64",
+    argmax_type: IndexDType = "int64",
 ) -> Array:
     """The gradient of `MaxPoolWithMask`, from its mask. `argmax_type` changes nothing."""
     windows = _windows(x, kernel_size, strides, pads, dilation, ceil_mode)
@@ -160,7 +152,7 @@ def MaxPoolGradWithMask(
 
 @operator("nn.max_pool2d")
 def FuncMaxPool2D(
-    input: Images,
+    input: OrderedImages,
     kernel_size: Pair,
     stride: Pair | None = None,
     padding: Pads = 0,
@@ -183,7 +175,7 @@ def AdaptiveMaxPool1D(
 
 
 @operator("nn.adaptive_max_pool2d")
-def AdaptiveMaxPool2D(input: Images, output_size: Ints) -> tuple[Array, Array]:
+def AdaptiveMaxPool2D(input: OrderedImages, output_size: Ints) -> tuple[Array, Array]:
     """Maxima over windows that cover ([batch,] channel, height, width), and their indices.
 
     In `output_size`, -1 keeps a length. An index counts through one image, row by row.
@@ -193,7 +185,7 @@ def AdaptiveMaxPool2D(input: Images, output_size: Ints) -> tuple[Array, Array]:
 
 @operator("nn.max_unpool2d")
 def MaxUnpool2DExt(
-    input: Images,
+    input: OrderedImages,
     indices: Integers,
     kernel_size: Ints,
     stride: Ints | None = None,

@@ -7,14 +7,12 @@ from typing import Annotated, Any
 import numpy
 
 from ...core.communication import Handle
-from ...core.hints import Array
 from ...core.rows import ax
-from ._arguments import DType, Each, Ints, OneOf, Target, Tensor, target, tensor
-from ._process_groups import Ranks, check_peer
+from ._arrays import Target, Tensor, sequence, target, tensor
+from ._options import Counts, DType, Each, Ints, OneOf
+from ._process_groups import Begun, Ranks, check_peer
 from ._rows import operator
-from ._steps import check_count, check_shape
-
-Begun = tuple[Array, Handle]
+from ._steps import check_shape
 
 
 @operator("distributed.isend", fuses=False)
@@ -46,22 +44,22 @@ def DistCommIrecv(input: Target, tag: int, src: int, group: Ranks) -> Begun:
 
 
 @operator("distributed.irecv", fuses=False)
-def InnerCommIrecv(tag: int, src: int, shape: Ints, group: Ranks, dtype: DType) -> Begun:
+def InnerCommIrecv(tag: int, src: int, shape: Counts, group: Ranks, dtype: DType) -> Begun:
     """`DistCommIrecv` into a new array, which holds zeros until the handle is waited for."""
-    check_count("each of shape", min(shape, default=0), 0)
     return DistCommIrecv(ax.zeros(shape, dtype), tag, src, group)
 
 
 @operator("distributed.batch_isend_irecv", fuses=False, writes="input")
 def DistCommBatchIsendIrecv(
-    input: Any, group: Ranks, op_types: Annotated[Any, Each(OneOf((0, 1)))], remotes_ranks: Ints
+    input: Annotated[Any, sequence],
+    group: Ranks,
+    op_types: Annotated[Any, Each(OneOf((0, 1)))],
+    remotes_ranks: Ints,
 ) -> Begun:
     """Begin to send each array whose type is 0, and to receive into each whose type is 1.
 
     The messages have tag 0. It returns an empty array, and one handle for them all.
     """
-    if not isinstance(input, tuple | list):
-        raise TypeError(f"input must be a tuple or list of arrays, not {type(input).__name__}")
     check_shape("op_types", op_types, len(input))
     check_shape("remotes_ranks", remotes_ranks, len(input))
     calls = []

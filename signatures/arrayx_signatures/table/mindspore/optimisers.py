@@ -9,25 +9,13 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
 from ._adam import Adam
-from ._arguments import Floats, Ints, Length, Rank, Target, floats
+from ._arrays import FloatMatrix, Floats, FloatTarget, Rank, Target, floats, single
+from ._options import DecayRate, Length, PositiveCounts, Within
 from ._rows import operator
-from ._steps import check_count, check_shape
+from ._steps import check_shape, check_shapes
 
-
-def _single(name: str, array: Any) -> Any:
-    if array.size != 1:
-        raise ValueError(f"{name} must have one element, but has shape {array.shape}")
-    return array.reshape(())
-
-
-State = Annotated[Target, floats]
-Single = Annotated[Floats, _single]
-GlobalShape = Annotated[Ints, Length(2, repeats=False)]
-
-
-def _check_shapes(shape: Sequence[int], **arrays: Any) -> None:
-    for name, array in arrays.items():
-        check_shape(name, array, *shape)
+SingleFloat = Annotated[Floats, single]
+GlobalShape = Annotated[PositiveCounts, Length(2, repeats=False)]
 
 
 def _write(targets: Sequence[Any], results: Sequence[Any]) -> None:
@@ -42,7 +30,7 @@ def _write(targets: Sequence[Any], results: Sequence[Any]) -> None:
 
 def _adam(rule: Adam, grad: Any, maximize: bool, **state: Any) -> tuple[Array, Array, Array]:
     var, m, v = state["var"], state["m"], state["v"]
-    _check_shapes(var.shape, **state)
+    check_shapes(var.shape, **state)
     weights, *moments = map(at_least_single, state.values())
     grad = at_least_single(grad)
     _write([*state.values()], rule.step(weights, -grad if maximize else grad, *moments))
@@ -51,15 +39,15 @@ def _adam(rule: Adam, grad: Any, maximize: bool, **state: Any) -> tuple[Array, A
 
 @operator("optim.adamw")
 def AdamW(
-    var: State,
-    m: State,
-    v: State,
+    var: FloatTarget,
+    m: FloatTarget,
+    v: FloatTarget,
     max_v: Target,
     gradient: Floats,
-    step: float,
+    step: Annotated[float, Within(0)],
     lr: float,
-    beta1: float,
-    beta2: float,
+    beta1: DecayRate,
+    beta2: DecayRate,
     decay: float,
     eps: float,
     amsgrad: bool = False,
@@ -71,11 +59,6 @@ def AdamW(
     read and written only with `amsgrad`.
     """
     check_shape("gradient", gradient, *var.shape)
-    if not step >= 0:
-        raise ValueError(f"step must not be negative, but is {step}")
-    for name, beta in {"beta1": beta1, "beta2": beta2}.items():
-        if not 0 <= beta < 1:
-            raise ValueError(f"{name} must be at least 0 and less than 1, not {beta}")
     rule = Adam(lr, beta1, beta2, eps, decay, beta1 ** (step + 1), beta2 ** (step + 1))
     peak = {"max_v": floats("max_v", max_v)} if amsgrad else {}
     return _adam(rule, gradient, maximize, var=var, m=m, v=v, **peak)
@@ -83,9 +66,9 @@ def AdamW(
 
 @operator("optim.adamw")
 def ApplyAdamW(
-    var: State,
-    m: State,
-    v: State,
+    var: FloatTarget,
+    m: FloatTarget,
+    v: FloatTarget,
     beta1_power: float,
     beta2_power: float,
     lr: float,
@@ -94,7 +77,7 @@ def ApplyAdamW(
     beta2: float,
     epsilon: float,
     grad: Floats,
-    max_grad_norm: State | None = None,
+    max_grad_norm: FloatTarget | None = None,
     amsgrad: bool = False,
     maximize: bool = False,
 ) -> tuple[Array, Array, Array]:
@@ -113,9 +96,9 @@ def ApplyAdamW(
 
 @operator("optim.adamw")
 def AdamWeightDecay(
-    var: State,
-    m: State,
-    v: State,
+    var: FloatTarget,
+    m: FloatTarget,
+    v: FloatTarget,
     lr: float,
     beta1: float,
     beta2: float,
@@ -130,12 +113,6 @@ def AdamWeightDecay(
 
 
 # CAME keeps a matrix's second moments as one average for each row, and one for each column.
-
-
-def _whole_shape(matrix: Any, global_shape: tuple[int, ...] | None) -> tuple[int, ...]:
-    for length in global_shape or ():
-        check_count("each of global_shape", length, 1)
-    return global_shape or matrix.shape
 
 
 def _factored(
@@ -157,14 +134,14 @@ def _factored(
 
 @operator("optim.came")
 def ApplyCamePart2(
-    grad: Annotated[Floats, Rank(2)],
+    grad: FloatMatrix,
     sum_grad_r: Floats,
     sum_grad_c: Floats,
-    sum_grad_rc: Single,
-    r: State,
-    c: State,
+    sum_grad_rc: SingleFloat,
+    r: FloatTarget,
+    c: FloatTarget,
     beta2: float,
-    sum_r: Single | None = None,
+    sum_r: SingleFloat | None = None,
     global_shape: GlobalShape | None = None,
 ) -> tuple[Array, Array, Array, Array]:
     """CAME's second stage: update `r` and `c`, and scale the gradient by them.
@@ -174,10 +151,10 @@ def ApplyCamePart2(
 
     Inferred: the formula, and that `r` and `c` are written, are from CANN's operator.
     """
-    _check_shapes(grad.shape[:1], sum_grad_r=sum_grad_r, r=r)
-    _check_shapes(grad.shape[1:], sum_grad_c=sum_grad_c, c=c)
+    check_shapes(grad.shape[:1], sum_grad_r=sum_grad_r, r=r)
+    check_shapes(grad.shape[1:], sum_grad_c=sum_grad_c, c=c)
     sums = sum_grad_r, sum_grad_c, sum_grad_rc
-    *averages, root = _factored(r, c, sum_r, sums, beta2, _whole_shape(grad, global_shape))
+    *averages, root = _factored(r, c, sum_r, sums, beta2, global_shape or grad.shape)
     u = at_least_single(grad) / root
     sum_square_u = ax.sum(u * u).reshape(1)
     _write([r, c], averages)
@@ -186,12 +163,12 @@ def ApplyCamePart2(
 
 @operator("optim.came")
 def ApplyCamePart3(
-    u: Annotated[Floats, Rank(2)],
-    m: State,
+    u: FloatMatrix,
+    m: FloatTarget,
     eps: float,
     beta1: float,
-    clip_threshold: float,
-    sum_square_u: Single,
+    clip_threshold: Annotated[float, Within(0, excludes=0)],
+    sum_square_u: SingleFloat,
     global_shape: GlobalShape | None = None,
     use_first_moment: bool = False,
 ) -> tuple[Array, Array, Array, Array]:
@@ -203,9 +180,7 @@ def ApplyCamePart3(
     of `u`, where the paper and `optim.came` clip by its root.
     """
     check_shape("m", m, *u.shape)
-    if not clip_threshold > 0:
-        raise ValueError(f"clip_threshold must be positive, not {clip_threshold}")
-    height, width = _whole_shape(u, global_shape)
+    height, width = global_shape or u.shape
     excess = at_least_single(sum_square_u) / (height * width * clip_threshold)
     clipped = at_least_single(u) / ax.maximum(excess, 1)
     average = beta1 * at_least_single(m) + (1 - beta1) * clipped
@@ -218,17 +193,17 @@ def ApplyCamePart3(
 
 @operator("optim.came")
 def ApplyCamePart4(
-    param: Annotated[State, Rank(2)],
+    param: Annotated[FloatTarget, Rank(2)],
     m: Floats,
-    r: State,
-    c: State,
+    r: FloatTarget,
+    c: FloatTarget,
     weight_decay: float,
     lr: float,
     beta3: float,
-    sum_r: Single | None,
+    sum_r: SingleFloat | None,
     sum_u_r: Floats,
     sum_u_c: Floats,
-    sum_u_rc: Single,
+    sum_u_rc: SingleFloat,
     global_shape: GlobalShape | None = None,
 ) -> tuple[Array, Array, Array]:
     """CAME's last stage: update `r` and `c` from the third stage's sums, and then `param`.
@@ -238,10 +213,10 @@ def ApplyCamePart4(
     Inferred: the formula and the writes are from CANN's operator.
     """
     check_shape("m", m, *param.shape)
-    _check_shapes(param.shape[:1], sum_u_r=sum_u_r, r=r)
-    _check_shapes(param.shape[1:], sum_u_c=sum_u_c, c=c)
+    check_shapes(param.shape[:1], sum_u_r=sum_u_r, r=r)
+    check_shapes(param.shape[1:], sum_u_c=sum_u_c, c=c)
     sums = sum_u_r, sum_u_c, sum_u_rc
-    *averages, root = _factored(r, c, sum_r, sums, beta3, _whole_shape(param, global_shape))
+    *averages, root = _factored(r, c, sum_r, sums, beta3, global_shape or param.shape)
     new = (1 - lr * weight_decay) * at_least_single(param) - lr * at_least_single(m) / root
     _write([param, r, c], [new, *averages])
     return param, r, c

@@ -11,9 +11,10 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
 from ..tensor import ranking
-from ._arguments import Integers, Rank, Reals
+from ._arrays import Integers, Rank, Reals
 from ._dtypes import category, promoted
-from ._reducing import IndexDType, along_axis, reduced_axes, require_elements
+from ._options import IndexDType
+from ._reducing import along_axis, reduced_axes, require_elements
 from ._rows import operator
 from ._steps import check_count, check_shape
 

@@ -14,18 +14,13 @@ from ...core.communication import Group
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast, constant
-from ._arguments import Booleans, Floats, Rank, Tensor
-from ._attention import zeros
-from ._caches import Places, check_range
+from ._arrays import Booleans, FloatMatrix, Floats, Places, Rank, Tensor
 from ._process_groups import check_own_rank, check_size, group_named
 from ._rows import operator
-from ._steps import check_count, check_shape, require_default
+from ._steps import RESERVED, check_count, check_shape, checked_indices, require_default, zeros
 
-Matrix = Annotated[Floats, Rank(2)]
 Choices = Annotated[Places, Rank(2)]
 Active = Annotated[Booleans, Rank(1, 2)]
-
-_RESERVED = "MindSpore only reserves it"
 
 
 def _group(kind: str, name: Any, size: int, rank: int) -> Group:
@@ -70,7 +65,7 @@ class _Routes:
         if active is not None:
             check_shape("x_active_mask", active, *ids.shape[: active.ndim])
             live &= numpy.asarray(constant(active)).reshape(len(ids), -1 if len(ids) else 1)
-        check_range("expert_ids", ids[live], 0, experts - 1)
+        checked_indices("expert_ids", ids[live], experts)
         # Each token has a column for each shared expert, after those of its choices.
         extra = numpy.tile(numpy.arange(self.shared), (len(ids), 1))
         self.experts = numpy.hstack([ids + shared, extra])
@@ -111,7 +106,7 @@ def _on_cpu(counts: Any) -> Any:
 
 @operator("distributed.moe_dispatch", fuses=False)
 def MoeDistributeDispatch(
-    x: Matrix,
+    x: FloatMatrix,
     expert_ids: Choices,
     ep_world_size: int,
     ep_rank_id: int,
@@ -142,7 +137,7 @@ def MoeDistributeDispatch(
     then by rank. Rank r sends to the copy of a shared expert that is r modulo their number. A token
     or a choice that `x_active_mask` clears is not sent.
     """
-    require_default("expert_shard_type", expert_shard_type, 0, _RESERVED)
+    require_default("expert_shard_type", expert_shard_type, 0, RESERVED)
     check_shape("expert_ids", expert_ids, len(x), "k")
     group = _group("ep", group_ep, ep_world_size, ep_rank_id)
     sharing = shared_expert_num, shared_expert_rank_num, "shared_expert_rank_num"
@@ -202,7 +197,7 @@ def _weights(expert_scales: Any, routes: _Routes) -> Any:
 
 @operator("distributed.moe_combine", fuses=False)
 def MoeDistributeCombine(
-    expand_x: Matrix,
+    expand_x: FloatMatrix,
     expert_ids: Choices,
     expand_idx: Places,
     ep_send_counts: Places,
@@ -239,11 +234,11 @@ def MoeDistributeCombine(
         "group_list": group_list,
     }
     for name, array in arrays.items():
-        require_default(name, array, None, _RESERVED)
-    require_default("expert_shard_type", expert_shard_type, 0, _RESERVED)
-    require_default("out_dtype", out_dtype, 0, _RESERVED)
-    require_default("common_quant_mode", common_quant_mode, 0, _RESERVED)
-    require_default("group_list_type", group_list_type, 0, _RESERVED)
+        require_default(name, array, None, RESERVED)
+    require_default("expert_shard_type", expert_shard_type, 0, RESERVED)
+    require_default("out_dtype", out_dtype, 0, RESERVED)
+    require_default("common_quant_mode", common_quant_mode, 0, RESERVED)
+    require_default("group_list_type", group_list_type, 0, RESERVED)
     group = _group("ep", group_ep, ep_world_size, ep_rank_id)
     sharing = shared_expert_num, shared_export_rank_num, "shared_export_rank_num"
     routes = _Routes(group, expert_ids, x_active_mask, moe_expert_num, *sharing)

@@ -7,14 +7,10 @@ from typing import Annotated, Any, Literal
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import Floats, Rank
-from ._attention import zeros
-from ._caches import with_shape
+from ._arrays import FloatMatrix, Floats, Rank
 from ._process_groups import Ranks, ReduceOp, check_size
 from ._rows import operator
-from ._steps import check_count, check_shape
-
-Matrix = Annotated[Floats, Rank(2)]
+from ._steps import check_count, check_shape, with_shape, zeros
 
 
 def _check_factors(x: Any, x2: Any, bias: Any, comm_turn: int, copies: int = 1) -> None:
@@ -34,8 +30,8 @@ def _plus(total: Any, bias: Any) -> Any:
 
 @operator("distributed.all_gather_matmul", fuses=False)
 def AllGatherMatmul(
-    input: Matrix,
-    x2: Matrix,
+    input: FloatMatrix,
+    x2: FloatMatrix,
     group: Ranks,
     world_size: int,
     bias: Floats | None = None,
@@ -63,8 +59,8 @@ def AllGatherMatmul(
 
 @operator("distributed.matmul_reduce_scatter", fuses=False)
 def MatmulReduceScatter(
-    input: Matrix,
-    x2: Matrix,
+    input: FloatMatrix,
+    x2: FloatMatrix,
     group: Ranks,
     world_size: int,
     reduce_op: ReduceOp = "sum",
@@ -86,7 +82,7 @@ def MatmulReduceScatter(
 @operator("distributed.matmul_all_reduce_add_rms_norm", fuses=False)
 def MatmulAllReduceAddRmsNorm(
     x1: Annotated[Floats, Rank(2, 3)],
-    x2: Matrix,
+    x2: FloatMatrix,
     bias: Floats | None,
     residual: Annotated[Floats, Rank(2, 3)],
     gamma: Floats,

@@ -13,16 +13,18 @@ from ...core.rows import ax
 from ..helpers import at_least_single, cast
 from ..nn import margin_losses, probability_losses, regression_losses
 from ..nn._losses import reduced
-from ._arguments import Floats, Reals, Reduction, floats
+from ._arrays import Floats, Reals, floats
+from ._backward import pullback
 from ._dtypes import common_dtype, promoted
+from ._options import Reduction
 from ._rows import operator
-from ._steps import check_broadcasts, check_shape, common_shape, pullback
+from ._steps import check_broadcasts, check_shape, common_shape
 
 FLOOR = 1e-12
 """What `BinaryCrossEntropy` adds to a probability, and the least that it divides by."""
 
 
-def _gradient(terms: Callable[[Any], Any], x: Any, name: str, g: Any, reduction: str) -> Any:
+def _loss_gradient(terms: Callable[[Any], Any], x: Any, name: str, g: Any, reduction: str) -> Any:
     """That of a loss whose `terms` have the shape of `x`. `name` is the cotangent's."""
     wide, g = at_least_single(x), at_least_single(g.reshape(()) if g.size == 1 else g)
     check_broadcasts(name, g, x.shape)
@@ -51,7 +53,7 @@ def L1LossBackwardExt(
 ) -> Array:
     """The gradient of `L1LossExt` for `input`, in the shape that the arrays broadcast to."""
     errors = _errors(input=input, target=target)
-    gradient = _gradient(abs, errors, "grad_output", grad_output, reduction)
+    gradient = _loss_gradient(abs, errors, "grad_output", grad_output, reduction)
     return cast(gradient, common_dtype(input, target))
 
 
@@ -64,7 +66,7 @@ def MSELossExt(input: Floats, target: Reals, reduction: Reduction = "mean") -> A
 @operator("vjp")
 def MSELossGradExt(dout: Floats, x: Floats, target: Reals, reduction: Reduction = "mean") -> Array:
     """The gradient of `MSELossExt` for `x`, in the shape that the arrays broadcast to."""
-    gradient = _gradient(ax.square, _errors(x=x, target=target), "dout", dout, reduction)
+    gradient = _loss_gradient(ax.square, _errors(x=x, target=target), "dout", dout, reduction)
     return cast(gradient, common_dtype(x, target))
 
 
@@ -88,7 +90,7 @@ def SmoothL1LossGrad(
 ) -> Array:
     """The gradient of `SmoothL1Loss` for `prediction`."""
     x, y = promoted(prediction, target)
-    return _gradient(lambda x: SmoothL1Loss(x, y, beta), x, "dout", dout, reduction)
+    return _loss_gradient(lambda x: SmoothL1Loss(x, y, beta), x, "dout", dout, reduction)
 
 
 @operator("nn.soft_margin_loss")
@@ -104,7 +106,9 @@ def SoftMarginLossGrad(
 ) -> Array:
     """The gradient of `SoftMarginLoss` for `predict`."""
     check_shape("label", label, *predict.shape)
-    return _gradient(lambda x: SoftMarginLoss(x, label, "none"), predict, "dout", dout, reduction)
+    return _loss_gradient(
+        lambda x: SoftMarginLoss(x, label, "none"), predict, "dout", dout, reduction
+    )
 
 
 @operator("nn.kl_div")
@@ -125,7 +129,7 @@ def KLDivGrad(
 ) -> Array:
     """The gradient of `KLDiv` for `input`."""
     spread = ax.broadcast_to(at_least_single(input), common_shape(input=input, target=target))
-    gradient = _gradient(
+    gradient = _loss_gradient(
         lambda x: KLDiv(x, target, "none", log_target),
         spread,
         "grad_output",
@@ -183,7 +187,7 @@ def BinaryCrossEntropyGrad(
     slopes = (x - cast(target, x.dtype)) / ax.maximum(x * (1 - x), FLOOR)
     if weight is not None:
         slopes = slopes * cast(weight, x.dtype)
-    return _gradient(lambda x: x * slopes, input, "grad_output", grad_output, reduction)
+    return _loss_gradient(lambda x: x * slopes, input, "grad_output", grad_output, reduction)
 
 
 @operator("nn.binary_cross_entropy_with_logits")
@@ -223,4 +227,4 @@ def BinaryCrossEntropyWithLogitsBackward(
         return BCEWithLogitsLoss(x, at_least_single(target), weight, posWeight, "none")
 
     x = at_least_single(input)
-    return cast(_gradient(terms, x, "grad_output", grad_output, reduction), target.dtype)
+    return cast(_loss_gradient(terms, x, "grad_output", grad_output, reduction), target.dtype)

@@ -8,9 +8,10 @@ from typing import Any
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import cast, is_tracked
-from ._arguments import Floats, Operand, Scalar, Target, Tensor
+from ._arrays import Floats, Operand, RealOperand, Target, Tensor
 from ._dtypes import category, common_dtype, promoted
-from ._pointwise import RealOperand, evaluated, float_dtype, in_floats, paired
+from ._options import Scalar
+from ._pointwise import evaluated, float_dtype, in_floats, paired
 from ._rows import operator
 from ._steps import common_shape, overwritten
 

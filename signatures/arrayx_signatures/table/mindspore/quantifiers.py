@@ -7,7 +7,8 @@ import numpy
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import cast
-from ._arguments import Ints, Tensor
+from ._arrays import Tensor
+from ._options import Ints
 from ._reducing import reduced_axes
 from ._rows import operator
 

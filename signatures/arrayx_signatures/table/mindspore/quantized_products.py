@@ -7,11 +7,12 @@ from typing import Annotated, Any
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import DType, Floats, Ints, Length, Rank, Reals
-from ._dtypes import category
+from ._arrays import Floats, Rank, Reals
+from ._dtypes import category, widened
+from ._options import DType, Ints, Length
 from ._quantized import (
     INT8,
-    Matrices,
+    MaybeQuantized,
     affine,
     dequantized,
     plus,
@@ -19,7 +20,6 @@ from ._quantized import (
     rounded,
     scaled_product,
     unpacked,
-    widened,
 )
 from ._rows import operator
 from ._steps import check_broadcasts, check_count, check_shape
@@ -36,8 +36,8 @@ ResultDType = Annotated[DType, _result_dtype]
 
 @operator("nn.quantized_matmul")
 def QuantBatchMatmul(
-    x1: Matrices,
-    x2: Matrices,
+    x1: MaybeQuantized,
+    x2: MaybeQuantized,
     scale: Reals,
     offset: Floats | None = None,
     bias: Reals | None = None,
@@ -70,8 +70,8 @@ def _by_blocks(x: Any, name: str, scale: Any, sizes: tuple[int, int]) -> Any:
 
 @operator("nn.quantized_matmul nn.dequantize")
 def QuantMatmul(
-    x1: Matrices,
-    x2: Matrices,
+    x1: MaybeQuantized,
+    x2: MaybeQuantized,
     scale: Reals,
     offset: Floats | None = None,
     pertoken_scale: Floats | None = None,
@@ -109,7 +109,7 @@ def QuantMatmul(
 @operator("nn.dequantize matmul")
 def WeightQuantBatchMatmul(
     x: Annotated[Floats, Rank(least=2)],
-    weight: Matrices,
+    weight: MaybeQuantized,
     antiquant_scale: Floats,
     antiquant_offset: Reals | None = None,
     quant_scale: Reals | None = None,

@@ -7,11 +7,13 @@ from typing import Annotated, Any, Literal
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import REQUIRED, DType, Floats, Reals
+from ._annotations import REQUIRED
+from ._arrays import Features, Floats, Reals
+from ._options import DType, Fraction
 from ._quantized import affine, plus
 from ._rows import operator
 from ._steps import check_broadcasts, check_shape
-from .rms_norms import AddRmsNorm, Epsilon, Features, RmsNorm
+from .rms_norms import AddRmsNorm, RmsNorm
 
 _ROUNDINGS = {"ROUND": "nearest", "TRUNC": "trunc", "FLOOR": "floor", "CEIL": "ceil"}
 
@@ -75,7 +77,7 @@ def RmsNormQuant(
     beta: Floats | None = None,
     scale: Floats = REQUIRED,
     offset: Reals = REQUIRED,
-    epsilon: Epsilon = 1e-06,
+    epsilon: Fraction = 1e-06,
 ) -> Array:
     """`(RmsNorm(x, gamma) + beta) / scale + offset`, as int8. Unlike `QuantV2`, it divides."""
     y, _ = RmsNorm(at_least_single(x), gamma, epsilon)
@@ -89,7 +91,7 @@ def AddRmsNormQuantV2(
     gamma: Features,
     scale: Floats,
     offset: Reals,
-    epsilon: Epsilon = 1e-05,
+    epsilon: Fraction = 1e-05,
 ) -> tuple[Array, Array, Array]:
     """`RmsNorm(x1 + x2, gamma) / scale + offset` as int8, zeros like it, and the sum.
 
@@ -109,7 +111,7 @@ def AddRmsNormDynamicQuant(
     gamma: Features,
     smooth_scale1: Floats | None,
     smooth_scale2: Floats | None = None,
-    epsilon: Epsilon = 1e-05,
+    epsilon: Fraction = 1e-05,
 ) -> tuple[Array, Array, Array, Array, Array]:
     """`DynamicQuantExt` of `RmsNorm(x1 + x2, gamma)`, once for each smoothing.
 

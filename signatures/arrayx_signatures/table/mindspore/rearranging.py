@@ -10,12 +10,13 @@ from ...core.hints import Array
 from ...core.layout import with_length
 from ...core.rows import ax
 from ..helpers import along, at_least_single, cast, constant
-from ._arguments import Ints, Rank, Tensor, Tensors
+from ._arrays import Matrices, Rank, Tensor, Tensors, WithAxes
 from ._dtypes import promoted
-from ._placing import Count, Counts, IndexVector, WithAxes, blaming
+from ._options import Count, Counts, Ints
+from ._placing import IndexVector
 from ._rows import operator
-from ._steps import axis_in
-from .reshaping import Matrices, expanded
+from ._steps import axis_in, blaming, distinct_axes
+from .reshaping import expanded
 
 
 def _some(name: str, arrays: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -135,9 +136,7 @@ def RepeatInterleaveGrad(input: WithAxes, repeats: IndexVector, dim: int) -> Arr
 @operator("flip")
 def ReverseV2(input: Tensor, axis: Ints) -> Array:
     """A copy with the elements reversed along some axes."""
-    axes = tuple(axis_in("axis", each, input.ndim) for each in axis)
-    if len(set(axes)) < len(axes):
-        raise ValueError(f"axis must not name an axis twice, but is {axis}")
+    axes = distinct_axes("axis", axis, input.ndim)
     return ax.flip(input, axes) if input.ndim else input
 
 

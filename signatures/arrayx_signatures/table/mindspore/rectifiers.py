@@ -11,13 +11,12 @@ from ...core.rows import ax
 from ..helpers import at_least_single, cast, inexact
 from ..nn import activations
 from ..nn.activations import SELU_ALPHA, SELU_SCALE
-from ._arguments import Floats, Kinds, Rank, Real, Reals, Target, Tensor, floats, reals
-from ._cotangents import paired, pulled
+from ._arrays import Floats, FloatTarget, Ordered, Rank, Reals, RealTarget, Target, ordered
+from ._backward import pullback, with_saved
+from ._dtypes import promoted
+from ._options import Real
 from ._rows import operator
-from ._steps import overwritten, pullback
-
-numbers = Kinds("iuf", "integers or floating-point numbers")
-Numeric = Annotated[Tensor, numbers]
+from ._steps import overwritten
 
 
 def _zero_where(condition: Any, x: Any) -> Any:
@@ -35,7 +34,7 @@ def ReLU(input: Reals) -> Array:
 
 
 @operator("nn.relu")
-def InplaceReLU(input: Annotated[Target, reals]) -> Array:
+def InplaceReLU(input: RealTarget) -> Array:
     """`ReLU`, written to `input`."""
     return overwritten(input, ReLU(input))
 
@@ -43,7 +42,7 @@ def InplaceReLU(input: Annotated[Target, reals]) -> Array:
 @operator("vjp")
 def ReluGrad(y_backprop: Reals, x: Reals) -> Array:
     """The gradient of `ReLU`, whose input or result is `x`."""
-    g, x = paired("y_backprop", y_backprop, x)
+    g, x = with_saved("y_backprop", y_backprop, x)
     return _zero_where(~(x > 0), g)
 
 
@@ -54,7 +53,7 @@ def Threshold(input: Reals, threshold: Real, value: Real) -> Array:
 
 
 @operator("nn.threshold")
-def InplaceThreshold(input: Annotated[Target, reals], threshold: Real, value: Real) -> Array:
+def InplaceThreshold(input: RealTarget, threshold: Real, value: Real) -> Array:
     """`Threshold`, written to `input`."""
     return overwritten(input, Threshold(input, threshold, value))
 
@@ -62,12 +61,12 @@ def InplaceThreshold(input: Annotated[Target, reals], threshold: Real, value: Re
 @operator("vjp")
 def ThresholdGrad(grad_output: Reals, input: Reals, threshold: Real) -> Array:
     """The gradient of `Threshold`."""
-    g, x = paired("grad_output", grad_output, input)
+    g, x = with_saved("grad_output", grad_output, input)
     return _zero_where(x <= threshold, g)
 
 
 @operator("nn.hardtanh")
-def Hardtanh(input: Numeric, min_val: Real = -1, max_val: Real = 1) -> Array:
+def Hardtanh(input: Ordered, min_val: Real = -1, max_val: Real = 1) -> Array:
     """`input`, clipped to [min_val, max_val]. The slope at either bound is zero."""
     if input.dtype.kind in "iu":
         limits = numpy.iinfo(input.dtype)
@@ -77,7 +76,7 @@ def Hardtanh(input: Numeric, min_val: Real = -1, max_val: Real = 1) -> Array:
 
 @operator("nn.hardtanh")
 def InplaceHardtanh(
-    input: Annotated[Target, numbers], min_val: Real = -1, max_val: Real = 1
+    input: Annotated[Target, ordered], min_val: Real = -1, max_val: Real = 1
 ) -> Array:
     """`Hardtanh`, written to `input`."""
     return overwritten(input, Hardtanh(input, min_val, max_val))
@@ -86,24 +85,24 @@ def InplaceHardtanh(
 @operator("vjp")
 def HardtanhGrad(dout: Floats, input: Floats, min_val: Real = -1, max_val: Real = 1) -> Array:
     """The gradient of `Hardtanh`."""
-    return pulled(Hardtanh, "dout", dout, input, min_val, max_val)
+    return pullback(lambda x: Hardtanh(x, min_val, max_val), *promoted(dout, input), name="dout")
 
 
 @operator("nn.hardsigmoid")
-def HSigmoid(input: Numeric) -> Array:
+def HSigmoid(input: Ordered) -> Array:
     """(input + 3) / 6, clipped to [0, 1]. For integers it is rounded down."""
     return cast(activations.hardsigmoid(input), input.dtype)
 
 
 @operator("vjp")
-def HSigmoidGrad(grads: Numeric, input_x: Numeric) -> Array:
+def HSigmoidGrad(grads: Ordered, input_x: Ordered) -> Array:
     """The gradient of `HSigmoid`, which is zero at -3 and 3."""
-    g, x = paired("grads", grads, input_x)
+    g, x = with_saved("grads", grads, input_x)
     return cast(_zero_where(abs(_wide(x)) >= 3, _wide(g) / 6), g.dtype)
 
 
 @operator("nn.hardswish")
-def HSwish(input: Numeric) -> Array:
+def HSwish(input: Ordered) -> Array:
     """input * clip(input + 3, 0, 6) / 6. For integers it is rounded towards zero."""
     x = _wide(input)
     inside = _zero_where(abs(x) > 3, x)
@@ -111,9 +110,9 @@ def HSwish(input: Numeric) -> Array:
 
 
 @operator("vjp")
-def HSwishGrad(y_grad: Numeric, x: Numeric) -> Array:
+def HSwishGrad(y_grad: Ordered, x: Ordered) -> Array:
     """The gradient of `HSwish`. At -3 and 3 the slope is the parabola's."""
-    g, x = paired("y_grad", y_grad, x)
+    g, x = with_saved("y_grad", y_grad, x)
     x = _wide(x)
     inside = _zero_where(abs(x) > 3, x)
     curved = cast(_wide(g) * (2 * inside + 3) / 6, g.dtype)
@@ -129,7 +128,7 @@ def HShrink(input: Floats, lambd: float = 0.5) -> Array:
 @operator("vjp")
 def HShrinkGrad(gradients: Floats, features: Floats, lambd: float = 0.5) -> Array:
     """The gradient of `HShrink`, whose input is `features`."""
-    return pulled(HShrink, "gradients", gradients, features, lambd)
+    return pullback(lambda x: HShrink(x, lambd), *promoted(gradients, features), name="gradients")
 
 
 @operator("nn.softshrink")
@@ -141,7 +140,7 @@ def SoftShrink(input: Floats, lambd: float = 0.5) -> Array:
 @operator("vjp")
 def SoftShrinkGrad(input_grad: Reals, input_x: Reals, lambd: float = 0.5) -> Array:
     """The gradient of `SoftShrink`, which is zero at -lambd and lambd."""
-    g, x = paired("input_grad", input_grad, input_x)
+    g, x = with_saved("input_grad", input_grad, input_x)
     return _zero_where(abs(_wide(x)) <= lambd, g)
 
 
@@ -163,7 +162,7 @@ def LeakyReLUGradExt(
     """The gradient of `LeakyReLUExt`. With `is_result`, `input` is its result."""
     if is_result:
         _require_sign_kept("negative_slope", negative_slope)
-    return pulled(LeakyReLUExt, "dy", dy, input, negative_slope)
+    return pullback(lambda x: LeakyReLUExt(x, negative_slope), *promoted(dy, input), name="dy")
 
 
 @operator("nn.prelu")
@@ -191,7 +190,7 @@ def EluExt(input: Floats, alpha: float = 1.0) -> Array:
 
 
 @operator("nn.elu")
-def InplaceElu(input: Annotated[Target, floats], alpha: float = 1.0) -> Array:
+def InplaceElu(input: FloatTarget, alpha: float = 1.0) -> Array:
     """`Elu`, written to `input`."""
     return overwritten(input, activations.elu(input, alpha))
 
@@ -207,9 +206,9 @@ def EluGradExt(
 ) -> Array:
     """The gradient of `EluExt`, from its input, or with `is_result` from its result."""
     if not is_result:
-        return pulled(EluExt, "dout", dout, x_or_out, alpha)
+        return pullback(lambda x: EluExt(x, alpha), *promoted(dout, x_or_out), name="dout")
     _require_sign_kept("alpha", alpha)
-    g, y = paired("dout", dout, x_or_out)
+    g, y = with_saved("dout", dout, x_or_out)
     return _from_elu_result(g, y, alpha, 1)
 
 
@@ -228,5 +227,5 @@ def SeLUExt(input: Floats) -> Array:
 @operator("vjp")
 def SeluGrad(gradient: Floats, result: Floats) -> Array:
     """The gradient of `SeLUExt`, from its result."""
-    g, y = paired("gradient", gradient, result)
+    g, y = with_saved("gradient", gradient, result)
     return _from_elu_result(g, y, SELU_ALPHA, SELU_SCALE)

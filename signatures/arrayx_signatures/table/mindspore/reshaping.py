@@ -12,12 +12,10 @@ from ...core._native import owner_of
 from ...core.hints import Array
 from ...core.rows import ax
 from ..shaping import as_strided
-from ._arguments import Ints, Rank, Tensor
-from ._placing import Count, Counts, blaming
+from ._arrays import Matrices, Rank, Tensor
+from ._options import Count, Counts, Ints
 from ._rows import operator
-from ._steps import axis_in, check_broadcasts
-
-Matrices = Annotated[Tensor, Rank(least=2)]
+from ._steps import axis_in, blaming, check_broadcasts, permuted
 
 
 def _resolved(name: str, shape: tuple[int, ...], size: int) -> tuple[int, ...]:
@@ -92,10 +90,7 @@ def Squeeze(input: Tensor, axis: Ints = ()) -> Array:
 @operator("transpose", view_of="input")
 def Transpose(input: Tensor, input_perm: Ints) -> Array:
     """A view whose axes are those of `input` in the order of `input_perm`."""
-    axes = [axis_in("each of input_perm", axis, input.ndim) for axis in input_perm]
-    if sorted(axes) != list(range(input.ndim)):
-        raise ValueError(f"input_perm must name each of {input.ndim} axes once, not {input_perm}")
-    return ax.transpose(input, axes)
+    return permuted(input, "input_perm", input_perm)
 
 
 @operator("transpose", view_of="input")

@@ -8,19 +8,10 @@ from ...core.hints import Array
 from ...core.rows import ax
 from .. import nn  # noqa: F401 - importing declares the rows
 from ..helpers import at_least_single, cast
-from ._arguments import Floats, Rank
+from ._arrays import Features, Floats, Rank
+from ._options import Fraction
 from ._rows import operator
 from ._steps import check_shape
-
-
-def _fraction(name: str, value: float) -> float:
-    if not 0 <= value <= 1:
-        raise ValueError(f"{name} must be from 0 to 1, not {value}")
-    return value
-
-
-Epsilon = Annotated[float, _fraction]
-Features = Annotated[Floats, Rank(least=1)]
 
 
 def _axes(x: Any, gamma: Any) -> tuple[int, ...]:
@@ -30,7 +21,7 @@ def _axes(x: Any, gamma: Any) -> tuple[int, ...]:
 
 
 @operator("nn.rms_norm")
-def RmsNorm(x: Features, gamma: Features, epsilon: Epsilon = 1e-06) -> tuple[Array, Array]:
+def RmsNorm(x: Features, gamma: Features, epsilon: Fraction = 1e-06) -> tuple[Array, Array]:
     """`x * rstd * gamma`, and `rstd`, the reciprocal root mean square over the axes of `gamma`.
 
     `rstd` keeps those axes, is at least float32, and carries no derivative.
@@ -43,7 +34,7 @@ def RmsNorm(x: Features, gamma: Features, epsilon: Epsilon = 1e-06) -> tuple[Arr
 
 @operator("nn.add_rms_norm")
 def AddRmsNorm(
-    x1: Features, x2: Floats, gamma: Features, epsilon: Epsilon = 1e-06
+    x1: Features, x2: Floats, gamma: Features, epsilon: Fraction = 1e-06
 ) -> tuple[Array, Array, Array]:
     """The two outputs of `RmsNorm` for `x1 + x2`, and that sum."""
     check_shape("x2", x2, *x1.shape)

@@ -10,12 +10,11 @@ import numpy
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import DType, Floats, Integers, Ints, Rank
-from ._caches import Places, check_range
+from ._arrays import Features, FloatMatrix, Floats, Integers, Places, Rank
+from ._backward import pullback
+from ._options import FloatDType, Ints
 from ._rows import operator
-from ._steps import check_broadcasts, check_shape, pullback
-
-Features = Annotated[Floats, Rank(least=1)]
+from ._steps import check_broadcasts, check_shape, checked_indices
 
 
 def _turned(name: str, x: Any, cos: Any, sin: Any, interleaved: bool) -> Any:
@@ -70,7 +69,7 @@ def ApplyRotaryPosEmb(
         raise ValueError(f"cos must have an even number of features, not {size}")
     tables, source = [x.reshape(-1, size) for x in (cos, sin)], "cos"
     if cos_format < 2:
-        check_range("position_ids", position_ids, 0, len(tables[0]) - 1)
+        checked_indices("position_ids", position_ids, len(tables[0]))
         tables, source = [x[position_ids.ravel()] for x in tables], "position_ids"
     rows = len(tables[0])
     if rows not in (numpy.prod(leading), leading[-1]):
@@ -92,16 +91,14 @@ def ApplyRotaryPosEmb(
 @operator("nn.rotary_tables nn.rotary_frequencies")
 def DynamicNTK(
     position_ids: Annotated[Integers, Rank(1)],
-    inv_freq: Annotated[Floats, Rank(2)],
+    inv_freq: FloatMatrix,
     seq_lens: Ints,
-    dtype: DType = "float16",
+    dtype: FloatDType = "float16",
 ) -> tuple[Array, Array]:
     """The sines and cosines for sequences laid end to end, each with its own row of frequencies."""
     check_shape("seq_lens", seq_lens, len(inv_freq))
     if sum(seq_lens) != len(position_ids) or min(seq_lens, default=0) < 0:
         raise ValueError(f"seq_lens must add up to the length of position_ids, not be {seq_lens}")
-    if dtype.kind not in "fV":
-        raise TypeError(f"dtype must be a floating-point one, not {dtype}")
     owners = numpy.arange(len(inv_freq)).repeat(numpy.array(seq_lens, int))
     cos, sin = ax.nn.rotary_tables(position_ids, at_least_single(inv_freq)[owners])
     return cast(sin, dtype), cast(cos, dtype)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.hints import Array
 from ...core.rows import ax
-from ._arguments import Reals, Target
+from ._arrays import Reals, Target
 from ._dtypes import category
 from ._pointwise import Function, evaluated
 from ._rows import operator

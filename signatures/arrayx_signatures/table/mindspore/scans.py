@@ -8,7 +8,8 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import along
 from ..tensor import ranking
-from ._arguments import DType, Reals, Tensor
+from ._arrays import Reals, Tensor
+from ._options import DType
 from ._reducing import accumulated, along_axis, summand
 from ._rows import operator
 from ._steps import axis_in

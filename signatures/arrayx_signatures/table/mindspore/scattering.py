@@ -9,21 +9,12 @@ from ...core.hints import Array
 from ...core.layout import with_length
 from ...core.rows import ax
 from ..helpers import along, is_tracked
-from ._arguments import Scalar, Target, Tensor
+from ._arrays import Single, Target, Tensor
 from ._dtypes import category
-from ._placing import (
-    IndexTuple,
-    IndexVector,
-    Indices,
-    Key,
-    Single,
-    blaming,
-    filler,
-    held_by,
-    key_along,
-)
+from ._options import Scalar
+from ._placing import IndexTuple, IndexVector, Indices, Key, filler, held_by, key_along
 from ._rows import operator
-from ._steps import axis_in, check_broadcasts, check_shape
+from ._steps import axis_in, blaming, check_broadcasts, check_shape
 
 Reduce = Literal["none", "update", "add", "multiply"]
 

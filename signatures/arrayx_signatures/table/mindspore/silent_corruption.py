@@ -12,22 +12,13 @@ from ...core.hints import Array
 from ...core.rows import ax
 from .. import nn  # noqa: F401 - importing declares the rows
 from ..helpers import constant
-from ._arguments import Floats, Integers, Ints, Scalar, Target, floats, integer, integers
-from ._routing import within
+from ._arrays import Floats, FloatTarget, Integers, Target, integers, one_element
+from ._options import DecayRate, Fraction, Ints, Whole
 from ._rows import operator
-from ._steps import check_count, check_shape
+from ._steps import check_count, check_shape, checked_indices
 
-
-def _single(name: str, array: Any) -> Any:
-    if array.size != 1:
-        raise ValueError(f"{name} must be one number, but has shape {array.shape}")
-    return array
-
-
-Reading = Annotated[Floats, _single]
-State = Annotated[Target, floats]
-Counter = Annotated[Target, integers, _single]
-Whole = Annotated[Scalar, integer]
+Reading = Annotated[Floats, one_element]
+StepCounter = Annotated[Target, integers, one_element]
 Detection = Literal[1, 2, 3]
 ErrorMode = Literal["cycle", "specific"]
 FlipMode = Literal["bitflip", "bitflip_designed", "multiply", "multiply_max"]
@@ -50,9 +41,9 @@ def _judged(check: Callable[..., Any], gradient: Any, state: Any, step: Any, sto
 @operator("nn.check_jump", writes="sfda")
 def SilentCheckV2(
     val: Reading,
-    input_grad: State,
-    sfda: State,
-    step: Counter,
+    input_grad: FloatTarget,
+    sfda: FloatTarget,
+    step: StepCounter,
     c_min_steps: int = 7,
     c_thresh_l1: float = 1000000.0,
     c_coeff_l1: float = 100000.0,
@@ -81,12 +72,12 @@ def SilentCheckV2(
 def SilentCheckV3(
     val: Reading,
     max: Reading,
-    avg: Annotated[State, _single],
-    input_grad: State,
-    step: Counter,
+    avg: Annotated[FloatTarget, one_element],
+    input_grad: FloatTarget,
+    step: StepCounter,
     c_thresh_l1: float = 1000000.0,
     c_thresh_l2: float = 10000.0,
-    beta1: float = 0.0,
+    beta1: DecayRate = 0.0,
     npu_asd_detect: Detection = 1,
 ) -> tuple[Array, Array, Array, Array]:
     """Judge `val` against its moving average, which decays by `beta1`, and update the state.
@@ -97,8 +88,6 @@ def SilentCheckV3(
     Inferred: the rules are those of `arrayx.nn.check_average`, and `npu_asd_detect` is as in
     `SilentCheckV2`. `max` has no part in CANN's rules, and changes nothing.
     """
-    if not 0 <= beta1 < 1:
-        raise ValueError(f"beta1 must be at least 0 and below 1, not {beta1}")
 
     def check(*state: Any) -> Any:
         return ax.nn.check_average(val, *state, beta=beta1, limits=(c_thresh_l1, c_thresh_l2))
@@ -120,8 +109,6 @@ def _injector(
 ) -> Callable[[Any], Any]:
     """Check the options, and give the function that corrupts an array like `model`."""
     check_count("bit_pos", bit, 0, 8 * model.dtype.itemsize - 1)
-    if not 0 <= probability <= 1:
-        raise ValueError(f"flip_probability must be from 0 to 1, not {probability}")
     if error_mode == "cycle" and (len(steps) != 1 or steps[0] < 1):
         raise ValueError(f"steps must be one positive period if error_mode is 'cycle', not {steps}")
     if error_mode == "cycle":
@@ -129,7 +116,11 @@ def _injector(
     else:
         is_due = elapsed >= 0 and elapsed in steps
     shape, is_listed = model.shape, not probability and flip_mode != "multiply_max"
-    places = numpy.ravel(constant(within("ele_pos", positions, model.size))) if is_listed else ()
+    places = (
+        numpy.ravel(constant(checked_indices("ele_pos", positions, model.size)))
+        if is_listed
+        else ()
+    )
 
     def corrupted(x: Any, chosen: Any) -> Any:
         victims = ax.where(chosen, x, ax.zeros((), x.dtype))  # the others must not overflow
@@ -166,7 +157,7 @@ def GenerateEodMaskV2(
     flip_mode: FlipMode = "bitflip",
     multiply_factor: float = 0.0,
     bit_pos: int = 0,
-    flip_probability: float = 0.0,
+    flip_probability: Fraction = 0.0,
 ) -> Array:
     """A copy of `input` that has faults at the flat places `ele_pos`, if this step is due for them.
 
@@ -197,7 +188,7 @@ def InsertGemV2InBackward(
     flip_mode: FlipMode = "bitflip",
     multiply_factor: float = 0.0,
     bit_pos: int = 0,
-    flip_probability: float = 0.0,
+    flip_probability: Fraction = 0.0,
 ) -> Array:
     """A copy of `input`, whose cotangent gets the faults of `GenerateEodMaskV2`."""
     draws, elapsed = (seed, offset), cur_step - start

@@ -8,10 +8,11 @@ from typing import Any
 
 from ...core.hints import Array
 from ..helpers import along
-from ._arguments import Ints, Tensor
-from ._placing import Count, Counts, Key, WithAxes, blaming
+from ._arrays import Tensor, WithAxes
+from ._options import Count, Counts, Ints
+from ._placing import Key
 from ._rows import operator
-from ._steps import axis_in, check_count
+from ._steps import axis_in, blaming, check_count
 
 
 @operator("ndarray.__getitem__", view_of="input")

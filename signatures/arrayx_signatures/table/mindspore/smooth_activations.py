@@ -11,9 +11,10 @@ from ...core.rows import ax
 from ..helpers import at_least_single, cast, special
 from ..nn import activations
 from ..nn._layers import activation_pullback
-from ._arguments import Floats, Inexact, Real, Reals, Target, Tensor, inexact
-from ._cotangents import paired, pulled
+from ._arrays import Floats, Inexact, Reals, Target, Tensor, inexact
+from ._backward import pullback, with_saved
 from ._dtypes import floating, promoted
+from ._options import Real
 from ._rows import operator
 from ._steps import check_shape, common_shape, overwritten
 
@@ -40,7 +41,7 @@ def Sigmoid(input: Tensor) -> Array:
 @operator("vjp")
 def SigmoidGrad(y: Inexact, dy: Inexact) -> Array:
     """The gradient of `Sigmoid`, from its result `y`."""
-    g, y = paired("dy", dy, y)
+    g, y = with_saved("dy", dy, y)
     y = at_least_single(y)
     return cast(g * ax.conjugate(y * (1 - y)), g.dtype)
 
@@ -62,7 +63,7 @@ def Logit(input: Reals, eps: float = -1.0) -> Array:
 @operator("vjp")
 def LogitGrad(grad: Floats, input: Floats, eps: float = -1.0) -> Array:
     """The gradient of `Logit`, which is zero where it clips."""
-    return pulled(Logit, "grad", grad, input, eps)
+    return pullback(lambda x: Logit(x, eps), *promoted(grad, input), name="grad")
 
 
 @operator("nn.logsigmoid")
@@ -77,7 +78,7 @@ def LogSigmoid(input: Floats) -> tuple[Array, Array]:
 @operator("vjp")
 def LogSigmoidGrad(dy: Floats, input: Floats, buffer: Tensor) -> Array:
     """The gradient of `LogSigmoid`. It follows from `input` alone, so `buffer` is not read."""
-    return pulled(activations.logsigmoid, "dy", dy, input)
+    return pullback(activations.logsigmoid, *promoted(dy, input), name="dy")
 
 
 @operator("nn.silu")
@@ -95,7 +96,7 @@ def InplaceSiLU(input: Annotated[Target, inexact]) -> Array:
 @operator("vjp")
 def SiLUGrad(dout: Inexact, x: Inexact) -> Array:
     """The gradient of `SiLU`."""
-    return pulled(SiLU, "dout", dout, x)
+    return pullback(SiLU, *promoted(dout, x), name="dout")
 
 
 @operator("nn.gelu")
@@ -133,7 +134,7 @@ def SoftplusExt(input: Floats, beta: Real = 1, threshold: Real = 20) -> Array:
 @operator("vjp")
 def SoftplusGradExt(dout: Floats, x: Floats, beta: Real = 1, threshold: Real = 20) -> Array:
     """The gradient of `SoftplusExt`."""
-    return pulled(SoftplusExt, "dout", dout, x, beta, threshold)
+    return pullback(lambda x: SoftplusExt(x, beta, threshold), *promoted(dout, x), name="dout")
 
 
 @operator("nn.mish")

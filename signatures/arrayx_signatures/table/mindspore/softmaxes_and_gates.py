@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Any
 
-from ...core.decompositions import kind_of
 from ...core.hints import Array
 from ..decompositions import layers
 from ..helpers import at_least_single, cast
 from ..nn import activations, softmaxes
 from ..nn._layers import softmax_pullback
 from ..nn.large import fused_layers
-from ._arguments import DType, Floats, Ints, Rank, Reals, floats
-from ._cotangents import paired, pulled
+from ._arrays import Features, Floats, Reals, floats
+from ._backward import pullback, with_saved
+from ._dtypes import promoted
+from ._options import FloatDType, Ints
 from ._rows import operator
-from ._steps import axis_in
-
-Halves = Annotated[Floats, Rank(least=1)]
+from ._steps import axis_in, distinct_axes
 
 
 @operator("nn.softmax")
 def Softmax(input: Floats, axis: Ints = -1) -> Array:
     """exp(input), scaled to sum to 1 along `axis`, or over several axes together."""
-    axes: Any = tuple(axis_in("axis", each, input.ndim) for each in axis)
-    if not axes or len(set(axes)) < len(axes):
-        raise ValueError(f"axis must name one or more different axes, not {axis}")
+    axes: Any = distinct_axes("axis", axis, input.ndim)
+    if not axes:
+        raise ValueError("axis must name at least one axis")
     if len(axes) == 1:
         return softmaxes.softmax(input, axes[0])
     return cast(layers.softmax(at_least_single(input), axis=axes, is_log=False), input.dtype)
@@ -37,10 +36,8 @@ def LogSoftmax(logits: Floats, axis: int = -1) -> Array:
 
 
 @operator("nn.log_softmax")
-def LogSoftmaxExt(input: Reals, dim: int | None = None, dtype: DType | None = None) -> Array:
+def LogSoftmaxExt(input: Reals, dim: int | None = None, dtype: FloatDType | None = None) -> Array:
     """`LogSoftmax`, after a cast to `dtype`. No `dim` means 0 for ranks 0, 1 and 3, else 1."""
-    if dtype is not None and kind_of(dtype) != "f":
-        raise TypeError(f"dtype must be a floating-point one, not {dtype}")
     x = floats("input", cast(input, dtype))
     return softmaxes.log_softmax(x, None if dim is None else axis_in("dim", dim, x.ndim))
 
@@ -53,14 +50,14 @@ def _from_result(g: Any, y: Any, axis: int, is_log: bool) -> Any:
 @operator("vjp")
 def SoftmaxBackward(dout: Floats, out: Floats, dim: int = -1) -> Array:
     """The gradient of `Softmax`, from its result `out`."""
-    g, y = paired("dout", dout, out)
+    g, y = with_saved("dout", dout, out)
     return _from_result(g, y, axis_in("dim", dim, y.ndim), is_log=False)
 
 
 @operator("vjp")
 def LogSoftmaxGrad(logits: Floats, grad: Floats, axis: int = -1) -> Array:
     """The gradient of `LogSoftmax`. Despite its name, `logits` is the result of that."""
-    g, y = paired("grad", grad, logits)
+    g, y = with_saved("grad", grad, logits)
     return _from_result(g, y, axis_in("axis", axis, y.ndim), is_log=True)
 
 
@@ -72,24 +69,24 @@ def _even_axis(name: str, axis: int, array_name: str, x: Any) -> int:
 
 
 @operator("nn.glu")
-def GLU(x: Halves, axis: int = -1) -> Array:
+def GLU(x: Features, axis: int = -1) -> Array:
     """The first half along `axis`, times the `Sigmoid` of the second."""
     return activations.glu(x, _even_axis("axis", axis, "x", x))
 
 
 @operator("vjp")
-def GluGrad(grads: Floats, x: Halves, axis: int) -> Array:
+def GluGrad(grads: Floats, x: Features, axis: int) -> Array:
     """The gradient of `GLU`."""
-    return pulled(GLU, "grads", grads, x, axis)
+    return pullback(lambda x: GLU(x, axis), *promoted(grads, x), name="grads")
 
 
 @operator("nn.swiglu")
-def Swiglu(input: Halves, dim: int = -1) -> Array:
+def Swiglu(input: Features, dim: int = -1) -> Array:
     """`SiLU` of the first half along `dim`, times the second."""
     return fused_layers.swiglu(input, _even_axis("dim", dim, "input", input))
 
 
 @operator("vjp")
-def SwigluGrad(grad_output: Floats, input: Halves, dim: int = -1) -> Array:
+def SwigluGrad(grad_output: Floats, input: Features, dim: int = -1) -> Array:
     """The gradient of `Swiglu`."""
-    return pulled(Swiglu, "grad_output", grad_output, input, dim)
+    return pullback(lambda x: Swiglu(x, dim), *promoted(grad_output, input), name="grad_output")

@@ -11,8 +11,9 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast, constant, merge_axes
 from ..tensor import ranking
-from ._arguments import Integers, Rank, Real, Reals, Tensor
+from ._arrays import Integers, Rank, Reals, Tensor
 from ._dtypes import FLOAT32, category
+from ._options import Real
 from ._rows import operator
 from ._steps import axis_in, check_count, check_shape
 

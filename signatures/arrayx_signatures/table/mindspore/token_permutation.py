@@ -7,20 +7,21 @@ from typing import Annotated, Any
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arguments import Floats, Integers, Ints, Length, Rank, Reals
-from ._routing import int32, sorting, within
+from ._arrays import FloatMatrix, Integers, Rank, Reals
+from ._backward import pullback
+from ._options import Ints, Length
+from ._routing import int32, sorting
 from ._rows import operator
-from ._steps import check_count, check_shape, pullback, require_default
+from ._steps import check_count, check_shape, checked_indices, require_default
 
-Rows = Annotated[Floats, Rank(2)]
-Indices = Annotated[Integers, Rank(1, 2)]
+TokenIndices = Annotated[Integers, Rank(1, 2)]
 MatrixShape = Annotated[Ints, Length(2, repeats=False)]
 
 
 @operator("nn.moe_permute")
 def MoeTokenPermute(
     tokens: Annotated[Reals, Rank(2)],
-    indices: Indices,
+    indices: TokenIndices,
     num_out_tokens: int | None = None,
     padded_mode: bool = False,
 ) -> tuple[Array, Array]:
@@ -34,7 +35,7 @@ def MoeTokenPermute(
     check_count("num_out_tokens", num_out_tokens or 0, 0)
     kept = slice(num_out_tokens or None)
     if padded_mode:
-        owners = within("indices", indices, len(tokens)).ravel()
+        owners = checked_indices("indices", indices, len(tokens)).ravel()
         return tokens[owners[kept]], int32(owners)
     check_shape("indices", indices, len(tokens), *indices.shape[1:])
     order = sorting(indices)
@@ -45,14 +46,14 @@ def MoeTokenPermute(
 def _merged(rows: Any, sorted_indices: Any, tokens: int, k: int, probs: Any = None) -> Any:
     """Places past the end of `rows` are those that `num_out_tokens` has dropped."""
     check_shape("sorted_indices", sorted_indices, tokens * k)
-    places = within("sorted_indices", sorted_indices, max(tokens * k, len(rows)))
+    places = checked_indices("sorted_indices", sorted_indices, max(tokens * k, len(rows)))
     places = ax.where(places < len(rows), places, -1)
     return ax.nn.moe_unpermute(rows, places.reshape(tokens, k), probs)
 
 
 @operator("vjp")
 def MoeTokenPermuteGrad(
-    permuted_tokens_grad: Rows,
+    permuted_tokens_grad: FloatMatrix,
     sorted_indices: Annotated[Integers, Rank(1)],
     num_topk: int = 1,
     padded_mode: bool = False,
@@ -72,7 +73,7 @@ def _unseated(rows: Any, sorted_indices: Any, probs: Any, shape: tuple[int, int]
     for name, array in {"sorted_indices": sorted_indices, "probs": probs}.items():
         if array is not None and array.size != len(rows):
             raise ValueError(f"{name} must have {len(rows)} elements, not {array.size}")
-    owners = within("sorted_indices", sorted_indices, shape[0]).ravel()
+    owners = checked_indices("sorted_indices", sorted_indices, shape[0]).ravel()
     answers = at_least_single(rows)
     if probs is not None:
         answers = answers * cast(probs, answers.dtype).reshape(-1, 1)
@@ -83,9 +84,9 @@ def _unseated(rows: Any, sorted_indices: Any, probs: Any, shape: tuple[int, int]
 
 @operator("nn.moe_unpermute")
 def MoeTokenUnpermute(
-    permuted_tokens: Rows,
-    sorted_indices: Indices,
-    probs: Rows | None = None,
+    permuted_tokens: FloatMatrix,
+    sorted_indices: TokenIndices,
+    probs: FloatMatrix | None = None,
     padded_mode: bool = False,
     restore_shape: MatrixShape | None = None,
 ) -> Array:
@@ -106,9 +107,9 @@ def MoeTokenUnpermute(
 
 @operator("nn.moe_unpermute")
 def InnerMoeTokenUnpermute(
-    permuted_tokens: Rows,
-    sorted_indices: Indices,
-    probs: Rows | None = None,
+    permuted_tokens: FloatMatrix,
+    sorted_indices: TokenIndices,
+    probs: FloatMatrix | None = None,
     padded_mode: bool = False,
     restore_shape: MatrixShape | None = None,
 ) -> Array:
@@ -118,10 +119,10 @@ def InnerMoeTokenUnpermute(
 
 @operator("vjp")
 def MoeTokenUnpermuteGrad(
-    permuted_tokens: Rows,
-    unpermuted_tokens_grad: Rows,
-    sorted_indices: Indices,
-    probs: Rows | None = None,
+    permuted_tokens: FloatMatrix,
+    unpermuted_tokens_grad: FloatMatrix,
+    sorted_indices: TokenIndices,
+    probs: FloatMatrix | None = None,
     padded_mode: bool = False,
     restore_shape: MatrixShape | None = None,
 ) -> tuple[Array, Array]:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from typing import Annotated, Any
+from typing import Any
 
 import numpy
 
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast, special, squared_magnitude
-from ._arguments import DType, Inexact, Ints, Rank, Reals, Tensor
+from ._arrays import Inexact, Matrices, Matrix, Reals, Tensor
 from ._dtypes import floating
-from ._reducing import accumulated, distinct_axes, power, reduced_axes, require_elements, summand
+from ._options import DType, Ints
+from ._reducing import accumulated, power, reduced_axes, require_elements, summand
 from ._rows import operator
-from ._steps import check_shape
+from ._steps import check_shape, distinct_axes
 
 # Sums and products
 
@@ -75,7 +76,7 @@ def LogSumExp(input: Reals, dim: Ints, keepdim: bool = False) -> Array:
 
 @operator("trace")
 def TraceV2(
-    input: Annotated[Tensor, Rank(least=2)],
+    input: Matrices,
     offset: int = 0,
     axis1: int = 1,
     axis2: int = 0,
@@ -107,7 +108,7 @@ def TraceV2Grad(
 
 
 @operator("trace")
-def TraceExt(input: Annotated[Tensor, Rank(2)]) -> Array:
+def TraceExt(input: Matrix) -> Array:
     """The sum of a matrix's diagonal. Booleans and integers other than uint64 give int64."""
     return TraceV2(summand(input, None))
 

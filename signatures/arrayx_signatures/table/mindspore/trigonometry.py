@@ -5,9 +5,9 @@ from __future__ import annotations
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, special
-from ._arguments import Floats, Inexact, Reals, Target, Tensor
+from ._arrays import Floats, Inexact, RealOperand, Reals, Target, Tensor
 from ._dtypes import promoted
-from ._pointwise import RealOperand, evaluated, float_dtype, in_floats, paired
+from ._pointwise import evaluated, float_dtype, in_floats, paired
 from ._rows import operator
 from ._steps import check_shape, common_shape, overwritten
 

@@ -9,13 +9,13 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ...core.windows import Lengths
 from ..nn.resizing import interpolate
-from ._arguments import Ints, Length, Numbers, Rank, Reals
-from ._images import AtLeast, ImageBatch, SignalBatch, VolumeBatch, check_not_empty
+from ._arrays import Rank, Reals
+from ._backward import linear_pullback
+from ._images import ImageBatch, SignalBatch, VolumeBatch, check_not_empty
+from ._options import Counts, Length, Numbers, PositiveCounts
 from ._rows import operator
-from ._steps import pullback
 
-Shape = Annotated[Ints, AtLeast(0)]
-Size = Annotated[Ints, AtLeast(1)] | None
+OutputSize = PositiveCounts | None
 Scales = Numbers | None
 
 
@@ -36,16 +36,15 @@ def _upsampled(x: Any, output_size: Any, scales: Any, mode: str, corners: Any = 
     return interpolate(x, output_size, scales, mode, corners)
 
 
-def _gradient(dy: Any, input_size: Lengths, *options: Any) -> Any:
+def _upsampling_gradient(dy: Any, input_size: Lengths, *options: Any) -> Any:
     Length(dy.ndim, repeats=False)("input_size", input_size)
     check_not_empty("input_size", input_size[2:])
-    blank = ax.zeros(input_size, dy.dtype, device=dy.device)
-    return pullback(lambda x: _upsampled(x, *options), dy, blank, name="dy")
+    return linear_pullback(lambda x: _upsampled(x, *options), dy, input_size, name="dy")
 
 
 @operator("nn.interpolate")
 def UpsampleNearest1D(
-    x: Annotated[Reals, Rank(3)], output_size: Size = None, scales: Scales = None
+    x: Annotated[Reals, Rank(3)], output_size: OutputSize = None, scales: Scales = None
 ) -> Array:
     """Resize (batch, channel, length) by repeating or dropping elements."""
     return _upsampled(x, output_size, scales, "nearest")
@@ -53,15 +52,15 @@ def UpsampleNearest1D(
 
 @operator("vjp")
 def UpsampleNearest1DGrad(
-    dy: SignalBatch, input_size: Shape, output_size: Size = None, scales: Scales = None
+    dy: SignalBatch, input_size: Counts, output_size: OutputSize = None, scales: Scales = None
 ) -> Array:
     """The gradient of `UpsampleNearest1D`. `input_size` is the whole shape of its input."""
-    return _gradient(dy, input_size, output_size, scales, "nearest")
+    return _upsampling_gradient(dy, input_size, output_size, scales, "nearest")
 
 
 @operator("nn.interpolate")
 def UpsampleNearest2D(
-    x: Annotated[Reals, Rank(4)], output_size: Size = None, scales: Scales = None
+    x: Annotated[Reals, Rank(4)], output_size: OutputSize = None, scales: Scales = None
 ) -> Array:
     """Resize (batch, channel, height, width) by repeating or dropping elements."""
     return _upsampled(x, output_size, scales, "nearest")
@@ -69,15 +68,15 @@ def UpsampleNearest2D(
 
 @operator("vjp")
 def UpsampleNearest2DGrad(
-    dy: ImageBatch, input_size: Shape, output_size: Size = None, scales: Scales = None
+    dy: ImageBatch, input_size: Counts, output_size: OutputSize = None, scales: Scales = None
 ) -> Array:
     """The gradient of `UpsampleNearest2D`. `input_size` is the whole shape of its input."""
-    return _gradient(dy, input_size, output_size, scales, "nearest")
+    return _upsampling_gradient(dy, input_size, output_size, scales, "nearest")
 
 
 @operator("nn.interpolate")
 def UpsampleNearest3D(
-    x: Annotated[Reals, Rank(5)], output_size: Size = None, scales: Scales = None
+    x: Annotated[Reals, Rank(5)], output_size: OutputSize = None, scales: Scales = None
 ) -> Array:
     """Resize (batch, channel, depth, height, width) by repeating or dropping elements."""
     return _upsampled(x, output_size, scales, "nearest")
@@ -85,15 +84,18 @@ def UpsampleNearest3D(
 
 @operator("vjp")
 def UpsampleNearest3DGrad(
-    dy: VolumeBatch, input_size: Shape, output_size: Size = None, scales: Scales = None
+    dy: VolumeBatch, input_size: Counts, output_size: OutputSize = None, scales: Scales = None
 ) -> Array:
     """The gradient of `UpsampleNearest3D`. `input_size` is the whole shape of its input."""
-    return _gradient(dy, input_size, output_size, scales, "nearest")
+    return _upsampling_gradient(dy, input_size, output_size, scales, "nearest")
 
 
 @operator("nn.interpolate")
 def UpsampleLinear1D(
-    x: SignalBatch, output_size: Size = None, scales: Scales = None, align_corners: bool = False
+    x: SignalBatch,
+    output_size: OutputSize = None,
+    scales: Scales = None,
+    align_corners: bool = False,
 ) -> Array:
     """Resize (batch, channel, length) by linear interpolation."""
     return _upsampled(x, output_size, scales, "linear", align_corners)
@@ -102,18 +104,21 @@ def UpsampleLinear1D(
 @operator("vjp")
 def UpsampleLinear1DGrad(
     dy: SignalBatch,
-    input_size: Shape,
-    output_size: Size = None,
+    input_size: Counts,
+    output_size: OutputSize = None,
     scales: Scales = None,
     align_corners: bool = False,
 ) -> Array:
     """The gradient of `UpsampleLinear1D`. `input_size` is the whole shape of its input."""
-    return _gradient(dy, input_size, output_size, scales, "linear", align_corners)
+    return _upsampling_gradient(dy, input_size, output_size, scales, "linear", align_corners)
 
 
 @operator("nn.interpolate")
 def UpsampleBilinear2D(
-    x: ImageBatch, output_size: Size = None, scales: Scales = None, align_corners: bool = False
+    x: ImageBatch,
+    output_size: OutputSize = None,
+    scales: Scales = None,
+    align_corners: bool = False,
 ) -> Array:
     """Resize (batch, channel, height, width) by linear interpolation."""
     return _upsampled(x, output_size, scales, "bilinear", align_corners)
@@ -122,18 +127,21 @@ def UpsampleBilinear2D(
 @operator("vjp")
 def UpsampleBilinear2DGrad(
     dy: ImageBatch,
-    input_size: Shape,
-    output_size: Size = None,
+    input_size: Counts,
+    output_size: OutputSize = None,
     scales: Scales = None,
     align_corners: bool = False,
 ) -> Array:
     """The gradient of `UpsampleBilinear2D`. `input_size` is the whole shape of its input."""
-    return _gradient(dy, input_size, output_size, scales, "bilinear", align_corners)
+    return _upsampling_gradient(dy, input_size, output_size, scales, "bilinear", align_corners)
 
 
 @operator("nn.interpolate")
 def UpsampleTrilinear3D(
-    x: VolumeBatch, output_size: Size = None, scales: Scales = None, align_corners: bool = False
+    x: VolumeBatch,
+    output_size: OutputSize = None,
+    scales: Scales = None,
+    align_corners: bool = False,
 ) -> Array:
     """Resize (batch, channel, depth, height, width) by linear interpolation."""
     return _upsampled(x, output_size, scales, "trilinear", align_corners)
@@ -142,18 +150,21 @@ def UpsampleTrilinear3D(
 @operator("vjp")
 def UpsampleTrilinear3DGrad(
     dy: VolumeBatch,
-    input_size: Shape,
-    output_size: Size = None,
+    input_size: Counts,
+    output_size: OutputSize = None,
     scales: Scales = None,
     align_corners: bool = False,
 ) -> Array:
     """The gradient of `UpsampleTrilinear3D`. `input_size` is the whole shape of its input."""
-    return _gradient(dy, input_size, output_size, scales, "trilinear", align_corners)
+    return _upsampling_gradient(dy, input_size, output_size, scales, "trilinear", align_corners)
 
 
 @operator("nn.interpolate")
 def UpsampleBicubic2D(
-    x: ImageBatch, output_size: Size = None, scales: Scales = None, align_corners: bool = False
+    x: ImageBatch,
+    output_size: OutputSize = None,
+    scales: Scales = None,
+    align_corners: bool = False,
 ) -> Array:
     """Resize (batch, channel, height, width) by cubic convolution, with a coefficient of -0.75."""
     return _upsampled(x, output_size, scales, "bicubic", align_corners)
@@ -162,10 +173,10 @@ def UpsampleBicubic2D(
 @operator("vjp")
 def UpsampleBicubic2DGrad(
     dy: ImageBatch,
-    input_size: Shape,
-    output_size: Size = None,
+    input_size: Counts,
+    output_size: OutputSize = None,
     scales: Scales = None,
     align_corners: bool = False,
 ) -> Array:
     """The gradient of `UpsampleBicubic2D`. `input_size` is the whole shape of its input."""
-    return _gradient(dy, input_size, output_size, scales, "bicubic", align_corners)
+    return _upsampling_gradient(dy, input_size, output_size, scales, "bicubic", align_corners)

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from ...core.hints import Array
 from ...core.rows import ax
-from ._arguments import Kinds, Operand, Target, Tensors, tensor, tensors
+from ._arrays import Operand, Target, Tensors, addable, tensor, tensors
 from ._dtypes import common_dtype, promoted
 from ._rows import operator
 from ._steps import check_shape, overwritten
 
-NumberTarget = Annotated[Target, Kinds("iufc", "numbers that can be added")]
+NumberTarget = Annotated[Target, addable]
 
 
 def _assignable(variable: Any, value: Any) -> Any:

@@ -9,8 +9,10 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast, squared_magnitude
 from ..tensor import distances
-from ._arguments import DType, Floats, Inexact, Ints, Rank, Tensor
+from ._arrays import Floats, Inexact, Rank, Tensor
+from ._backward import summed_to
 from ._dtypes import category, floating, promoted
+from ._options import DType, Ints, Within
 from ._reducing import power, reduced_axes, require_elements
 from ._rows import operator
 from ._steps import check_shape, common_shape
@@ -77,10 +79,8 @@ def LpNormV2(
     return ax.where(norm < epsilon, norm.dtype.type(epsilon), norm)
 
 
-def _point_sets(p: float, **sets: Any) -> tuple[Any, Any, Any]:
+def _point_sets(**sets: Any) -> tuple[Any, Any, Any]:
     """Both sets in a dtype that is fit to add up in, and the dtype of the result."""
-    if not p >= 0:
-        raise ValueError(f"p must not be negative, but is {p}")
     a, b = promoted(*sets.values())
     check_shape([*sets][1], b, "...", "n", a.shape[-1])
     common_shape(2, **sets)
@@ -92,12 +92,12 @@ def _gaps(a: Any, b: Any) -> Any:
 
 
 @operator("cdist")
-def Cdist(x1: Points, x2: Points, p: float = 2.0) -> Array:
+def Cdist(x1: Points, x2: Points, p: Annotated[float, Within(0)] = 2.0) -> Array:
     """The `p`-norm distance from each row of `x1` to each row of `x2`.
 
     For an infinite `p`, coordinates that tie each get the whole gradient.
     """
-    a, b, dtype = _point_sets(p, x1=x1, x2=x2)
+    a, b, dtype = _point_sets(x1=x1, x2=x2)
     if p < math.inf:
         return cast(distances.cdist(a, b, p, "donot_use_mm_for_euclid_dist"), dtype)
     gaps = abs(_gaps(a, b))
@@ -108,10 +108,14 @@ def Cdist(x1: Points, x2: Points, p: float = 2.0) -> Array:
 
 @operator("vjp")
 def CdistGrad(
-    grad: Floats, input_x: Points, input_y: Points, cdist: Floats, p: float = 2.0
+    grad: Floats,
+    input_x: Points,
+    input_y: Points,
+    cdist: Floats,
+    p: Annotated[float, Within(0)] = 2.0,
 ) -> Array:
     """The gradient of `Cdist` for `input_x`, given the distances."""
-    a, b, dtype = _point_sets(p, input_x=input_x, input_y=input_y)
+    a, b, dtype = _point_sets(input_x=input_x, input_y=input_y)
     gaps = _gaps(a, b)
     check_shape("grad", grad, *gaps.shape[:-1])
     check_shape("cdist", cdist, *gaps.shape[:-1])
@@ -127,7 +131,4 @@ def CdistGrad(
         is_flat = (gaps == 0) | (lengths == 0)
         ratios = ax.where(is_flat, 1, abs(gaps)) / ax.where(is_flat, 1, lengths)
         slopes = ax.where(is_flat, 0, ax.sign(gaps) * ratios ** (p - 1))
-    total = (weights * slopes).sum(-2)
-    extra = total.ndim - a.ndim
-    spread = [*range(extra), *[extra + axis for axis, n in enumerate(a.shape) if n == 1]]
-    return cast(total.sum(tuple(spread)).reshape(a.shape), dtype)
+    return cast(summed_to(a.shape, (weights * slopes).sum(-2)), dtype)
