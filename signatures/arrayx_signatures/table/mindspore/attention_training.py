@@ -92,9 +92,9 @@ def FlashAttentionScore(
     first sequence has the band of 4. Modes with a triangular mask need none. A query that sees no
     key gets zeros. `inner_precise` changes nothing: sums have at least single precision.
 
-    Inferred: modes 5 to 8 are CANN's. The lengths for "TH" may be cumulative or not. The statistics
-    of "TND" are in the order that their shape says. Of a `real_shift` that stands for ALiBi by 1024
-    rows, only the last row is read.
+    Inferred: sparse modes 5 to 8 follow CANN. In the layout "TH", the sequences' lengths may be
+    cumulative or not. In "TND", the statistics are in the order of their shape, (T, N, 8). If
+    `real_shift` is ALiBi, compressed to 1024 rows, only its last row is read.
     """
     _check_unused(padding_mask)
     ends = actual_seq_qlen, actual_seq_kvlen

@@ -95,7 +95,8 @@ def BatchNormWithActivation(
 ) -> tuple[Array, ...]:
     """`BatchNorm`, with `ReLU` applied to its result.
 
-    Inferred: MindSpore has it only as a fusion for GPUs. The other outputs are `BatchNorm`'s.
+    Inferred: the outputs after the first are those of `BatchNorm`. MindSpore has this operator only
+    as a fusion for GPUs.
     """
     running, options = {"mean": mean, "var": var}, (epsilon, momentum, data_format)
     y, *saved = _five_outputs(x, scale, bias, running, is_training, *options)
@@ -117,7 +118,8 @@ def BatchNormWithAddAndActivation(
 ) -> tuple[Array, ...]:
     """`BatchNorm`, with `z` added to its result, and then `ReLU` applied.
 
-    Inferred: MindSpore has it only as a fusion for GPUs. The other outputs are `BatchNorm`'s.
+    Inferred: the outputs after the first are those of `BatchNorm`. MindSpore has this operator only
+    as a fusion for GPUs.
     """
     check_shape("z", z, *x.shape)
     running, options = {"mean": mean, "var": var}, (epsilon, momentum, data_format)

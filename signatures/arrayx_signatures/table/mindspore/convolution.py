@@ -219,7 +219,7 @@ def ConvolutionGrad(
 ) -> Gradients:
     """The gradients of `Convolution` for its input, weight and bias.
 
-    Inferred: those that `output_mask` turns off are zeros, and an empty mask turns none off.
+    Inferred: the gradients that `output_mask` turns off are zeros. An empty mask turns none off.
     """
     dilation = (1,) if dilation == (1, 1) else dilation  # the default serves every rank
     options = stride, padding, dilation, groups, transposed, output_padding
@@ -262,7 +262,7 @@ def ConvolutionStrGrad(
 ) -> Gradients:
     """The gradients of `ConvolutionStr` for its input, weight and bias.
 
-    Inferred: those that `output_mask` turns off are zeros, and an empty mask turns none off.
+    Inferred: the gradients that `output_mask` turns off are zeros. An empty mask turns none off.
     """
     options = stride, padding, dilation, groups, transposed, output_padding
     return masked(_gradients(dout, input, weight, bias, *options), output_mask)

@@ -66,7 +66,7 @@ def IDCTN(
 def FFTOrtho(
     input: Annotated[Inexact, Rank(least=1)], axes: Ints | None = None, forward: bool = True
 ) -> Array:
-    """The scaling that makes a cosine transform of type 2 orthonormal, or with `forward=False` not.
+    """Scale a cosine transform of type 2 to be orthonormal. `forward=False` undoes that.
 
     Along each of `axes`, of length n, it divides the first element by sqrt(4n) and the others by
     sqrt(2n). As in MindSpore, None means no axes.

@@ -113,8 +113,8 @@ def EmbeddingApplyAdaGrad(
 ) -> Array:
     """`EmbeddingApplySgd`, with the gradient divided by the root of the sum of its squares so far.
 
-    Inferred: the formula is that of `ApplyAdagrad`, and the sum starts at the table's
-    `initial_accumulator_value`.
+    Inferred: the formula is that of `ApplyAdagrad`, and the sum of squared gradients starts at the
+    table's `initial_accumulator_value`.
     """
 
     def rule(var: Column, g: Column, squares: Column) -> list[Column]:

@@ -118,7 +118,8 @@ def OneHotExt(
 ) -> Array:
     """`OneHot` in the dtype of `tensor`. `num_classes=-1` is one more than the largest index.
 
-    Inferred: floating values keep their own dtype, and an index out of range gives `off_value`.
+    Inferred: a floating `on_value` or `off_value` makes the result floating, and an index out of
+    range gives only `off_value`.
     """
     check_count("num_classes", num_classes, -1 if tensor.size else 0)
     depth = max(int(tensor.max()), 0) + 1 if num_classes == -1 else num_classes

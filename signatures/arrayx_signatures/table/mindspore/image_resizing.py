@@ -217,8 +217,8 @@ def ResizeD(
 ) -> Array:
     """`ResizeLinear1D` of (batch, channel, 1, width), the form that it takes on Ascend.
 
-    Inferred: under "half_pixel" the new elements are 1 / `scales` apart. Aligned corners leave no
-    choice of spacing.
+    Inferred: under "half_pixel" the new elements are 1 / `scales` apart. Under "align_corners",
+    `sizes` alone decides that.
     """
     check_shape("x", x, "batch", "channel", 1, "width")
     if not 0 < scales[0] < math.inf:

@@ -201,9 +201,9 @@ def MlaPreprocess(
     return the rotary queries third. Mode 2 also makes int8 of `query * qnope_scale` and of
     `latent / ctkv_scale`. The remaining results are placeholders.
 
-    Inferred: from CANN's reference. `sin1` and `cos1` turn the keys, and `sin2` and `cos2` the
-    queries. Weights are (outputs, inputs). They and the caches are in Ascend's NZ order only if
-    they have its shapes, whatever the mode. Intermediate values keep single precision.
+    Inferred: as in CANN's reference, `sin1` and `cos1` turn the keys, and `sin2` and `cos2` the
+    queries. Weights are (outputs, inputs). They and the caches are in Ascend's tiled NZ order only
+    if they have its shapes, whatever the mode. Intermediate values keep single precision.
     """
     mode, tokens, rope_size = param_cache_mode, len(input1), sin1.shape[1]
     heads, size, latent_size = slot_wuk.shape

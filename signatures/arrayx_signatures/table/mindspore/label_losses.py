@@ -148,7 +148,8 @@ def CrossEntropyLoss(
     """`NLLLoss` of `LogSoftmax(input)`: the loss, log_prob, zloss and lse_for_zloss.
 
     A reduced loss has shape (1,). zloss is empty without `return_zloss`, and lse_for_zloss, each
-    row's logsumexp, is empty if the scale is zero. It, log_prob and `weight` have no gradient.
+    row's logsumexp, is empty if the scale is zero. No gradient flows through it or log_prob,
+    or to `weight`.
 
     Inferred: zloss is the scale times the square of each counted row's logsumexp. As CANN's formula
     for the gradient implies, the loss includes it, unweighted.

@@ -120,8 +120,8 @@ def MaxPoolWithMask(
     For n windows the mask is ([batch,] channel, kh * kw, 32 * (ceil(n / 16) + 1)). It is always
     int8, so `argmax_type` changes nothing.
 
-    Inferred: what the mask holds, which on Ascend is private to the kernels. Here [..., i, j] is 1
-    if element i of window j was chosen, and otherwise 0.
+    Inferred: `mask[..., i, j]` is 1 if element i of window j is its maximum, and otherwise 0. On
+    Ascend, only the kernels know what the mask holds.
     """
     options = kernel_size, strides, pads, dilation, ceil_mode
     maxima, indices = MaxPoolWithIndices(x, *options)

@@ -144,12 +144,13 @@ def ApplyCamePart2(
     sum_r: SingleFloat | None = None,
     global_shape: GlobalShape | None = None,
 ) -> tuple[Array, Array, Array, Array]:
-    """CAME's second stage: update `r` and `c`, and scale the gradient by them.
+    """The CAME optimiser's second stage: update `r` and `c`, and scale the gradient by them.
 
     The three sums are of `grad**2 + eps`. It gives `r`, `c`, the scaled gradient `u`, and the sum
     of `u**2`. For a shard of a matrix, `sum_r` and `global_shape` are those of the whole.
 
-    Inferred: the formula, and that `r` and `c` are written, are from CANN's operator.
+    Inferred: as in CANN's operator, `r` and `c` are written. They move by `1 - beta2` towards the
+    means of `grad**2 + eps` along each row and each column.
     """
     check_shapes(grad.shape[:1], sum_grad_r=sum_grad_r, r=r)
     check_shapes(grad.shape[1:], sum_grad_c=sum_grad_c, c=c)
@@ -176,8 +177,8 @@ def ApplyCamePart3(
 
     It gives `m`, and the sums of `(u - average)**2 + eps` by row, by column and in all.
 
-    Inferred: the formula and the write are from CANN's operator. That clips by the mean square
-    of `u`, where the paper and `optim.came` clip by its root.
+    Inferred: as in CANN's operator, `m` is written only with `use_first_moment`, and `u` is clipped
+    by its mean square. The CAME paper and `optim.came` clip by the root of that.
     """
     check_shape("m", m, *u.shape)
     height, width = global_shape or u.shape
@@ -210,7 +211,8 @@ def ApplyCamePart4(
 
     It gives those three, with `param` first. If `sum_r` is None, it is the sum of `r`.
 
-    Inferred: the formula and the writes are from CANN's operator.
+    Inferred: as in CANN's operator, `param`, `r` and `c` are written. `param` decays by `lr *
+    weight_decay`, and its step is `lr * m` over the root of `outer(r, c) / mean(r)`.
     """
     check_shape("m", m, *param.shape)
     check_shapes(param.shape[:1], sum_u_r=sum_u_r, r=r)

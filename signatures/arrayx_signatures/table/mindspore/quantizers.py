@@ -93,7 +93,7 @@ def AddRmsNormQuantV2(
     offset: Reals,
     epsilon: Fraction = 1e-05,
 ) -> tuple[Array, Array, Array]:
-    """`RmsNorm(x1 + x2, gamma) / scale + offset` as int8, zeros like it, and the sum.
+    """`RmsNorm(x1 + x2, gamma) / scale + offset` as int8, zeros of its shape, and the sum.
 
     The zeros stand for an output that MindSpore leaves unwritten.
 

@@ -220,7 +220,7 @@ def CeLU(x: Floats, alpha: float = 1.0) -> Array:
 
 @operator("nn.selu")
 def SeLUExt(input: Floats) -> Array:
-    """`Elu`, scaled so that it keeps a mean of 0 and a variance of 1."""
+    """`Elu`, scaled so that it preserves a mean of 0 and a variance of 1."""
     return activations.selu(input)
 
 

@@ -39,7 +39,7 @@ def RotaryPositionEmbeddingGrad(
 ) -> tuple[Array, Array, Array]:
     """The gradients of `RotaryPositionEmbedding` for x, cos and sin.
 
-    `dx` is the forward's `x`. Without it the last two cannot be known, and are zeros.
+    Despite its name, `dx` is the input `x`. Without it the last two cannot be known, and are zeros.
     """
     x = ax.zeros_like(dy) if dx is None else dx
     check_shape("dx", x, *dy.shape)
@@ -61,7 +61,8 @@ def ApplyRotaryPosEmb(
     In formats 0 and 1, `position_ids` chooses rows of `cos` and `sin`. In 2 and 3 they are already
     chosen, and it is not read. The odd formats pair neighbouring features.
 
-    Inferred: from MindSpore's tests. A row is for a token, or for a place in every sequence.
+    Inferred: as in MindSpore's tests, the rows of `cos` and `sin` that are used are one for each
+    token, or else one for each position, which all the sequences share.
     """
     check_shape("sin", sin, *cos.shape)
     size, leading = cos.shape[-1], query.shape[: 1 if query.ndim == 2 else 2]

@@ -64,6 +64,9 @@ def Scatter(input: Tensor, dim: int, index: Indices, src: Tensor, reduce: Reduce
 
     `index` is not broadcast, and `src` may be larger. An element replaces what is there, unless
     `reduce` is "add" or "multiply". If several do, the last stays, but all get the gradient.
+
+    Each call stands alone. MindSpore's CPU kernel keeps the shapes and `reduce` of its first call
+    with each dtype.
     """
     return _scatter(input.copy(), dim, index, src, reduce)
 

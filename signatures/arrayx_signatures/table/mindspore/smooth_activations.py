@@ -70,7 +70,8 @@ def LogitGrad(grad: Floats, input: Floats, eps: float = -1.0) -> Array:
 def LogSigmoid(input: Floats) -> tuple[Array, Array]:
     """The logarithm of `Sigmoid`, and a buffer for `LogSigmoidGrad`, which has no gradient.
 
-    Inferred: MindSpore leaves the buffer's values open. They are exp(-|input|), as in PyTorch.
+    Inferred: the second output, a buffer whose values MindSpore leaves open, is exp(-|input|), as
+    in PyTorch.
     """
     return activations.logsigmoid(input), ax.exp(-abs(ax.snapshot(input)))
 

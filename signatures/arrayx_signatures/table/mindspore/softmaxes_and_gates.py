@@ -56,7 +56,7 @@ def SoftmaxBackward(dout: Floats, out: Floats, dim: int = -1) -> Array:
 
 @operator("vjp")
 def LogSoftmaxGrad(logits: Floats, grad: Floats, axis: int = -1) -> Array:
-    """The gradient of `LogSoftmax`. Despite its name, `logits` is the result of that."""
+    """The gradient of `LogSoftmax`. Despite its name, `logits` is that operator's result."""
     g, y = with_saved("grad", grad, logits)
     return _from_result(g, y, axis_in("axis", axis, y.ndim), is_log=True)
 

@@ -47,7 +47,8 @@ def AssignSub(variable: NumberTarget, value: Operand) -> Array:
 def AllFinite(tensors: Tensors) -> Array:
     """Whether any element is infinite or NaN: despite its name, True means an overflow.
 
-    Inferred: `mindspore.amp.all_finite` is the negation of this operator.
+    Inferred: True means that some element is infinite or NaN, since `mindspore.amp.all_finite`
+    negates the result.
     """
     overflowed = ax.zeros((), bool)
     for each in tensors:
@@ -59,8 +60,8 @@ def AllFinite(tensors: Tensors) -> Array:
 def CellBackwardHook(input: Any) -> Array | tuple[Array, ...]:
     """A copy of an array, or of each in a tuple, which passes its gradient on unchanged.
 
-    Inferred: MindSpore marks a cell's inputs and outputs with it, and keeps the hooks on the
-    instance. A function has none, so this is the operator before any hook is registered.
+    MindSpore marks a cell's inputs and outputs with it, and calls the hooks that are registered on
+    the instance. A function has no instance, so no hook is called. Use `custom_vjp` for one.
     """
     return tensors("input", input) if isinstance(input, tuple | list) else tensor("input", input)
 
