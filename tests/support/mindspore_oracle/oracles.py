@@ -108,8 +108,9 @@ class PyTorch:
         return case.pytorch(*case.with_defaults(replaced(case.arguments(), tensors)).values())
 
     def results(self, case):
-        before = arrays_of(case.arguments())
-        tensors = [*map(self.tensor, before)]
+        tensors = [*map(self.tensor, arrays_of(case.arguments()))]
+        # Read back, since the way there and back changes the bits of a bfloat16 NaN.
+        before = [self.array(x).copy() for x in tensors]
         result = self.call(case, tensors)
         result = map_arrays(self.array, result, torch.Tensor)
         return record_of(result, before, map(self.array, tensors))

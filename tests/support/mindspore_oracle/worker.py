@@ -1,5 +1,6 @@
 """Runs in MindSpore's venv. It answers each line of JSON on stdin with a line of JSON."""
 
+import collections
 import inspect
 import json
 import os
@@ -8,11 +9,15 @@ import sys
 import mindspore as ms
 import numpy
 from mindspore.ops.auto_generate import gen_ops_prim
+from mindspore.ops.operations import _inner_ops
 from records import cotangent, decoded, encoded, flattened
 
 # Where the wheel's class is older than the operator's definition.
 RENAMED = {"Cast": {"input": "input_x"}, "Ones": {"shape": "size", "dtype": "type"}}
 RENAMED["Zeros"] = {"dtype": "type"}
+
+# MindSpore holds a cell's hooks weakly.
+NO_HOOKS = collections.OrderedDict()
 
 
 def ms_dtype(name):
@@ -44,9 +49,17 @@ def argument(value, arrays):
     return arrays[held] if kind == "array" else ms_dtype(held)
 
 
+def without_hooks():
+    operator = _inner_ops.CellBackwardHook(hook_dict=NO_HOOKS)
+    operator.register_backward_hook()
+    return operator
+
+
 def call(request, arrays):
     """The constructor takes the arguments that it names, and the instance takes the rest."""
     name = request["name"]
+    if name == "CellBackwardHook":
+        return without_hooks()(argument(request["arguments"]["input"], arrays))
     operator = getattr(gen_ops_prim, name, None) or getattr(ms.ops, name)
     renamed = RENAMED.get(name, {})
     given = {renamed.get(k, k): argument(x, arrays) for k, x in request["arguments"].items()}
