@@ -142,6 +142,7 @@ def cases(operators, calls, /, **options):
     pytorch        The oracle elsewhere: a function of all the arguments in order, as tensors.
     formula        Or such a function of NumPy's arrays. Central differences give its gradients.
     fault          What MindSpore gets plainly wrong here, for the manual. The other oracle is used.
+                   It starts "It", "On a CPU it" or, if it cannot be run, "By its source, it".
     differentiate  False to compare no gradients.
     constant       The names of floating parameters whose gradients are not compared.
     outputs        How many of the first results get a cotangent, if not all the floating ones.

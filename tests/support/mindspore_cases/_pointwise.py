@@ -15,8 +15,8 @@ MORE = {
     "empty": array([]).reshape(0, 3),
 }
 
-DROPS_NAN = "Where the input is NaN, MindSpore's CPU kernel gives a number."
-WRONG_CONJUGATE = "MindSpore's gradient for complex numbers has a conjugate missing or misplaced."
+DROPS_NAN = "On a CPU it gives a number where the input is NaN."
+WRONG_CONJUGATE = "It omits or misplaces a conjugate in the gradient for complex numbers."
 
 
 def in_place(function):

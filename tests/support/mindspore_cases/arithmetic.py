@@ -23,10 +23,9 @@ PAIRS = [*itertools.combinations(OPERANDS, 2), *itertools.product(OPERANDS, ["2"
 cases("Add", "\n".join(f"f({first}, {second})" for first, second in PAIRS), differentiate=False)
 cases(
     "Add",
-    "f(array([0, 1], 'f8'), 1e-50)",
-    formula=numpy.add,
-    compared=lambda total: total > 0,
-    fault="MindSpore rounds a Python float to float32, even beside a float64 array.",
+    "f(array([0, 1], 'f8'), 1e50)",
+    pytorch=torch.add,
+    fault="It rounds a Python float to float32, even beside a float64 array.",
 )
 
 

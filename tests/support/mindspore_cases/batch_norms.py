@@ -48,10 +48,10 @@ cases(
     "BatchNorm",
     "f(g, w, b, m, var, True); f(g, w, b, m, var)",
     pytorch=batch_norm,
-    fault="On a CPU, it leaves batch_mean and batch_variance unset, and in inference all four.",
+    fault="On a CPU it leaves two of its four statistics uninitialised, and in inference all.",
     **SAMPLES,
 )
-IGNORED = "On a CPU, it takes the channels from axis 1 even if data_format is 'NHWC'."
+IGNORED = "On a CPU it takes the channels from axis 1 even if `data_format` is 'NHWC'."
 cases(
     "BatchNorm",
     "f(image, w, b, m, var, True, data_format='NHWC'); f(x, w, b, m, var, data_format='NHWC')",
@@ -71,7 +71,7 @@ cases(
     "BatchNorm",
     "f(x[:1], w, b, m, var, True)",
     formula=of_one_example,
-    fault="Training on one value for each channel makes the running variance NaN.",
+    fault="It makes the running variance NaN when it trains on one value for each channel.",
     differentiate=False,
     **SAMPLES,
 )

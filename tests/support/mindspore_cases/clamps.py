@@ -5,7 +5,7 @@ import numpy
 from ._declaring import cases, refuses, torch
 from ._pointwise import DROPS_NAN, MORE, in_place
 
-IGNORES_FLAGS = "MindSpore's CPU kernel ignores grad_x and grad_y."
+IGNORES_FLAGS = "On a CPU it ignores `grad_x` and `grad_y`."
 
 
 def shares(function):
@@ -75,7 +75,7 @@ cases(
     "ClampScalar",
     "f(u, -5, 300)",
     formula=numpy.clip,
-    fault="MindSpore wraps a bound around if the input's dtype cannot hold it.",
+    fault="It wraps a bound around if the input's dtype cannot hold it.",
     **MORE,
 )
 cases(

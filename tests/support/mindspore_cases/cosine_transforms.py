@@ -21,7 +21,7 @@ cases(
     "DCT DCTN",
     "f(v)",
     formula=lambda x, *_: fft.dct(x, norm="ortho"),
-    fault='With `norm=None` its values are those of "ortho", but its gradient is not.',
+    fault='It gives the values of "ortho" for `norm=None`, but not the gradient.',
 )
 refuses("DCT IDCT", "axis", "f(x, axis=2)")
 refuses("DCT IDCT DCTN IDCTN", "type", "f(x, 5); f(v[:1], 1)")

@@ -35,7 +35,7 @@ cases(
     "Div",
     "f(u, 256)",
     pytorch=div,
-    fault="MindSpore wraps a Python integer around to the array's dtype before it divides.",
+    fault="It wraps a Python integer around to the array's dtype before it divides.",
     **MORE,
 )
 cases(
@@ -43,7 +43,7 @@ cases(
     "f(array([np.nan]), array([0]))",
     formula=numpy.divide,
     differentiate=False,
-    fault="MindSpore's CPU kernel gives minus infinity for NaN divided by zero.",
+    fault="On a CPU it gives minus infinity for NaN divided by zero.",
 )
 cases("FloorDiv", "f(top.astype('f8') / 10, 0.5); f(array(1, 'f8'), array(0.1, 'f8'))", **HARD)
 cases("FloorDiv", "f(u, 0 * u)", **MORE)
@@ -60,7 +60,7 @@ cases(
     "DivMod",
     "f(i, 0 * j, 'trunc')",
     formula=saturated,
-    fault="With 'trunc', an integer divided by zero is whatever the CPU casts an infinity to.",
+    fault="On a CPU it casts an infinity to an integer when 'trunc' divides one by zero.",
 )
 
 cases("Divs", "f(x, 1.5); f(i, 2); f(mask, 2); f(h * 999, 1e5); f(b, 3)", pytorch=div, **MORE)
@@ -85,7 +85,7 @@ cases(
     "RemainderScalarTensor",
     "f(2.5, x); f(-2.5, h)",
     formula=lambda x, y: x % y.astype(numpy.promote_types(y.dtype, "f4")),
-    fault="MindSpore's gradient of RemainderScalarTensor is always zero.",
+    fault="By its source, it gives gradients of zero.",
     **MORE,
 )
 cases("RemainderScalarTensor", "f(-7, j)", formula=lambda x, y: numpy.int64(x) % y)

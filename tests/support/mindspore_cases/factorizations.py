@@ -21,8 +21,8 @@ cases(
 cases("CholeskyInverse", "f(np.triu(m), True); f(m.astype('f8'), True)", **_MATRICES)
 cases("CholeskyInverse", "f(m)", differentiate=False, **_MATRICES)
 for call, fault in {
-    "f(np.tril(m))": "Its gradient for a lower factor multiplies two matrices in the wrong order.",
-    "f(np.tril(stack))": "For a stack of factors its results are wrong.",
+    "f(np.tril(m))": "It multiplies two matrices in the wrong order in a lower factor's gradient.",
+    "f(np.tril(stack))": "It gives wrong results for a stack of factors.",
 }.items():
     cases(
         "CholeskyInverse",
@@ -86,7 +86,7 @@ cases(
     "SolveTriangular",
     "f(c, z.T, 2)",
     formula=lambda a, b, *_: numpy.linalg.solve(numpy.triu(a).T.conj(), b),
-    fault="Its gradient for complex numbers is wrong.",
+    fault="It gives a wrong gradient for complex numbers.",
     **_MATRICES,
 )
 cases(

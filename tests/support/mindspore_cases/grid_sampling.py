@@ -61,13 +61,13 @@ cases(
     "GridSampler2D",
     "f(x, uniform(1, 1, 3, 2), 'bilinear', 'reflection', True)",
     pytorch=lambda *arguments: F.grid_sample(*arguments),
-    fault="Its gradient is NaN when it reflects along an axis of length 1 with `align_corners`.",
+    fault="It gives a NaN gradient, or crashes, if `align_corners` reflects an axis of length 1.",
     **ROW,
 )
 cases(
     "GridSampler2D",
     "f(x, array([[[[-0.75, 0], [0.25, 0]]]]), 'nearest', 'zeros', True)",
     pytorch=lambda x, grid, *options: F.grid_sample(x, grid + 1e-3, *options),
-    fault="Halfway between two elements, 'nearest' may read one and give the other its gradient.",
+    fault="It may read one of two elements that tie for 'nearest', and differentiate the other.",
     **ROW,
 )

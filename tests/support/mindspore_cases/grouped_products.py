@@ -64,9 +64,10 @@ def v1(x, weight, *options):
 
 ROWS = "group_list=ends, split_item=3, group_type=0"
 SHARED = f"""f([a], [w], [b], {ROWS}); f([t, a], [x, w[0]], [v, b[0]])
-    f([a], [dy[:4]], [b], group_list=[1, 1, 4], split_item=3, group_type=2)
     f([a], [qw], [b], None, None, [steps], [b], {ROWS})
     f([qa], [qw], [qb], [words], [b], {ROWS}); f([qa], [qw], [qb], {ROWS})"""
+INNER = "f([a], [dy[:4]], [b], group_list=[1, 1, 4], split_item=3, group_type=2)"
+cases("GroupedMatmul", INNER, formula=v1, **SAMPLES)
 cases(
     "GroupedMatmul",
     SHARED + f"; f([a.T], [w.mT], {ROWS}, transpose_a=True, transpose_b=True)",
@@ -74,10 +75,10 @@ cases(
     fault="On a CPU it returns an empty tuple.",
     **SAMPLES,
 )
-cases("GroupedMatmulV2", SHARED, formula=v2, **SAMPLES)
+cases("GroupedMatmulV2", f"{SHARED}; {INNER}", formula=v2, **SAMPLES)
 cases(
     "GroupedMatmulV4",
-    f"""{SHARED}
+    f"""{SHARED}; {INNER}
     f([a], [w], group_list=sizes, split_item=3, group_type=0, group_list_type=1)
     f([a], list(w), list(b), group_list=ends, group_type=0)
     f([a[:2], a, a[:1]], [w], split_item=2, group_type=0)

@@ -49,7 +49,7 @@ cases(
     "NLLLoss",
     "f(scores, labels, w, 'none')",
     pytorch=nll_loss,
-    fault="Without a reduction, it leaves the loss of an ignored label unset.",
+    fault="It leaves the loss of an ignored label uninitialised if there is no reduction.",
     **SAMPLES,
 )
 cases(

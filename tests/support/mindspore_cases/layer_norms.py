@@ -99,7 +99,7 @@ cases(
     "LayerNormGradGrad",
     "f(t, g, t.var((1, 2)), t.mean((1, 2)), w[:2], g[::-1], b[:2], v[:2], 1, 2)",
     pytorch=second_gradients,
-    fault="On a CPU, it normalises over the axes of gamma, whatever begin_norm_axis is.",
+    fault="On a CPU it normalises over the axes of `gamma`, whatever `begin_norm_axis` is.",
     differentiate=False,
     **SAMPLES,
 )

@@ -17,7 +17,7 @@ cases(
     "MatMul BatchMatMul MatMulExt",
     "f(x[:, :0], x[:0])",
     pytorch=lambda x, y, *_: x @ y,
-    fault="If the shared axis has length 0, it returns uninitialized memory.",
+    fault="It returns uninitialised memory if the shared axis has length 0.",
 )
 cases("Mm", "f(x, y.T); f(i, j.T); f(z, z.T)", pytorch=lambda x, y: x.mm(y))
 cases("Mv", "f(x, v); f(x.astype(bfloat16), v.astype(bfloat16))", pytorch=lambda x, y: x.mv(y))
@@ -93,6 +93,6 @@ cases(
     "Correlate",
     "f(z[0], z[1, :2], 'full')",
     formula=numpy.correlate,
-    fault="Its gradient for complex numbers is wrong.",
+    fault="It gives a wrong gradient for complex numbers.",
 )
 refuses("Correlate", "v", "f(v, v[:0]); f(v, i[0])")

@@ -107,7 +107,7 @@ cases(
     "AdamWeightDecay",
     f"f(x, m, p, {RATES}, 0.2, y)",
     formula=uncorrected,
-    fault="On the CPU it writes the new state, but returns uninitialised memory.",
+    fault="On a CPU it writes the new state, but returns uninitialised memory.",
     **STATE,
 )
 cases(

@@ -90,7 +90,7 @@ cases(
     "f(ends[:4], truth[:4], None, 'none')",
     formula=entropies,
     constant="input",
-    fault="The gradient for the target is infinite where the input is 0 or 1.",
+    fault="It gives the target an infinite gradient where the input is 0 or 1.",
     **SAMPLES,
 )
 cases(
@@ -98,14 +98,14 @@ cases(
     "f(p, q, v, 'none')",
     formula=lambda x, y, weight, reduction: weight * entropies(x, y, weight, reduction),
     constant="weight",
-    fault="On a CPU, it reads past the end of a weight that needs broadcasting.",
+    fault="On a CPU it reads past the end of a weight that needs broadcasting.",
     **SAMPLES,
 )
 cases(
     "BinaryCrossEntropy",
     "f(p[0, :1], q[0, :1])",
     formula=lambda *arguments: entropies(*arguments).mean(),
-    fault="The sum or mean of one term is twice that term.",
+    fault="It doubles the sum or mean of just one term.",
     **SAMPLES,
 )
 refuses("BinaryCrossEntropy", "input", "f(p + 1, p); f(-p, p)")

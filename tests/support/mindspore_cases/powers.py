@@ -16,7 +16,7 @@ cases(
     "Pow",
     "f(array([0, 0, 0]), array([0, 1, 2]))",
     pytorch=torch.pow,
-    fault="At an input of 0, MindSpore gives NaN or infinite gradients where the power is flat.",
+    fault="It gives NaN or infinite gradients at an input of 0, even where the power is flat.",
 )
 cases("PowScalarTensor", "f(1.5, x); f(2, j); f(2.5, i); f(0, p); f(2, mask)", pytorch=torch.pow)
 cases(
@@ -52,7 +52,7 @@ cases(
     "f(array(0), edges)",
     formula=scipy.special.xlogy,
     differentiate=False,
-    fault="Where the input is 0 and the logarithm is not finite, MindSpore's CPU kernel gives NaN.",
+    fault="On a CPU it gives NaN where the input is 0 and the logarithm is not finite.",
 )
 cases("Xlogy", "f(z, z[0])", differentiate=False)
 cases("XLogYScalarOther", "f(x, 1.5); f(i, 2); f(b, 3)", pytorch=torch.xlogy, **MORE)
@@ -60,7 +60,7 @@ cases(
     "XLogYScalarOther",
     "f(ties, 1.5)",
     pytorch=torch.xlogy,
-    fault="Where the input is 0, MindSpore's gradient is 0 and not log(other).",
+    fault="By its source, it gives a gradient of 0, and not log(other), where the input is 0.",
 )
 cases("XLogYScalarSelf", "f(1.5, p); f(0, x); f(2, abs(j))", pytorch=torch.xlogy)
 

@@ -10,7 +10,7 @@ cases(
     "AnyExt ReduceAny",
     "f(array([[0, 5], [0, 0], [1, 1]], 'i8'), 1); f(ties, 0)",
     pytorch=lambda *args: torch.any(*args),
-    fault="Along an axis, it misses nonzero elements that are wider than a byte.",
+    fault="It misses nonzero elements that are wider than a byte, if it is given an axis.",
 )
 cases(
     "CountNonZero",

@@ -38,7 +38,7 @@ cases(
     "AddRmsNorm",
     "f(x, y, v); f(t, t**2, normal(3, 2), 0.5); f(h, h**2, g)",
     pytorch=add_rms_norm,
-    fault="Its backward pass drops the cotangent of the sum.",
+    fault="By its source, it drops the cotangent of the sum.",
     **HALVES,
 )
 cases(

@@ -13,19 +13,19 @@ cases(
     "CumProd",
     "f(x[:1], 0, True)",
     formula=lambda x, *_: numpy.ones_like(x),
-    fault="With `exclusive` on an axis of length 1, its gradient is not zero.",
+    fault="It gives a nonzero gradient with `exclusive` on an axis of length 1.",
 )
 cases(
     "CumProd",
     "f(ties, 1); f(array([2, 0, 3, 0]), 0)",
     pytorch=lambda x, axis, *_: x.cumprod(axis),
-    fault="Its gradient at a zero is NaN.",
+    fault="It gives a NaN gradient at a zero.",
 )
 cases(
     "CumProd",
     "f(z, 1)",
     pytorch=lambda x, axis, *_: x.cumprod(axis),
-    fault="Its gradient for complex numbers is wrong.",
+    fault="It gives a wrong gradient for complex numbers.",
 )
 cases(
     "CumsumExt",

@@ -23,28 +23,19 @@ def scatter(x, *args):
     return scatter_(x.clone(), *args)
 
 
-STALE = "On a CPU it keeps the shapes and `reduce` of its first call with each dtype."
 cases(
     "Scatter",
-    "f(x, 1, r, w); f(x.astype('f8'), 1, r, w.astype('f8'), 'add'); f(i, -1, -r, j[:, :2])",
+    """f(x, 1, r, w); f(x.astype('f8'), 1, r, w.astype('f8'), 'add'); f(i, -1, -r, j[:, :2])
+    f(v, 0, k, y[0]); f(v, 0, k, y[0], 'add'); f(x, 1, r[:1], y); f(v, 0, k, y[0], 'multiply')
+    f(s, 0, k[1, ...], array(2)); f(v, 0, k[:0], v)""",
     **INDICES,
     pytorch=scatter,
 )
-cases(
-    "Scatter",
-    """f(x, 1, r[:1], y); f(v, 0, k, y[0], 'multiply'); f(s, 0, k[1, ...], array(2))
-    f(v, 0, k[:0], v)""",
-    **INDICES,
-    pytorch=scatter,
-    fault=STALE,
-)
-cases("ScatterValue", "f(x, 1, r, 7.0)", **INDICES)
 cases(
     "ScatterValue",
-    "f(v, 0, k, 2, 'add'); f(x, -1, r, 3, 'multiply'); f(i, 1, -r, 1.5)",
+    "f(x, 1, r, 7.0); f(v, 0, k, 2.0, 'add'); f(x, -1, r, 3, 'multiply'); f(i, 1, -r, 1.5)",
     **INDICES,
     pytorch=scatter,
-    fault=STALE,
 )
 cases(
     "TensorScatterElements",
@@ -60,12 +51,9 @@ cases("ScatterAddExt", SOURCES, **INDICES, pytorch=lambda *args: scatter(*args, 
 cases("InplaceScatterAdd", SOURCES, **INDICES, pytorch=lambda *args: scatter_(*args, "add"))
 cases("InplaceScatterSrc", SOURCES, **INDICES, pytorch=scatter_)
 cases("InplaceScatterValue", "f(x, 1, r, 7); f(mask, -1, -r, True)", **INDICES, pytorch=scatter_)
-REDUCING = {"pytorch": scatter_, "fault": "It gives gradients of zero.", **INDICES}
-cases(
-    "InplaceScatterSrcReduce",
-    "f(x, 1, r, w, 'add'); f(ties, 1, r, y, 'multiply'); f(i, 1, r, j, 'multiply')",
-    **REDUCING,
-)
+REDUCING = {"pytorch": scatter_, "fault": "By its source, it gives gradients of zero.", **INDICES}
+cases("InplaceScatterSrcReduce", "f(x, 1, r, w, 'add'); f(ties, 1, r, y, 'multiply')", **REDUCING)
+cases("InplaceScatterSrcReduce", "f(i, 1, r, j, 'multiply')", **INDICES, pytorch=scatter_)
 cases("InplaceScatterValueReduce", "f(x, 1, r, 2, 'add'); f(x, 1, r, 3, 'multiply')", **REDUCING)
 TWINS = "Scatter ScatterAddExt InplaceScatterSrc InplaceScatterAdd"
 refuses(TWINS, "index", "f(x, 1, r + 1, y); f(x, 1, r - 4, y); f(x, 1, k, v)", **INDICES)

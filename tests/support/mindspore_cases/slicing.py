@@ -41,11 +41,16 @@ cases(
     u=U,
     differentiate=False,
 )
+cases(
+    "StridedSlice",
+    "f(u, (1, 0, 0, 3), (0,) * 4, (1, 1, 1, -2), 0, 8, 2, 6, 5)",
+    u=U,
+    formula=lambda x, *_: x[1, ..., None, 3::-2],
+)
 KEYS = {
     "f(u, (1, 1), (2, 2), (1, -1), 2, 3)": s_[1:, ::-1],
     "f(u, (1, 1), (2, 3), (1, 1), ellipsis_mask=1)": s_[..., 1:3],
     "f(u, (1, 1), (2, 3), (1, 1), new_axis_mask=1)": s_[None, 1:3],
-    "f(u, (1, 0, 0, 3), (0,) * 4, (1, 1, 1, -2), 0, 8, 2, 6, 5)": s_[1, ..., None, 3::-2],
     "f(u, (1,), (2,), (1,), new_axis_mask=2, shrink_axis_mask=4)": s_[1:2],
     "f(u, (9,), (-9,), (-1,))": s_[::-1],
 }
@@ -55,8 +60,8 @@ for call, key in KEYS.items():
         call,
         u=U,
         formula=lambda x, *_, key=key: x[key],
-        fault="On a CPU its gradient ignores the masks, and it reads wrong elements with some "
-        "masks or backward from past the end.",
+        fault="On a CPU it ignores the masks in the gradient, and reads wrong elements with some "
+        "masks or backwards from past the end.",
     )
 refuses("StridedSlice", "strides", "f(v, (0,), (1,), (0,)); f(v, (0,), (1,), (1, 1))")
 refuses("StridedSlice", "strides", "f(v, (1,), (0,), (-1,), shrink_axis_mask=1)")

@@ -2,6 +2,7 @@
 
 from ._backward import backward, gradients
 from ._declaring import F, array, cases, torch
+from ._pointwise import WRONG_CONJUGATE
 
 SAMPLES = {"far": array([-100, -20, 0, 20, 100]), "ends": array([-1, 0, 0.25, 0.5, 0.75, 1, 2])}
 USUAL = "f(x); f(s); f(far); f(x.astype('f2')); f(x.astype('f8'))"
@@ -13,9 +14,8 @@ cases("InplaceSiLU", "f(x)", pytorch=lambda x: x.copy_(F.silu(x.clone())))
 cases("SigmoidGrad", "f(p, y); f(p.astype('f2'), y.astype('f2'))")
 cases("SiLUGrad", "f(y, x)")
 cases("SigmoidGrad", "f(z, z[::-1])", differentiate=False)
-UNCONJUGATED = "For complex numbers, its gradient lacks the conjugate that the others have."
-cases("SiLU", "f(z)", pytorch=lambda z: z * z.sigmoid(), fault=UNCONJUGATED)
-cases("SiLUGrad", "f(z, z[::-1])", **backward(lambda z: z * z.sigmoid()), fault=UNCONJUGATED)
+cases("SiLU", "f(z)", pytorch=lambda z: z * z.sigmoid(), fault=WRONG_CONJUGATE)
+cases("SiLUGrad", "f(z, z[::-1])", **backward(lambda z: z * z.sigmoid()), fault=WRONG_CONJUGATE)
 
 cases("Logit", "f(p); f(ends); f(ends, 0.25); f(ends, 0.0); f(ends, 0.7)", **SAMPLES)
 cases("Logit", "f(array([0.1, 0.5, 0.9], 'f8'), 0.1)")
@@ -39,7 +39,7 @@ cases(
     "GeLU",
     "f(array([-1e30, 1e30]))",
     pytorch=lambda x: x.relu(),
-    fault="Its gradient is NaN for a very large input.",
+    fault="It gives a NaN gradient for a very large input.",
 )
 cases("GeLUGrad", "f(y, x, p); f(far + 1, far, far)", differentiate=False, **SAMPLES)
 

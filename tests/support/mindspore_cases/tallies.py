@@ -34,7 +34,7 @@ cases(
     "UniqueConsecutive",
     "f(runs)",
     pytorch=lambda x, *_: (torch.unique_consecutive(x), torch.tensor(0), torch.tensor(0)),
-    fault="The outputs that are not asked for hold uninitialized memory.",
+    fault="It returns uninitialised memory for the outputs that are not asked for.",
     **_RUNS,
 )
 refuses("UniqueDim UniqueConsecutive", "dim", "f(i, True, True, 2)")

@@ -16,25 +16,25 @@ cases(
     "ReduceSum",
     "f(x, skip_mode=True)",
     formula=lambda x, *_: x.copy(),
-    fault="With `skip_mode` and no axes it fills the result with the total, and not the input.",
+    fault="It fills the result with the total, and not the input, for `skip_mode` with no axes.",
 )
 cases(
     "ReduceProd",
     "f(x)",
     pytorch=lambda x, *_: x.prod(),
-    fault="Its gradient for `axis=()` leaves out the other factors.",
+    fault="It leaves the other factors out of the gradient for `axis=()`.",
 )
 cases(
     "ReduceProd ProdExt",
     "f(x[:0], 0)",
     pytorch=lambda x, axis, *_: x.prod(axis),
-    fault="Over an axis of length 0 it returns uninitialized memory.",
+    fault="It returns uninitialised memory over an axis of length 0.",
 )
 cases(
     "ReduceMean",
     "f(array([100, 100, 101], 'i1'))",
     formula=lambda x, *_: x.mean().astype(x.dtype),
-    fault="The sum of small integers overflows before it is divided.",
+    fault="It lets the sum of narrow integers overflow before it divides.",
 )
 cases("SumExt MeanExt", "f(t, (0, 2)); f(t, ()); f(x, dtype='float64'); f(ties / 2, dtype='int32')")
 cases("SumExt MeanExt ProdExt", "f(x); f(t, -2, True); f(i, 1); f(s, 0); f(i, 0, dtype='float32')")
@@ -91,5 +91,5 @@ cases(
     "ReduceStd",
     "f(array([2, 2]))",
     pytorch=lambda x, *_: torch.std_mean(x),
-    fault="For equal elements its gradient is NaN, where that of Std is zero.",
+    fault="It gives a NaN gradient for equal elements, where `Std` gives zero.",
 )

@@ -29,7 +29,7 @@ cases("Sinh Cosh Tanh", "f(2 * z)")
 cases("Sin", "f(2 * z)", pytorch=torch.sin, fault=WRONG_CONJUGATE)
 cases("Cos", "f(2 * z)", pytorch=torch.cos, fault=WRONG_CONJUGATE)
 cases("Sinc", "f(2 * z)", pytorch=torch.sinc, fault=WRONG_CONJUGATE)
-cases("Sinc", "f(mask)", pytorch=torch.sinc, fault="MindSpore's CPU kernel gives NaN for False.")
+cases("Sinc", "f(mask)", pytorch=torch.sinc, fault="On a CPU it gives NaN for False.")
 cases("InplaceTanh", "f(x); f(h)", pytorch=in_place(torch.tanh), **MORE)
 cases("InplaceErfinv", "f(p); f(h / 4)", pytorch=in_place(torch.erfinv), **MORE)
 cases("TanhGrad", "f(np.tanh(x), y); f(h, h); f(s, s)", **MORE)
@@ -41,7 +41,7 @@ cases(
     "Polar",
     "f(-p, x)",
     formula=lambda radius, angle: radius * numpy.exp(1j * angle),
-    fault="Where abs is negative, MindSpore's gradient for it has the wrong sign.",
+    fault="It gives a negative `abs` a gradient of the wrong sign.",
 )
 
 refuses("Erf Erfc Erfinv", "input", "f(z)")

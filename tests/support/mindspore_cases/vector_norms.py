@@ -33,7 +33,7 @@ cases(
     "Cdist",
     "f(x, y, 0.5)",
     pytorch=lambda *args: torch.cdist(*args),
-    fault="For `p` between 0 and 1 its gradient is zero.",
+    fault="It gives a gradient of zero for `p` between 0 and 1.",
 )
 _SAVED = {"g": normal(2, 2), "d": uniform(2, 2), "differentiate": False}
 cases(
@@ -53,7 +53,7 @@ cases(
     "CdistGrad",
     "f(g, x, y, (abs(x[:, None] - y) ** 0.5).sum(-1) ** 2, 0.5)",
     pytorch=through_cdist,
-    fault="For `p` between 0 and 1 it returns zeros.",
+    fault="It gives a gradient of zero for `p` between 0 and 1.",
     **_SAVED,
 )
 refuses("Cdist", "p", "f(x, y, -1.0)")
