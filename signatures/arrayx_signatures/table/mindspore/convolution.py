@@ -9,20 +9,12 @@ from ...core.windows import Lengths
 from ..helpers import at_least_single, cast
 from ..nn import convolution as nn
 from ..nn.rearranging import pad
-from ._arguments import Floats, Ints, Length, Rank
+from ._arrays import Floats, Rank
+from ._backward import masked, pullback
 from ._dtypes import common_dtype
-from ._images import (
-    ImageBatch,
-    Images,
-    OutputMask,
-    SignalBatch,
-    Signals,
-    VolumeBatch,
-    Volumes,
-    masked,
-)
+from ._images import ImageBatch, Images, SignalBatch, Signals, VolumeBatch, Volumes
+from ._options import Ints, Length, OutputMask
 from ._rows import operator
-from ._steps import pullback
 
 Bias = Annotated[Floats, Rank(1)]
 Filters = Annotated[Floats, Rank(3, 4, 5)]
@@ -227,7 +219,7 @@ def ConvolutionGrad(
 ) -> Gradients:
     """The gradients of `Convolution` for its input, weight and bias.
 
-    Inferred: those that `output_mask` turns off are zeros, and an empty mask turns none off.
+    Inferred: the gradients that `output_mask` turns off are zeros. An empty mask turns none off.
     """
     dilation = (1,) if dilation == (1, 1) else dilation  # the default serves every rank
     options = stride, padding, dilation, groups, transposed, output_padding
@@ -270,7 +262,7 @@ def ConvolutionStrGrad(
 ) -> Gradients:
     """The gradients of `ConvolutionStr` for its input, weight and bias.
 
-    Inferred: those that `output_mask` turns off are zeros, and an empty mask turns none off.
+    Inferred: the gradients that `output_mask` turns off are zeros. An empty mask turns none off.
     """
     options = stride, padding, dilation, groups, transposed, output_padding
     return masked(_gradients(dout, input, weight, bias, *options), output_mask)

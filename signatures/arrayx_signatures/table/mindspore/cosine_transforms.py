@@ -10,10 +10,11 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
 from ..tensor import spectra
-from ._arguments import Inexact, Ints, Rank
-from ._reducing import distinct_axes
+from ._arrays import Inexact, Rank
+from ._options import Ints
 from ._rows import operator
 from ._spectra import Scaling, Signal, lengths_and_axes
+from ._steps import distinct_axes
 
 Type = Literal[1, 2, 3, 4]
 
@@ -65,7 +66,7 @@ def IDCTN(
 def FFTOrtho(
     input: Annotated[Inexact, Rank(least=1)], axes: Ints | None = None, forward: bool = True
 ) -> Array:
-    """The scaling that makes a cosine transform of type 2 orthonormal, or with `forward=False` not.
+    """Scale a cosine transform of type 2 to be orthonormal. `forward=False` undoes that.
 
     Along each of `axes`, of length n, it divides the first element by sqrt(4n) and the others by
     sqrt(2n). As in MindSpore, None means no axes.

@@ -7,11 +7,12 @@ from typing import Any
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import along, at_least_single, cast
-from ._arguments import Integers, Tensor
+from ._arrays import Integers, Single, Tensor, WithAxes
 from ._dtypes import category, promoted
-from ._placing import Count, IndexTuple, IndexVector, Indices, Single, WithAxes, blaming, key_along
+from ._options import Count
+from ._placing import IndexTuple, IndexVector, Indices, key_along
 from ._rows import operator
-from ._steps import axis_in, check_count, check_shape
+from ._steps import axis_in, blaming, check_count, check_shape
 
 
 @operator("take")
@@ -117,7 +118,8 @@ def OneHotExt(
 ) -> Array:
     """`OneHot` in the dtype of `tensor`. `num_classes=-1` is one more than the largest index.
 
-    Inferred: floating values keep their own dtype, and an index out of range gives `off_value`.
+    Inferred: a floating `on_value` or `off_value` makes the result floating, and an index out of
+    range gives only `off_value`.
     """
     check_count("num_classes", num_classes, -1 if tensor.size else 0)
     depth = max(int(tensor.max()), 0) + 1 if num_classes == -1 else num_classes

@@ -9,21 +9,12 @@ from ...core.hints import Array
 from ...core.layout import with_length
 from ...core.rows import ax
 from ..helpers import along, is_tracked
-from ._arguments import Scalar, Target, Tensor
+from ._arrays import Single, Target, Tensor
 from ._dtypes import category
-from ._placing import (
-    IndexTuple,
-    IndexVector,
-    Indices,
-    Key,
-    Single,
-    blaming,
-    filler,
-    held_by,
-    key_along,
-)
+from ._options import Scalar
+from ._placing import IndexTuple, IndexVector, Indices, Key, filler, held_by, key_along
 from ._rows import operator
-from ._steps import axis_in, check_broadcasts, check_shape
+from ._steps import axis_in, blaming, check_broadcasts, check_shape
 
 Reduce = Literal["none", "update", "add", "multiply"]
 
@@ -73,6 +64,9 @@ def Scatter(input: Tensor, dim: int, index: Indices, src: Tensor, reduce: Reduce
 
     `index` is not broadcast, and `src` may be larger. An element replaces what is there, unless
     `reduce` is "add" or "multiply". If several do, the last stays, but all get the gradient.
+
+    Each call stands alone. MindSpore's CPU kernel keeps the shapes and `reduce` of its first call
+    with each dtype.
     """
     return _scatter(input.copy(), dim, index, src, reduce)
 
