@@ -111,6 +111,14 @@ def test_a_handle_lasts_as_long_as_its_table():
     assert mapping(new) == {}
 
 
+def test_a_name_means_the_newest_table_that_is_alive(table):
+    newer = ms.EmbeddingTable("users", 2)
+    assert mapping(newer) == {}
+    del newer
+    gc.collect()
+    assert set(mapping(table)) == set(KEYS)
+
+
 def test_names_can_be_an_array(table):
     keys, _ = ms.EmbeddingFeatureMappingFind(numpy.array(["users"]), ax.array([3]))
     assert sorted(keys.tolist()) == sorted(KEYS)

@@ -40,6 +40,12 @@ cases(
 )
 cases(
     "BatchNorm",
+    "f(x, w, b, m[:0], var[:0], True)",
+    compared=lambda y, *saved: y,
+    **USUAL | {"differentiate": False},
+)
+cases(
+    "BatchNorm",
     "f(image, w, b, m, var); f(x, w, b, m, var, False, 0.1)",
     compared=lambda y, *saved: y,
     **USUAL,

@@ -98,3 +98,13 @@ refuses("ClampTensor", "max", "f(x, y, t)")
 refuses("InplaceClampTensor", "input", "f(v, x)")
 refuses("MaximumGrad MinimumGrad", "grads", "f(x, y, v)")
 refuses("MaximumGradGrad", "dy", "f(x, v, x, x)")
+
+cases(
+    "ClampTensor",
+    "f(u, array(-1, 'i4'), array(300, 'i4')); f(i, array(-np.inf), array([np.inf, 2, 1e20]))",
+    formula=lambda x, low, high: numpy.clip(x, low, high).astype(x.dtype),
+    fault="It wraps a bound around if the input's dtype cannot hold it.",
+    **MORE,
+)
+refuses("ClampTensor", "max", "f(i, max=array(np.nan))")
+refuses("Maximum Minimum", "other", "f(u, 300); f(u, -1)", **MORE)

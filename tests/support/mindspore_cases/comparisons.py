@@ -1,5 +1,7 @@
 """Comparisons, and tests of values."""
 
+import numpy
+
 from ._declaring import cases, refuses, torch
 from ._pointwise import MORE
 
@@ -34,3 +36,17 @@ for name in ("IsFinite", "IsInf", "IsNegInf"):
 
 refuses("Less LessEqual Greater GreaterEqual", "other", "f(x, z)")
 refuses("Equal IsClose", "other", "f(x, t)")
+
+for name, function in {"Less": numpy.less, "Equal": numpy.equal}.items():
+    cases(
+        name,
+        "f(array([1, 200], 'u1'), 257); f(-56, array([1, 200], 'u1'))",
+        formula=function,
+        fault="It wraps a Python integer around to the array's dtype before it compares.",
+    )
+cases(
+    "IsClose",
+    "f(array([2**40 + 1], 'i8'), array([2**40], 'i8'), 0.0, 0.0)",
+    formula=lambda x, y, *_: x == y,
+    fault="It loses the low bits of large integers.",
+)

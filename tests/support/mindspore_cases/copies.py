@@ -31,3 +31,4 @@ cases(
 )
 refuses("InplaceFillDiagonal", "input", "f(v, 1); f(t, 1)")
 cases("InplaceStopGradient", "f(x); f(i)", pytorch=lambda x: x.detach_())
+refuses("InplaceFillScalar", "value", "f(i, np.inf); f(i, np.nan); f(i, 2**31)")

@@ -67,3 +67,6 @@ cases(
     "f(0, 2, 5); f(1.5, -1, 4, 'float64'); f(3, 9, 1); f(0, 1, 0); f(-5, 5, 4, 'int32')",
     pytorch=lambda *args: torch.linspace(*args[:3], dtype=args[3] and getattr(torch, args[3])),
 )
+refuses("FullLike", "fill_value", "f(i, np.nan); f(i.astype('i1'), 300)")
+refuses("ScalarToTensor", "x", "f(np.nan, 'int32')")
+refuses("Arange", "step", "f(0.0, 5.0, 0.5, 'int64')")

@@ -96,3 +96,5 @@ refuses("DivMod InplaceDivMod", "rounding_mode", "f(x, y, 'ceil'); f(x, y, 3); f
 refuses("InplaceDiv InplaceDivMod", "input", "f(i, j); f(v, x)")
 refuses("InplaceDivs InplaceFloorDivides InplaceRemainderTensorScalar", "input", "f(i, 1.5)")
 refuses("FmodTensor RemainderTensorTensor", "other", "f(x, z); f(x, t)")
+refuses("FloorDiv FloorDivScalar FmodScalar RemainderTensorScalar", "other", "f(u, 258)", **MORE)
+refuses("DivMod DivMods", "other", "f(u, 258, 'floor')", **MORE)

@@ -98,3 +98,5 @@ cases(
 refuses("OneHot OneHotExt", "axis", "f(k, 3, s, s, -2); f(k, 3, s, s, 2)", **INDICES)
 refuses("OneHot OneHotExt", "on_value", "f(k, 3, v, s)", **INDICES)
 refuses("OneHotExt", "num_classes", "f(k, -2, s, s); f(k[:0], -1, s, s)", **INDICES)
+cases("Gather", "f(x, k, one)", one=array([1], "i8"), differentiate=False, **INDICES)
+cases("GatherD", "f(x, one, r)", one=array([1], "i8"), differentiate=False, **INDICES)

@@ -71,3 +71,9 @@ cases(
     fault="It may read one of two elements that tie for 'nearest', and differentiate the other.",
     **ROW,
 )
+cases(
+    "GridSampler2D",
+    "f(image, array([[[[np.inf, 0], [0, -np.inf]]]]))",
+    differentiate=False,
+    **SPATIAL,
+)

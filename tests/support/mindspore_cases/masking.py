@@ -34,3 +34,4 @@ FOUND = "f(ties); f(mask); f(edges); f(0 * i); f(s)"
 cases("NonZero", FOUND, pytorch=lambda x: x.nonzero())
 cases("InnerNonZero", FOUND, pytorch=lambda x: x.nonzero().T)
 cases("NonZeroExt", FOUND, pytorch=lambda x: x.nonzero(as_tuple=True))
+refuses("MaskedFill", "value", "f(i, mask, -np.inf)")

@@ -96,3 +96,16 @@ cases(
     fault="It gives a wrong gradient for complex numbers.",
 )
 refuses("Correlate", "v", "f(v, v[:0]); f(v, i[0])")
+
+cases(
+    "BatchMatMul",
+    "f(z[None], z[None], True)",
+    pytorch=lambda x, y, *_: x.mT @ y,
+    fault="It conjugates a complex operand that it transposes, though `MatMul` does not.",
+)
+cases(
+    "BatchMatMulExt",
+    "f(z[None], z.T[None])",
+    pytorch=lambda x, y: x @ y,
+    fault="It gives a wrong gradient for complex numbers.",
+)

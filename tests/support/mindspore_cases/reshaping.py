@@ -55,3 +55,4 @@ refuses(
     f(x, (3,), (2**63,)); f(x[:0], (1,), (0,))""",
 )
 refuses("AsStrided", "storage_offset", "f(x, (1,), (1,), -1)")
+cases("ExpandDims", "f(x, array([1], 'i8'))", differentiate=False)

@@ -21,6 +21,7 @@ def add_rms_norm(x1, x2, gamma, epsilon):
 
 def add_layer_norm(x1, x2, gamma, beta, epsilon, wants_sum):
     total = wide(x1) + wide(x2)
+    gamma, beta = gamma.flatten(), beta.flatten()
     y, mean, rstd = torch.native_layer_norm(total, gamma.shape, wide(gamma), wide(beta), epsilon)
     total = total if wants_sum else total.detach()
     return y.to(x1.dtype), mean.detach(), rstd.detach(), total.to(x1.dtype)
@@ -50,6 +51,7 @@ cases(
 refuses("RmsNorm", "gamma", "f(x, v[:1]); f(v, x); f(x, s)")
 refuses("RmsNorm", "epsilon", "f(x, v, 2.0); f(x, v, -1.0)")
 refuses("AddRmsNorm", "x2", "f(x, v, v)")
+cases("AddLayerNormV2", "f(x, y, v[None], -v[None])", pytorch=add_layer_norm)
 refuses("AddLayerNormV2", "beta", "f(x, y, v, x)")
 
 

@@ -20,3 +20,16 @@ cases("Frac", "f(i)", pytorch=torch.zeros_like)
 
 refuses("Round", "decimals", "f(i, 1); f(x, 0.5)")
 refuses("Floor Ceil Trunc Round Frac", "input", "f(z)")
+cases(
+    "Round",
+    "f(array([1e30]), 10); f(halves, 39)",
+    formula=lambda x, _: x,
+    halves=HALVES,
+    differentiate=False,
+)
+cases(
+    "Trunc",
+    "f(array([2**40 + 1], 'i8'))",
+    pytorch=torch.trunc,
+    fault="It keeps only the low 32 bits of an int64.",
+)

@@ -27,10 +27,18 @@ cases(
     pytorch=lambda x, axis, *_: x.cumprod(axis),
     fault="It gives a wrong gradient for complex numbers.",
 )
+
+
+def running_sums(x, dim, dtype):
+    """PyTorch would widen integers, but MindSpore infers their own dtype."""
+    usual = None if x.dtype == torch.bool else x.dtype
+    return x.cumsum(dim, dtype=getattr(torch, dtype) if dtype else usual)
+
+
 cases(
     "CumsumExt",
     "f(t, 1); f(i, -1); f(mask, 0); f(s, 0); f(x[:0], 0); f(x, 1, 'float64'); f(i, 0, 'int8')",
-    pytorch=lambda x, dim, dtype: x.cumsum(dim, dtype=dtype and getattr(torch, dtype)),
+    pytorch=running_sums,
 )
 for name, function in {"Cummax": "cummax", "CumminExt": "cummin"}.items():
     cases(
@@ -40,3 +48,10 @@ for name, function in {"Cummax": "cummax", "CumminExt": "cummin"}.items():
     )
 refuses("CumSum CumProd Cummax", "axis", "f(x, 2)")
 refuses("CumsumExt CumminExt", "dim", "f(x, -3)")
+cases(
+    "CumSum",
+    "f(array([2048] + [1] * 64, 'f2'), 0)",
+    formula=lambda x, *_: x.cumsum(dtype="f8").astype(x.dtype),
+    fault="It adds float16 in float16, so that small terms are lost.",
+    differentiate=False,
+)

@@ -31,7 +31,7 @@ cases(
     fault="It returns uninitialised memory over an axis of length 0.",
 )
 cases(
-    "ReduceMean",
+    "ReduceMean MeanExt",
     "f(array([100, 100, 101], 'i1'))",
     formula=lambda x, *_: x.mean().astype(x.dtype),
     fault="It lets the sum of narrow integers overflow before it divides.",

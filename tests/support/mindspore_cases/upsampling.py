@@ -1,5 +1,7 @@
 """Resizing by PyTorch's rules."""
 
+import numpy
+
 from ._declaring import F, cases, refuses, torch
 from ._images import SPATIAL, gradient
 
@@ -36,3 +38,8 @@ for kind in "Nearest", "Trilinear":
 
 cases("UpsampleNearest2D", "f(flat.astype('u1'), (3, 7)); f(image.astype('f2'), (8, 5))", **SPATIAL)
 cases("UpsampleNearest3D", "f(volume, None, (0.1, 1.0, 1.0))", differentiate=False, **SPATIAL)
+cases(
+    "UpsampleNearest1D",
+    "f(ramp, None, (0.7,)); f(ramp[..., :30], None, (2.1,)); f(ramp[..., :20], None, (1.7,))",
+    ramp=numpy.arange(90, dtype="f4")[None, None],
+)

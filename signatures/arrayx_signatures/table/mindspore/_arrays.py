@@ -56,12 +56,16 @@ def tensor_or_number(name: str, value: Any) -> Any:
 def target(name: str, value: Any) -> Any:
     """An array that is to be written, so that no copy of it will do."""
     if not (type(value) is ndarray or isinstance(value, numpy.ndarray)) or is_duck(value):
-        raise TypeError(f"{name} is written, so must be an array, not {type(value).__name__}")
+        is_scalar = is_array(value) and not is_duck(value)
+        kind = "a scalar, which `asarray` converts" if is_scalar else type(value).__name__
+        raise TypeError(f"{name} is written, so must be an array, not {kind}")
     if not value.flags.writeable:
         raise ValueError(f"{name} is written, but is read-only")
     array = tensor(name, value)
-    if array is not value and (array.dtype != value.dtype or array.device != value.device):
-        raise ValueError(f"{name} is written, so must be on {array.device} in native byte order")
+    if array.dtype != value.dtype:
+        raise ValueError(f"{name} is written, so must be in native byte order")
+    if array.device != value.device:
+        raise ValueError(f"{name} is written, so must be on {array.device}")
     return array
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import functools
 from typing import Any
 
@@ -53,7 +54,17 @@ def as_dtype(dtype: numpy.dtype[Any], operand: Any) -> Any:
 
 def number_as(dtype: numpy.dtype[Any], number: Any) -> Any:
     """A Python number as a scalar of `dtype`. Integers wrap around, as in a cast."""
+    if category(dtype) == 1 and not cmath.isfinite(number):
+        raise ValueError(f"{dtype} cannot hold {number}")
     return numpy.asarray(number).astype(dtype)[()]
+
+
+def check_in_range(**operands: Any) -> None:
+    """Refuse a Python integer that would wrap around. Only sums and products can take that."""
+    dtype = common_dtype(*operands.values())
+    for name, x in operands.items():
+        if type(x) is int and category(dtype) == 1 and int(number_as(dtype, x)) != x:
+            raise OverflowError(f"{name} is {x}, which {dtype} cannot hold")
 
 
 def floating(x: Any) -> Any:

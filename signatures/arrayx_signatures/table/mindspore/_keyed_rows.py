@@ -25,7 +25,6 @@ Columns = dict[str, Column]
 
 # A table lasts for as long as its `EmbeddingTable` does.
 _BY_HANDLE: weakref.WeakValueDictionary[int, KeyedRows] = weakref.WeakValueDictionary()
-_BY_NAME: weakref.WeakValueDictionary[str, KeyedRows] = weakref.WeakValueDictionary()
 _HANDLES = itertools.count()
 
 
@@ -65,7 +64,7 @@ class KeyedRows:
         self._free: list[int] = []  # descending, so that the lowest is used first
         self._columns = {"values": self._blank(0), "steps": numpy.zeros(0, numpy.int64)}
         self.latest_step = 0
-        _BY_HANDLE[self.handle] = _BY_NAME[name] = self
+        _BY_HANDLE[self.handle] = self
 
     @property
     def lock(self) -> threading.RLock:
@@ -157,9 +156,10 @@ def _with_handle(name: str, handle: int) -> KeyedRows:
 
 
 def named(name: str, table_name: str) -> KeyedRows:
-    if (table := _BY_NAME.get(table_name)) is None:
+    """The newest table of that name."""
+    if not (tables := [x for x in _BY_HANDLE.values() if x.name == table_name]):
         raise ValueError(f"{name} has {table_name!r}, which is the name of no EmbeddingTable")
-    return table
+    return tables[-1]
 
 
 TableHandle = Annotated[Whole, _with_handle]

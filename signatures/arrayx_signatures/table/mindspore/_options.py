@@ -22,7 +22,7 @@ def scalar(name: str, value: Any) -> Any:
     """A Python number. An array of one element gives its value, unless it has a derivative."""
     if type(value) in NUMBERS:
         return value
-    if is_array(value) and fits_a_device(value.dtype):
+    if is_array(value) and fits_a_device(value.dtype.newbyteorder("=")):
         try:
             return one_element(name, value).item()
         except TypeError as error:

@@ -53,6 +53,11 @@ def filler(name: str, value: Any, dtype: numpy.dtype[Any]) -> Any:
     is_complex = type(value) is complex if type(value) in NUMBERS else value.dtype.kind == "c"
     if is_complex and dtype.kind != "c":
         raise TypeError(f"{name} is complex, so cannot go into {dtype}")
+    if type(value) in NUMBERS and category(dtype) == 1:
+        limits = numpy.iinfo(dtype)
+        # As in PyTorch, a negative number may stand for an unsigned one, as -1 does for all ones.
+        if not (limits.min or -limits.max) <= value <= limits.max:
+            raise OverflowError(f"{name} is {value}, which {dtype} cannot hold")
     return converted(value, dtype)
 
 

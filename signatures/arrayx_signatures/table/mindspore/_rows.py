@@ -18,11 +18,11 @@ from typing import Any, ParamSpec, TypeVar, Unpack
 import numpy
 from numpy.exceptions import AxisError
 
-from ...core._native import Op, is_arrayx, ndarray, owner_of
+from ...core._native import Op, carries_derivative, is_arrayx, leaves_in, ndarray, owner_of
 from ...core.nested import map_leaves
 from ...core.rows import Labels, Namespace, ax
 from ._annotations import REQUIRED, parameter_for
-from ._arrays import is_array, target
+from ._arrays import is_array, target, targets
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -53,9 +53,9 @@ def operator(counterpart: str, /, **labels: Unpack[Labels]) -> Callable[[Callabl
     def declare(body: Callable[P, R]) -> Op[P, R]:
         call = _Call(body)
         labels["counterpart"] = counterpart
-        if written := [name for name, x in call.parameters.items() if target in x.converters]:
-            labels.setdefault("writes", written[0])
-        call.may_alias = bool(written or labels.get("view_of"))
+        if call.written:
+            labels.setdefault("writes", call.written[0])
+        call.may_alias = bool(call.written or labels.get("view_of"))
 
         @functools.wraps(body)
         def checked(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -78,6 +78,11 @@ class _Call:
         declared = inspect.signature(body, eval_str=True).parameters.values()
         self.parameters = {each.name: parameter_for(each.annotation) for each in declared}
         self.defaults = {each.name: each.default for each in declared}
+        self.written = [
+            name
+            for name, each in self.parameters.items()
+            if target in each.converters or targets in each.converters
+        ]
 
     def documentation(self, counterpart: str) -> str:
         shown = [k if x is REQUIRED else f"{k}={x!r}" for k, x in self.defaults.items()]
@@ -103,6 +108,8 @@ class _Call:
             if name in given or name not in self.defaults:
                 raise TypeError(f"{name} is {'given twice' if name in given else 'no parameter'}")
         arguments = self.defaults | given | kwargs
+        for name in self.written:
+            _check_keeps_derivative(name, arguments)
         for name, value in arguments.items():
             if value is REQUIRED:
                 raise TypeError(f"{name} is required")
@@ -115,6 +122,15 @@ class _Call:
         cause = re.sub(r"^[A-Z]\w+: ", "", cause).partition(_GIVEN)[0]
         arrays = [f"{k} of {x.dtype} {x.shape}" for k, x in arguments.items() if is_arrayx(x)]
         return f"{self.name}: {cause}{_GIVEN * bool(arrays)}{', '.join(arrays)}"
+
+
+def _check_keeps_derivative(name: str, arguments: dict[str, Any]) -> None:
+    """The caller would go on to read a NumPy target as a constant."""
+    is_numpys = numpy.ndarray in map(type, leaves_in([arguments[name]]))
+    if is_numpys and any(map(carries_derivative, leaves_in([*arguments.values()]))):
+        raise TypeError(
+            f"{name} is NumPy's array, so would drop the derivative; make it with arrayx"
+        )
 
 
 def _as_array(value: Any) -> Any:

@@ -36,14 +36,16 @@ def _forward(
 ) -> tuple[Any, Any, Any]:
     """The result, and the mean and the variance that it used, in single precision at least."""
     x, (axis, others) = at_least_single(x), channel_axes(x, data_format)
-    weight, bias, mean, variance = per_channel(x, axis, **parameters, **running)
+    if is_training and not any(each.size for each in running.values()):
+        running = {}  # empty arrays stand for none
+    weight, bias, *known = per_channel(x, axis, **parameters, **running)
     if is_training:
         y, mean, variance = normalized(x, weight, bias, others, eps)
         if count := math.prod(x.shape[each] for each in others):
             unbiased = variance * (count / max(count - 1, 1))
             norms.update_running([*running.values()], momentum, mean, unbiased)
     else:
-        mean, variance = ax.snapshot(mean), ax.snapshot(variance)
+        mean, variance = map(ax.snapshot, known)
         factor = inverse_deviation(variance, eps)
         y = affine(x - mean, factor if weight is None else factor * weight, bias)
     return y, mean.reshape(-1), variance.reshape(-1)

@@ -13,7 +13,7 @@ from ...core.rows import ax
 from ..helpers import at_least_single, cast, is_tracked
 from ._arrays import NUMBERS, RealOperand, Reals, Target
 from ._backward import summed_to
-from ._dtypes import category, promoted
+from ._dtypes import category, check_in_range, promoted
 from ._options import Real
 from ._pointwise import Function, evaluated, paired
 from ._rows import operator
@@ -23,12 +23,14 @@ from ._steps import check_shape, common_shape, overwritten
 @operator("maximum")
 def Maximum(input: RealOperand, other: RealOperand) -> Array:
     """The larger of each pair. At a tie, each gets half of the gradient."""
+    check_in_range(input=input, other=other)
     return evaluated(ax.maximum, *paired(input, other))
 
 
 @operator("minimum")
 def Minimum(input: RealOperand, other: RealOperand) -> Array:
     """The smaller of each pair. At a tie, each gets half of the gradient."""
+    check_in_range(input=input, other=other)
     return evaluated(ax.minimum, *paired(input, other))
 
 
@@ -89,6 +91,16 @@ def _range_of(dtype: numpy.dtype[Any]) -> tuple[Any, Any]:
     return (False, True) if dtype.kind == "b" else (numpy.iinfo(dtype).min, numpy.iinfo(dtype).max)
 
 
+def _saturated(name: str, bound: Any, dtype: numpy.dtype[Any]) -> Any:
+    """An array as integers of `dtype`, with the ends of its range for what lies beyond them."""
+    bound, (least, most) = at_least_single(bound), _range_of(dtype)
+    if category(bound.dtype) == 2 and ax.isnan(bound).any():
+        raise ValueError(f"{name} cannot be NaN for input of {dtype}")
+    is_low, is_high = bound <= least, bound >= most
+    inside = ax.where(is_low | is_high, 0, bound).astype(dtype)
+    return ax.where(is_low, dtype.type(least), ax.where(is_high, dtype.type(most), inside))
+
+
 def _bounds(dtype: numpy.dtype[Any], low: Any, high: Any) -> list[Any]:
     """Both bounds in `dtype`. The end of its range stands for None, and for a number beyond it."""
     if low is None and high is None:
@@ -97,7 +109,8 @@ def _bounds(dtype: numpy.dtype[Any], low: Any, high: Any) -> list[Any]:
 
     def converted(name: str, bound: Any) -> Any:
         if type(bound) not in NUMBERS:
-            return cast(bound, dtype)
+            is_held = category(dtype) != 1 or numpy.can_cast(bound.dtype, dtype)
+            return cast(bound, dtype) if is_held else _saturated(name, bound, dtype)
         if math.isnan(bound) and category(dtype) < 2:
             raise ValueError(f"{name} cannot be NaN for input of {dtype}")
         return dtype.type(least if bound < least else most if bound > most else bound)

@@ -8,12 +8,15 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single
 from ._arrays import Operand, RealOperand, Reals, Tensor
+from ._dtypes import category, common_dtype
 from ._options import Real, Scalar
 from ._pointwise import Function, paired
 from ._rows import operator
 
 
 def _compared(function: Function, input: Any, other: Any) -> Any:
+    if int in (type(input), type(other)) and category(common_dtype(input, other)) == 1:
+        return function(input, other)  # exactly, even if the array's dtype cannot hold the number
     return function(*map(at_least_single, paired(input, other)))
 
 

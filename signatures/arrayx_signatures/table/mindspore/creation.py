@@ -15,7 +15,7 @@ from ._dtypes import FLOAT32, category, common_dtype
 from ._options import Count, Counts, DType, Each, Real, Scalar, scalar
 from ._placing import converted, filler
 from ._rows import operator
-from ._steps import check_count
+from ._steps import blaming, check_count
 
 _BACKENDS = {"cpu": "cpu", "gpu": "cuda", "ascend": "ascend", "npu": "ascend"}
 
@@ -124,7 +124,8 @@ def Eye(n: Count, m: Count, dtype: DType) -> Array:
 @operator("asarray")
 def ScalarToTensor(x: Scalar, dtype: DType | None = None) -> Array:
     """A number as a 0-d tensor. By default a real one, even an integer, becomes float32."""
-    return ax.asarray(converted(x, dtype or common_dtype(x, 1.0)))
+    with blaming("x"):
+        return ax.asarray(converted(x, dtype or common_dtype(x, 1.0)))
 
 
 @operator("asarray")
@@ -139,6 +140,8 @@ def _stepped(start: Any, end: Any, step: Any, dtype: numpy.dtype[Any], working: 
     for name, number in {"start": start, "end": end, "step": step}.items():
         if not math.isfinite(number):
             raise ValueError(f"{name} must be finite, not {number}")
+    if working is int and 0 < abs(step) < 1:
+        raise ValueError(f"step must be at least 1 in size for a dtype of {dtype}, not {step}")
     start, end, step = map(working, (start, end, step))
     if step == 0 or (end < start if step > 0 else end > start):
         raise ValueError(f"step must lead from {start} to {end}, but is {step}")

@@ -10,7 +10,7 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import cast
 from ._arrays import Operand, RealOperand, Reals, Target, Tensor
-from ._dtypes import as_dtype, category, common_dtype
+from ._dtypes import as_dtype, category, check_in_range, common_dtype
 from ._options import Real, Scalar
 from ._pointwise import evaluated, float_dtype, in_floats, paired
 from ._rows import operator
@@ -18,6 +18,11 @@ from ._steps import overwritten
 
 # MindSpore's Python takes the names, and its operator definitions hold the numbers.
 Rounding = Literal["trunc", "floor", 1, 2]
+
+
+def _in_range(input: Any, other: Any) -> list[Any]:
+    check_in_range(input=input, other=other)
+    return paired(input, other)
 
 
 def _integer_quotient(x: Any, y: Any) -> Any:
@@ -75,7 +80,7 @@ def DivMod(input: Operand, other: Operand, rounding_mode: Rounding | None = None
     """
     if rounding_mode is None:
         return Div(input, other)
-    x, y = paired(input, other)
+    x, y = _in_range(input, other)
     return _rounded_quotient(x, y, rounding_mode)
 
 
@@ -84,18 +89,20 @@ def DivMods(input: Tensor, other: Scalar, rounding_mode: Rounding | None = None)
     """`DivMod`, where `other` is a number."""
     if rounding_mode is None:
         return Divs(input, other)
+    check_in_range(input=input, other=other)
     return _rounded_quotient(input, other, rounding_mode)
 
 
 @operator("floor_divide")
 def FloorDiv(input: Operand, other: Operand) -> Array:
     """`DivMod` that rounds down. Of a complex quotient it keeps only the real part."""
-    return evaluated(_floored, *paired(input, other))
+    return evaluated(_floored, *_in_range(input, other))
 
 
 @operator("floor_divide")
 def FloorDivScalar(input: Tensor, other: Scalar) -> Array:
     """`FloorDiv`, where `other` is a number."""
+    check_in_range(input=input, other=other)
     return evaluated(_floored, input, other)
 
 
@@ -141,12 +148,13 @@ def FmodTensor(input: RealOperand, other: RealOperand) -> Array:
 
     Inferred: an integer divided by zero leaves 0, as in NumPy.
     """
-    return evaluated(ax.fmod, *paired(input, other))
+    return evaluated(ax.fmod, *_in_range(input, other))
 
 
 @operator("fmod")
 def FmodScalar(input: Reals, other: Real) -> Array:
     """`FmodTensor`, where `other` is a number."""
+    check_in_range(input=input, other=other)
     return evaluated(ax.fmod, input, other)
 
 
@@ -156,12 +164,13 @@ def RemainderTensorTensor(input: RealOperand, other: RealOperand) -> Array:
 
     Inferred: an integer divided by zero leaves 0, as in NumPy.
     """
-    return evaluated(ax.remainder, *paired(input, other))
+    return evaluated(ax.remainder, *_in_range(input, other))
 
 
 @operator("remainder")
 def RemainderTensorScalar(input: Reals, other: Real) -> Array:
     """`RemainderTensorTensor`, where `other` is a number."""
+    check_in_range(input=input, other=other)
     return evaluated(ax.remainder, input, other)
 
 

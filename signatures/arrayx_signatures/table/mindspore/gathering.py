@@ -9,14 +9,16 @@ from ...core.rows import ax
 from ..helpers import along, at_least_single, cast
 from ._arrays import Integers, Single, Tensor, WithAxes
 from ._dtypes import category, promoted
-from ._options import Count
+from ._options import Count, Whole
 from ._placing import IndexTuple, IndexVector, Indices, key_along
 from ._rows import operator
 from ._steps import axis_in, blaming, check_count, check_shape
 
 
 @operator("take")
-def Gather(input_params: WithAxes, input_indices: Indices, axis: int, batch_dims: int = 0) -> Array:
+def Gather(
+    input_params: WithAxes, input_indices: Indices, axis: Whole, batch_dims: int = 0
+) -> Array:
     """The slices along an axis that the indices name.
 
     The two tensors share their first `batch_dims` axes, and each example has its own indices.
@@ -38,7 +40,7 @@ def Gather(input_params: WithAxes, input_indices: Indices, axis: int, batch_dims
 
 
 @operator("take_along_axis")
-def GatherD(x: Tensor, dim: int, index: Indices) -> Array:
+def GatherD(x: Tensor, dim: Whole, index: Indices) -> Array:
     """For each element of `index`, that of `x` at the same place, except along `dim`.
 
     The result has the shape of `index`, which is not broadcast.

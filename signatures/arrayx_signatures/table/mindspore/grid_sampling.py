@@ -30,6 +30,8 @@ def _sampled(input_x: Any, grid: Any, mode: str, padding_mode: str, corners: boo
     check_not_empty("input_x", size)
     check_shape("grid", grid, len(input_x), *["*"] * len(size), len(size))
     x, points = promoted(input_x, grid)
+    if padding_mode == "zeros":  # an infinity is outside like any other, but its weights are NaN
+        points = ax.where(ax.isinf(points), 3, points)
     return cast(sampled(x, points, mode, padding_mode, corners, _rounded), input_x.dtype)
 
 

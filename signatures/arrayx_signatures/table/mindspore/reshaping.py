@@ -13,7 +13,7 @@ from ...core.hints import Array
 from ...core.rows import ax
 from ..shaping import as_strided
 from ._arrays import Matrices, Rank, Tensor
-from ._options import Count, Counts, Ints
+from ._options import Count, Counts, Ints, Whole
 from ._rows import operator
 from ._steps import axis_in, blaming, check_broadcasts, permuted
 
@@ -69,7 +69,7 @@ def ViewAs(input: Tensor, other: Tensor) -> Array:
 
 
 @operator("expand_dims", view_of="input_x")
-def ExpandDims(input_x: Tensor, axis: int) -> Array:
+def ExpandDims(input_x: Tensor, axis: Whole) -> Array:
     """A view with a new axis of length 1."""
     return ax.expand_dims(input_x, axis_in("axis", axis, input_x.ndim + 1))
 

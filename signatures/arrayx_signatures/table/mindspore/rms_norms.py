@@ -11,7 +11,7 @@ from ..helpers import at_least_single, cast
 from ._arrays import Features, Floats, Rank
 from ._options import Fraction
 from ._rows import operator
-from ._steps import check_shape
+from ._steps import check_shape, with_shape
 
 
 def _axes(x: Any, gamma: Any) -> tuple[int, ...]:
@@ -58,8 +58,7 @@ def AddLayerNormV2(
     one only with `additionalOut`, without which MindSpore leaves it unwritten.
     """
     check_shape("x2", x2, *x1.shape)
-    check_shape("gamma", gamma, x1.shape[-1])
-    check_shape("beta", beta, x1.shape[-1])
+    gamma, beta = with_shape("gamma", gamma, x1.shape[-1]), with_shape("beta", beta, x1.shape[-1])
     y, mean, rstd, total = ax.nn.add_layer_norm(x1, x2, gamma, beta, epsilon)
     return y, ax.snapshot(mean), ax.snapshot(rstd), total if additionalOut else ax.snapshot(total)
 

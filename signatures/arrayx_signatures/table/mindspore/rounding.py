@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy
+
 from ...core.hints import Array
 from ...core.rows import ax
 from ._arrays import Reals, Target
@@ -15,6 +17,13 @@ from ._steps import overwritten
 
 def _whole(function: Function, input: Any) -> Any:
     return input if category(input.dtype) < 2 else evaluated(function, input)
+
+
+def _to_decimals(x: Any, decimals: int) -> Any:
+    with numpy.errstate(over="ignore", invalid="ignore"):
+        rounded = ax.round(x, decimals)
+    # Scaling overflows only for a number that has no digits so far after the point.
+    return ax.where(ax.isfinite(rounded), rounded, ax.snapshot(x)) if decimals > 0 else rounded
 
 
 @operator("floor")
@@ -46,7 +55,7 @@ def Round(input: Reals, decimals: int = 0) -> Array:
     """`input` rounded to some decimals, with halves to even. For integers `decimals` must be 0."""
     if decimals and category(input.dtype) < 2:
         raise ValueError(f"decimals must be 0 for input of {input.dtype}, not {decimals}")
-    return _whole(lambda x: ax.round(x, decimals), input)
+    return _whole(lambda x: _to_decimals(x, decimals), input)
 
 
 @operator("modf")

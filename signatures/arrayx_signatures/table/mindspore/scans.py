@@ -6,11 +6,11 @@ from typing import Any
 
 from ...core.hints import Array
 from ...core.rows import ax
-from ..helpers import along
+from ..helpers import along, cast
 from ..tensor import ranking
 from ._arrays import Reals, Tensor
 from ._options import DType
-from ._reducing import accumulated, along_axis, summand
+from ._reducing import accumulated, along_axis
 from ._rows import operator
 from ._steps import axis_in
 
@@ -39,8 +39,9 @@ def CumProd(x: Tensor, axis: int, exclusive: bool = False, reverse: bool = False
 
 @operator("cumsum")
 def CumsumExt(input: Tensor, dim: int, dtype: DType | None = None) -> Array:
-    """Running sums. By default booleans, uint8 and signed integers give int64."""
-    return CumSum(summand(input, dtype), axis_in("dim", dim, input.ndim))
+    """Running sums. By default they have the input's dtype, except that booleans give int64."""
+    terms = cast(input, dtype or ("int64" if input.dtype == bool else None))
+    return CumSum(terms, axis_in("dim", dim, input.ndim))
 
 
 @operator("cummax")

@@ -96,8 +96,9 @@ def InplaceSiLU(input: Annotated[Target, inexact]) -> Array:
 
 @operator("vjp")
 def SiLUGrad(dout: Inexact, x: Inexact) -> Array:
-    """The gradient of `SiLU`."""
-    return pullback(SiLU, *promoted(dout, x), name="dout")
+    """The gradient of `SiLU`. The arrays broadcast."""
+    common_shape(dout=dout, x=x)
+    return pullback(SiLU, *ax.broadcast_arrays(*promoted(dout, x)), name="dout")
 
 
 @operator("nn.gelu")

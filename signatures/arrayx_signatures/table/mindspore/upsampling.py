@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from typing import Annotated, Any
 
+import numpy
+
 from ...core.hints import Array
 from ...core.rows import ax
 from ...core.windows import Lengths
-from ..nn.resizing import interpolate
+from ..nn.resizing import resampled
 from ._arrays import Rank, Reals
 from ._backward import linear_pullback
 from ._images import ImageBatch, SignalBatch, VolumeBatch, check_not_empty
@@ -19,21 +21,27 @@ OutputSize = PositiveCounts | None
 Scales = Numbers | None
 
 
-def _output_size(size: Lengths, output_size: Any, scales: Any) -> Lengths:
+def _spacing(size: Lengths, output_size: Any, scales: Any) -> tuple[Lengths, list[float]]:
+    """The output's lengths, and the distances in the input between its elements."""
     if (output_size is None) == (scales is None):
         raise ValueError("exactly one of output_size and scales must be given")
     if scales is None:
-        return Length(len(size), repeats=False)("output_size", output_size)
+        counts = Length(len(size), repeats=False)("output_size", output_size)
+        return counts, [length / count for length, count in zip(size, counts, strict=True)]
     if len(scales) != len(size) or not all(0 < scale < math.inf for scale in scales):
         raise ValueError(f"scales must be {len(size)} positive numbers, not {scales}")
-    return tuple(int(length * scale) for length, scale in zip(size, scales, strict=True))
+    # MindSpore's scales are float32, which decides the lengths and places that fall on a boundary.
+    factors = numpy.array(scales, numpy.float32)
+    counts = tuple(map(int, numpy.array(size, numpy.float32) * factors))
+    return counts, [1 / factor for factor in factors.tolist()]
 
 
 def _upsampled(x: Any, output_size: Any, scales: Any, mode: str, corners: Any = None) -> Any:
     check_not_empty("x", x.shape[2:])
-    if 0 in (size := _output_size(x.shape[2:], output_size, scales)):
+    size, steps = _spacing(x.shape[2:], output_size, scales)
+    if 0 in size:
         return ax.zeros((*x.shape[:2], *size), x.dtype, device=x.device)
-    return interpolate(x, output_size, scales, mode, corners)
+    return resampled(x, size, steps, mode, corners)
 
 
 def _upsampling_gradient(dy: Any, input_size: Lengths, *options: Any) -> Any:

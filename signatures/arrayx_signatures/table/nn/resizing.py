@@ -134,12 +134,24 @@ def interpolate(
     `mode` is "nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "bicubic" or
     "lanczos".
     """
-    x = given = operand(input)
+    x = operand(input)
     _check_mode(x.shape, mode, align_corners, antialias)
     counts, steps = _targets(x.shape, size, scale_factor, bool(recompute_scale_factor))
     if mode == "area":
         return getattr(ax.nn, f"adaptive_avg_pool{len(counts)}d")(x, counts)
-    x, dtype = for_sums(x) if mode in _WEIGHTED else (x, x.dtype)
+    return resampled(x, counts, steps, mode, align_corners, antialias)
+
+
+def resampled(
+    given: Any,
+    counts: Sequence[int],
+    steps: Sequence[float],
+    mode: str,
+    align_corners: bool | None,
+    antialias: bool = False,
+) -> Any:
+    """`interpolate` of checked arguments, to elements that are `steps` apart in the input."""
+    x, dtype = for_sums(given) if mode in _WEIGHTED else (given, given.dtype)
     for axis, (count, step) in enumerate(zip(counts, steps, strict=True), 2):
         length = x.shape[axis]
         if mode not in _WEIGHTED:
