@@ -45,7 +45,7 @@ def AssignSub(variable: NumberTarget, value: Operand) -> Array:
 
 @operator("isfinite")
 def AllFinite(tensors: Tensors) -> Array:
-    """Whether any element is infinite or NaN: despite its name, True means an overflow.
+    """Whether there has been an overflow, despite its name.
 
     Inferred: True means that some element is infinite or NaN, since `mindspore.amp.all_finite`
     negates the result.
