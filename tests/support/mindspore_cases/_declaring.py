@@ -6,9 +6,11 @@ between them. They may also use `np`, `bfloat16`, and the functions here that ma
 """
 
 import dataclasses
+import importlib.util
 import inspect
 import re
 from collections.abc import Callable
+from unittest import mock
 
 import ml_dtypes
 import numpy
@@ -16,7 +18,9 @@ import numpy
 import arrayx as ax
 from arrayx_signatures import lazy
 
-torch, F = lazy.Module("torch"), lazy.Module("torch.nn.functional")
+# Cases name PyTorch's functions, but only storing their results calls them.
+_module = lazy.Module if importlib.util.find_spec("torch") else lambda name: mock.Mock(name=name)
+torch, F = _module("torch"), _module("torch.nn.functional")
 
 CASES, JUDGED, REFUSED = [], [], []
 
