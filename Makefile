@@ -15,10 +15,14 @@ demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
 	$(BIN)/arrayx run examples/demo.py
 
+# Many tests start Python, which is slow if it may not save bytecode. On a simulator, collecting
+# the whole suite would take longer than running the few tests that need a device.
 test: $(VENV)/built $(VENV)/test-tools
+	$(BIN)/python -m compileall -q -j0 arrayx signatures backends grad tests/support
 	$(BIN)/python -m pytest -q -n auto $(PYTEST_ARGS)
 	for kind in cuda ascend; do $(BIN)/python tests/simulate.py $$kind \
-		$(BIN)/python -m pytest -q -m $$kind --hypothesis-profile=sample || exit; done
+		$(BIN)/python -m pytest -q -m $$kind --hypothesis-profile=sample \
+		$$(grep -rlw --include='test_*.py' $$kind tests) || exit; done
 
 lint: $(VENV)/built $(VENV)/lint-tools
 	$(BIN)/ruff check .
