@@ -64,6 +64,7 @@ def test_the_namespace_loads_on_first_use_and_loads_little_else():
         import arrayx as ax
 
         print(any("mindspore" in name for name in sys.modules))
-        print(ax.mindspore.Add(1, 2), {"scipy", "arrayx.distributed"} & set(sys.modules))
+        print(ax.mindspore.Add(1, 2), {"scipy", "ml_dtypes", "arrayx.distributed"} & {*sys.modules})
+        print(ax.mindspore.Ones(1, "bfloat16").dtype)
     """
-    assert run_python(code).splitlines() == ["False", "3 set()"]
+    assert run_python(code).splitlines() == ["False", "3 set()", "bfloat16"]

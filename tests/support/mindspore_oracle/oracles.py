@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy
 
+import arrayx as ax
 from arrayx_signatures.table.mindspore import _annotations, _arrays, _options
 from mindspore_cases._declaring import arrays_of, is_inexact, map_arrays, torch
 
@@ -101,7 +102,7 @@ class PyTorch:
 
     def array(self, x):
         if x.dtype == torch.bfloat16:
-            return x.float().numpy(force=True).astype(_arrays.BFLOAT16)
+            return x.float().numpy(force=True).astype(ax.bfloat16)
         return x.numpy(force=True)
 
     def call(self, case, tensors):

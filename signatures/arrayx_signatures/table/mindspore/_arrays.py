@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import ml_dtypes
 import numpy
 
+from ... import lazy
 from ...core._native import is_arrayx, ndarray
 from ...core.decompositions import kind_of
 from ...core.interop.duck_arrays import is_duck
@@ -15,7 +15,7 @@ from ...core.placement import fits_a_device
 from ...core.rows import ax
 from ..helpers import constant
 
-BFLOAT16 = numpy.dtype(ml_dtypes.bfloat16)
+ml_dtypes = lazy.Module("ml_dtypes")  # it takes longer to import than all the operators
 NUMBERS = (bool, int, float, complex)
 
 

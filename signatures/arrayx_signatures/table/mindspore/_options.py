@@ -13,7 +13,7 @@ import numpy
 
 from ...core.placement import fits_a_device
 from ..helpers import constant
-from ._arrays import NUMBERS, floats, is_array, one_element, reals
+from ._arrays import NUMBERS, floats, is_array, ml_dtypes, one_element, reals
 
 Converter = Callable[[str, Any], Any]
 
@@ -59,6 +59,8 @@ def text(name: str, value: Any) -> str:
 
 def dtype(name: str, value: Any) -> numpy.dtype[Any]:
     """What `numpy.dtype` takes. Python's `float` is float32, as in MindSpore."""
+    if isinstance(value, str) and value == "bfloat16":
+        value = ml_dtypes.bfloat16  # NumPy knows the name only once that is imported
     with contextlib.suppress(TypeError, ValueError):
         if value is not None:
             found = numpy.dtype(numpy.float32 if value is float else value)

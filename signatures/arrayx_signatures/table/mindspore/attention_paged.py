@@ -14,7 +14,7 @@ from ..helpers import at_least_single, cast
 from ..nn.large._arguments import joined
 from ..nn.large._sight import cut
 from ._annotations import REQUIRED
-from ._arrays import BFLOAT16, Floats, Places, Rank, Reals
+from ._arrays import Floats, Places, Rank, Reals
 from ._attention import CAUSAL, Sight, attend, shared_heads
 from ._caches import Scale, antiquant, halves, read_pages, untiled
 from ._dtypes import widened
@@ -33,7 +33,7 @@ def _additive(mask: Any) -> Any:
     """A mask as a bias of shape (batch, heads, queries, keys)."""
     if mask.dtype.kind in "biu":
         mask = ax.where(mask != 0, numpy.float32(-numpy.inf), numpy.float32(0))
-    elif mask.dtype == BFLOAT16:
+    elif mask.dtype.name == "bfloat16":
         mask = at_least_single(mask) * -10000
     return mask[:, None] if mask.ndim == 3 else mask
 

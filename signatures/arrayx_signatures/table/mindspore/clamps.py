@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy
 
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast, is_tracked
-from ._arrays import NUMBERS, RealOperand, Reals, Target
+from ._arrays import NUMBERS, RealOperand, Reals, Target, ml_dtypes
 from ._backward import summed_to
 from ._dtypes import category, check_in_range, promoted
 from ._options import Real

@@ -7,14 +7,13 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-import ml_dtypes
 import numpy
 
 from ...core.decompositions import kind_of
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import constant
-from ._arrays import Floats, FloatTarget, Rank, Reals, RealTarget, Tensor, floats, reals
+from ._arrays import Floats, FloatTarget, Rank, Reals, RealTarget, Tensor, floats, ml_dtypes, reals
 from ._dtypes import FLOAT32
 from ._options import Counts, DType, FloatDType, Fraction, Real, RealDType, Whole, Within
 from ._rows import operator

@@ -10,7 +10,7 @@ import numpy
 from ...core.hints import Array
 from ...core.rows import ax
 from ..helpers import at_least_single, cast
-from ._arrays import BFLOAT16, FloatMatrix, Floats, FloatTarget, Rank, Reals, integers
+from ._arrays import FloatMatrix, Floats, FloatTarget, Rank, Reals, integers
 from ._groups import ACTIVATIONS, group_ends
 from ._options import Ints
 from ._quantized import (
@@ -160,5 +160,5 @@ def FFNExt(
         offset = _for_each_token("offset", offset, sizes, hidden.shape[1])
     levels = rounded(affine(ACTIVATIONS[activation](hidden), scale, offset), INT8)
     result = _int8_layer(levels, 2, weight2, bias2, deqScale2, sizes)
-    dtype = BFLOAT16 if deqScale2.dtype == BFLOAT16 else FLOAT16  # type: ignore[union-attr]
+    dtype = deqScale2.dtype if deqScale2.dtype.name == "bfloat16" else FLOAT16  # type: ignore[union-attr]
     return cast(result, dtype).reshape(*x.shape[:-1], result.shape[1])
