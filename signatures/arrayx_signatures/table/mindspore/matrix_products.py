@@ -79,7 +79,7 @@ def Mm(input: Matrix, mat2: Matrix) -> Array:
     return _product(ax.matmul, input, mat2)
 
 
-@operator("matvec")
+@operator("matmul")
 def Mv(input: Matrix, vec: Vector) -> Array:
     """The product of a matrix and a vector."""
     _check_factors(input=input, vec=vec)
@@ -135,7 +135,7 @@ def InplaceAddmm(
     return overwritten(input, Addmm(input, mat1, mat2, beta, alpha))
 
 
-@operator("matvec")
+@operator("matmul")
 def Addmv(input: Tensor, mat: Matrix, vec: Vector, beta: Scalar = 1, alpha: Scalar = 1) -> Array:
     """`Addmm` for a matrix and a vector."""
     return _added(input, beta, alpha, mat=mat, vec=vec)
