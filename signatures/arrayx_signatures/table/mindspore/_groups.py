@@ -11,7 +11,7 @@ from ...core.rows import ax
 from ..helpers import at_least_single, cast
 from ._arrays import integers, reals
 from ._quantized import FLOAT16, INT8, dequantized, int8_or_floats, plus, rounded, scaled_product
-from ._steps import check_shape
+from ._steps import check_shape, zeros
 
 ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "none": lambda x: x,
@@ -110,8 +110,7 @@ def _joined(parts: list[Any], spare_rows: int) -> Any:
     first = parts[0]
     if any(part.shape[1:] != first.shape[1:] for part in parts):
         raise ValueError(f"split_item cannot join products of shapes {[x.shape for x in parts]}")
-    zeros = ax.zeros((spare_rows, *first.shape[1:]), first.dtype, device=first.device)
-    return ax.concatenate([*parts, zeros])
+    return ax.concatenate([*parts, zeros(first, spare_rows, *first.shape[1:])])
 
 
 def grouped_products(

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from ...core._native import hooks
 from ...core.rows import ax
-from ..decompositions import layers
-from ..decompositions.layers import Norm, averaged
+from ..decompositions.layers import averaged
 from ..helpers import cast, is_tracked
-from ..nn._layers import normalization, suits_kernel
+from ..nn.norms import with_statistics
 from ._arrays import Floats, Rank
+from ._backward import summed_to
 from ._steps import check_shape
 
 Axes = tuple[int, ...]
@@ -36,11 +36,7 @@ def normalized(
     x: Any, weight: Any, bias: Any, axes: Axes, eps: float, groups: int = 1
 ) -> tuple[Any, Any, Any]:
     """The result, and then as constants the mean and the variance, which keep their axes."""
-    norm = tuple(Norm(tuple(axis - x.ndim for axis in axes), eps, groups))
-    is_suited = suits_kernel(x, weight, bias) and x.flags.c_contiguous
-    y, mean, variance = (normalization if is_suited else layers.normalized)(
-        x, weight, bias, norm=norm
-    )
+    y, mean, variance = with_statistics(x, weight, bias, axes, eps, groups=groups)
     return y, ax.snapshot(mean), ax.snapshot(variance)
 
 
@@ -80,10 +76,7 @@ def norm_gradients(
     if axes is not None:
         level = standard - averaged(standard, axes) if recentres else standard
         slopes = slopes - averaged(slopes, axes) - averaged(slopes * standard, axes) * level
-    shape = (1,) * (x.ndim - weight.ndim) + weight.shape
-    others = tuple(axis for axis, length in enumerate(shape) if length == 1)
-    of_weight, of_bias = (ax.sum(t, others).reshape(weight.shape) for t in (dy * standard, dy))
-    return slopes * rstd, of_weight, of_bias
+    return slopes * rstd, summed_to(weight.shape, dy * standard), summed_to(weight.shape, dy)
 
 
 def second_gradients(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 
 from ..helpers import cast, is_narrow
-from ._dtypes import FLOAT32, as_dtype, category, common_dtype
+from ._dtypes import FLOAT32, as_dtype, category, check_in_range, common_dtype
 from ._steps import common_shape
 
 Function = Callable[..., Any]
@@ -42,3 +42,9 @@ def paired(input: Any, other: Any, rule: DTypeRule = common_dtype) -> list[Any]:
     common_shape(input=input, other=other)
     dtype = rule(input, other)
     return [as_dtype(dtype, input), as_dtype(dtype, other)]
+
+
+def paired_in_range(input: Any, other: Any) -> list[Any]:
+    """`paired`, for an operator that a wrapped Python integer would make wrong."""
+    check_in_range(input=input, other=other)
+    return paired(input, other)

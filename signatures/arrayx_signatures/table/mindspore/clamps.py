@@ -12,9 +12,9 @@ from ...core.rows import ax
 from ..helpers import at_least_single, cast, is_tracked
 from ._arrays import NUMBERS, RealOperand, Reals, Target, ml_dtypes
 from ._backward import summed_to
-from ._dtypes import category, check_in_range, promoted
+from ._dtypes import category, promoted
 from ._options import Real
-from ._pointwise import Function, evaluated, paired
+from ._pointwise import Function, evaluated, paired_in_range
 from ._rows import operator
 from ._steps import check_shape, common_shape, overwritten
 
@@ -22,15 +22,13 @@ from ._steps import check_shape, common_shape, overwritten
 @operator("maximum")
 def Maximum(input: RealOperand, other: RealOperand) -> Array:
     """The larger of each pair. At a tie, each gets half of the gradient."""
-    check_in_range(input=input, other=other)
-    return evaluated(ax.maximum, *paired(input, other))
+    return evaluated(ax.maximum, *paired_in_range(input, other))
 
 
 @operator("minimum")
 def Minimum(input: RealOperand, other: RealOperand) -> Array:
     """The smaller of each pair. At a tie, each gets half of the gradient."""
-    check_in_range(input=input, other=other)
-    return evaluated(ax.minimum, *paired(input, other))
+    return evaluated(ax.minimum, *paired_in_range(input, other))
 
 
 def _shares(beats: Function, x: Any, y: Any, grads: Any, *wanted: bool) -> tuple[Array, Array]:

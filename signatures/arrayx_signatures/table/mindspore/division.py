@@ -12,17 +12,12 @@ from ..helpers import cast
 from ._arrays import Operand, RealOperand, Reals, Target, Tensor
 from ._dtypes import as_dtype, category, check_in_range, common_dtype
 from ._options import Real, Scalar
-from ._pointwise import evaluated, float_dtype, in_floats, paired
+from ._pointwise import evaluated, float_dtype, in_floats, paired, paired_in_range
 from ._rows import operator
 from ._steps import overwritten
 
 # MindSpore's Python takes the names, and its operator definitions hold the numbers.
 Rounding = Literal["trunc", "floor", 1, 2]
-
-
-def _in_range(input: Any, other: Any) -> list[Any]:
-    check_in_range(input=input, other=other)
-    return paired(input, other)
 
 
 def _integer_quotient(x: Any, y: Any) -> Any:
@@ -80,7 +75,7 @@ def DivMod(input: Operand, other: Operand, rounding_mode: Rounding | None = None
     """
     if rounding_mode is None:
         return Div(input, other)
-    x, y = _in_range(input, other)
+    x, y = paired_in_range(input, other)
     return _rounded_quotient(x, y, rounding_mode)
 
 
@@ -96,7 +91,7 @@ def DivMods(input: Tensor, other: Scalar, rounding_mode: Rounding | None = None)
 @operator("floor_divide")
 def FloorDiv(input: Operand, other: Operand) -> Array:
     """`DivMod` that rounds down. Of a complex quotient it keeps only the real part."""
-    return evaluated(_floored, *_in_range(input, other))
+    return evaluated(_floored, *paired_in_range(input, other))
 
 
 @operator("floor_divide")
@@ -148,7 +143,7 @@ def FmodTensor(input: RealOperand, other: RealOperand) -> Array:
 
     Inferred: an integer divided by zero leaves 0, as in NumPy.
     """
-    return evaluated(ax.fmod, *_in_range(input, other))
+    return evaluated(ax.fmod, *paired_in_range(input, other))
 
 
 @operator("fmod")
@@ -164,7 +159,7 @@ def RemainderTensorTensor(input: RealOperand, other: RealOperand) -> Array:
 
     Inferred: an integer divided by zero leaves 0, as in NumPy.
     """
-    return evaluated(ax.remainder, *_in_range(input, other))
+    return evaluated(ax.remainder, *paired_in_range(input, other))
 
 
 @operator("remainder")

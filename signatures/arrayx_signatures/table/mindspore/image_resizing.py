@@ -23,7 +23,7 @@ from ._arrays import Ordered, Rank
 from ._images import ImageBatch, SignalBatch, check_not_empty
 from ._options import Length, Numbers, PositiveCounts
 from ._rows import operator
-from ._steps import check_shape
+from ._steps import check_shape, zeros
 
 Rule = Callable[..., tuple[Any, Any]]
 Coordinates = Literal["align_corners", "half_pixel"]
@@ -99,7 +99,7 @@ def _spread(grads: Any, size: Lengths, rule: Rule, *options: Any) -> Any:
     x = at_least_single(grads)
     for axis, old in enumerate(size, 2):
         taps, weights = rule(*options, old, x.shape[axis])
-        sums = ax.zeros(with_length(x.shape, axis, old), x.dtype, device=x.device)
+        sums = zeros(x, *with_length(x.shape, axis, old))
         if weights is not None:
             x = _weighted(ax.expand_dims(x, axis), weights, grads.ndim - 1 - axis)
         ax.add.at(sums, along(axis, taps), x)

@@ -14,7 +14,7 @@ from ..helpers import at_least_single, cast
 from ..nn import margin_losses, probability_losses, regression_losses
 from ..nn._losses import reduced
 from ._arrays import Floats, Reals, floats
-from ._backward import pullback
+from ._backward import pullback, summed_to
 from ._dtypes import common_dtype, promoted
 from ._options import Reduction
 from ._rows import operator
@@ -136,7 +136,7 @@ def KLDivGrad(
         grad_output,
         reduction,
     )
-    return pullback(lambda x: ax.broadcast_to(x, spread.shape), gradient, input, name="input")
+    return summed_to(input.shape, cast(gradient, input.dtype))
 
 
 def _constant_weight(name: str, weight: Any, x: Any) -> Any:

@@ -12,7 +12,7 @@ from ._backward import pullback
 from ._options import Ints, Length
 from ._routing import int32, sorting
 from ._rows import operator
-from ._steps import check_count, check_shape, checked_indices, require_default
+from ._steps import check_count, check_shape, checked_indices, require_default, zeros
 
 TokenIndices = Annotated[Integers, Rank(1, 2)]
 MatrixShape = Annotated[Ints, Length(2, repeats=False)]
@@ -77,7 +77,7 @@ def _unseated(rows: Any, sorted_indices: Any, probs: Any, shape: tuple[int, int]
     answers = at_least_single(rows)
     if probs is not None:
         answers = answers * cast(probs, answers.dtype).reshape(-1, 1)
-    total = ax.zeros(shape, answers.dtype, device=answers.device)
+    total = zeros(answers, *shape)
     ax.add.at(total, owners, answers)
     return cast(total, rows.dtype)
 
@@ -136,6 +136,6 @@ def MoeTokenUnpermuteGrad(
 
     rows, dy, name = permuted_tokens, unpermuted_tokens_grad, "unpermuted_tokens_grad"
     if probs is None:
-        return pullback(forward, dy, rows, name=name), ax.zeros((), rows.dtype, device=rows.device)
+        return pullback(forward, dy, rows, name=name), zeros(rows)
     for_rows, for_probs = pullback(forward, dy, rows, probs, name=name)
     return for_rows, cast(for_probs, rows.dtype)

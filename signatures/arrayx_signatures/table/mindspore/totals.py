@@ -142,18 +142,15 @@ def MeanExt(
     return _mean(name, cast(input, dtype), reduced_axes("dim", dim, input), keepdim)
 
 
-def _moments(
-    x: Any, axes: tuple[int, ...], correction: int, keepdims: bool, exponent: float
-) -> tuple[Any, Any]:
-    """A power of the variance, and the mean."""
+def _spread(x: Any, axes: tuple[int, ...], correction: int, keepdims: bool, exponent: float) -> Any:
+    """A power of the variance."""
     wide, count = at_least_single(x), math.prod(x.shape[axis] for axis in axes)
     # Measured from one of themselves, equal elements have a variance of exactly zero.
     first = tuple(slice(1 if axis in axes else None) for axis in range(x.ndim))
     shifted = wide - ax.snapshot(wide[first])
     deviations = shifted - ax.sum(shifted, axes, keepdims=True) / count
     squares = ax.sum(squared_magnitude(deviations), axes, keepdims=keepdims)
-    spread = power(squares / max(count - correction, 0), exponent)
-    return cast(spread, x.real.dtype), _mean("input", x, axes, keepdims)
+    return cast(power(squares / max(count - correction, 0), exponent), x.real.dtype)
 
 
 @operator("var mean")
@@ -161,7 +158,7 @@ def VarMean(
     input: Inexact, dim: Ints | None = None, correction: int = 1, keepdim: bool = False
 ) -> tuple[Array, Array]:
     """`Var`, and the mean."""
-    return _moments(input, reduced_axes("dim", dim, input), correction, keepdim, 1)
+    return Var(input, dim, correction, keepdim), MeanExt(input, dim, keepdim)
 
 
 @operator("std mean")
@@ -169,7 +166,7 @@ def StdMean(
     input: Inexact, dim: Ints | None = None, correction: int = 1, keepdim: bool = False
 ) -> tuple[Array, Array]:
     """`Std`, and the mean."""
-    return _moments(input, reduced_axes("dim", dim, input), correction, keepdim, 0.5)
+    return Std(input, dim, correction, keepdim), MeanExt(input, dim, keepdim)
 
 
 @operator("var")
@@ -177,7 +174,7 @@ def Var(
     input: Inexact, dim: Ints | None = None, correction: int = 1, keepdim: bool = False
 ) -> Array:
     """The sum of the squared deviations from the mean, over their number less `correction`."""
-    return VarMean(input, dim, correction, keepdim)[0]
+    return _spread(input, reduced_axes("dim", dim, input), correction, keepdim, 1)
 
 
 @operator("std")
@@ -185,7 +182,7 @@ def Std(
     input: Inexact, dim: Ints | None = None, correction: int = 1, keepdim: bool = False
 ) -> Array:
     """The square root of `Var`. Where it is zero, so is its gradient."""
-    return StdMean(input, dim, correction, keepdim)[0]
+    return _spread(input, reduced_axes("dim", dim, input), correction, keepdim, 0.5)
 
 
 @operator("std mean")
@@ -196,4 +193,5 @@ def ReduceStd(
     keep_dims: bool = False,
 ) -> tuple[Array, Array]:
     """The standard deviation and the mean. An empty `axis` means every axis."""
-    return _moments(x, reduced_axes("axis", axis, x), unbiased, keep_dims, 0.5)
+    axes = reduced_axes("axis", axis, x)
+    return _spread(x, axes, unbiased, keep_dims, 0.5), _mean("x", x, axes, keep_dims)

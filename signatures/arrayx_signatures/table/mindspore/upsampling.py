@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import numpy
 
 from ...core.hints import Array
-from ...core.rows import ax
 from ...core.windows import Lengths
 from ..nn.resizing import resampled
 from ._arrays import Rank, Reals
@@ -16,6 +15,7 @@ from ._backward import linear_pullback
 from ._images import ImageBatch, SignalBatch, VolumeBatch, check_not_empty
 from ._options import Counts, Length, Numbers, PositiveCounts
 from ._rows import operator
+from ._steps import zeros
 
 OutputSize = PositiveCounts | None
 Scales = Numbers | None
@@ -40,7 +40,7 @@ def _upsampled(x: Any, output_size: Any, scales: Any, mode: str, corners: Any = 
     check_not_empty("x", x.shape[2:])
     size, steps = _spacing(x.shape[2:], output_size, scales)
     if 0 in size:
-        return ax.zeros((*x.shape[:2], *size), x.dtype, device=x.device)
+        return zeros(x, *x.shape[:2], *size)
     return resampled(x, size, steps, mode, corners)
 
 

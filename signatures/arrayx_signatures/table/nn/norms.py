@@ -45,7 +45,7 @@ def per_channel(name: str, x: Any, **vectors: Any) -> list[Any]:
     return [None if v is None else v.reshape(len(v), *[1] * (x.ndim - 2)) for v in checked]
 
 
-def _normalize(x: Any, weight: Any, bias: Any, axes: Any, eps: float, **how: Any) -> Any:
+def with_statistics(x: Any, weight: Any, bias: Any, axes: Any, eps: float, **how: Any) -> Any:
     """The result, the mean and the variance, by the kernel or its formula."""
     norm = tuple(Norm(tuple([axis - x.ndim for axis in axes]), eps, **how))
     is_suited = suits_kernel(x, weight, bias, constants=(eps,)) and x.flags.c_contiguous
@@ -90,7 +90,7 @@ def _normalized_by_channel(
     targets, count = running_targets(name, x, *running), math.prod(x.shape[k] for k in axes)
     if count == 1:
         raise ValueError(f"{name} needs more than one value per channel, not input {x.shape}")
-    y, mean, variance = _normalize(x, w, b, axes, eps)
+    y, mean, variance = with_statistics(x, w, b, axes, eps)
     if targets and x.size:
         unbiased = variance * (count / (count - 1))
         update_running(targets, momentum, averaged(mean, (0,)), averaged(unbiased, (0,)))
@@ -150,7 +150,7 @@ def group_norm(
             f"group_norm cannot divide the channels of input {x.shape} into num_groups={num_groups}"
         )
     w, b = per_channel("group_norm", x, weight=weight, bias=bias)
-    return cast(_normalize(x, w, b, range(1, x.ndim), eps, groups=num_groups)[0], dtype)
+    return cast(with_statistics(x, w, b, range(1, x.ndim), eps, groups=num_groups)[0], dtype)
 
 
 def _trailing(name: str, x: Any, normalized_shape: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -188,7 +188,7 @@ def layer_norm(
 @rows.composite(fuses=False, public=False)  # so that a device's kernel is used under `jit` too
 def normalized(x: Any, axes: tuple[int, ...], weight: Any, bias: Any, eps: float) -> Result:
     """`layer_norm` of floats, with its arguments checked."""
-    return _normalize(x, weight, bias, axes, eps)[0]
+    return with_statistics(x, weight, bias, axes, eps)[0]
 
 
 @rows.composite()
@@ -203,7 +203,7 @@ def rms_norm(
     shape, axes = _trailing("rms_norm", x, normalized_shape)
     w = _parameter("rms_norm", "weight", weight, shape, x)
     eps = float(numpy.finfo(x.dtype).eps) if eps is None else eps
-    return cast(_normalize(x, w, None, axes, eps, centres=False)[0], dtype)
+    return cast(with_statistics(x, w, None, axes, eps, centres=False)[0], dtype)
 
 
 @rows.composite()
