@@ -36,6 +36,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and item.config.getoption("--device") is None:
+        pytest.skip("it is slow, so it runs only with --device")
     for kind in ("cuda", "ascend", "torch"):
         if item.get_closest_marker(kind):
             try:
