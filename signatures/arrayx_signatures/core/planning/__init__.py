@@ -16,6 +16,7 @@ from ..devices import common_device, default_device
 from ..nested import Arguments, Keywords
 from ..rows import Kind
 from . import (  # noqa: F401 - they add planners
+    attention,
     axes,
     composites,
     elementwise,

@@ -12,12 +12,6 @@ from .launch import launch, require
 from .planners import by_decomposition, plans, required_kernel
 
 
-@plans("nn.attend")
-def _attend(op: Op[..., Any], device: str, *operands: Any, options: Any) -> Any:
-    with default_device(device):
-        return ax.nn.attend_in_bands(*operands, options=options)
-
-
 @plans("nn.activation", "nn.rectified", "nn.normalization", "nn.softmax_along", "nn.dense")
 def _by_formula(op: Op[..., Any], device: str, *operands: Any, **parameters: Any) -> Any:
     with default_device(device):
