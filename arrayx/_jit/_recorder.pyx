@@ -55,7 +55,7 @@ from .errstate import ERROR_STATE, error_modes
 from .expressions import CHEAP_EXPONENTS
 from .flushing import END, run_trace
 from .instructions import View
-from .support import DTYPES, casts, needs_no_host, reduced_dtype, resolve
+from .support import DTYPES, casts, is_deferrable, is_half, needs_no_host, reduced_dtype, resolve
 
 cnp.import_array()
 

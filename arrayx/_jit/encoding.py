@@ -36,7 +36,8 @@ class Recording(NamedTuple):
 
 
 def _operand(words: Iterator[int]) -> Any:
-    dtype, block = numpy.dtype(chr(next(words))), next(words)
+    character, block = chr(next(words)), next(words)
+    dtype = numpy.dtype("bfloat16" if character == "E" else character)
     if block < 0:
         return Slot(~block, dtype)
     offset, ndim = next(words), next(words)

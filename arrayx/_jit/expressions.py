@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from arrayx_signatures.core._native import eagerly
 from arrayx_signatures.core.decompositions import DoesNotApply
-from arrayx_signatures.core.kernel_ir import COMPARISONS, OPERATIONS, REDUCTIONS
+from arrayx_signatures.core.kernel_ir import COMPARISONS, OPERATIONS, REDUCTIONS, computed_as
 
 from .instructions import POSITIONS, DType
 from .symbols import traced
@@ -38,6 +38,7 @@ def _power(x: Term, exponent: float) -> Term:
 def is_fusable(
     name: str, inputs: Sequence[DType], out: DType, exponent: float | None = None
 ) -> bool:
+    inputs, out = list(map(computed_as, inputs)), computed_as(out)
     if name in REDUCTIONS or name in POSITIONS:
         # A lane's product can overflow where the whole, in order, does not.
         return not (REDUCTIONS.get(name) == "multiply" and out.kind == "f")
@@ -61,13 +62,13 @@ def _can_evaluate(name: str, dtypes: tuple[DType, ...], out: DType) -> bool:
 
 def evaluate(name: str, inputs: Sequence[Term], exponent: float | None = None) -> Term:
     """The result of an instruction, which may have yet to be cast."""
-    first, *others = inputs
+    if name == "copy":
+        return inputs[0]
+    if name == "prims.where":
+        return inputs[2].where(inputs[0], inputs[1])
+    first, *others = inputs = [term.widened() for term in inputs]
     if exponent is not None and exponent in CHEAP_EXPONENTS:
         return _power(first, exponent)
-    if name == "copy":
-        return first
-    if name == "prims.where":
-        return others[1].where(first, others[0])
     if any(other.dtype != first.dtype for other in others):
         raise DoesNotApply
     if first.dtype.kind not in OPERATIONS.get(name, ""):
@@ -79,9 +80,9 @@ def evaluate(name: str, inputs: Sequence[Term], exponent: float | None = None) -
 
 def first_extreme(name: str, candidates: Sequence[Term], dtype: DType) -> Term:
     """The position of the first largest or smallest, or of the first NaN."""
-    best = candidates[0]
+    best, *others = (term.widened() for term in candidates)
     position: Term = best.owner.constant(0, dtype)
-    for index, candidate in enumerate(candidates[1:], 1):
+    for index, candidate in enumerate(others, 1):
         wins = candidate.compare(POSITIONS[name], best)
         if best.dtype.kind == "f":
             wins = wins | candidate.is_nan().apply("bitwise_and", best.compare("equal", best))

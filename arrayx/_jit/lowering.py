@@ -17,6 +17,7 @@ from arrayx_signatures.core.kernel_ir import (
     Geometry,
     Operand,
     Value,
+    computed_as,
     identity,
 )
 
@@ -142,18 +143,18 @@ class _Lowering:
             if name in POSITIONS:
                 result = first_extreme(name, terms, out.dtype)
             else:
-                result = functools.reduce(combine, [term.cast(out.dtype) for term in terms])
+                result = functools.reduce(combine, [x.cast(out.dtype).widened() for x in terms])
             if self.nest.row in member.reduced:
                 result = result.apply(name)
             stream = self._stream(member, target, at, task_stride)
             if accumulates:
                 result = combine(self._read(stream), result.cast(target.dtype))
-            self.written[stream] = result
+            self.written[stream] = result.cast(target.dtype)
 
     def _prepare(self, member: Member) -> tuple[View, int]:
         """Where rows are to accumulate, and the distance between the tasks' copies of that."""
         name, out = member.instruction[:2]
-        size, dtype = self.blocks[out.block].size, out.dtype
+        size, dtype = self.blocks[out.block].size, computed_as(out.dtype)
         # NumPy may sum these elements pairwise, far more accurately than a float32 total can.
         if name == "reduce_sum" and dtype.kind == "f" and self.nest.row in member.reduced:
             dtype = numpy.dtype(numpy.float64)

@@ -14,7 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from .support import DTYPES
+from arrayx_signatures.core.decompositions import kind_of
+
+from .support import is_deferrable
 
 Check = Callable[[Any], bool]
 _BOOL = numpy.dtype(bool)
@@ -34,13 +36,13 @@ def _is_flag(value: Any) -> bool:
 
 def _is_dtype(value: Any) -> bool:
     try:
-        return value is not None and numpy.dtype(value) in DTYPES
+        return value is not None and is_deferrable(numpy.dtype(value))
     except (TypeError, ValueError):
         return False
 
 
 def _is_float_dtype(value: Any) -> bool:
-    return _is_dtype(value) and numpy.dtype(value).kind == "f"
+    return _is_dtype(value) and kind_of(numpy.dtype(value)) == "f"
 
 
 _CHECKS: dict[str, Check] = {
@@ -78,7 +80,7 @@ def _parameters(declaration: Callable[..., Any]) -> tuple[frozenset[str], list[_
 
 
 def is_ordinary(
-    declaration: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    declaration: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], device: str
 ) -> bool:
     """Whether each option is either its default, or of the kind that the body is written for."""
     names, checked = _parameters(declaration)
@@ -91,6 +93,6 @@ def is_ordinary(
         # NumPy checks the range of the numbers in a list, and not that of an array's elements.
         if name == "dtype" and declaration.__name__ in _CONVERSIONS:
             check = _is_float_dtype if type(args[0]) in (list, tuple) else check
-        if not check(value):
+        if not check(value) or (name == "dtype" and not is_deferrable(numpy.dtype(value), device)):
             return False
     return True

@@ -8,6 +8,7 @@ import numpy
 
 from arrayx_signatures.core import options
 from arrayx_signatures.core._native import Op, is_arrayx, is_deferred, ndarray
+from arrayx_signatures.core.decompositions import kind_of
 from arrayx_signatures.core.hints import NO_VALUE
 from arrayx_signatures.core.rows import Family, Kind, Row, ax
 
@@ -51,7 +52,7 @@ class ThreadRecorder(InstructionRecorder):
                 return self.choose(*args)
             if op is ax.gather:
                 return pick(*args)
-            if op is ax.snapshot and is_deferred(args[0]) and args[0].dtype.kind == "f":
+            if op is ax.snapshot and is_deferred(args[0]) and kind_of(args[0].dtype) == "f":
                 return args[0].copy("K")
             device = _device_of_plain_call(row, args, kwargs)
         except Declined:
@@ -62,7 +63,7 @@ class ThreadRecorder(InstructionRecorder):
             return NotImplemented
         if op.reference is None:
             return options.run_body(op, args, kwargs)
-        if is_ordinary(row.declaration, args, kwargs):
+        if is_ordinary(row.declaration, args, kwargs, device):
             try:
                 return options.run_body(op, args, kwargs)
             except (TypeError, ValueError, OverflowError, IndexError):
@@ -89,4 +90,4 @@ def _device_of_plain_call(row: Row, args: tuple[Any, ...], kwargs: dict[str, Any
 def _is_masked(a: Any, key: Any, value: Any) -> bool:
     """Whether an assignment is `a[mask] = number`, which is elementwise."""
     is_mask = is_deferred(key) and key.dtype.kind == "b" and key.shape == a.shape
-    return is_mask and type(value) in (bool, int, float) and a.dtype.kind == "f"
+    return is_mask and type(value) in (bool, int, float) and kind_of(a.dtype) == "f"

@@ -10,6 +10,7 @@ import numpy
 from arrayx_signatures import lazy
 from arrayx_signatures.core._native import Op, registered_ops, ufunc
 from arrayx_signatures.core.devices import backend_of
+from arrayx_signatures.core.kernel_ir import computed_as
 from arrayx_signatures.core.rows import Family, ax
 from arrayx_signatures.core.specs import Spec, results_of
 
@@ -18,13 +19,25 @@ from .instructions import DType
 
 _launch = lazy.Module("arrayx_signatures.core.planning.launch")
 DTYPES = frozenset(map(numpy.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()))
+"""Those of every device."""
+
+
+def is_half(dtype: DType) -> bool:
+    return dtype.isnative and computed_as(dtype) is not dtype
+
+
+def is_deferrable(dtype: DType, device: str | None = None) -> bool:
+    """With no device, whether it is on any."""
+    if dtype in DTYPES:
+        return True
+    return is_half(dtype) and (device is None or backend_of(device).compiles_halves)
 
 
 @functools.lru_cache(maxsize=4096, typed=True)
 def resolve(op: ufunc, *types: DType | str) -> tuple[DType, ...] | None:
     """A ufunc's loop. "int" and "float" stand for Python's numbers."""
     strong = [kind for kind in types if not isinstance(kind, str)]
-    if op.nout > 1 or not DTYPES.issuperset(strong):
+    if op.nout > 1 or not all(map(is_deferrable, strong)):
         return None
     kinds = [{"int": int, "float": float}[x] if isinstance(x, str) else x for x in types]
     try:
@@ -34,12 +47,12 @@ def resolve(op: ufunc, *types: DType | str) -> tuple[DType, ...] | None:
     # A comparison takes any Python integer. One that the other dtype cannot hold is declined later.
     loop = tuple(strong[0] if kind.hasobject and strong else kind for kind in loop)
     may_raise = op is ax.power and loop[0].kind == "i"
-    return loop if DTYPES.issuperset(loop) and not may_raise else None
+    return loop if all(map(is_deferrable, loop)) and not may_raise else None
 
 
 @functools.cache
 def casts(source: DType, target: DType) -> bool:
-    return target in DTYPES and bool(numpy.can_cast(source, target, "same_kind"))
+    return is_deferrable(target) and bool(numpy.can_cast(source, target, "same_kind"))
 
 
 @functools.cache

@@ -9,7 +9,7 @@ import numpy
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from arrayx_signatures.core._native import ufunc_for
-from arrayx_signatures.core.decompositions import DoesNotApply, decompose, may_fuse
+from arrayx_signatures.core.decompositions import DoesNotApply, decompose, kind_of, may_fuse
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.core.specs import loop_of, promoted
 
@@ -43,7 +43,7 @@ class Symbol(NDArrayOperatorsMixin):
         if type(value) is not Symbol:
             constant: Term = self.term.owner.constant(numpy.asarray(value).item(), dtype)
             return constant
-        if dtype.kind == "c" or (value.dtype.kind == "f" and dtype.kind in "iu"):
+        if dtype.kind == "c" or (kind_of(value.dtype) == "f" and dtype.kind in "iu"):
             raise DoesNotApply
         return value.term.cast(dtype)
 
@@ -52,7 +52,7 @@ class Symbol(NDArrayOperatorsMixin):
         if method != "__call__" or options or op.nout > 1:
             raise DoesNotApply
         *dtypes, result = loop_of(op, inputs)
-        is_power = op is ax.power and result.kind == "f" and type(inputs[1]) is not Symbol
+        is_power = op is ax.power and kind_of(result) == "f" and type(inputs[1]) is not Symbol
         exponent = inputs[1] if is_power else None
         term = self.evaluate(op.row.name, list(map(self._as, inputs, dtypes)), exponent)
         return Symbol(term.cast(result), self.evaluate)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy
 
-from arrayx_signatures.core.kernel_ir import Value
+from arrayx_signatures.core.kernel_ir import Value, computed_as
 
 from .instructions import DType
 
@@ -24,6 +24,8 @@ class Expressions:
         return Term(self, self.positions.setdefault(value, len(self.positions)), dtype)
 
     def constant(self, number: float, dtype: DType) -> Term:
+        if (wide := computed_as(dtype)) != dtype:
+            return self.constant(float(dtype.type(number)), wide).cast(dtype)
         return self.term("constant", dtype, detail=number)
 
 
@@ -47,7 +49,13 @@ class Term:
     def cast(self, dtype: DType) -> Self:
         if dtype == self.dtype:
             return self
+        if computed_as(self.dtype) not in (self.dtype, dtype):
+            return self.widened().cast(dtype)
         return self.compare("not_equal", 0) if dtype == BOOL else self.apply("cast", gives=dtype)
+
+    def widened(self) -> Self:
+        """As arithmetic takes it."""
+        return self.cast(computed_as(self.dtype))
 
     def where(self, condition: Term, other: Term | float) -> Self:
         """`other` where the condition holds, and this elsewhere."""

@@ -9,7 +9,8 @@ cdef dict UNGUARDED = {"scale": "multiply", "unscale": "divide"}
 
 
 cdef inline bint is_ordinary_number(value) except -1:
-    return isinstance(value, cnp.floating) and 0 < fabs(value) < INFINITY
+    cdef bint is_float = isinstance(value, cnp.floating) or (isinstance(value, cnp.generic) and is_half(value.dtype))
+    return is_float and 0 < fabs(value) < INFINITY
 
 
 cdef inline bint is_worth_tiling(cnp.ndarray a, cnp.ndarray b, npy_intp size) noexcept:
@@ -76,6 +77,8 @@ cdef class InstructionRecorder(Recorder):
         cdef Shape shape
         cdef tuple operands = (*inputs, out), read_as = loop[: len(inputs)]
         dtype, device = loop[-1], device_of(operands, name, loop[-2])
+        if dtype not in DTYPES and not is_deferrable(dtype, device):
+            raise Declined
         broadcast(operands, &shape)
         if out is not None:
             self.require_writable(out, &shape)

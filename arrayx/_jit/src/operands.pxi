@@ -86,11 +86,14 @@ cpdef str device_of(operands, str name, dtype):
     """Where a primitive would run, after the checks that all deferred calls share."""
     cdef cnp.ndarray array
     cdef str device = None
+    unusual = () if dtype in DTYPES else (dtype,)
     for operand in operands:
         if (array := layout(operand)) is None:
             continue
-        if array.ndim > MAX_FUSED_DIMS or cnp.PyArray_SIZE(array) == 0 or array.descr not in DTYPES:
+        if array.ndim > MAX_FUSED_DIMS or cnp.PyArray_SIZE(array) == 0:
             raise Declined
+        if array.descr not in DTYPES:
+            unusual += (array.descr,)
         if not cnp.PyArray_CHKFLAGS(array, cnp.NPY_ARRAY_ALIGNED):
             raise Declined
         if is_array(operand):
@@ -99,6 +102,9 @@ cpdef str device_of(operands, str name, dtype):
                 raise Declined
             device = own
     require_quiet_errors()
+    for kind in unusual:
+        if not is_deferrable(kind, device):
+            raise Declined
     # A fallback has to warn, or refuse, at its own line.
     if device is None or (device != CPU and not needs_no_host(device, name, dtype)):
         raise Declined
@@ -193,17 +199,17 @@ cdef tuple new_reduced(str device, ndarray a, tuple axes, bint keepdims, dtype, 
 cdef object as_scalar(value, cnp.dtype dtype):
     try:
         return (<object>dtype).type(value[()] if is_exact_numpy(value) else value)
-    except OverflowError:
+    except (OverflowError, TypeError):  # bfloat16 takes no integer beyond int64
         raise Declined from None
 
 
 cdef object as_assigned(value, dtype):
     """A number as assignment to an array of `dtype` would convert it."""
-    if not issubclass(type(value), (int, float, numpy.integer, numpy.floating, numpy.bool)):
+    if not issubclass(type(value), (int, float, numpy.integer, numpy.floating, numpy.bool, dtype.type)):
         raise Declined
     element = numpy.empty((), dtype)
     try:
         element[...] = value
-    except (OverflowError, ValueError):
+    except (OverflowError, TypeError, ValueError):
         raise Declined from None
     return element

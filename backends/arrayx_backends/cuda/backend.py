@@ -26,6 +26,7 @@ class CudaBackend(Backend):
     negative_strides = True
     takes_scalars = True
     task_elements = 1 << 12
+    compiles_halves = True
 
     def __init__(self) -> None:
         self._devices = [f"cuda:{n}" for n in range(cupy.cuda.runtime.getDeviceCount())]

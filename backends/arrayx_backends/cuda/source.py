@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy
 
 from arrayx_signatures.core.kernel_ir import REDUCTIONS, DType, FusedKernel, Schedule, identity
 
 NAME = "fused"
+PRELUDE = Path(__file__).with_name("prelude.cuh").read_text()
 MAX_THREADS = 256
 
+_HALVES = {"e": "float16", "E": "bfloat16"}
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}
 _WRAPPING = {"add": "+", "subtract": "-", "multiply": "*"}
 _OPERATORS = _WRAPPING | {
@@ -31,7 +34,7 @@ _OPERATORS = _WRAPPING | {
 def _type(dtype: DType) -> str:
     if dtype.kind in "iu":
         return f"{'signed' if dtype.kind == 'i' else 'unsigned'} {_INTEGERS[dtype.itemsize]}"
-    return {1: "bool", 4: "float", 8: "double"}[dtype.itemsize]
+    return {1: "bool", 2: "unsigned short", 4: "float", 8: "double"}[dtype.itemsize]
 
 
 def _constant(number: float, dtype: DType) -> str:
@@ -61,6 +64,11 @@ def _expression(op: str, dtype: DType, *x: str) -> str:
 
 
 def _cast(x: str, source: DType, target: DType) -> str:
+    if source.char in _HALVES:
+        return f"from_{_HALVES[source.char]}({x})"
+    if target.char in _HALVES:
+        is_exact = numpy.can_cast(source, numpy.float32)
+        return f"to_{_HALVES[target.char]}({x if is_exact else f'round_to_odd({x})'})"
     if source.kind != "f" or target.kind == "f":
         return x
     lowest = numpy.iinfo(target).min  # as on x86, for what does not fit
@@ -83,7 +91,7 @@ def parameters(kernel: FusedKernel) -> list[str]:
 
 def generate(kernel: FusedKernel) -> str:
     head = f'extern "C" __global__ void {NAME}({", ".join(parameters(kernel))}) {{'
-    return "\n".join([head, *_Writer(kernel).body(), "}"])
+    return "\n".join([PRELUDE, head, *_Writer(kernel).body(), "}"])
 
 
 class _Writer:

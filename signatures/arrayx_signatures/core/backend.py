@@ -51,6 +51,9 @@ class Backend(abc.ABC):
     task_elements = 0
     """If the backend has `compile`, about how many elements one task of a kernel should get."""
 
+    compiles_halves = False
+    """Whether `compile` takes kernels that load, store and cast float16 and bfloat16."""
+
     @abc.abstractmethod
     def devices(self) -> Sequence[str]:
         """Names such as "cuda:0"."""

@@ -50,6 +50,11 @@ COSTS = {"divide": 6, "sqrt": 8} | dict.fromkeys("exp expm1 log log1p sin cos ta
 PADDING, LONG_ROW = 16, 256
 
 
+def computed_as(dtype: DType) -> DType:
+    """float32 for float16 and bfloat16, which a kernel only loads, stores, casts and selects."""
+    return numpy.dtype(numpy.float32) if dtype.char in "eE" else dtype
+
+
 def identity(reduction: str, dtype: DType) -> Any:
     if reduction in ("reduce_sum", "reduce_prod"):
         return int(reduction == "reduce_prod")

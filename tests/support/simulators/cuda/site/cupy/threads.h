@@ -4,6 +4,7 @@
 #include <ucontext.h>
 
 #define __global__
+#define __device__
 #define __shared__ static
 
 // NVRTC declares these without a header.
@@ -13,6 +14,13 @@ UNARY(log) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tanh) UNARY(erf)
 extern "C" double copysign(double, double);
 extern "C" float copysignf(float, float);
 static float __int_as_float(int bits) { return *(float*)&bits; }
+
+static float __uint_as_float(unsigned bits) { return *(float*)&bits; }
+static unsigned __float_as_uint(float x) { return *(unsigned*)&x; }
+
+// The prelude has these in PTX.
+static float from_float16(unsigned short bits) { return *(_Float16*)&bits; }
+static unsigned short to_float16(float x) { _Float16 half = x; return *(unsigned short*)&half; }
 
 static struct { unsigned x; } threadIdx, blockIdx, blockDim;
 static ucontext_t scheduler, contexts[1024];
