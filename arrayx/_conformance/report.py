@@ -19,7 +19,7 @@ from arrayx_signatures.core import journal
 from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.rows import Family, Kind, Reads, Row
 
-from . import gradients, standard, values
+from . import draws, gradients, standard, values
 from .cases import cases_of
 
 NATIVE, COMPOSITE, HOST, WRONG = STATUSES = ("native", "composite", "host fallback", "wrong")
@@ -83,6 +83,8 @@ def check_row(name: str, device: str) -> Verdict:
             gradients.check(call, device)
         except Exception as error:
             verdict.problems.append(f"the gradient of {call.label} {_described(error)}")
+    if name == "nn.dropout":
+        verdict.problems += draws.problems(device)
     verdict.dtypes = {
         dtype: _how_it_ran(row, device, set().union(*seen)) for dtype, seen in journals.items()
     }
@@ -103,7 +105,12 @@ def _described(error: Exception) -> str:
 def _checking_on(device: str) -> Iterator[None]:
     policy, os.environ["ARRAYX_FALLBACK"] = os.environ.get("ARRAYX_FALLBACK", ""), "allow"
     try:
-        with ax.default_device(device), warnings.catch_warnings(), numpy.errstate(all="ignore"):
+        with (
+            ax.default_device(device),
+            draws.shared_with_the_cpu(device),
+            warnings.catch_warnings(),
+            numpy.errstate(all="ignore"),
+        ):
             warnings.simplefilter("ignore")
             yield
     finally:

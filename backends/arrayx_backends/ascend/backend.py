@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from arrayx_signatures.core.backend import Backend, Kernel
 
-from . import layers, windows  # noqa: F401 - they add bindings
+from . import draws, layers, windows  # noqa: F401 - they add bindings
 from .kernels import BINDINGS
 from .operators import Memory, Tensor
 from .runtime import Device, Runtime

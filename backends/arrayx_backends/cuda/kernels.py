@@ -16,6 +16,8 @@ import numpy
 
 from arrayx_signatures.core.backend import Kernel
 
+from .draws import pcg64
+
 BOOL, INTEGER, FLOAT, COMPLEX = "?", "bBhHiIlLqQ", "efd", "FD"
 REAL = INTEGER + FLOAT
 NUMBER = REAL + COMPLEX
@@ -125,6 +127,7 @@ _writes("take", ANY, lambda rows, index, out: cupy.take(rows, index, axis=0, out
 _writes("put", ANY, lambda values, index, out: out.__setitem__(index, values))
 _writes("put_add", "iIlLqQfd", lambda values, index, out: cupy.add.at(out, index, values))
 _kernels["arange"] = "lq", lambda out: cupy.arange(out.size, dtype=out.dtype).data
+_kernels["pcg64"] = "?d", pcg64
 _returns("tril", ANY, cupy.tril)
 _returns("triu", ANY, cupy.triu)
 

@@ -13,12 +13,14 @@ from typing import Any
 
 import numpy
 
+from .. import streams
+
 BAND_ELEMENTS = 1 << 21
 MIN_BAND_ROWS = 16
 
 
-Dropout = tuple[float, int, tuple[int, ...]]
-"""The probability, a seed and the stack's shape: enough to draw any band's numbers again."""
+Dropout = tuple[float, int, tuple[int, ...], str]
+"""The probability, a seed, the stack's shape and the device that draws: enough for any band."""
 Options = tuple[float, int | None, Dropout | None]
 """The scale, the causal offset and the dropout. Only a plain tuple reaches a shortcut."""
 
@@ -56,10 +58,9 @@ class Bands:
     def dropped(self, rows: slice, x: Any) -> Any:
         if self.dropout is None:
             return x
-        p, seed, stack = self.dropout
-        per_row = (*stack, self.key.shape[-2])
-        bits = numpy.random.PCG64(seed).advance(rows.start * math.prod(per_row))
-        kept = numpy.random.Generator(bits).random((rows.stop - rows.start, *per_row)) >= p
+        p, seed, stack, source = self.dropout
+        shape = self.query.shape[-2], *stack, self.key.shape[-2]
+        kept = streams.stretch(source, seed, shape, rows, p, x.device)
         return self.np.where(numpy.moveaxis(kept, 0, -2), x * (1 / (1 - p) if p < 1 else 0), 0)
 
     def joined(self, parts: list[Any]) -> Any:

@@ -105,8 +105,8 @@ def rrelu(
     if lower > upper:
         raise ValueError(f"rrelu needs lower <= upper, not {lower} and {upper}")
     x, dtype = widened("rrelu", input)
-    fraction = uniform("rrelu", rng, x.shape) if training else 0.5
-    slopes = numpy.asarray(lower + (upper - lower) * fraction, x.dtype)
+    fraction = uniform("rrelu", rng, x.shape, x.device) if training else numpy.array(0.5)
+    slopes = (lower + (upper - lower) * fraction).astype(x.dtype)
     return delivered("rrelu", input, ax.where(x > 0, x, x * slopes), dtype, inplace)
 
 

@@ -10,7 +10,7 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import Family, ax
-from .. import _results
+from .. import _results, streams
 from .._checks import check_broadcasts
 from ..decompositions import attention as blocks
 from ..decompositions.attention import Options
@@ -79,7 +79,7 @@ def blockwise_attention(
         if dropout_p:
             seed = int(uniform(_NAME, rng, ()) * 2**53)
             split = (*stack[:-1], shared, groups) if groups > 1 else stack
-            dropout = float(dropout_p), seed, split
+            dropout = float(dropout_p), seed, split, streams.source_for(q.device)
         offset = None if causal_offset is None else operator.index(causal_offset)
         options = float(scale), offset, dropout
         output, shift, log_total = attend(q, k, v, mask, options=options)

@@ -9,7 +9,7 @@ import numpy
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
 from ..helpers import operand
-from ._draws import require_probability, uniform
+from ._draws import require_probability, survivors
 from ._floats import widened
 from ._rows import rows
 from ._writes import IN_PLACE, delivered, writable
@@ -35,7 +35,7 @@ def _drop(
         return input if inplace else operand(input)
     x, dtype = widened(name, writable(name, "input", input) if inplace else input)
     drawn = x.shape[:axes]
-    kept = numpy.asarray(uniform(name, rng, drawn + (1,) * (x.ndim - len(drawn))) >= p)
+    kept = survivors(name, rng, drawn + (1,) * (x.ndim - len(drawn)), p, x.device)
     if p == 1:
         result = x * 0
     elif keeps_moments:

@@ -83,7 +83,7 @@ def gumbel_softmax(
     x, dtype = widened("gumbel_softmax", logits)
     axis = axis_of(dim, x.ndim, "gumbel_softmax")
     with numpy.errstate(divide="ignore"):
-        noise = -numpy.log(-numpy.log(uniform("gumbel_softmax", rng, x.shape)))
+        noise = -numpy.log(-numpy.log(uniform("gumbel_softmax", rng, x.shape, x.device)))
     soft = probabilities((x + noise.astype(x.dtype)) / tau, axis)
     if not hard:
         return cast(soft, dtype)

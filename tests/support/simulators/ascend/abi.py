@@ -80,7 +80,7 @@ NON_TENSOR_TYPES = {
     "int_array": "aclIntArray*",
     "bool_array": "aclBoolArray*",
     "float_array": "aclFloatArray*",
-} | {name: name for name in "bool int int8_t int64_t float double aclDataType".split()}
+} | {name: name for name in "bool int int8_t int64_t uint64_t float double aclDataType".split()}
 
 
 class Prototype(NamedTuple):

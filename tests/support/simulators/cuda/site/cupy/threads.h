@@ -13,6 +13,8 @@ UNARY(fabs) UNARY(sqrt) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(rint) UNARY(
 UNARY(log) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tanh) UNARY(erf)
 extern "C" double copysign(double, double);
 extern "C" float copysignf(float, float);
+typedef unsigned long long word;
+static word __umul64hi(word a, word b) { return (unsigned __int128)a * b >> 64; }
 static float __int_as_float(int bits) { return *(float*)&bits; }
 
 static float __uint_as_float(unsigned bits) { return *(float*)&bits; }
