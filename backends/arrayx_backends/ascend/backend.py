@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from arrayx_signatures.core.backend import Backend, Kernel
 
-from . import layers, windows  # noqa: F401 - they add bindings
+from . import axes, elementwise, layers, matrices, moves, windows  # noqa: F401 - they add bindings
 from .kernels import BINDINGS
 from .operators import Memory, Tensor
 from .runtime import Device, Runtime
 
 
 class AscendBackend(Backend):
+    takes_scalars = True
     max_dims = 5  # some dtypes broadcast over no more
 
     def __init__(self, runtime: Runtime) -> None:

@@ -13,6 +13,7 @@ from .. import specs
 from .._native import Op, is_arrayx, ndarray, placement_of, ufunc
 from ..decompositions import kind_of, replacement_for
 from ..kernel_ir import COMPARISONS
+from ..layout import merged_axes
 from ..placement import fits_a_device, may_overlap
 from ..rows import Family, ax
 from ..specs import broadcast, results_of
@@ -31,6 +32,11 @@ from .planners import NeedsHost, by_decomposition, plans
 
 BOOL = numpy.dtype(bool)
 _OF_THE_FORMAT = ("nextafter", "spacing")
+# Their decompositions give the same answer in half precision as in float32.
+_ROUND_ONCE = set(
+    """positive conjugate fabs square isnan isinf isfinite sign signbit copysign heaviside fmax fmin
+    scale unscale share low_share""".split()
+)
 
 Guard = Callable[..., Any]
 _guards: dict[tuple[str, str], Guard] = {}
@@ -79,7 +85,9 @@ def compute(
     shape, dtype = broadcast(name, operands), operands[_conditions(name)].dtype
     usable = stand_in(device, name, dtype)
     if is_half(dtype) and usable != dtype:
-        usable = None if name in _OF_THE_FORMAT else FLOAT32  # NumPy also computes in float32
+        is_exact = usable is None and name in _ROUND_ONCE and find(device, "multiply", dtype)
+        # NumPy also computes in float32.
+        usable = None if is_exact or name in _OF_THE_FORMAT else FLOAT32
     if usable is not None and usable != dtype:
         widened = [
             operand_of(x, device, usable)
@@ -111,12 +119,17 @@ def _finished(result: Any, operands: Sequence[Operand], dtypes: Sequence[DType])
     return as_result(result)
 
 
+def _is_dense(array: ndarray) -> bool:
+    """Whether some order of its axes is C order, which is how a kernel will see it."""
+    return merged_axes([array])[1] == [(array.itemsize,)]
+
+
 def run_into(op: ufunc, inputs: Sequence[Any], target: ndarray) -> bool:
     """Compute straight into `target` if one kernel can, and say whether it did."""
     name, device = op.row.name, target.device
     if not (op.row.family is Family.ELEMENTWISE and op.nout == 1 and target.size):
         return False
-    if not (target.flags.c_contiguous and target.flags.writeable):
+    if not (_is_dense(target) and target.flags.writeable):
         return False
     try:
         *dtypes, result = loop_of(op, inputs)

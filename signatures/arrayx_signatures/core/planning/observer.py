@@ -34,6 +34,7 @@ from .._native import (
     ufunc,
 )
 from ..backend import Kernel, Memory
+from ..decompositions import kind_of
 from ..placement import Placement
 from .launch import on_device
 
@@ -182,7 +183,7 @@ class Observer:
         if type(op) is not ufunc or [step.name for step in self.steps] != [op.row.name]:
             return False
         (step,) = self.steps
-        if len(step.inputs) != op.nin or any(x.dtype.kind != "f" for x in step.inputs):
+        if len(step.inputs) != op.nin or any(kind_of(x.dtype) != "f" for x in step.inputs):
             return False
         if not all(is_arrayx(x) or numpy.isscalar(x) for x in self.args[: op.nin]):
             return False

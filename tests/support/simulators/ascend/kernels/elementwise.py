@@ -17,11 +17,9 @@ from ..dtypes import (
     FLOATING,
     I8,
     I32,
-    I64,
     convert,
     inexact,
     promote,
-    promote_with_scalar,
     widen,
 )
 from ..status import require
@@ -204,20 +202,6 @@ def add(x, y, alpha, out):
 @elementwise("Sub")
 def subtract(x, y, alpha, out):
     return _combine_scaled(np.subtract, promote(x.dtype, y.dtype), x, y, alpha, out)
-
-
-@elementwise("Adds")
-def add_scalar(x, y, alpha, out):
-    return _combine_scaled(np.add, promote_with_scalar(x.dtype, y.dtype), x, y, alpha, out)
-
-
-@elementwise("Muls")
-def multiply_by_scalar(x, y, out):
-    expect_dtype(out, x.dtype)
-    dtype = promote_with_scalar(x.dtype, y.dtype)
-    if dtype in (I32, I64):  # documented to lose precision
-        return _apply(lambda x, y: x.astype(F32) * y.astype(F32), dtype, out, x, y)
-    return _apply(np.multiply, dtype, out, x, y)
 
 
 @elementwise("DivMod")

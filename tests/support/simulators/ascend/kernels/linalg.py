@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..dtypes import BF16, F16, F32, U32, promote, widen
+from ..dtypes import BF16, F16, F32, U32, convert, promote, widen
 from ..status import AI_CPU_FAULT, Refusal, Violation, require
 from .rules import broadcast_shapes, expect, expect_castable, expect_dtype, kernel
 
@@ -30,7 +30,13 @@ def _multiply(a, b, out, math_type):
     require(a.shape[-1] == inner, f"shapes {a.shape} and {b.shape} do not multiply")
     columns = b.shape[-1:] if b.ndim > 1 else ()
     expect(out, broadcast_shapes(a.shape[:-2], b.shape[:-2]) + a.shape[-2:-1] + columns)
-    return lambda: cube_operand(a, dtype, math_type) @ cube_operand(b, dtype, math_type)
+
+    def compute():
+        product = cube_operand(a, dtype, math_type) @ cube_operand(b, dtype, math_type)
+        # Before 9.1, only the cube unit's product of two matrices reaches float32 unrounded.
+        return product if b.ndim <= 2 and inner > 1 else convert(product, dtype)
+
+    return compute
 
 
 @kernel("Matmul")

@@ -62,6 +62,14 @@ kernel("ArgMin")(partial(_extreme_position, np.argmin))
 kernel("ReduceSum")(partial(_fold, np.add))
 
 
+@kernel("Mean")
+def mean(x, dims, keep, dtype_code, out):
+    dtype, axes = from_code(dtype_code), _reduced_axes(x, dims, keep, out)
+    expect_castable(x.dtype, dtype)
+    expect_castable(dtype, out.dtype)
+    return lambda: widen(x, dtype).mean(axes, keepdims=bool(keep))
+
+
 @kernel("ProdDim")
 def product(x, dim, keep, dtype_code, out):
     expect_castable(x.dtype, out.dtype)
