@@ -32,6 +32,8 @@ VALUE_RECORDS = {
         f(np.tile(long, 9), axis=0, kind='stable', stable=None)""",
     "prims.argpartition": "long[f(long, axis=0, kth=3)[3]]; f(long, axis=0, kth=7)",
     "prims.correlate": "C f(long, u, mode='valid'); f(v, v, mode='same'); f(long, v, mode='full')",
+    "cast_product": """C f(m, a, dtype=a.dtype); f(stack, t, dtype=np.result_type(t, 'f4'))
+        f(t, v, dtype=t.dtype); f(u, a, dtype=a.dtype); f(a[:0].T, a[:0], dtype=a.dtype)""",
     "gather": "C f(a, i); f(t, i[1:2], i); f(a, i + 1); f(a, i - 3); f(a, i[:0])",
     "store": """C f(a, v, mode=0); f(a.T, u, mode=0); f(u, v, i, mode=0); f(a, v, i, mode=1)
         f(u, v, i + 1, mode=0); f(a, u, mode=0); f(a[:, ::2], s, i, mode=1)""",

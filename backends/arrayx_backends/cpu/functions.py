@@ -73,6 +73,11 @@ def _store(target: Any, value: Any, *indices: Any, mode: int) -> None:
         numpy.add(target, value, out=target)
 
 
+def _cast_product(a: Any, b: Any, *, dtype: Any) -> Any:
+    wide = numpy.float32 if numpy.result_type(a, b) == numpy.float16 else None
+    return numpy.matmul(a, b, dtype=wide).astype(dtype, copy=False)
+
+
 def _substitute(a: Any, b: Any, *, lower: bool) -> Any:
     stack = numpy.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     a, b = (numpy.broadcast_to(m, (*stack, *m.shape[-2:])) for m in (a, b))
@@ -117,6 +122,7 @@ FUNCTIONS |= {
     "prims.argsort": numpy.argsort,
     "prims.argpartition": _argpartition,
     "prims.correlate": lambda a, v, *, mode: numpy.convolve(a, v[::-1], mode),
+    "cast_product": _cast_product,
     "gather": lambda a, *indices: a[tuple(map(numpy.asarray, indices))],
     "store": _store,
     "ufunc.at": apply_at,

@@ -16,11 +16,17 @@ import numpy
 
 from arrayx_signatures.core.backend import Kernel
 
-BOOL, INTEGER, FLOAT, COMPLEX = "?", "bBhHiIlLqQ", "efd", "FD"
+from . import products
+
+# CuPy has bfloat16 only beside a NumPy that can promote it.
+BFLOAT16 = "E" if numpy.lib.NumpyVersion(numpy.__version__) >= "2.1.2" else ""
+BOOL, INTEGER, HALF, COMPLEX = "?", "bBhHiIlLqQ", "e" + BFLOAT16, "FD"
+FLOAT = HALF + "fd"
 REAL = INTEGER + FLOAT
 NUMBER = REAL + COMPLEX
 ANY = BOOL + NUMBER
 LAPACK = "fdFD"
+SORTABLE = BOOL + INTEGER + "e" + LAPACK
 
 UFUNCS = {
     "add subtract multiply negative square": NUMBER,
@@ -47,7 +53,9 @@ _kernels: dict[str, tuple[str, Kernel]] = {}
 
 def kernel_for(name: str, dtype: numpy.dtype[Any]) -> Kernel | None:
     dtypes, kernel = _kernels.get(name, ("", None))
-    return kernel if dtype.char in dtypes and dtype.kind != "V" else None
+    return (
+        kernel if dtype.char in dtypes and (dtype.kind != "V" or dtype.name == "bfloat16") else None
+    )
 
 
 def _scipy(module: str) -> Any:
@@ -99,6 +107,8 @@ def _as_array(operand: Any, like: Any) -> Any:
 
 
 def _where(condition: Any, x: Any, y: Any, *, out: Any) -> Any:
+    if out.dtype.char == "E":  # it has no loop, and would be widened
+        x, y, out = (part.view(numpy.uint16) for part in (x, y, out))
     return _memory(cupy.where(_as_array(condition, out), x, y), out)
 
 
@@ -138,7 +148,7 @@ def _reduction(function: Any) -> Callable[..., Any]:
 def _position(function: Any) -> Callable[..., Any]:
     def position(x: Any, *, axis: int) -> Any:
         found = function(x, axis)
-        if x.dtype.kind != "f":
+        if x.dtype.char not in FLOAT:
             return found
         holes = cupy.isnan(x)  # CuPy may report any of several NaNs, and NumPy the first
         return cupy.where(holes.any(axis), holes.argmax(axis), found)
@@ -157,9 +167,9 @@ _returns("scan_sum", "lLqQ" + LAPACK, cupy.cumsum)
 _returns("scan_prod", "lLqQ" + LAPACK, cupy.cumprod)
 _returns("argmax", BOOL + REAL, _position(cupy.argmax))
 _returns("argmin", BOOL + REAL, _position(cupy.argmin))
-_returns("sort", ANY, cupy.sort)
-_returns("argsort", ANY, cupy.argsort)
-_returns("searchsorted", REAL, cupy.searchsorted)
+_returns("sort", SORTABLE, cupy.sort)
+_returns("argsort", SORTABLE, cupy.argsort)
+_returns("searchsorted", INTEGER + "efd", cupy.searchsorted)
 _returns("flatnonzero", BOOL, cupy.flatnonzero)
 
 
@@ -194,7 +204,8 @@ def _triangular_solve(a: Any, b: Any, *, lower: bool) -> Any:
     return _scipy("linalg").solve_triangular(a, b, lower=lower)
 
 
-_writes("matmul", NUMBER, lambda a, b, out: cupy.matmul(a, b, out=out))
+_kernels["matmul"] = NUMBER, products.matmul
+_kernels["widening_matmul"] = HALF, products.matmul
 _returns("matrix_solve", LAPACK, cupy.linalg.solve)
 _returns("triangular_solve", LAPACK, _triangular_solve)
 _returns("matrix_inverse", LAPACK, cupy.linalg.inv)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -31,7 +32,8 @@ def _along_axis(level: Batching, op: Any, a: Any, *, axis: int, **parameters: An
     return op(level.batch_of(a), axis=axis + 1, **parameters)
 
 
-def _matmul(level: Batching, op: Any, a: Any, b: Any) -> Any:
+def _matmul(level: Batching, op: Any, a: Any, b: Any, **parameters: Any) -> Any:
+    op = functools.partial(op, **parameters)
     if _ndim(a) == 0 or _ndim(b) == 0:
         raise ValueError("matmul: an operand does not have enough dimensions")
     # A batch against one matrix or vector is a single large product.
@@ -89,4 +91,6 @@ _BY_FAMILY: dict[Family, Callable[..., Any]] = {
 
 def rule_for(op: Any) -> Callable[..., Any] | None:
     """None for a primitive that is run on each example in turn."""
+    if op is ax.cast_product:
+        return _matmul
     return _gather if op is ax.gather else _BY_FAMILY.get(op.row.family)

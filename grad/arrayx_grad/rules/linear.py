@@ -9,7 +9,7 @@ import numpy
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.core.windows import overhang
 from arrayx_signatures.table.fft import OPPOSITE_NORM
-from arrayx_signatures.table.helpers import counting
+from arrayx_signatures.table.helpers import counting, matmul_as
 
 from .._tape import Scattered
 from .declare import linear, rule
@@ -21,16 +21,18 @@ rule(
 )
 
 
-def _pull_left(g: Any, x2: Any, shape: tuple[int, ...]) -> Any:
+def _pull_left(multiply: Any, g: Any, x2: Any, shape: tuple[int, ...]) -> Any:
     x2 = x2.conj()
     if x2.ndim == 1:
         return ax.multiply(g if len(shape) == 1 else g[..., None], x2)
     if len(shape) == 1:
-        return ax.matmul(x2, g) if x2.ndim == 2 else ax.matmul(x2, g[..., None])[..., 0]
-    return ax.matmul(g, x2.mT)
+        return multiply(x2, g) if x2.ndim == 2 else multiply(x2, g[..., None])[..., 0]
+    return multiply(g, x2.mT)
 
 
-def _pull_right(g: Any, x1: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
+def _pull_right(
+    multiply: Any, g: Any, x1: Any, shape: tuple[int, ...], strides: tuple[int, ...]
+) -> Any:
     x1 = x1.conj()
     if x1.ndim == 1:
         return ax.multiply(x1, g) if len(shape) == 1 else ax.multiply(x1[:, None], g[..., None, :])
@@ -39,13 +41,22 @@ def _pull_right(g: Any, x1: Any, shape: tuple[int, ...], strides: tuple[int, ...
         x1 = x1.reshape(-1, shape[0])
         g = g.reshape(len(x1), *shape[1:])
     if len(shape) == 1:
-        return ax.matmul(g, x1) if x1.ndim == 2 else ax.matmul(g[..., None, :], x1)[..., 0, :]
+        return multiply(g, x1) if x1.ndim == 2 else multiply(g[..., None, :], x1)[..., 0, :]
     if strides[-2] < strides[-1]:
-        return ax.matmul(g.mT, x1).mT  # in the order of its memory, as for `x @ weight.T`
-    return ax.matmul(x1.mT, g)
+        return multiply(g.mT, x1).mT  # in the order of its memory, as for `x @ weight.T`
+    return multiply(x1.mT, g)
 
 
-linear(ax.matmul, x1=_pull_left, x2=_pull_right)
+def _bilinear(op: Any, multiply: Any) -> None:
+    linear(
+        op,
+        x1=lambda g, x2, shape: _pull_left(multiply, g, x2, shape),
+        x2=lambda g, x1, shape, strides: _pull_right(multiply, g, x1, shape, strides),
+    )
+
+
+_bilinear(ax.matmul, ax.matmul)
+_bilinear(ax.cast_product, lambda a, b: matmul_as(a, b, a.dtype) if a.dtype == b.dtype else a @ b)
 
 
 def _pull_correlate_to_signal(g: Any, v: Any, shape: tuple[int], mode: str) -> Any:

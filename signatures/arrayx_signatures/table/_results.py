@@ -120,6 +120,10 @@ def product(a: Any, b: Any, /) -> Spec:
     return Spec((*stack, *left[-2:-1], *(right[-1:] if len(right) > 1 else ())), dtype)
 
 
+def cast_product(a: Any, b: Any, /, *, dtype: Any) -> Spec:
+    return Spec(product(a, b).shape, numpy.dtype(dtype))
+
+
 def _real(dtype: DType) -> DType:
     return numpy.finfo(dtype).dtype if dtype.kind == "c" else dtype
 

@@ -87,6 +87,16 @@ def at_least_single(x: Any) -> Any:
     return x.astype(numpy.float32) if is_narrow(x.dtype) else x
 
 
+def matmul_as(a: Any, b: Any, dtype: Any) -> Any:
+    """`a @ b` in `dtype`. Halves are read as they are, summed in float32, and rounded once.
+
+    On a device that is one launch, and so is the product for each operand's gradient.
+    """
+    if a.dtype == b.dtype and is_narrow(a.dtype):
+        return ax.cast_product(a, b, dtype=numpy.dtype(dtype))
+    return cast(ax.matmul(a, b), dtype)
+
+
 def scalar_if_0d(array: Any) -> Any:
     return array[()] if array.ndim == 0 else array
 

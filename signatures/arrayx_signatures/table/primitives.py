@@ -125,6 +125,14 @@ def correlate(a: ArrayLike, v: ArrayLike, /, *, mode: str) -> Array:
     """
 
 
+# Products
+
+
+@rows.primitive(Family.OTHER, gives=_results.cast_product)
+def cast_product(x1: ArrayLike, x2: ArrayLike, /, *, dtype: Any) -> Result:
+    """`matmul`, rounded once to `dtype`. Halves are summed in float32. See `helpers.matmul_as`."""
+
+
 # Indexing
 
 

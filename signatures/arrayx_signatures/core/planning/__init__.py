@@ -14,7 +14,7 @@ from .. import fallback, options
 from .._native import Op, announce_writes, arrays_in, before_read, eagerly, ndarray, ufunc
 from ..devices import common_device, default_device
 from ..nested import Arguments, Keywords
-from ..rows import Kind
+from ..rows import Family, Kind
 from . import (  # noqa: F401 - they add planners
     attention,
     axes,
@@ -23,6 +23,7 @@ from . import (  # noqa: F401 - they add planners
     indexed,
     layers,
     matrices,
+    products,
     routines,
     windows,
 )
@@ -88,4 +89,6 @@ def _written_directly(op: ufunc, args: Arguments, kwargs: Keywords) -> ndarray |
     announce_writes(op, args, kwargs)
     for array in arrays_in(args):
         before_read(array)
+    if op.row.family is Family.CONTRACTION:
+        return target if eagerly(products.run_into, args, target) else None
     return target if eagerly(elementwise.run_into, op, args, target) else None

@@ -118,14 +118,19 @@ def require(launched: bool) -> None:
 
 
 def launch(
-    name: str, dtype: DType, inputs: Sequence[ndarray], outs: Sequence[ndarray], **parameters: Any
+    name: str,
+    dtype: DType,
+    inputs: Sequence[ndarray],
+    outs: Sequence[ndarray],
+    are_new: bool = True,
+    **parameters: Any,
 ) -> bool:
     """Call a kernel, if there is one, and say whether it took the arguments."""
     kernel = find(outs[0].device, name, dtype)
     if kernel is None:
         return False
     inputs = [expressible(array) for array in inputs]
-    return _call(name, kernel, inputs, outs, parameters, are_new=True)
+    return _call(name, kernel, inputs, outs, parameters, are_new)
 
 
 def _call(

@@ -1,4 +1,4 @@
-"""Planners for products and factorisations. Kernels see one matrix, or one stack of them."""
+"""Planners for factorisations. Kernels see one matrix, or one stack of them."""
 
 from __future__ import annotations
 
@@ -9,45 +9,26 @@ import numpy
 
 from .._native import Op, ndarray
 from ..layout import reshaped
-from ..placement import allocate, fits_a_device
+from ..placement import allocate
 from ..rows import Family, ax
 from ..specs import results_of
-from .launch import as_result, is_set, launch, require, stand_in
-from .moves import FLOAT32, array_of, dense, filled
+from .launch import as_result, is_set, launch
+from .moves import array_of, dense
 from .planners import NeedsHost, by_decomposition, plans
 
 Shape = tuple[int, ...]
 
 
-def _stacked(array: ndarray, stack: Shape) -> Any:
+def stacked(array: ndarray, stack: Shape) -> Any:
+    """One matrix or one stack. If that takes a copy, transposed matrices stay transposed."""
+    if abs(array.strides[-2]) < abs(array.strides[-1]):
+        return stacked(array.mT, stack).mT
     matrix = array.shape[-2:]
-    return ax.broadcast_to(array, stack + matrix).reshape(_flat(stack) + matrix)
+    return ax.broadcast_to(array, stack + matrix).reshape(flat(stack) + matrix)
 
 
-def _flat(stack: Shape) -> Shape:
+def flat(stack: Shape) -> Shape:
     return (math.prod(stack),) if stack else ()
-
-
-@plans("matmul")
-def _matmul(op: Any, device: str, a: Any, b: Any) -> ndarray:
-    ((shape, dtype),) = results_of(op, a, b)
-    require(fits_a_device(dtype))
-    stack = numpy.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    if a.size == 0 or b.size == 0:
-        return as_result(filled(device, shape, dtype.type(0)))
-    # A sum of truth values is above zero even after rounding.
-    usable = stand_in(device, "matmul", FLOAT32 if dtype.kind == "b" else dtype)
-    if usable is None:
-        raise NeedsHost
-    left, right = (array_of(array_of(x, device, dtype), device, usable) for x in (a, b))
-    right = right if b.ndim > 1 else right[:, None]
-    if right.ndim == 2:
-        left = left.reshape(-1, left.shape[-1])
-    else:
-        left, right = _stacked(left if a.ndim > 1 else left[None], stack), _stacked(right, stack)
-    out = allocate(device, (*left.shape[:-1], right.shape[-1]), usable)
-    require(launch("matmul", usable, [left, right], [out]))
-    return as_result(reshaped(array_of(out, device, dtype), shape))
 
 
 _SOLVERS = (ax.matrix_solve, ax.triangular_solve)
@@ -71,8 +52,8 @@ def _matrix_function(op: Op[..., Any], device: str, *inputs: Any, **parameters: 
     stack = numpy.broadcast_shapes(*[x.shape[:-2] for x in inputs])
     arrays = [array_of(x, device, dtype) for x in inputs]
     require_finite(*arrays)
-    arrays = [_stacked(x, stack) for x in arrays]
-    outs = [allocate(device, _flat(stack) + shape[len(stack) :], kind) for shape, kind in specs]
+    arrays = [stacked(x, stack) for x in arrays]
+    outs = [allocate(device, flat(stack) + shape[len(stack) :], kind) for shape, kind in specs]
     if not launch(name, dtype, arrays, outs, **parameters):
         found = by_decomposition(name, dtype, *arrays, **parameters)
         outs = [dense(array_of(found, device, dtypes[0]))]

@@ -67,6 +67,7 @@ from arrayx_signatures.table.shaping import broadcast_to as broadcast_to
 from arrayx_signatures.table.files import busday_count as busday_count
 from arrayx_signatures.table.files import busday_offset as busday_offset
 from arrayx_signatures.table.queries import can_cast as can_cast
+from arrayx_signatures.table.primitives import cast_product as cast_product
 from arrayx_signatures.table.arithmetic import cbrt as cbrt
 from arrayx_signatures.table.tensor.distances import cdist as cdist
 from arrayx_signatures.table.arithmetic import ceil as ceil

@@ -21,8 +21,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 MODULES = (
-    "cupy cupy.cuda cupy.cuda.memory cupy.cuda.runtime cupy.fft cupy.linalg cupyx "
-    "cupyx.scipy.linalg cupyx.scipy.special"
+    "cupy cupy.cuda cupy.cuda.cublas cupy.cuda.memory cupy.cuda.runtime cupy.fft cupy.linalg "
+    "cupyx cupyx.scipy.linalg cupyx.scipy.special"
 ).split()
 UFUNC_KEYWORDS = ["out", "dtype", "casting"]
 # Real signatures that hide their keywords behind ** or have no readable form; from the source.
@@ -79,9 +79,20 @@ def describe_stand_in():
     return found
 
 
+def find_in_cublas(member):
+    """The bindings cannot be imported without cuBLAS, but their file has the signatures."""
+    text = Path(importlib.util.find_spec("cupy_backends.cuda.libs.cublas").origin).read_bytes()
+    if signature := re.search(rb"(?<!\w)%b\(intptr_t .*?\)" % member.encode(), text):
+        return SimpleNamespace(__doc__=signature[0].decode())
+    if not member.isupper() or b"%b\0" % member.encode() not in text:
+        raise AttributeError(member)
+
+
 def find(name):
     """The real object. Importing `cupyx.scipy.linalg` needs cuBLAS, so its source is read."""
     module, _, member = name.rpartition(".")
+    if module == "cupy.cuda.cublas":
+        return find_in_cublas(member)
     if module != "cupyx.scipy.linalg":
         return pkgutil.resolve_name(name)
     index = Path(importlib.util.find_spec(module).origin)

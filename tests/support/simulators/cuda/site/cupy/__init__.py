@@ -5,6 +5,7 @@ import numpy as _numpy
 from cupy import (  # noqa: F401
     _api,
     _creation,
+    _cublas,
     _dlpack,
     _fft,
     _indexing,

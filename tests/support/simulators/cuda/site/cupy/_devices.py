@@ -149,6 +149,11 @@ class Device:
         _check(self.id)
         return "80"
 
+    @property
+    def cublas_handle(self):
+        _check(self.id)
+        return self.id + 1
+
 
 _handles = itertools.count(0x1000, 0x10)
 

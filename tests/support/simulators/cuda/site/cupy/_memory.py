@@ -20,6 +20,7 @@ _blocks = weakref.WeakValueDictionary()
 _in_use = [0, 0]
 _spare = [collections.Counter(), collections.Counter()]
 _limits = [None, None]
+_SPACING = 1 << 36  # between blocks, so that an address tells its block
 _next_address = 1 << 60
 
 
@@ -78,7 +79,7 @@ class PooledMemory:
             with _lock:
                 _reserve(self.device_id, size)
                 self.size, self.ptr = size, _next_address
-                _next_address += size + 512
+                _next_address += (size // _SPACING + 1) * _SPACING
                 _blocks[self.ptr] = self
         self._bytes = numpy.full(nbytes, GARBAGE, "B") if contents is None else contents
 
@@ -102,14 +103,15 @@ class UnownedMemory:
         self.ptr, self.size, self._owner = ptr, size, owner
         self.device_id = device_id if device_id >= 0 else getDevice()
         self._bytes = numpy.empty(0, "B")
-        with _lock:
-            blocks = list(_blocks.values())
-        for block in blocks:
-            if 0 <= ptr - block.ptr < block.size:
-                if device_id not in (-1, block.device_id):
-                    raise CUDARuntimeError(700)
-                block._borrowed, self.device_id = True, block.device_id
-                self._bytes = block._bytes[ptr - block.ptr :][:size]
+        if (block := block_at(ptr)) is not None:
+            if device_id not in (-1, block.device_id):
+                raise CUDARuntimeError(700)
+            block._borrowed, self.device_id = True, block.device_id
+            self._bytes = block._bytes[ptr - block.ptr :][:size]
+
+
+def block_at(address):
+    return _blocks.get(address - address % _SPACING)
 
 
 def count_transfer(kind, nbytes):

@@ -1,6 +1,7 @@
 """Matrix products, contractions and convolution."""
 
 import numpy
+from cupy_control import events
 
 from cupy._api import public
 from cupy._array import deliver, launched, local, ndarray, view_of
@@ -16,6 +17,13 @@ def _product(function, a, b, *args):
 @public()
 def matmul(x1, x2, /, out=None):
     result = _product(numpy.matmul, x1, x2)
+    if max(x1._a.ndim, x2._a.ndim) > 2:
+        if result.dtype.char == "E":
+            raise TypeError("a stack of bfloat16 takes the path for integers, and fails there")
+        widens = result.dtype.char == "e"
+        events["launches"] += widens + sum(widens or not x._a.flags.c_contiguous for x in (x1, x2))
+    else:
+        events["launches"] += sum(not x._a.flags.forc for x in (x1, x2))
     if out is not None and not numpy.can_cast(result.dtype, local(out).dtype, "same_kind"):
         raise TypeError(f"Cannot cast {result.dtype} to {out._a.dtype}")
     return deliver(result, out)

@@ -95,7 +95,7 @@ class ufunc:
     def _compute(self, values, results):
         if self._short in _MOVES and (self._short, values[0].dtype.kind) not in FORMULAS:
             return [self._function(*values).astype(results[0], copy=False)]
-        wide = [widened(flushed(x)) for x in values]
+        wide = [flushed(widened(x)) for x in values]
         formula = FORMULAS.get((self._short, wide[0].dtype.kind))
         if self._short == "nextafter" and values[0].itemsize == 2:
             wide, formula = values, narrow_nextafter
