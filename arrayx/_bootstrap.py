@@ -14,6 +14,7 @@ from arrayx_signatures.core.rewriting import _detours, routes
 from . import _launcher, _standard
 from ._namespaces import manifest, mirror
 
+_formulas = lazy.Module("arrayx._jit.formulas")
 _numba = lazy.Module("arrayx._numba")
 
 
@@ -32,5 +33,6 @@ def start() -> None:
     _detours.use_loop_compiler(lazy.Module("arrayx._jit.loops._runtime"))
     hooks.array_namespace = _standard.array_namespace
     hooks.transforms = lazy.Module("arrayx_grad")
+    hooks.fuse = lambda *call: _formulas.fuse(*call)
     numba_hooks.translate = lambda value: _numba.numpys(value)
     mirror.install_finder()

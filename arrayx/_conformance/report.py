@@ -29,9 +29,11 @@ KERNEL_NAMES = {
     "gather": "take checked_gather",
     "store": "copy",
     "snapshot": "copy",
-    "nn.probabilities": "nn.softmax",
-    "nn.log_probabilities": "nn.log_softmax",
-    "nn.normalized": "nn.layer_norm",
+    "nn.rectified": "nn.activation",
+    "nn.softmax_along": "nn.softmax nn.log_softmax",
+    "nn.normalized": "nn.layer_norm nn.rms_norm",
+    "nn.label_entropy": "nn.cross_entropy",
+    "nn.lookup": "take",
 }
 
 

@@ -7,6 +7,7 @@ scheduling     runs the passes, in this order; the uncompiled tier has the first
   fusion, merging, recomputation, tiling                       on clusters of them
   vectorising, lowering, pipelines, buffers                    to what a backend runs
 execution      carries out a plan, with `_executor`
+formulas       does all that for a layer or an optimiser on a device, with or without `jit`
 loops          compiles hot loops and functions, whatever the size of their arrays
 """
 

@@ -13,7 +13,7 @@ from arrayx_signatures.core._native cimport (
     wrap_view,
 )
 
-from arrayx_signatures.core._native import placement_of
+from arrayx_signatures.core._native import current_observer, placement_of
 from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.placement import allocate
 from arrayx_signatures.core.rows import ax
@@ -29,6 +29,7 @@ def run_steps(str device, blocks, list steps, list memories, list scalars):
     cdef list begins, ends
     cdef tuple work
     cdef bint on_cpu = device == CPU
+    observer = None if on_cpu else current_observer()
     memories += [None] * (len(blocks) - len(memories))
     for step in steps:
         call, begins, ends, donors = <tuple>step
@@ -36,13 +37,16 @@ def run_steps(str device, blocks, list steps, list memories, list scalars):
             memories[block] = memories[donor]
         for block in begins:
             if not on_cpu:
-                memories[block] = provided(memories[block], blocks[block], device)
+                memories[block] = provided(memories[block], blocks[block], device, observer)
             elif memories[block] is None:
                 memories[block] = new_block(<tuple>blocks[block])
         work = <tuple>call
         if type(call) is KernelCall:
             operands = [located(<ndarray>memories[block], offset, on_cpu) for block, offset in <list>work[1]]
-            work[0](operands, [scalars[slot] for slot in <list>work[2]])
+            numbers = [scalars[slot] for slot in <list>work[2]]
+            work[0](operands, numbers)
+            if observer is not None:
+                observer.launched_generated(work[0], [(memories[block], offset) for block, offset in <list>work[1]], numbers)
             operands = None
         else:
             work[0](*[resolved(x, memories, scalars) for x in <tuple>work[2]], out=resolved(work[1], memories, scalars))
@@ -58,11 +62,13 @@ cdef object new_block(tuple block):
     return wrap_memory(new_array(dtype.type_num, 1, &size, NULL), PRIVATE)
 
 
-cdef object provided(memory, block, str device):
+cdef object provided(memory, block, str device, observer):
     if memory is None:
         return allocate(device, (block.size,), block.dtype)
     if (placement := placement_of(memory)).memory is None:
         placement.memory = placement.backend.allocate(device, block.size, block.dtype)
+        if observer is not None:
+            observer.allocated(placement, block.size, block.dtype)
     return memory
 
 

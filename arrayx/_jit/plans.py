@@ -1,7 +1,8 @@
 """From a trace to a plan: the choice of a tier and the cache.
 
-A new program runs operation by operation. It is compiled once programs of its structure, whatever
-their lengths, have run for about as long as compiling takes.
+On the CPU a new program runs operation by operation. It is compiled once programs of its structure,
+whatever their lengths, have run for about as long as compiling takes. On a device it is compiled at
+once, since one by one its instructions may be more launches than the calls that they came from.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ _scheduling = lazy.Module(f"{__package__}.scheduling")
 CACHED = 128
 # Costs in seconds. They are estimates, so that the tier does not depend on the machine's load.
 TO_START_COMPILING, TO_COMPILE_ONE = 0.02, 0.001
-PER_ELEMENT, PER_LAUNCH_ON_A_DEVICE = 1e-9, 1e-4
+PER_ELEMENT = 1e-9
 
 
 def simplified(program: Program) -> Program:
@@ -41,8 +42,6 @@ class _Plans:
         instructions = self.program.instructions
         self.structure = _structure(program.device, tuple(map(_without_lengths, instructions)))
         self.cost = PER_ELEMENT * sum(instruction.extent.size for instruction in instructions)
-        if program.device != CPU:
-            self.cost += PER_LAUNCH_ON_A_DEVICE * len(instructions)
         self.fused: dict[bool, Plan] = {}
 
     @functools.cached_property
@@ -71,7 +70,7 @@ _plans = functools.lru_cache(maxsize=CACHED)(_Plans)
 
 def plan_for(recording: Recording, mode: str) -> Plan:
     plans, everything = _plans(recording), mode == "compile"
-    if not (everything or (mode == "auto" and plans.is_hot())):
+    if not (everything or (mode == "auto" and (recording.device != CPU or plans.is_hot()))):
         return plans.interpreted
     if everything not in plans.fused:
         plans.fused[everything] = _scheduling.compiled_plan(plans.program, everything)

@@ -22,6 +22,9 @@ _FLOAT32 = numpy.dtype(numpy.float32)
 
 
 class ThreadRecorder(InstructionRecorder):
+    is_for_formulas = False
+    """Whether its launches belong to the plan of the call that is under way."""
+
     def __init__(self) -> None:
         self.trace = Trace("auto")
 

@@ -19,8 +19,6 @@ RECORDS = {
     "nn.softmax_along": "f(t, axis=1, is_log=False); f(a, axis=1, is_log=True)",
     "nn.softmax_pullback": "f(a, p, 1, False); f(a, -p, 0, True)",
     "nn.softmax": "f(t, 1)",
-    "nn.probabilities": "f(t, 1)",
-    "nn.log_probabilities": "f(t, 1)",
     "nn.softmin": "f(a, -1)",
     "nn.log_softmax": "f(a, -1)",
     "nn.gumbel_softmax": "f(a, 0.7, rng=np.random.default_rng(0))",

@@ -90,9 +90,16 @@ def normalization(x: Any, weight: Any, bias: Any, /, *, norm: PlainNorm) -> Any:
     return _run_norm(None, x, weight, bias, Norm(*norm))
 
 
+def normalized(x: Any, weight: Any, bias: Any, /, *, norm: PlainNorm) -> Any:
+    found = normalization(x, weight, bias, norm=norm)
+    return found if found is NotImplemented else found[0]
+
+
 def normalization_pullback(g: Any, x: Any, weight: Any, bias: Any, /, *, norm: PlainNorm) -> Any:
     if (found := _run_norm(g, x, weight, bias, Norm(*norm))) is NotImplemented:
         return found
+    if not Norm(*norm).learns:
+        return found[0], None, None
     with numpy.errstate(all="ignore"):
         return found[0], *[
             None if parameter is None else parts.reshape(-1, *parameter.shape).sum(0)

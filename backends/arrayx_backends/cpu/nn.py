@@ -8,10 +8,11 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.core._native import eagerly, is_arrayx, layout_of
-from arrayx_signatures.core.decompositions import decompose
+from arrayx_signatures.core.decompositions import decompose, in_single
 from arrayx_signatures.core.devices import CPU, default_device
 from arrayx_signatures.core.nested import map_leaves
 from arrayx_signatures.core.rows import ax
+from arrayx_signatures.core.specs import is_half
 from arrayx_signatures.table.decompositions import attention as bands
 from arrayx_signatures.table.decompositions import windows
 
@@ -36,15 +37,27 @@ FOR_LAYERS["nn.attend"], FOR_LAYERS["nn.attention_pullback"] = attention.attend,
 
 def _by_formula(name: str, *operands: Any, **parameters: Any) -> Any:
     """A row's body or decomposition, whose steps have shortcuts of their own."""
-    body = getattr(ax.nn, name).row.body
+    op = getattr(ax.nn, name)
     with default_device(CPU), numpy.errstate(all="ignore"):
         arrays = [ax.asarray(x) if type(x) is numpy.ndarray else x for x in operands]
-        formula = body or functools.partial(decompose, f"nn.{name}", arrays[0].dtype)
-        found = eagerly(formula, *arrays, **parameters)
+        if any(is_arrayx(x) and is_half(x.dtype) for x in arrays):
+            found = eagerly(in_single, op, op, *arrays, **parameters)
+        else:
+            formula = op.row.body or functools.partial(decompose, op.row.name, arrays[0].dtype)
+            found = eagerly(formula, *arrays, **parameters)
     return map_leaves(lambda x: layout_of(x) if is_arrayx(x) else x, found)
 
 
-for _name in """activation rectified activation_pullback normalization normalization_pullback
-softmax_along softmax_pullback dense""".split():
+def _label_entropy(scores: Any, column: Any, *, ignored: int, mode: str) -> Any:
+    if (((column < 0) | (column >= scores.shape[-1])) & (column != ignored)).any():
+        raise IndexError(f"a label is not from 0 to {scores.shape[-1] - 1}")
+    return _by_formula("label_entropy", scores, column, ignored=ignored, mode=mode)
+
+
+for _name in """activation rectified activation_pullback normalization normalized
+normalization_pullback softmax_along softmax_pullback dense""".split():
     FUNCTIONS[f"nn.{_name}"] = functools.partial(_by_formula, _name)
     FOR_LAYERS[f"nn.{_name}"] = getattr(layers, _name)
+for _name in ("rotation", "lookup"):
+    FUNCTIONS[f"nn.{_name}"] = functools.partial(_by_formula, _name)
+FUNCTIONS["nn.label_entropy"] = _label_entropy

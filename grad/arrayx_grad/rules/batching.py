@@ -9,7 +9,7 @@ import numpy
 
 from arrayx_signatures.core import _native
 from arrayx_signatures.core.rows import Family, ax
-from arrayx_signatures.table.helpers import counting
+from arrayx_signatures.table.helpers import counting, unwrapped
 
 from .window_batching import Batching, over_windows
 
@@ -59,6 +59,13 @@ def _gather(level: Batching, op: Any, a: Any, *indices: Any) -> Any:
     return op(level.batch_of(a), examples, *aligned) if level.is_batched(a) else op(a, *aligned)
 
 
+def _lookup(level: Batching, op: Any, table: Any, labels: Any) -> Any:
+    def gather(rows: Any, *indices: Any) -> Any:
+        return ax.gather(rows, *indices[:-1], unwrapped(indices[-1], len(table)))
+
+    return _gather(level, gather, table, labels)
+
+
 def store(level: Batching, target: Any, indices: tuple[Any, ...], value: Any, mode: int) -> None:
     ndim = target.ndim - len(indices) + max(map(_ndim, indices), default=0)
     while _ndim(value) > ndim:
@@ -83,6 +90,7 @@ _BY_FAMILY: dict[Family, Callable[..., Any]] = {
     Family.REDUCTION: _reduction,
     Family.ALONG_AXIS: _along_axis,
     Family.CONTRACTION: _matmul,
+    Family.LOOKUP: _lookup,
     Family.COLLECTIVE: _each_in_turn,
 }
 

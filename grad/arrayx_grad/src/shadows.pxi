@@ -38,10 +38,12 @@ cdef class Shadow:
     cdef bint add(self, Place place, term, bint fresh) except -1:
         """Add a term of the right shape and dtype, and say whether it is kept as it is."""
         if place is not None:
-            if place.is_distinct():
-                store(self.writable(place), (), term, ADD_TO)
-            else:
+            if not place.is_distinct():
                 add_to_overlapping(self, place, term)
+            elif self.value is None and is_rearrangement(place, self.frame.shadow):
+                return self.start_from(place, term)
+            else:
+                store(self.writable(place), (), term, ADD_TO)
         elif self.value is None:
             self.value, self.owned = term, fresh
             return True
@@ -55,6 +57,20 @@ cdef class Shadow:
         else:
             self.value, self.owned = ax.add(self.value, term), True
         return False
+
+    cdef bint start_from(self, Place place, term) except -1:
+        """Take a first term that covers the whole block, as after a reshape, with no zeros to add to."""
+        if type(term) is ndarray and place.offset == 0 and place.matches((<ndarray>term).view):
+            self.value, self.owned = view_at(<ndarray>term, 0, self.frame.shadow), False
+            return True
+        dense = blank_shadow(self.frame)
+        store(view_at(dense, place.offset, place), (), term, FILL)
+        self.value, self.owned = dense, True
+        return False
+
+
+cdef inline bint is_rearrangement(Place part, Place whole) except -1:
+    return part.size() == whole.size() > 1 and same_dtype(part.dtype, whole.dtype)
 
 
 cdef inline Shadow new_shadow(Frame frame):

@@ -207,6 +207,7 @@ class Hooks:
     assignment: UfuncShortcut
     array_namespace: Callable[[str | None], ModuleType]
     transforms: Any
+    fuse: Callable[..., Any]
 
 @final
 class DefaultDevice:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy
 
 from .. import lazy
+from .specs import is_half, results_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 DType = numpy.dtype[Any]
@@ -89,3 +90,18 @@ def decompose(name: str, dtype: DType, *operands: Any, **parameters: Any) -> Any
         finally:
             _in_progress.reset(token)
     raise DoesNotApply
+
+
+def in_single(op: Any, formula: Callable[..., Any], /, *operands: Any, **parameters: Any) -> Any:
+    """A formula for `op`, with half precision widened, and each result rounded once at the end."""
+    narrow = [hasattr(x, "dtype") and is_half(x.dtype) for x in operands]
+    if not any(narrow):
+        return formula(*operands, **parameters)
+    wide = [x.astype("f") if widens else x for x, widens in zip(operands, narrow, strict=True)]
+    found = formula(*wide, **parameters)
+    specs = results_of(op, *operands, **parameters)
+    rounded = [
+        x if x is None or x.dtype == spec.dtype else x.astype(spec.dtype)
+        for x, spec in zip(found if type(found) is tuple else [found], specs, strict=True)
+    ]
+    return tuple(rounded) if type(found) is tuple else rounded[0]

@@ -60,6 +60,8 @@ class Family(enum.Enum):
     """Only rearranges the layout, so it needs no kernel and no rule."""
     WINDOW = "window"
     """Slides a window over (batch, channel, *spatial) arrays."""
+    LOOKUP = "lookup"
+    """Picks rows of a matrix by labels, which unlike indices may not be negative."""
     COLLECTIVE = "collective"
     """Moves a vector between ranks."""
     OTHER = "other"

@@ -45,6 +45,15 @@ def dtype_of(operand: Any) -> DType:
     return operand.dtype if hasattr(operand, "dtype") else numpy.dtype(type(operand))
 
 
+def is_half(dtype: DType) -> bool:
+    return dtype.kind in "fV" and dtype.itemsize == 2
+
+
+def working_dtype(dtype: DType) -> DType:
+    """What numbers of this dtype are added up in."""
+    return numpy.dtype(numpy.float32) if is_half(dtype) else dtype
+
+
 def promoted(*operands: Any) -> DType:
     return numpy.result_type(*[x if type(x) in WEAK_TYPES else dtype_of(x) for x in operands])
 

@@ -108,6 +108,11 @@ def counting(length: int, device: str) -> Any:
     return numpy.arange(length) if device == CPU else ax.arange(length, device=device)
 
 
+def unwrapped(labels: Any, count: int) -> Any:
+    """Labels as an index that is out of range where they are negative."""
+    return ax.where(labels < 0, count, labels)
+
+
 def is_tracked(value: Any) -> bool:
     return innermost_level([value]) is not None
 

@@ -1,18 +1,28 @@
-"""Derivatives of activations, norms, softmax and the linear layer."""
+"""Derivatives of the primitives behind the common layers."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from arrayx_signatures.core.rows import ax
-from arrayx_signatures.table.decompositions.layers import PlainNorm, as_rows
+from arrayx_signatures.table.decompositions.layers import Norm, PlainNorm, as_rows
+from arrayx_signatures.table.decompositions.rotary import quarter_turned
+from arrayx_signatures.table.helpers import at_least_single
 from arrayx_signatures.table.nn._layers import (
     activation,
     activation_pullback,
     dense,
+    label_entropy,
+    label_entropy_pullback,
+    lookup,
+    lookup_pullback,
     normalization,
     normalization_pullback,
+    normalized,
     rectified,
+    rotation,
+    rotation_pullback,
     softmax_along,
     softmax_pullback,
 )
@@ -27,31 +37,51 @@ _by_sign: Formulas = {"x": lambda g, out: activation_pullback(g, out, "relu", ()
 rule(rectified, push=_by_sign, pull=_by_sign)
 
 
-def _pull_norm(g: Any, x: Any, weight: Any, bias: Any, norm: PlainNorm) -> Any:
-    if g[0] is None:
-        return None
-    return dict(enumerate(normalization_pullback(g[0], x, weight, bias, norm=norm)))
+def _pull_input(g: Any, x: Any, weight: Any, bias: Any, norm: PlainNorm) -> Any:
+    terms = normalization_pullback(g, x, weight, bias, norm=norm)
+    return {position: term for position, term in enumerate(terms) if term is not None}
 
 
-def _push_norm(t: Any, x: Any, weight: Any, norm: PlainNorm) -> Any:
+def _pull_parameters(g: Any, x: Any, weight: Any, bias: Any, norm: PlainNorm) -> Any:
+    return _pull_input(g, x, weight, bias, tuple(Norm(*norm)._replace(learns=True)))
+
+
+def _push_input(t: Any, x: Any, weight: Any, norm: PlainNorm) -> Any:
     moved = normalization_pullback(t, x, None, None, norm=norm)[0]  # the Jacobian is symmetric
-    return moved if weight is None else ax.scale(moved, weight), None, None
+    return moved if weight is None else ax.scale(moved, weight)
 
 
-def _push_norm_weight(t: Any, x: Any, norm: PlainNorm) -> Any:
-    return ax.scale(t, normalization(x, None, None, norm=norm)[0]), None, None
+def _push_weight(t: Any, x: Any, norm: PlainNorm) -> Any:
+    return ax.scale(t, normalized(x, None, None, norm=norm))
 
 
+def _of_first_result(pull: Callable[..., Any]) -> Callable[..., Any]:
+    def pull_first(g: Any, x: Any, weight: Any, bias: Any, norm: PlainNorm) -> Any:
+        return None if g[0] is None else pull(g[0], x, weight, bias, norm)
+
+    return pull_first
+
+
+_norm_pulls: Formulas = {"x": _pull_input, "weight": _pull_parameters, "bias": _pull_parameters}
+rule(
+    normalized,
+    push={"x": _push_input, "weight": _push_weight, "bias": lambda t: t},
+    pull=_norm_pulls,
+)
 rule(
     normalization,
-    push={"x": _push_norm, "weight": _push_norm_weight, "bias": lambda t: (t, None, None)},
-    pull={"x": _pull_norm, "weight": _pull_norm, "bias": _pull_norm},
+    push={
+        "x": lambda t, x, weight, norm: (_push_input(t, x, weight, norm), None, None),
+        "weight": lambda t, x, norm: (_push_weight(t, x, norm), None, None),
+        "bias": lambda t: (t, None, None),
+    },
+    pull={name: _of_first_result(pull) for name, pull in _norm_pulls.items()},
 )
 
 
 def _push_softmax(t: Any, out: Any, axis: int, is_log: bool) -> Any:
     if is_log:
-        return t - ax.sum(ax.scale(t, ax.exp(out)), axis, keepdims=True)
+        return t - ax.sum(ax.scale(t, ax.exp(at_least_single(out))), axis, keepdims=True)
     return softmax_pullback(t, out, axis, False)
 
 
@@ -80,4 +110,41 @@ rule(
         "weight": _pull_dense_weight,
         "bias": lambda g: g,
     },
+)
+
+
+_by_table: Formulas = {
+    "cos": lambda g, x: ax.scale(g, x),
+    "sin": lambda g, x, interleaved: ax.scale(g, quarter_turned(x, interleaved)),
+}
+rule(
+    rotation,
+    push={"x": lambda t, cos, sin, interleaved: rotation(t, cos, sin, interleaved=interleaved)}
+    | _by_table,
+    pull={
+        "x": lambda g, cos, sin, interleaved: rotation_pullback(g, cos, sin, interleaved=interleaved)
+    }
+    | _by_table,
+)
+
+
+def _push_entropy(t: Any, scores: Any, column: Any, out: Any, ignored: int, mode: str) -> Any:
+    one = ax.ones(out.shape, out.dtype, device=out.device)
+    slopes = label_entropy_pullback(one, at_least_single(scores), column, ignored, mode)
+    return ax.sum(ax.scale(t, slopes), -1 if mode == "none" else (-2, -1), keepdims=True)
+
+
+rule(
+    label_entropy,
+    push={"scores": _push_entropy},
+    pull={
+        "scores": lambda g, scores, column, ignored, mode: label_entropy_pullback(
+            g, scores, column, ignored, mode
+        )
+    },
+)
+rule(
+    lookup,
+    push={"table": lambda t, names: lookup(t, names)},
+    pull={"table": lambda g, names, shape: lookup_pullback(g, names, shape[0])},
 )

@@ -21,8 +21,10 @@ from . import (  # noqa: F401 - they add planners
     composites,
     elementwise,
     indexed,
+    labels,
     layers,
     matrices,
+    norms,
     routines,
     windows,
 )

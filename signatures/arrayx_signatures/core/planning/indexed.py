@@ -66,7 +66,7 @@ def put(matrix: ndarray, index: ndarray, values: ndarray) -> None:
     require(launch("put", target.dtype, [source, index], [target]))
 
 
-def _put_add(matrix: ndarray, index: ndarray, values: ndarray) -> None:
+def put_add(matrix: ndarray, index: ndarray, values: ndarray) -> None:
     device = matrix.device
     if matrix.dtype.kind == "c" and not find(device, "put_add", matrix.dtype):
         matrix, values = (viewed(x, matrix.real.dtype) for x in (matrix, values))
@@ -186,7 +186,7 @@ def _scatter(
     if not adds and len(values) > 1 and any(spread.strides[:index_ndim]):
         values = _last_written(values, rows.index)
     values = reshaped(values, (-1, rows.matrix.shape[1]))
-    (_put_add if adds else put)(rows.matrix, rows.full_index(), values)
+    (put_add if adds else put)(rows.matrix, rows.full_index(), values)
 
 
 def _last_written(values: ndarray, index: Any) -> ndarray:

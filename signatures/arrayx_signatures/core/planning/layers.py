@@ -1,39 +1,132 @@
-"""Planners for the neural-network layers that a backend may have one kernel for."""
+"""Planners for the layers of `table/nn/_layers.py`, and for their pullbacks.
+
+Each tries the backend's kernel for the layer. Failing that, its formula runs as generated kernels,
+or else step by step. Half precision is widened only if no kernel takes it as it is.
+"""
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
-from .._native import Op, is_arrayx, ndarray
+from .._native import Op, ndarray, placement_of
+from ..decompositions import in_single
 from ..devices import default_device
+from ..layout import reshaped
 from ..placement import allocate
 from ..rows import ax
-from .launch import launch, require
-from .planners import by_decomposition, plans, required_kernel
+from ..specs import Spec, results_of
+from .fusing import fused, generates_kernels
+from .launch import as_result, find, is_half, launch, require
+from .moves import FLOAT32, INT64, array_of, copy_into, copy_of, dense, filled
+from .planners import by_decomposition, plans
+
+Planner = Callable[..., Any]
 
 
-@plans("nn.activation", "nn.rectified", "nn.normalization", "nn.softmax_along", "nn.dense")
-def _by_formula(op: Op[..., Any], device: str, *operands: Any, **parameters: Any) -> Any:
-    with default_device(device):
-        arrays = [None if x is None else ax.asarray(x) for x in operands]
-        return by_decomposition(op.row.name, operands[0].dtype, *arrays, **parameters)
+def layer(*names: str) -> Callable[[Planner], Planner]:
+    """Declare a function that tries a layer's kernel, and gives None if that did not run.
+
+    It takes the specs of the results, and then the layer's own arguments.
+    """
+
+    def declare(by_kernel: Planner) -> Planner:
+        @plans(*names)
+        def planner(op: Op[..., Any], device: str, *args: Any, **parameters: Any) -> Any:
+            with default_device(device):
+                args = tuple(ax.asarray(x) if hasattr(x, "shape") else x for x in args)
+                found = by_kernel(results_of(op, *args, **parameters), *args, **parameters)
+                if found is None:
+                    found = fused(in_single, op, _formula_of(op), *args, **parameters)
+            if type(found) is tuple:
+                return tuple(None if x is None else _owning(x, args) for x in found)
+            return _owning(found, args)
+
+        return by_kernel
+
+    return declare
 
 
-def _by_kernel(op: Op[..., Any], x: ndarray, *others: Any, **parameters: Any) -> ndarray:
-    require(all(map(is_arrayx, (x, *others))) and x.size > 0 and x.ndim > 0)
-    out = allocate(x.device, x.shape, x.dtype)
-    require(launch(required_kernel(op), x.dtype, [x, *others], [out], **parameters))
-    return out
+def _formula_of(op: Op[..., Any]) -> Callable[..., Any]:
+    return op.row.body or functools.partial(by_decomposition, op.row.name, FLOAT32)
 
 
-@plans("nn.probabilities", kernel="nn.softmax")
-@plans("nn.log_probabilities", kernel="nn.log_softmax")
-def _softmax(op: Op[..., Any], device: str, x: ndarray, axis: int | None) -> ndarray:
-    return _by_kernel(op, x, axis=axis)
+def _owning(result: ndarray, operands: tuple[Any, ...]) -> ndarray:
+    """A result as the only owner of a block of its own."""
+    placement = placement_of(result)
+    is_shared = any(placement_of(x) is placement for x in operands if type(x) is ndarray)
+    if is_shared or result.nbytes != placement.phantom.size:
+        result = copy_into(allocate(result.device, result.shape, result.dtype), result)
+    return as_result(result)
 
 
-@plans("nn.normalized", kernel="nn.layer_norm")
-def _layer_norm(
-    op: Op[..., Any], device: str, x: ndarray, axes: Any, weight: Any, bias: Any, eps: float
-) -> ndarray:
-    return _by_kernel(op, x, weight, bias, eps=eps)
+def launched(name: str, inputs: list[ndarray], specs: list[Spec], **parameters: Any) -> Any:
+    """The results of a kernel, whose floating inputs have one dtype; None if there is no such."""
+    device, dtypes = inputs[0].device, {x.dtype for x in inputs if x.dtype != INT64}
+    if not all(x.size for x in inputs):
+        return None
+    if len(dtypes) == 1 and find(device, name, inputs[0].dtype):
+        outs = [allocate(device, *spec) for spec in specs]
+        if launch(name, inputs[0].dtype, inputs, outs, **parameters):
+            return outs[0] if len(outs) == 1 else tuple(outs)
+    if any(map(is_half, dtypes)) and find(device, name, FLOAT32):
+        wide = [copy_of(x, FLOAT32) if is_half(x.dtype) else x for x in inputs]
+        found = launched(name, wide, [Spec(x.shape, FLOAT32) for x in specs], **parameters)
+        if found is not None and len(specs) == 1:
+            return array_of(found, device, specs[0].dtype)
+        if found is not None:
+            return tuple(array_of(x, device, s.dtype) for x, s in zip(found, specs, strict=True))
+    return None
+
+
+@layer("nn.activation", "nn.rectified")
+def _activation(specs: list[Spec], x: ndarray, kind: str = "relu", constants: Any = ()) -> Any:
+    return launched("nn.activation", [x], specs, kind=kind, constants=constants)
+
+
+@layer("nn.activation_pullback")
+def _activation_pullback(specs: list[Spec], g: Any, x: Any, kind: str, constants: Any) -> Any:
+    if g.shape != x.shape:
+        return None
+    return launched("nn.activation_pullback", [g, x], specs, kind=kind, constants=constants)
+
+
+@layer("nn.softmax_along")
+def _softmax(specs: list[Spec], x: ndarray, axis: int, is_log: bool) -> Any:
+    return launched("nn.log_softmax" if is_log else "nn.softmax", [x], specs, axis=axis)
+
+
+@layer("nn.softmax_pullback")
+def _softmax_pullback(specs: list[Spec], g: Any, y: Any, axis: int, is_log: bool) -> Any:
+    if g.shape != y.shape:
+        return None
+    return launched("nn.softmax_pullback", [g, y], specs, axis=axis % y.ndim, is_log=is_log)
+
+
+def _rotating(name: str, specs: list[Spec], x: ndarray, *tables: Any, interleaved: bool) -> Any:
+    if x.shape != specs[0].shape:
+        return None
+    return launched(name, [x, *tables], specs, interleaved=interleaved)
+
+
+layer("nn.rotation")(functools.partial(_rotating, "nn.rotation"))
+layer("nn.rotation_pullback")(functools.partial(_rotating, "nn.rotation_pullback"))
+
+
+@layer("nn.dense")
+def _dense(specs: list[Spec], x: ndarray, weight: ndarray, bias: Any) -> Any:
+    ((shape, dtype),) = specs
+    if weight.ndim != 2 or shape[:-1] != x.shape[:-1] or not (x.size and weight.size):
+        return None
+    rows, flat = x.reshape(-1, x.shape[-1]), Spec((x.size // x.shape[-1], len(weight)), dtype)
+    if bias is not None and bias.shape == shape[-1:] and find(x.device, "nn.dense", dtype):
+        out = launched("nn.dense", [rows, weight, bias], [flat])
+        if out is not None:
+            return reshaped(out, shape)
+    if is_half(dtype):
+        out = ax.matmul(rows, weight.T, out=allocate(x.device, *flat))
+    else:
+        out = rows @ weight.T
+    out = reshaped(dense(out), shape)
+    return out if bias is None else ax.add(out, bias, out=out)

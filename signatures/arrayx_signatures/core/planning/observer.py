@@ -34,6 +34,7 @@ from .._native import (
     ufunc,
 )
 from ..backend import Kernel, Memory
+from ..kernel_ir import Launch
 from ..placement import Placement
 from .launch import on_device
 
@@ -43,7 +44,7 @@ MAX_STEPS = 256
 class _View(NamedTuple):
     block: int
     offset: int
-    dtype: numpy.dtype[Any]
+    dtype: numpy.dtype[Any] | None
     shape: tuple[int, ...]
     strides: tuple[int, ...]
 
@@ -103,6 +104,14 @@ class Observer:
         self.steps.append(_Step(name, kernel, read, [*map(self._view, outs)], parameters, returns))
         if len(self.steps) > MAX_STEPS or any(block < len(self.operands) for block in returns):
             abandon_plan()
+
+    def launched_generated(
+        self, launch: Launch, operands: Sequence[tuple[ndarray, int]], scalars: list[numpy.generic]
+    ) -> None:
+        """A kernel of a fused formula, which writes only to new blocks. Offsets are in bytes."""
+        views = [(self._view(array), offset) for array, offset in operands]
+        places = [_View(view.block, view.offset + offset, None, (), ()) for view, offset in views]
+        self.steps.append(_Step("fused", lambda *at, out: launch([*at], scalars), places))
 
     def checked(self, flag: ndarray) -> None:
         """The rest of the plan holds only while this flag is false."""

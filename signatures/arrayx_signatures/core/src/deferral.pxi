@@ -103,6 +103,17 @@ cdef bint is_recording() noexcept:
     return this_thread.recorder != NULL
 
 
+cdef inline bint is_recording_formula() except -1:
+    """Whether what this thread defers is part of the call whose plan is being made."""
+    return this_thread.observer != NULL and is_recording() and (<object>this_thread.recorder).is_for_formulas
+
+
+cdef inline int before_deferring() except -1:
+    if not is_recording_formula():
+        abandon_plan()
+    return 0
+
+
 cdef bint is_eager() noexcept:
     """Whether a call on small CPU arrays runs at once, on values that are there, and stays on the CPU."""
     return not (state.claims or state.total_recorders or state.default_devices or state.journals)
@@ -117,7 +128,11 @@ cpdef int materialize(ndarray array, bint to_write, ignored) except -1:
     """Flush what has to run before `array` is read or written, apart from one trace."""
     cdef Claim claim
     while state.claims and (claim := claim_in_the_way(array, to_write, ignored)) is not None:
-        unobserved(claim.trace.flush, "a write" if to_write else "a read")
+        reason = "a write" if to_write else "a read"
+        if is_recording_formula() and claim.trace is (<object>this_thread.recorder).trace:
+            unwitnessed(claim.trace.flush, (reason,), {})
+        else:
+            unobserved(claim.trace.flush, reason)
     if to_write and ignored is None and not is_private(array) and is_recording():
         # Another owner of the same memory may have a claim on it.
         unobserved((<object>this_thread.recorder).before_exposed_write)
@@ -201,12 +216,12 @@ cdef bint finds_plain_numpy(values, int depth) except -1:
 # What is worth offering. These run before every operation under `jit`, so small ones must pass fast.
 
 cdef inline double weight(value) noexcept:
-    """The size of an array, but large for one that is deferred or on a device."""
+    """The size of an array, but large for one that is deferred or on a device that generates kernels."""
     if not (type(value) is ndarray or type(value) is Scalar):
         return 1
-    if state.total_recorders or (state.claims and is_deferred(value)):
-        return LARGE
     if state.placements and not on_cpu(<ndarray>value):
+        return LARGE if placement(<ndarray>value).backend.task_elements else 0
+    if state.total_recorders or (state.claims and is_deferred(value)):
         return LARGE
     return count_elements((<ndarray>value).view)
 

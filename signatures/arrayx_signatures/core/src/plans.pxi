@@ -146,6 +146,8 @@ cdef object run_planned(Op op, tuple args, dict kwargs):
     finally:
         is_whole, this_thread.observer = this_thread.observer != NULL, NULL
     plan = observer.plan(result) if is_whole else None
+    if plan is None and op.body is not None and is_recording():
+        return result  # the body may have deferred its steps, and have a plan outside `jit`
     if len(op.plans) >= MAX_PLANS:
         op.plans.pop(next(iter(op.plans)), None)  # the oldest
     if plan is None:
@@ -177,7 +179,10 @@ def unobserved(function, /, *args, **kwargs):
 
 @cython.final
 cdef class Region:
-    """A strided view of one of a plan's blocks. In an operand's, `offset` counts from that operand."""
+    """A strided view of one of a plan's blocks. In an operand's, `offset` counts from that operand.
+
+    With no dtype it is only a place in the block, which is what a generated kernel takes.
+    """
 
     cdef int block
     cdef npy_intp offset
@@ -324,6 +329,8 @@ cdef class CallPlan:
             return source
         cdef Region region = <Region>source
         cdef npy_intp offset = region.offset + (offsets[region.block] if region.block < len(offsets) else 0)
+        if region.dtype is None:
+            return blocks[region.block], offset
         return self.backend.buffer(blocks[region.block], offset, region.dtype, region.shape, region.strides)
 
     cdef bint is_set(self, Region flag, list blocks) except -1:

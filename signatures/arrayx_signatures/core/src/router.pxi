@@ -159,7 +159,7 @@ cdef object to_transform(Op op, Call* call, tuple args, dict kwargs, Summary* fo
 
 cdef object to_jit(Op op, Call* call, tuple args, dict kwargs):
     recorder = <object>this_thread.recorder
-    abandon_plan()
+    before_deferring()
     if type(op) is not ufunc:
         return recorder.call(op, args, kwargs or {})
     out = out_of(<ufunc>op, call)
@@ -169,8 +169,10 @@ cdef object to_jit(Op op, Call* call, tuple args, dict kwargs):
 
 
 cdef object to_device(Op op, tuple args, dict kwargs):
-    # Under `jit` a body defers its steps, which a plan would run at once.
-    if op.plans is None or op.forces_body or (op.body is not None and is_recording()):
+    # Under `jit` such a body defers its steps, which a plan would run at once.
+    if op.plans is None or op.forces_body or (
+        op.body is not None and op.fuses and has_worthy_argument(tuple_items(args), len(args))
+    ):
         return upper.planning.run(op, args, kwargs or {})
     return run_planned(op, args, kwargs)
 
@@ -201,7 +203,7 @@ cpdef store(ndarray target, tuple indices, value, int mode):
             value = duplicate(<ndarray>value)
         return level.store(target, indices, value, mode)
     if state.recorders and not indices and is_worth_offering(value, None, target):
-        abandon_plan()
+        before_deferring()
         if (<object>this_thread.recorder).store(target, value, mode) is not NotImplemented:
             return None
     if indices and mode == ADD_TO and is_recording() and is_deferred(target):

@@ -47,9 +47,10 @@ cdef class Hooks:
     # Set by `devices.register_cpu`.
     cdef public object cpu
     cdef public UfuncShortcut assignment
-    # Set by `arrayx/_bootstrap.py`. The first answers `__array_namespace__`, and the second is the
-    # module with `vjp` and the rest, for rows that are themselves gradients.
-    cdef public object array_namespace, transforms
+    # Set by `arrayx/_bootstrap.py`.
+    cdef public object array_namespace  # answers `__array_namespace__`
+    cdef public object transforms       # has `vjp` and the rest, for rows that are themselves gradients
+    cdef public object fuse             # runs a formula as generated kernels
 
 
 cdef Hooks upper = Hooks()

@@ -12,7 +12,7 @@ import numpy
 
 from ...core.decompositions import decomposes
 from ...core.rows import ax
-from ...core.specs import Spec
+from ...core.specs import Spec, promoted, working_dtype
 
 TALL = 96
 """From this many rows, a stack of products costs less than reshaping does going backward."""
@@ -30,6 +30,8 @@ class Norm(NamedTuple):
     """Into how many parts they are cut, each with its own statistics, if they are the last."""
     centres: bool = True
     """If not, the mean counts as zero."""
+    learns: bool = True
+    """If not, a pullback gives no cotangents for the weight and the bias."""
 
     def grouped_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         if self.groups == 1:
@@ -108,9 +110,22 @@ def _normalization(x: Any, weight: Any, bias: Any, *, norm: PlainNorm) -> tuple[
     return y, ax.zeros_like(variance) if mean is None else mean, variance
 
 
+@decomposes("nn.normalized")
+def _normalized(x: Any, weight: Any, bias: Any, *, norm: PlainNorm) -> Any:
+    return normalized(x, weight, bias, norm=norm)[0]
+
+
+def broadcast_result(x: Any, *others: Any, **parameters: Any) -> Spec:
+    return Spec(_common_shape(x, *others), x.dtype)
+
+
+def pullback_result(g: Any, x: Any, *parameters: Any) -> Spec:
+    return Spec(_common_shape(g, x), promoted(g, x))
+
+
 def normalization_results(x: Any, *parameters: Any, norm: PlainNorm) -> tuple[Spec, ...]:
     shape = _common_shape(x, *parameters)
-    statistic = Spec(Norm(*norm).statistics_shape(shape), x.dtype)
+    statistic = Spec(Norm(*norm).statistics_shape(shape), working_dtype(x.dtype))
     return Spec(shape, x.dtype), statistic, statistic
 
 
@@ -122,13 +137,21 @@ def _summed_like(terms: Any, parameter: Any) -> Any:
     return ax.sum(terms, axes).reshape(parameter.shape)
 
 
-def normalization_pullback(g: Any, x: Any, weight: Any, bias: Any, norm: Norm) -> tuple[Any, ...]:
+def normalization_pullback_results(g: Any, x: Any, *parameters: Any, norm: PlainNorm) -> Any:
+    learnt = [p if Norm(*norm).learns else None for p in parameters]
+    return [broadcast_result(x, g), *[None if p is None else Spec(p.shape, p.dtype) for p in learnt]]
+
+
+def normalization_pullback(g: Any, x: Any, weight: Any, bias: Any, *, norm: Any) -> tuple[Any, ...]:
+    norm = Norm(*norm)
     x, axes = _spread(x, g), norm.grouped_axes
     standard, factor, _, _ = _standardized(x, norm)
     slopes = _shaped(g if weight is None else ax.scale(g, weight), standard.shape)
     tilt = averaged(ax.scale(slopes, standard), axes)
     level = slopes - averaged(slopes, axes) if norm.centres else slopes
     of_x = _shaped(ax.scale(level - ax.scale(tilt, standard), factor), x.shape)
+    if not norm.learns:
+        return of_x, None, None
     products = None if weight is None else ax.scale(g, _shaped(standard, x.shape))
     return of_x, _summed_like(products, weight), _summed_like(g, bias)
 

@@ -7,16 +7,28 @@ from typing import Any
 import numpy
 
 from ...core.rows import ax
-from ..helpers import at_least_single, cast, inexact
+from ..helpers import at_least_single, cast, inexact, is_narrow
+
+
+def floats(name: str, value: Any) -> Any:
+    """A real floating array, which may be narrow."""
+    x = inexact(value)
+    if x.dtype.kind != "f" and x.dtype.name != "bfloat16":
+        raise TypeError(f"{name} needs real numbers, not an array of {x.dtype}")
+    return x
 
 
 def widened(name: str, value: Any) -> tuple[Any, numpy.dtype[Any]]:
     """A real floating array of at least single precision, and the dtype that a result has."""
-    x = inexact(value)
-    dtype = x.dtype
-    if dtype.kind != "f" and dtype.name != "bfloat16":
-        raise TypeError(f"{name} needs real numbers, not an array of {dtype}")
-    return at_least_single(x), dtype
+    x = floats(name, value)
+    return at_least_single(x), x.dtype
+
+
+def beside(x: Any, parameter: Any) -> Any:
+    """A weight or a table in the dtype of `x`, or else in the one that `x` is computed in."""
+    if parameter.dtype == x.dtype:
+        return parameter
+    return cast(parameter, numpy.float32 if is_narrow(x.dtype) else x.dtype)
 
 
 def all_widened(name: str, *values: Any) -> tuple[list[Any], numpy.dtype[Any]]:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy
 
+from ...core.devices import CPU
 from ...core.rows import ax
-from ..helpers import cast, constant, counting, operand
-from ._layers import suits_kernel
+from ..helpers import cast, constant, counting, operand, unwrapped
+from ._layers import lookup, suits_kernel
 
 
 def integers(name: str, argument: str, value: Any) -> Any:
@@ -22,20 +23,23 @@ def integers(name: str, argument: str, value: Any) -> Any:
 
 def rows_at(name: str, argument: str, table: Any, labels: Any) -> Any:
     """`table[labels]`. The gather does the checking, as reading labels would make `vmap` loop."""
-    count = len(table)
     try:
-        return ax.gather(table, ax.where(labels < 0, count, labels))
+        if table.device != CPU and table.ndim == 2 and labels.size and suits_kernel(table):
+            return lookup(table, labels)
+        return ax.gather(table, unwrapped(labels, len(table)))
     except IndexError:
-        raise IndexError(
-            f"{name} needs {argument} from 0 to {count - 1}, but "
-            f"{_first_outside(labels, count)} is in that array of shape {labels.shape}"
-        ) from None
+        raise out_of_range(name, argument, labels, len(table)) from None
 
 
-def _first_outside(labels: Any, count: int) -> int:
+def out_of_range(
+    name: str, argument: str, labels: Any, count: int, ignored: int | None = None
+) -> IndexError:
     values = numpy.asarray(constant(labels))
-    outside = values[(values < 0) | (values >= count)]
-    return int(outside[0]) if outside.size else count
+    outside = values[((values < 0) | (values >= count)) & (values != ignored)]
+    return IndexError(
+        f"{name} needs {argument} from 0 to {count - 1}, but "
+        f"{outside[0] if outside.size else count} is in that array of shape {labels.shape}"
+    )
 
 
 def _checked(name: str, argument: str, labels: Any, count: int) -> tuple[Any, Any]:
@@ -53,7 +57,7 @@ def as_one_hot(name: str, argument: str, labels: Any, count: int) -> Any:
 def picked(name: str, argument: str, scores: Any, labels: Any) -> Any:
     """Each label's score, from the last axis."""
     column, classes = _checked(name, argument, labels, scores.shape[-1])
-    if suits_kernel(scores):
+    if scores.device == CPU and suits_kernel(scores):
         starts = numpy.arange(0, scores.size, len(classes)).reshape(column.shape)
         return ax.gather(scores.reshape(-1), starts + column).sum(-1)
     # A mask fuses with the softmax before it, forward and backward, where a gather would not.

@@ -9,9 +9,9 @@ import numpy
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
 from ..decompositions.activations import ACTIVATIONS
-from ..helpers import axis_of, cast, operand
+from ..helpers import at_least_single, axis_of, cast, is_narrow, operand
 from ._draws import uniform
-from ._floats import all_widened, widened
+from ._floats import all_widened, floats, widened
 from ._layers import activation, rectified, suits_kernel
 from ._rows import rows
 from ._writes import IN_PLACE, delivered
@@ -30,7 +30,8 @@ def _real(name: str, input: Any) -> Any:
 def activated(kind: str, x: Any, *constants: Any) -> Any:
     """One of `ACTIVATIONS`, by its kernel or its formula."""
     if not suits_kernel(x, constants=constants):
-        return ACTIVATIONS[kind].value(x, *constants)
+        y = ACTIVATIONS[kind].value(at_least_single(x), *constants)
+        return cast(y, x.dtype) if is_narrow(x.dtype) else y
     return rectified(x) if kind == "relu" else activation(x, kind=kind, constants=constants)
 
 
@@ -73,9 +74,9 @@ def threshold(input: ArrayLike, threshold: float, value: float, inplace: bool = 
 @rows.composite(**IN_PLACE)
 def leaky_relu(input: ArrayLike, negative_slope: float = 0.01, inplace: bool = False) -> Result:
     """`input` where it is positive, and `negative_slope` times it elsewhere."""
-    x, dtype = widened("leaky_relu", input)
+    x = floats("leaky_relu", input)
     result = activated("leaky_relu", x, negative_slope)
-    return delivered("leaky_relu", input, result, dtype, inplace)
+    return delivered("leaky_relu", input, result, x.dtype, inplace)
 
 
 @rows.composite()
@@ -113,8 +114,8 @@ def rrelu(
 @rows.composite(**IN_PLACE)
 def elu(input: ArrayLike, alpha: float = 1.0, inplace: bool = False) -> Result:
     """x where it is positive, and alpha * (exp(x) - 1) elsewhere."""
-    x, dtype = widened("elu", input)
-    return delivered("elu", input, activated("elu", x, alpha, 1, 1), dtype, inplace)
+    x = floats("elu", input)
+    return delivered("elu", input, activated("elu", x, alpha, 1, 1), x.dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
@@ -122,73 +123,73 @@ def celu(input: ArrayLike, alpha: float = 1.0, inplace: bool = False) -> Result:
     """x where it is positive, and alpha * (exp(x / alpha) - 1) elsewhere."""
     if alpha == 0:
         raise ValueError("celu needs an alpha other than 0")
-    x, dtype = widened("celu", input)
-    return delivered("celu", input, activated("elu", x, alpha, 1 / alpha, 1), dtype, inplace)
+    x = floats("celu", input)
+    return delivered("celu", input, activated("elu", x, alpha, 1 / alpha, 1), x.dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
 def selu(input: ArrayLike, inplace: bool = False) -> Result:
     """`elu`, scaled so that it keeps a mean of 0 and a variance of 1."""
-    x, dtype = widened("selu", input)
-    return delivered("selu", input, activated("elu", x, SELU_ALPHA, 1, SELU_SCALE), dtype, inplace)
+    x = floats("selu", input)
+    return delivered("selu", input, activated("elu", x, SELU_ALPHA, 1, SELU_SCALE), x.dtype, inplace)
 
 
 @rows.composite()
 def gelu(input: ArrayLike, approximate: str = "none") -> Result:
     """x times the normal distribution function of x, or its "tanh" approximation."""
-    x, dtype = widened("gelu", input)
+    x = floats("gelu", input)
     if approximate not in ("none", "tanh"):
         raise ValueError(f"gelu needs 'none' or 'tanh' as approximate, not {approximate!r}")
-    return cast(activated("gelu" if approximate == "none" else "tanh_gelu", x), dtype)
+    return activated("gelu" if approximate == "none" else "tanh_gelu", x)
 
 
 @rows.composite()
 def sigmoid(input: ArrayLike) -> Result:
     """1 / (1 + exp(-x))."""
-    x, dtype = widened("sigmoid", input)
-    return cast(activated("sigmoid", x), dtype)
+    x = floats("sigmoid", input)
+    return activated("sigmoid", x)
 
 
 @rows.composite()
 def logsigmoid(input: ArrayLike) -> Result:
     """The logarithm of `sigmoid`, without underflow."""
-    x, dtype = widened("logsigmoid", input)
-    return cast(activated("log_sigmoid", x), dtype)
+    x = floats("logsigmoid", input)
+    return activated("log_sigmoid", x)
 
 
 @rows.composite(**IN_PLACE)
 def hardsigmoid(input: ArrayLike, inplace: bool = False) -> Result:
     """x / 6 + 1 / 2, clipped to [0, 1]."""
-    x, dtype = widened("hardsigmoid", input)
-    return delivered("hardsigmoid", input, activated("hardsigmoid", x), dtype, inplace)
+    x = floats("hardsigmoid", input)
+    return delivered("hardsigmoid", input, activated("hardsigmoid", x), x.dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
 def silu(input: ArrayLike, inplace: bool = False) -> Result:
     """x * sigmoid(x)."""
-    x, dtype = widened("silu", input)
-    return delivered("silu", input, activated("silu", x), dtype, inplace)
+    x = floats("silu", input)
+    return delivered("silu", input, activated("silu", x), x.dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
 def hardswish(input: ArrayLike, inplace: bool = False) -> Result:
     """x * hardsigmoid(x)."""
-    x, dtype = widened("hardswish", input)
-    return delivered("hardswish", input, activated("hardswish", x), dtype, inplace)
+    x = floats("hardswish", input)
+    return delivered("hardswish", input, activated("hardswish", x), x.dtype, inplace)
 
 
 @rows.composite(**IN_PLACE)
 def mish(input: ArrayLike, inplace: bool = False) -> Result:
     """x * tanh(softplus(x))."""
-    x, dtype = widened("mish", input)
-    return delivered("mish", input, activated("mish", x), dtype, inplace)
+    x = floats("mish", input)
+    return delivered("mish", input, activated("mish", x), x.dtype, inplace)
 
 
 @rows.composite()
 def softplus(input: ArrayLike, beta: float = 1.0, threshold: float = 20.0) -> Result:
     """log(1 + exp(beta * x)) / beta, or just x where beta * x is above `threshold`."""
-    x, dtype = widened("softplus", input)
-    return cast(activated("softplus", x, beta, threshold), dtype)
+    x = floats("softplus", input)
+    return cast(activated("softplus", x, beta, threshold), x.dtype)
 
 
 @rows.composite()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...core.devices import CPU
 from ...core.hints import ArrayLike, Result
 from ..decompositions import layers
 from ..decompositions.layers import as_rows
@@ -32,18 +33,28 @@ def _require_bias(name: str, bias: Any, weight: Any, outputs: tuple[int, ...]) -
         )
 
 
+def _is_worth_a_kernel(x: Any, w: Any) -> bool:
+    is_large = x.size > FEW_ROWS * x.shape[-1] and x.size * len(w) > FEW_PRODUCTS
+    return bool(is_large or is_narrow(x.dtype) or x.device != CPU)
+
+
 @rows.composite()
 def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -> Result:
     """input @ weight.T + bias, for a weight of shape (outputs, inputs)."""
-    (x, w, b), dtype = _factors("linear", input, weight, bias)
+    x, w, b = operand(input), operand(weight), None if bias is None else operand(bias)
     if x.ndim == 0 or w.ndim not in (1, 2) or x.shape[-1] != w.shape[-1]:
         raise ValueError(
             "linear needs an input (..., inputs) and a weight (outputs, inputs), "
             f"not shapes {x.shape} and {w.shape}"
         )
     _require_bias("linear", b, w, w.shape[:-1])
-    is_large = w.ndim == 2 and x.size > FEW_ROWS * x.shape[-1] and x.size * len(w) > FEW_PRODUCTS
-    return cast((dense if is_large and suits_kernel(x, w, b) else layers.dense)(x, w, b), dtype)
+    dtype = x.dtype
+    stays_narrow = is_narrow(dtype) and w.dtype == dtype and (b is None or b.dtype == dtype)
+    if not (stays_narrow and w.ndim == 2 and suits_kernel(x, w, b)):
+        (x, w, b), dtype = _factors("linear", x, w, b)
+    if not (w.ndim == 2 and _is_worth_a_kernel(x, w) and suits_kernel(x, w, b)):
+        return cast(layers.dense(x, w, b), dtype)
+    return cast(dense(x, w, b) if x.ndim > 1 else dense(x[None], w, b)[0], dtype)
 
 
 @rows.composite()

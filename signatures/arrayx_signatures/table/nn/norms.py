@@ -12,31 +12,36 @@ from ...core.hints import ArrayLike, Result, Shape
 from ...core.rows import ax
 from ..decompositions import layers
 from ..decompositions.layers import Norm, affine, averaged, inverse_deviation
-from ..helpers import along, cast
-from ._floats import widened
-from ._layers import normalization, suits_kernel
+from ..helpers import along, at_least_single, cast, is_narrow, is_tracked
+from ._floats import beside, floats, widened
+from ._layers import normalization, normalized, suits_kernel, suits_layout
 from ._rows import rows
 from ._writes import writable
 
 
-def with_channels(name: str, input: Any, ndim: int = 2) -> tuple[Any, Any]:
-    """Like `widened`, for an input of shape (N, C, ...)."""
-    x, dtype = widened(name, input)
+def _channels(name: str, input: Any, ndim: int = 2) -> Any:
+    """Floats of shape (N, C, ...)."""
+    x = floats(name, input)
     if x.ndim < ndim:
         raise ValueError(f"{name} needs an input of {ndim} or more dimensions, not shape {x.shape}")
-    return x, dtype
+    return x
+
+
+def with_channels(name: str, input: Any, ndim: int = 2) -> tuple[Any, Any]:
+    """Like `widened`, for an input of shape (N, C, ...)."""
+    return widened(name, _channels(name, input, ndim))
 
 
 def _parameter(name: str, argument: str, value: Any, shape: tuple[int, ...], x: Any) -> Any:
     if value is None:
         return None
-    parameter = widened(name, value)[0]
+    parameter = floats(name, value)
     if parameter.shape != shape:
         raise ValueError(
             f"{name} needs {argument} of shape {shape} for an input of shape {x.shape}, "
             f"not {parameter.shape}"
         )
-    return cast(parameter, x.dtype)
+    return beside(x, parameter)
 
 
 def per_channel(name: str, x: Any, **vectors: Any) -> list[Any]:
@@ -45,11 +50,20 @@ def per_channel(name: str, x: Any, **vectors: Any) -> list[Any]:
     return [None if v is None else v.reshape(len(v), *[1] * (x.ndim - 2)) for v in checked]
 
 
+def _run(op: Any, x: Any, weight: Any, bias: Any, axes: Any, eps: float, **how: Any) -> Any:
+    """`normalization` or `normalized`, by the kernel or its formula."""
+    learns = is_tracked(weight) or is_tracked(bias)
+    norm = tuple(Norm(tuple([axis - x.ndim for axis in axes]), eps, **how, learns=learns))
+    if suits_kernel(x, weight, bias, constants=(eps,)) and suits_layout(x):
+        return op(x, weight, bias, norm=norm)
+    wide = [None if each is None else at_least_single(each) for each in (x, weight, bias)]
+    y, *statistics = layers.normalized(*wide, norm=norm)
+    return cast(y, x.dtype) if op is normalized else (cast(y, x.dtype), *statistics)
+
+
 def with_statistics(x: Any, weight: Any, bias: Any, axes: Any, eps: float, **how: Any) -> Any:
-    """The result, the mean and the variance, by the kernel or its formula."""
-    norm = tuple(Norm(tuple([axis - x.ndim for axis in axes]), eps, **how))
-    is_suited = suits_kernel(x, weight, bias, constants=(eps,)) and x.flags.c_contiguous
-    return (normalization if is_suited else layers.normalized)(x, weight, bias, norm=norm)
+    """The result, and the mean and the variance, which are at least single."""
+    return _run(normalization, x, weight, bias, axes, eps, **how)
 
 
 def running_targets(name: str, x: Any, mean: Any, var: Any) -> list[Any]:
@@ -85,15 +99,17 @@ def _normalized_by_channel(
         mean, variance = per_channel(name, x, running_mean=running[0], running_var=running[1])
         if mean is None or variance is None:
             raise ValueError(f"{name} needs running_mean and running_var outside training")
-        factor = inverse_deviation(ax.snapshot(variance), eps)
-        return affine(x - ax.snapshot(mean), factor if w is None else factor * w, b)
+        factor = inverse_deviation(at_least_single(ax.snapshot(variance)), eps)
+        y = affine(at_least_single(x) - ax.snapshot(mean), factor if w is None else factor * w, b)
+        return cast(y, x.dtype)
     targets, count = running_targets(name, x, *running), math.prod(x.shape[k] for k in axes)
     if count == 1:
         raise ValueError(f"{name} needs more than one value per channel, not input {x.shape}")
+    if not (targets and x.size):
+        return _run(normalized, x, w, b, axes, eps)
     y, mean, variance = with_statistics(x, w, b, axes, eps)
-    if targets and x.size:
-        unbiased = variance * (count / (count - 1))
-        update_running(targets, momentum, averaged(mean, (0,)), averaged(unbiased, (0,)))
+    unbiased = variance * (count / (count - 1))
+    update_running(targets, momentum, averaged(mean, (0,)), averaged(unbiased, (0,)))
     return y
 
 
@@ -109,11 +125,10 @@ def batch_norm(
     eps: float = 1e-5,
 ) -> Result:
     """Normalise each channel of (N, C, ...). Training updates the running statistics in place."""
-    x, dtype = with_channels("batch_norm", input)
+    x = _channels("batch_norm", input)
     axes = (0, *range(2, x.ndim)) if training else None
     running = running_mean, running_var
-    y = _normalized_by_channel("batch_norm", x, axes, running, weight, bias, momentum, eps)
-    return cast(y, dtype)
+    return _normalized_by_channel("batch_norm", x, axes, running, weight, bias, momentum, eps)
 
 
 @rows.composite()
@@ -128,11 +143,10 @@ def instance_norm(
     eps: float = 1e-5,
 ) -> Result:
     """Normalise each channel of each example, and update any running statistics in place."""
-    x, dtype = with_channels("instance_norm", input)
+    x = _channels("instance_norm", input)
     axes = tuple(range(2, x.ndim)) if use_input_stats else None
     running = running_mean, running_var
-    y = _normalized_by_channel("instance_norm", x, axes, running, weight, bias, momentum, eps)
-    return cast(y, dtype)
+    return _normalized_by_channel("instance_norm", x, axes, running, weight, bias, momentum, eps)
 
 
 @rows.composite()
@@ -144,13 +158,13 @@ def group_norm(
     eps: float = 1e-5,
 ) -> Result:
     """Normalise each group of channels of each example of (N, C, ...)."""
-    x, dtype = with_channels("group_norm", input)
+    x = _channels("group_norm", input)
     if num_groups < 1 or x.shape[1] % num_groups:
         raise ValueError(
             f"group_norm cannot divide the channels of input {x.shape} into num_groups={num_groups}"
         )
     w, b = per_channel("group_norm", x, weight=weight, bias=bias)
-    return cast(with_statistics(x, w, b, range(1, x.ndim), eps, groups=num_groups)[0], dtype)
+    return _run(normalized, x, w, b, range(1, x.ndim), eps, groups=num_groups)
 
 
 def _trailing(name: str, x: Any, normalized_shape: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -178,17 +192,11 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Result:
     """Normalise over the last axes, which have `normalized_shape`."""
-    x, dtype = widened("layer_norm", input)
+    x = floats("layer_norm", input)
     shape, axes = _trailing("layer_norm", x, normalized_shape)
     w = _parameter("layer_norm", "weight", weight, shape, x)
     b = _parameter("layer_norm", "bias", bias, shape, x)
-    return cast(normalized(x, axes, w, b, eps), dtype)
-
-
-@rows.composite(fuses=False, public=False)  # so that a device's kernel is used under `jit` too
-def normalized(x: Any, axes: tuple[int, ...], weight: Any, bias: Any, eps: float) -> Result:
-    """`layer_norm` of floats, with its arguments checked."""
-    return with_statistics(x, weight, bias, axes, eps)[0]
+    return _run(normalized, x, w, b, axes, eps)
 
 
 @rows.composite()
@@ -199,11 +207,11 @@ def rms_norm(
     eps: float | None = None,
 ) -> Result:
     """Divide by the root mean square over the last axes. `eps` defaults to the machine's."""
-    x, dtype = widened("rms_norm", input)
+    x = floats("rms_norm", input)
     shape, axes = _trailing("rms_norm", x, normalized_shape)
     w = _parameter("rms_norm", "weight", weight, shape, x)
-    eps = float(numpy.finfo(x.dtype).eps) if eps is None else eps
-    return cast(with_statistics(x, w, None, axes, eps, centres=False)[0], dtype)
+    eps = float(numpy.finfo("f" if is_narrow(x.dtype) else x.dtype).eps) if eps is None else eps
+    return _run(normalized, x, w, None, axes, eps, centres=False)
 
 
 @rows.composite()

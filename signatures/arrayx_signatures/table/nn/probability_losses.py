@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy
 
+from ...core.devices import CPU
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
 from .._checks import check_shape, common_shape
-from ..helpers import cast, operand
-from ._floats import all_widened, at_least, widened
-from ._labels import integers, picked
+from ..helpers import at_least_single, cast, operand
+from ._floats import all_widened, at_least, floats, widened
+from ._labels import integers, out_of_range, picked
+from ._layers import label_entropy, suits_kernel
 from ._losses import broadcastable, class_weights, input_and_target, reduced, reduction_of, weighted
 from ._rows import rows
 from .activations import activated
-from .softmaxes import log_probabilities
+from .softmaxes import probabilities
 
 
 def _classes_last(name: str, x: Any) -> Any:
@@ -24,18 +27,36 @@ def _classes_last(name: str, x: Any) -> Any:
     return x if x.ndim <= 2 else ax.moveaxis(x, 1, -1)
 
 
+def _labels_for(name: str, x: Any, target: Any) -> tuple[Any, Any]:
+    """Scores of shape (N, C, ...) with their classes last, and a label for each row of them."""
+    scores, labels = _classes_last(name, x), integers(name, "target", target)
+    if x.ndim == 1 and labels.shape == (1,):
+        labels = labels.reshape(())
+    if labels.shape != scores.shape[:-1]:
+        raise ValueError(
+            f"{name} needs a target of shape {scores.shape[:-1]} for an input of shape {x.shape}, "
+            f"not {labels.shape}"
+        )
+    return scores, labels
+
+
+def _by_kernel(name: str, x: Any, target: Any, ignore_index: int, mode: str) -> Any:
+    scores, labels = _labels_for(name, x, target)
+    classes, ignored = scores.shape[-1], operator.index(ignore_index)
+    try:
+        loss = label_entropy(
+            scores.reshape(-1, classes), labels.reshape(-1, 1), ignored=ignored, mode=mode
+        )
+    except IndexError:
+        raise out_of_range(name, "target", labels, classes, ignored) from None
+    return cast(loss.reshape(labels.shape) if mode == "none" else loss[0, 0], x.dtype)
+
+
 def _of_labels(
     name: str, x: Any, target: Any, weight: Any, ignore_index: int, smoothing: float = 0.0
 ) -> tuple[Any, Any]:
     """The terms for log-probabilities of shape (N, C, ...), and the total of their weights."""
-    logs, labels = _classes_last(name, x), integers(name, "target", target)
-    if x.ndim == 1 and labels.shape == (1,):
-        labels = labels.reshape(())
-    if labels.shape != logs.shape[:-1]:
-        raise ValueError(
-            f"{name} needs a target of shape {logs.shape[:-1]} for an input of shape {x.shape}, "
-            f"not {labels.shape}"
-        )
+    logs, labels = _labels_for(name, x, target)
     classes, is_counted = logs.shape[-1], labels != ignore_index
     weights = class_weights(name, weight, x, classes)
     labels = ax.where(is_counted, labels, 0)
@@ -84,10 +105,15 @@ def cross_entropy(
     mode = reduction_of(name, reduction, size_average, reduce)
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"{name} needs label_smoothing between 0 and 1, not {label_smoothing}")
-    (x, dtype), y = widened(name, input), operand(target)
-    classes = _classes_last(name, x).shape[-1]
-    logs = log_probabilities(x, min(x.ndim - 1, 1))
-    if y.shape != x.shape or y.dtype.kind in "iu":
+    x, y = floats(name, input), operand(target)
+    dtype, classes = x.dtype, _classes_last(name, x).shape[-1]
+    has_labels = y.shape != x.shape or y.dtype.kind in "iu"
+    is_plain = has_labels and weight is None and not label_smoothing
+    if is_plain and x.device != CPU and suits_kernel(x):
+        return _by_kernel(name, x, y, ignore_index, mode)
+    x = at_least_single(x)
+    logs = probabilities(x, min(x.ndim - 1, 1), is_log=True)
+    if has_labels:
         terms, total = _of_labels(name, logs, y, weight, ignore_index, label_smoothing)
         return reduced(terms, mode, dtype, total)
     if ignore_index >= 0:

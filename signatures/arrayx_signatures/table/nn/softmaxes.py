@@ -9,52 +9,40 @@ import numpy
 from ...core.hints import ArrayLike, DTypeLike, Result
 from ...core.rows import ax
 from ..decompositions import layers
-from ..helpers import axis_of, cast, counting, operand
+from ..helpers import at_least_single, axis_of, cast, counting, operand
 from ._draws import uniform
-from ._floats import widened
-from ._layers import softmax_along, suits_kernel
+from ._floats import floats, widened
+from ._layers import softmax_along, suits_kernel, suits_layout
 from ._rows import rows
 
 
-def _prepared(name: str, input: Any, dim: int | None, dtype: Any) -> tuple[Any, Any, Any]:
-    """The scores, their axis and the result's dtype."""
-    x, dtype = widened(name, cast(operand(input), dtype))
+def _prepared(name: str, input: Any, dim: int | None, dtype: Any) -> tuple[Any, Any]:
+    """The scores, and their axis."""
+    x = floats(name, cast(operand(input), dtype))
     if dim is None:
         dim = 0 if x.ndim in (0, 1, 3) else 1  # PyTorch's old rule
     axis = axis_of(dim, max(x.ndim, 1), name)
-    return x, axis if x.ndim else None, dtype
+    return x, axis if x.ndim else None
 
 
-def _softmax(x: Any, axis: int | None, is_log: bool) -> Any:
-    if axis is not None and suits_kernel(x) and x.flags.c_contiguous:
+def probabilities(x: Any, axis: int | None, is_log: bool = False) -> Any:
+    """The softmax of floats along a non-negative axis, by its kernel or its formula."""
+    if axis is not None and suits_kernel(x) and suits_layout(x):
         return softmax_along(x, axis=axis, is_log=is_log)
-    return layers.softmax(x, axis=axis, is_log=is_log)
-
-
-@rows.composite(fuses=False, public=False)  # so that a device's kernel is used under `jit` too
-def probabilities(x: Any, axis: int | None) -> Any:
-    """`softmax` of floats, along a non-negative axis."""
-    return _softmax(x, axis, is_log=False)
-
-
-@rows.composite(fuses=False, public=False)  # so that a device's kernel is used under `jit` too
-def log_probabilities(x: Any, axis: int | None) -> Any:
-    """`log_softmax` of floats, along a non-negative axis."""
-    return _softmax(x, axis, is_log=True)
+    return cast(layers.softmax(at_least_single(x), axis=axis, is_log=is_log), x.dtype)
 
 
 @rows.composite()
 def softmax(input: ArrayLike, dim: int | None = None, *, dtype: DTypeLike | None = None) -> Result:
     """exp(input), scaled to sum to 1 along `dim`."""
-    x, axis, dtype = _prepared("softmax", input, dim, dtype)
-    return cast(probabilities(x, axis), dtype)
+    return probabilities(*_prepared("softmax", input, dim, dtype))
 
 
 @rows.composite()
 def softmin(input: ArrayLike, dim: int | None = None, *, dtype: DTypeLike | None = None) -> Result:
     """The softmax of `-input`."""
-    x, axis, dtype = _prepared("softmin", input, dim, dtype)
-    return cast(probabilities(-x, axis), dtype)
+    x, axis = _prepared("softmin", input, dim, dtype)
+    return probabilities(-x, axis)
 
 
 @rows.composite()
@@ -62,8 +50,7 @@ def log_softmax(
     input: ArrayLike, dim: int | None = None, *, dtype: DTypeLike | None = None
 ) -> Result:
     """The logarithm of `softmax`, without underflow."""
-    x, axis, dtype = _prepared("log_softmax", input, dim, dtype)
-    return cast(log_probabilities(x, axis), dtype)
+    return probabilities(*_prepared("log_softmax", input, dim, dtype), is_log=True)
 
 
 @rows.composite()

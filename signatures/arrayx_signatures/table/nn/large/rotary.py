@@ -7,7 +7,10 @@ import numpy
 from ....core.hints import ArrayLike, DTypeLike, Result
 from ....core.rows import ax
 from ..._checks import check_broadcasts, check_count, check_shape
-from ...helpers import at_least_single, cast
+from ...decompositions import rotary
+from ...helpers import at_least_single, cast, operand
+from .._floats import beside
+from .._layers import rotation, suits_kernel
 from .._rows import rows
 from ._arguments import floating, matching
 
@@ -76,16 +79,13 @@ def rotary_embedding(
     neighbour, as in GPT-J.
     """
     op = "rotary_embedding"
-    input = floating(op, "input", input)
-    x = at_least_single(input)
+    x = floating(op, "input", input)
     if x.ndim == 0 or x.shape[-1] % 2:
         raise ValueError(f"{op}: the last axis of input must be even, but it is {x.shape}")
-    cos, sin = matching(cos, x), matching(sin, x)
+    cos, sin = beside(x, operand(cos)), beside(x, operand(sin))
     check_broadcasts(op, "cos", cos, x.shape)
     check_broadcasts(op, "sin", sin, x.shape)
-    if interleaved:
-        turned = ax.stack([-x[..., 1::2], x[..., ::2]], -1).reshape(x.shape)
-    else:
-        half = x.shape[-1] // 2
-        turned = ax.concatenate([-x[..., half:], x[..., :half]], -1)
-    return cast(x * cos + turned * sin, input.dtype)
+    if suits_kernel(x, cos, sin):
+        return rotation(x, cos, sin, interleaved=bool(interleaved))
+    wide = map(at_least_single, (x, cos, sin))
+    return cast(rotary.rotation(*wide, interleaved=interleaved), x.dtype)
