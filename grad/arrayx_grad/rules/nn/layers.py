@@ -122,7 +122,9 @@ rule(
     push={"x": lambda t, cos, sin, interleaved: rotation(t, cos, sin, interleaved=interleaved)}
     | _by_table,
     pull={
-        "x": lambda g, cos, sin, interleaved: rotation_pullback(g, cos, sin, interleaved=interleaved)
+        "x": lambda g, cos, sin, interleaved: rotation_pullback(
+            g, cos, sin, interleaved=interleaved
+        )
     }
     | _by_table,
 )

@@ -45,7 +45,9 @@ def _label_entropy_pullback(
     if not (g.ndim == scores.ndim == labels.ndim == 2 and len(scores) == len(labels)):
         return None
     inputs = [g[:, 0], scores, labels[:, 0]]
-    return launched("nn.cross_entropy_pullback", inputs, specs, ignore_index=ignored, reduction=mode)
+    return launched(
+        "nn.cross_entropy_pullback", inputs, specs, ignore_index=ignored, reduction=mode
+    )
 
 
 @plans("nn.lookup")

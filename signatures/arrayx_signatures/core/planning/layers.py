@@ -17,9 +17,9 @@ from ..layout import reshaped
 from ..placement import allocate
 from ..rows import ax
 from ..specs import Spec, results_of
-from .fusing import fused, generates_kernels
-from .launch import as_result, find, is_half, launch, require
-from .moves import FLOAT32, INT64, array_of, copy_into, copy_of, dense, filled
+from .fusing import fused
+from .launch import as_result, find, is_half, launch
+from .moves import FLOAT32, INT64, array_of, copy_into, copy_of, dense
 from .planners import by_decomposition, plans
 
 Planner = Callable[..., Any]

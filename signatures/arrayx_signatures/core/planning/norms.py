@@ -45,7 +45,9 @@ def _normalization_pullback(
     specs: list[Any], g: ndarray, x: ndarray, weight: Any, bias: Any, norm: Any
 ) -> Any:
     eps, centres = norm[1], norm[3]
-    if g.shape != x.shape or not (bias is None or (centres and bias.shape == x.shape[norm[0][0] :])):
+    if g.shape != x.shape or not (
+        bias is None or (centres and bias.shape == x.shape[norm[0][0] :])
+    ):
         return None
     if (found := _trailing_norm("_pullback", x, [weight], norm)) is None:
         return None

@@ -139,7 +139,10 @@ def _summed_like(terms: Any, parameter: Any) -> Any:
 
 def normalization_pullback_results(g: Any, x: Any, *parameters: Any, norm: PlainNorm) -> Any:
     learnt = [p if Norm(*norm).learns else None for p in parameters]
-    return [broadcast_result(x, g), *[None if p is None else Spec(p.shape, p.dtype) for p in learnt]]
+    return [
+        broadcast_result(x, g),
+        *[None if p is None else Spec(p.shape, p.dtype) for p in learnt],
+    ]
 
 
 def normalization_pullback(g: Any, x: Any, weight: Any, bias: Any, *, norm: Any) -> tuple[Any, ...]:

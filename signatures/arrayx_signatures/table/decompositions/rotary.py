@@ -12,7 +12,9 @@ def _pairs(x: Any, size: int, interleaved: bool) -> tuple[Any, Any]:
     """The first feature of each pair, and the second. One value may stand for all."""
     if x.shape[-1:] != (size,):
         return x, x
-    return (x[..., ::2], x[..., 1::2]) if interleaved else (x[..., : size // 2], x[..., size // 2 :])
+    return (
+        (x[..., ::2], x[..., 1::2]) if interleaved else (x[..., : size // 2], x[..., size // 2 :])
+    )
 
 
 def _joined(first: Any, second: Any, interleaved: bool) -> Any:

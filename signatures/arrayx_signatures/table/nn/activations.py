@@ -131,7 +131,9 @@ def celu(input: ArrayLike, alpha: float = 1.0, inplace: bool = False) -> Result:
 def selu(input: ArrayLike, inplace: bool = False) -> Result:
     """`elu`, scaled so that it keeps a mean of 0 and a variance of 1."""
     x = floats("selu", input)
-    return delivered("selu", input, activated("elu", x, SELU_ALPHA, 1, SELU_SCALE), x.dtype, inplace)
+    return delivered(
+        "selu", input, activated("elu", x, SELU_ALPHA, 1, SELU_SCALE), x.dtype, inplace
+    )
 
 
 @rows.composite()
