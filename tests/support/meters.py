@@ -12,6 +12,11 @@ class Reading(NamedTuple):
     live_objects: int
 
 
+class Counts(NamedTuple):
+    launches: int
+    uploads: int
+
+
 class Meter:
     @contextlib.contextmanager
     def memory_limited_to(self, nbytes):
@@ -20,6 +25,12 @@ class Meter:
             yield
         finally:
             self.control.set_memory_limit(self.usual_limit)
+
+    def count(self, work):
+        """The launches and the uploads of a call."""
+        before = self.totals()
+        work()
+        return Counts(*(now - then for now, then in zip(self.totals(), before, strict=True)))
 
 
 class CudaMeter(Meter):
@@ -32,6 +43,10 @@ class CudaMeter(Meter):
         now = self.control.counters()
         transfers = now["uploads"] + now["downloads"]
         return Reading(transfers, now["waits"], now["live_bytes"], now["live_allocations"])
+
+    def totals(self):
+        now = self.control.counters()
+        return now["launches"] + now["device_copies"], now["uploads"]
 
 
 class AscendMeter(Meter):
@@ -48,6 +63,10 @@ class AscendMeter(Meter):
             now.live_bytes,
             now.live_allocations + now.live_descriptors + now.live_executors,
         )
+
+    def totals(self):
+        now = self.control.counters()
+        return now.launches.total() + now.device_to_device_copies, now.host_to_device_copies
 
 
 def meter_for(device):

@@ -1,4 +1,7 @@
-"""Planners for the layers that take labels. `layers.py` says how a layer is run."""
+"""Planners for the layers that take labels. `layers.py` says how a layer is run.
+
+The kernels for cross entropy skip `ignore_index`, and apply the `reduction`, themselves.
+"""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ from ..rows import ax
 from ..specs import Spec, results_of
 from .fusing import fused
 from .launch import as_result, find, is_half, launch
-from .moves import FLOAT32, INT64, array_of, copy_into, copy_of, dense
+from .moves import FLOAT32, INT64, array_of, copy_into, copy_of
 from .planners import by_decomposition, plans
 
 Planner = Callable[..., Any]
@@ -124,9 +124,6 @@ def _dense(specs: list[Spec], x: ndarray, weight: ndarray, bias: Any) -> Any:
         out = launched("nn.dense", [rows, weight, bias], [flat])
         if out is not None:
             return reshaped(out, shape)
-    if is_half(dtype):
-        out = ax.matmul(rows, weight.T, out=allocate(x.device, *flat))
-    else:
-        out = rows @ weight.T
-    out = reshaped(dense(out), shape)
+    out = ax.cast_product(rows, weight.T, dtype=dtype) if is_half(dtype) else rows @ weight.T
+    out = reshaped(out, shape)
     return out if bias is None else ax.add(out, bias, out=out)
