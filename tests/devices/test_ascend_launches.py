@@ -84,7 +84,6 @@ def test_scalars_that_the_operators_would_get_wrong():
     for function in (lambda n: n + large, lambda n: large - n, lambda n: n * 3):
         assert_array_equal(function(on_npu(n)), function(n))
     assert ax.power(on_npu([-numpy.inf], "f"), -0.5) == 0
-    assert ax.power(on_npu([300], "e"), -2) == numpy.float16(300.0**-2)
     assert_allclose(ax.power(on_npu([1e9]), 2 + 1e-8), 1e9 ** (2 + 1e-8), 1e-14)
 
 

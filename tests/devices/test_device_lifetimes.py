@@ -102,3 +102,26 @@ def test_ascend_can_start_after_a_failed_start():
         print(ax.ones(1, device="ascend").tolist())
     """
     assert run_simulated("ascend", code) == "[1.0]"
+
+
+@pytest.mark.ascend
+def test_ascend_starts_without_changing_another_librarys_settings():
+    code = """
+        import atexit
+        from simulators.ascend.raw_client import Client
+
+        other = Client()
+        other.aclInit(None)
+        atexit.register(other.aclFinalize)
+        for device in (1, 0):
+            other.aclrtSetDevice(device)
+            other.aclrtSetDeviceSatMode(0)
+        report = lambda: print(other.make(other.aclrtGetDevice), end=" ")
+        atexit.register(report)
+        print(ax.exp(ax.full(1, 1e3, "f", device="ascend:1")).item(), end=" ")
+        report()
+        other.aclrtSetDevice(1)
+        print(other.make(other.aclrtGetDeviceSatMode), end=" ")
+        other.aclrtSetDevice(0)
+    """
+    assert run_simulated("ascend", code).split() == ["inf", "0", "0", "0"]

@@ -12,6 +12,14 @@ CONSTANTS = {
     "ACLNN_ERR_INNER_FIND_KERNEL_ERROR": 561003,
     "ACLNN_ERR_INNER_OPP_PATH_NOT_FOUND": 561107,
     "ACLNN_ERR_INNER_OPP_KERNEL_PKG_NOT_FOUND": 561112,
+    "ACL_ERROR_RT_AICORE_TIMEOUT": 507014,
+    "ACL_ERROR_RT_AICORE_EXCEPTION": 507015,
+    "ACL_ERROR_RT_AICORE_TRAP_EXCEPTION": 507016,
+    "ACL_ERROR_RT_AICPU_TIMEOUT": 507017,
+    "ACL_ERROR_RT_AICPU_EXCEPTION": 507018,
+    "ACL_ERROR_RT_VECTOR_CORE_TIMEOUT": 507034,
+    "ACL_ERROR_RT_VECTOR_CORE_EXCEPTION": 507035,
+    "ACL_ERROR_RT_VECTOR_CORE_TRAP_EXCEPTION": 507036,
     "ACL_MEMCPY_HOST_TO_DEVICE": 1,
     "ACL_MEMCPY_DEVICE_TO_HOST": 2,
     "ACL_MEM_MALLOC_HUGE_FIRST": 0,
@@ -90,6 +98,7 @@ declare("aclrtGetDeviceCount", "aclError", "uint32_t*")
 declare("aclrtSetDevice", "aclError", "int32_t")
 declare("aclrtResetDevice", "aclError", "int32_t")
 declare("aclrtSetDeviceSatMode", "aclError", "aclrtFloatOverflowMode")
+declare("aclrtGetDeviceSatMode", "aclError", "aclrtFloatOverflowMode*")
 declare("aclrtGetCurrentContext", "aclError", "aclrtContext*")
 declare("aclrtSetCurrentContext", "aclError", "aclrtContext")
 declare("aclrtCreateStream", "aclError", "aclrtStream*")

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import ctypes
+import functools
 import gc
 from collections.abc import Callable
+from typing import Any
 
 from .abi import CONSTANTS
 from .libraries import Libraries
@@ -15,6 +18,7 @@ PADDING = 32  # kernels may read this far past their last element
 SIZES_PER_DOUBLING = 8
 
 
+@functools.lru_cache(maxsize=1024)
 def size_class(nbytes: int) -> int:
     """Rounded up by an eighth at most, so that arrays of similar sizes share blocks."""
     padded = nbytes + PADDING
@@ -36,17 +40,23 @@ class Block:
 
 
 class Allocator:
-    """Its methods need the device to be current."""
+    """`run` calls a function with the device's lock and context, which only new memory needs."""
 
-    def __init__(self, libraries: Libraries, wait: Callable[[], None]) -> None:
-        self._libraries, self._wait = libraries, wait
+    def __init__(
+        self, libraries: Libraries, run: Callable[..., Any], wait: Callable[[], None]
+    ) -> None:
+        self._libraries, self._run, self._wait = libraries, run, wait
         self._spares: dict[int, list[int]] = collections.defaultdict(list)
         self._held: set[int] = set()
 
     def allocate(self, nbytes: int) -> Block:
         size = size_class(nbytes)
         spares = self._spares[size]
-        return Block(spares.pop() if spares else self._from_device(size), nbytes, spares)
+        try:
+            address = spares.pop()
+        except IndexError:
+            address = None
+        return Block(address or self._run(self._from_device, size), nbytes, spares)
 
     def _from_device(self, size: int) -> int:
         if size >= 1 << 63:
@@ -66,9 +76,10 @@ class Allocator:
 
     def _free_spares(self) -> None:
         self._wait()
-        for spares in self._spares.values():
-            while spares:
-                self._free(spares.pop())
+        for spares in list(self._spares.values()):
+            with contextlib.suppress(IndexError):  # another thread may take the last one
+                while True:
+                    self._free(spares.pop())
 
     def _free(self, address: int) -> None:
         self._held.remove(address)

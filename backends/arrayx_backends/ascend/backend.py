@@ -56,7 +56,7 @@ class AscendBackend(Backend):
         strides: tuple[int, ...],
     ) -> Tensor:
         size = dtype.itemsize
-        return Tensor(memory, offset // size, dtype, shape, tuple(n // size for n in strides))
+        return Tensor(memory, offset // size, dtype, shape, tuple([n // size for n in strides]))
 
     def kernel(self, device: str, name: str, dtype: numpy.dtype[Any]) -> Kernel | None:
         binding = BINDINGS.get(name)
@@ -66,5 +66,4 @@ class AscendBackend(Backend):
 
     def synchronize(self, device: str) -> None:
         npu = self._device(device)
-        with npu.current():
-            npu.wait()
+        npu.run(npu.wait)

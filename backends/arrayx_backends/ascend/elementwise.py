@@ -1,11 +1,12 @@
 """The operators for ufuncs and `where`.
 
-Some are left out: Sign and Heaviside lose NaN, float FloorDivide is floor(x / y), and int32
-RemainderTensorTensor is exact only up to 2**24.
+Some are left out: Sign and Heaviside lose NaN, Signbit is x < 0, and float FloorDivide is
+floor(x / y). In int32, RemainderTensorTensor is exact only up to 2**24, and a power may time out.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,8 +14,10 @@ import numpy
 
 from .kernels import (
     ANY,
+    BINDINGS,
     BOOL,
     COMPLEX,
+    DOUBLE,
     FLOAT,
     IEEE,
     INT32,
@@ -22,9 +25,11 @@ from .kernels import (
     INTEGER,
     NARROW,
     REAL,
+    SINGLE,
     UNSIGNED,
     as_tensors,
     bind,
+    cast,
 )
 from .operators import Operator, Tensor
 
@@ -45,8 +50,16 @@ def _lean(*inputs: Tensor) -> list[Tensor]:
     return [cut(x) for x in inputs]
 
 
+def _apply(op: Operator, x: Tensor, out: Tensor) -> None:
+    if len(x.shape) > 2 and x.shape[-2] * x.shape[-1] < 16 and math.prod(x.shape) > 1_000_000:
+        # Log and Tan may time out on many short rows.
+        BINDINGS["copy"].kernel(x, out=(dense := x.new()))
+        x, out = (y._replace(shape=(math.prod(y.shape),), strides=(1,)) for y in (dense, out))
+    op(x, out)
+
+
 def unary(name: str, operator: str, dtypes: set[str]) -> None:
-    bind(name, operator, "tensor tensor", dtypes, lambda op, x, out: op(x, out))
+    bind(name, operator, "tensor tensor", dtypes, _apply)
 
 
 def binary(
@@ -93,9 +106,8 @@ def _times(x: Tensor, factor: Any, out: Tensor) -> Any:
 
 
 def _to_the(x: Tensor, exponent: Any, out: Tensor) -> Any:
-    # It takes shortcuts for these, which differ at -0 and -inf, or overflow. It tells exponents
-    # apart in float32.
-    if x.dtype.kind in "iu" or x.dtype.itemsize > 4 or float(exponent) in (0.5, -0.5, -2):
+    # It takes square roots, which differ at -0 and -inf, and tells exponents apart in float32.
+    if x.dtype.itemsize > 4 or abs(float(exponent)) == 0.5:
         return NotImplemented
     return _pow_scalar(x, exponent, out)
 
@@ -113,7 +125,7 @@ binary("add", "Add", REAL, _plus, _plus, has_alpha=True)
 binary("subtract", "Sub", REAL, _shift("Subs"), _shift("Rsubs"), has_alpha=True)
 binary("multiply", "Mul", REAL | COMPLEX, _times, _times)
 binary("divide", "Div", FLOAT, _divs)
-binary("power", "PowTensorTensor", REAL, _to_the, _power_of)
+binary("power", "PowTensorTensor", FLOAT | INT64, _to_the, _power_of)
 binary("equal", "EqTensor", BOOL | REAL | COMPLEX, _eq, _eq)
 binary("not_equal", "NeTensor", BOOL | REAL | COMPLEX, _ne, _ne)
 binary("less", "LtTensor", REAL, _lt, _gt)
@@ -122,7 +134,6 @@ binary("greater", "GtTensor", REAL, _gt, _lt)
 binary("greater_equal", "GeTensor", REAL, _ge, _le)
 binary("floor_divide", "FloorDivide", INTEGER)
 binary("remainder", "RemainderTensorTensor", INT64)
-binary("fmod", "FmodTensor", FLOAT | INT64)
 binary("maximum", "Maximum", REAL)
 binary("minimum", "Minimum", REAL)
 binary("gcd", "Gcd", INT32 | INT64)
@@ -147,10 +158,8 @@ unary("sqrt", "Sqrt", FLOAT | COMPLEX)
 unary("floor", "Floor", FLOAT)
 unary("ceil", "Ceil", FLOAT)
 unary("trunc", "Trunc", NARROW)
-unary("rint", "Round", FLOAT)
 unary("isfinite", "IsFinite", FLOAT)
 unary("isinf", "IsInf", FLOAT)
-unary("signbit", "Signbit", FLOAT)
 unary("exp", "Exp", FLOAT | COMPLEX)
 unary("exp2", "Exp2", FLOAT)
 unary("expm1", "Expm1", NARROW)
@@ -190,5 +199,29 @@ def _scale(op: Operator, x: Tensor, y: Tensor, out: Tensor) -> None:
     _select(_where, *as_tensors((is_kept, product, out.dtype.type(0)), out), out)
 
 
-_where = bind("where", "SWhere", "tensor " * 4, ANY, _select)
+def _round(op: Operator, x: Tensor, out: Tensor) -> None:
+    """The operator gives +0 where NumPy gives -0."""
+    rounded, signed_zero, is_zero = out.new(), out.new(), out.new(dtype=numpy.bool)
+    op(x, rounded)
+    _times(x, 0, signed_zero)
+    _eq(rounded, x.dtype.type(0), is_zero)
+    _where(is_zero, signed_zero, rounded, out)
+
+
+def _fmod(op: Operator, x: Tensor, y: Tensor, out: Tensor) -> None:
+    """In float32 the operator is x - trunc(x / y) * y, which is not exact."""
+    inputs = _lean(x, y)
+    if x.dtype == numpy.float32:
+        inputs = [_cast_to(each, numpy.dtype(numpy.float64)) for each in inputs]
+    op(*inputs, out)
+
+
+def _cast_to(x: Tensor, dtype: numpy.dtype[Any]) -> Tensor:
+    cast(x, dtype, result := x.new(dtype=dtype))
+    return result
+
+
+_where = bind("where", "SWhere", "tensor " * 4, ANY - UNSIGNED, _select)
+bind("rint", "Round", "tensor tensor", FLOAT, _round)
+bind("fmod", "FmodTensor", "tensor " * 3, SINGLE | DOUBLE | INT64, _fmod)
 bind("scale", "Mul", "tensor " * 3, FLOAT, _scale)

@@ -52,10 +52,11 @@ def bind(
     declared = Operator(operator, parameters)
 
     def kernel(*inputs: Any, out: Any, **options: Any) -> Any:
-        if any(len(x.shape) > MAX_RANK for x in inputs):
-            return NotImplemented
-        if not scalars:
-            inputs = as_tensors(inputs, out if type(out) is Tensor else out[0])
+        for x in inputs:
+            if len(x.shape) > MAX_RANK:
+                return NotImplemented
+            if type(x) is not Tensor and not scalars:
+                inputs = as_tensors(inputs, out if type(out) is Tensor else out[0])
         return call(declared, *inputs, out, **options)
 
     BINDINGS[name] = Binding(declared, dtypes, kernel)

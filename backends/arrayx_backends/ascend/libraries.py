@@ -21,6 +21,11 @@ _HINTS = {
     CONSTANTS["ACLNN_ERR_INNER_OPP_PATH_NOT_FOUND"]: "source the toolkit's set_env.sh",
     CONSTANTS["ACLNN_ERR_INNER_FIND_KERNEL_ERROR"]: _NO_KERNELS,
     CONSTANTS["ACLNN_ERR_INNER_OPP_KERNEL_PKG_NOT_FOUND"]: _NO_KERNELS,
+    **{
+        status: "work queued earlier failed, and results since the last wait may be wrong"
+        for name, status in CONSTANTS.items()
+        if name.endswith(("_TIMEOUT", "_EXCEPTION"))
+    },
 }
 
 
@@ -65,19 +70,22 @@ class Libraries:
             self._bound[name] = function
         return self._bound[name]
 
-    def call_unchecked(self, name: str, *arguments: Any) -> Any:
+    def _require(self, name: str) -> Any:
         if (function := self.find(name)) is None:
             raise AscendError(f"this installation of CANN has no {name}")
-        return function(*arguments)
+        return function
+
+    def call_unchecked(self, name: str, *arguments: Any) -> Any:
+        return (self._bound.get(name) or self._require(name))(*arguments)
 
     def call(self, name: str, *arguments: Any) -> None:
-        """Call a function that returns a status."""
-        if (status := self.call_unchecked(name, *arguments)) != CONSTANTS["ACL_SUCCESS"]:
+        """Call a function that returns a status, which is zero for success."""
+        if status := (self._bound.get(name) or self._require(name))(*arguments):
             raise self.error(name, status)
 
     def create(self, name: str, *arguments: Any) -> int:
         """Call a function that returns a pointer."""
-        if not (pointer := self.call_unchecked(name, *arguments)):
+        if not (pointer := (self._bound.get(name) or self._require(name))(*arguments)):
             raise self.error(name, None)
         return pointer  # type: ignore[no-any-return]
 

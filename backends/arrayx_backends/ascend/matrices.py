@@ -1,4 +1,7 @@
-"""The operators for matrix products and factorisations."""
+"""The operators for matrix products and factorisations.
+
+LinalgCholesky is left out, since a matrix that is not positive definite faults the device.
+"""
 
 from __future__ import annotations
 
@@ -8,21 +11,20 @@ from typing import Any
 import numpy
 
 from .abi import CONSTANTS
-from .kernels import COMPLEX, DOUBLE, NARROW, SINGLE, bind, cast
+from .kernels import COMPLEX, DOUBLE, NARROW, SINGLE, bind
 from .moves import assign
 from .operators import Operator, Tensor
 
 
-def _cast_to(x: Tensor, dtype: numpy.dtype[Any]) -> Tensor:
-    cast(x, dtype, result := x.new(dtype=dtype))
-    return result
-
-
 def _matmul(op: Operator, a: Tensor, b: Tensor, out: Tensor) -> None:
-    # Before CANN 9.1, these two cases round a float32 product of halves to half precision.
-    if a.dtype != out.dtype and (len(a.shape) > 2 or a.shape[-1] == 1):
-        a, b = (_cast_to(x, out.dtype) for x in (a, b))
     op(a, b, out, CONSTANTS["KEEP_DTYPE"])  # the other modes round float32 operands
+
+
+def _widening_matmul(op: Operator, a: Tensor, b: Tensor, out: Tensor) -> Any:
+    # Before CANN 9.1, a stack of products or an outer product is rounded to half precision.
+    if len(a.shape) > 2 or a.shape[-1] == 1:
+        return NotImplemented
+    return _matmul(op, a, b, out)
 
 
 def _inverse(op: Operator, a: Tensor, out: Tensor) -> None:
@@ -54,8 +56,8 @@ def _triangular_solve(op: Operator, a: Tensor, b: Tensor, out: Tensor, lower: bo
 
 _LAPACK = SINGLE | DOUBLE
 bind("matmul", "Matmul", "tensor tensor tensor int8_t", NARROW, _matmul)
+bind("widening_matmul", "Matmul", "tensor tensor tensor int8_t", NARROW - SINGLE, _widening_matmul)
 bind("matrix_inverse", "Inverse", "tensor tensor", SINGLE, _inverse)
-bind("lower_cholesky", "LinalgCholesky", "tensor bool tensor", SINGLE, lambda f, a, o: f(a, 0, o))
 bind("qr_factors", "LinalgQr", "tensor int64_t tensor tensor", _LAPACK | COMPLEX, _qr)
 bind("svd_factors", "Svd", "tensor bool bool tensor tensor tensor", _LAPACK, _svd)
 _slogdet = bind("log_determinant", "Slogdet", "tensor " * 3, _LAPACK, lambda f, a, o: f(a, *o))

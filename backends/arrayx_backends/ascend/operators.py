@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,19 +13,15 @@ from numpy.typing import NDArray
 
 from .abi import CONSTANTS, DATA_TYPES, declare
 from .allocator import Block
-from .libraries import Libraries
+from .libraries import AscendError, Libraries
 from .runtime import Device
 
 # Some operators refuse the plain format at these ranks. All of them only label the axes.
-_FORMATS = {3: "ACL_FORMAT_NCL", 4: "ACL_FORMAT_NCHW", 5: "ACL_FORMAT_NCDHW"}
-_C_TYPES = {
-    "tensor": "aclTensor*",
-    "tensors": "aclTensorList*",
-    "scalar": "aclScalar*",
-    "ints": "aclIntArray*",
-    "bools": "aclBoolArray*",
-    "dtype": "aclDataType",
+_FORMATS = {
+    rank: CONSTANTS[f"ACL_FORMAT_{name}"]
+    for rank, name in {3: "NCL", 4: "NCHW", 5: "NCDHW"}.items()
 }
+_PLAIN_FORMAT = CONSTANTS["ACL_FORMAT_ND"]
 
 
 class Memory(NamedTuple):
@@ -34,8 +30,7 @@ class Memory(NamedTuple):
 
     @classmethod
     def new(cls, device: Device, nbytes: int) -> Memory:
-        with device.current():
-            return cls(device, device.allocator.allocate(nbytes))
+        return cls(device, device.allocator.allocate(nbytes))
 
     def write(self, offset: int, data: NDArray[numpy.uint8]) -> None:
         self._copy(self.block.address + offset, data.ctypes.data, data.size, "HOST_TO_DEVICE")
@@ -46,10 +41,12 @@ class Memory(NamedTuple):
         return data
 
     def _copy(self, target: int, source: int, nbytes: int, direction: str) -> None:
-        with self.device.current():
+        def copy() -> None:
             self.device.wait()  # aclrtMemcpy acts at once, ahead of queued work
             kind = CONSTANTS[f"ACL_MEMCPY_{direction}"]
             self.device.libraries.call("aclrtMemcpy", target, nbytes, source, nbytes, kind)
+
+        self.device.run(copy)
 
 
 class Tensor(NamedTuple):
@@ -76,59 +73,82 @@ class Tensor(NamedTuple):
         return Tensor(memory, 0, dtype, shape, _dense_strides(shape))
 
 
-def _dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
+@functools.lru_cache(maxsize=1024)
+def _dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
-def _integers(values: Sequence[int]) -> Any:
+@functools.lru_cache(maxsize=4096)
+def _integers(*values: int) -> Any:
+    """CANN copies them, so one array serves every call."""
     return (ctypes.c_int64 * len(values))(*values)
 
 
+@functools.cache
 def _code(dtype: numpy.dtype[Any]) -> int:
     return DATA_TYPES[dtype.name][1]
 
 
-def _describe(libraries: Libraries, tensor: Tensor) -> int:
+# Each of these makes a descriptor, and adds it to `made` with the function that destroys it.
+
+Made = list[tuple[str, int]]
+
+
+def _tensor(libraries: Libraries, tensor: Tensor, made: Made) -> int:
     # CANN wants the aligned start of the block, with the view as an offset into it.
-    block, rank = tensor.memory.block, len(tensor.shape)
-    return libraries.create(
+    (_, block), offset, dtype, shape, strides = tensor
+    pointer = libraries.create(
         "aclCreateTensor",
-        _integers(tensor.shape),
-        rank,
-        _code(tensor.dtype),
-        _integers(tensor.strides),
-        tensor.offset,
-        CONSTANTS[_FORMATS.get(rank, "ACL_FORMAT_ND")],
-        _integers([block.nbytes // tensor.dtype.itemsize]),
+        _integers(*shape),
+        len(shape),
+        _code(dtype),
+        _integers(*strides),
+        offset,
+        _FORMATS.get(len(shape), _PLAIN_FORMAT),
+        _integers(block.nbytes // dtype.itemsize),
         1,
         block.address,
     )
-
-
-def _argument(libraries: Libraries, kind: str, value: Any, cleanup: contextlib.ExitStack) -> Any:
-    """`value` as C wants it. `cleanup` destroys the descriptors made for it."""
-    if kind == "dtype":
-        return _code(value)
-    if kind not in _C_TYPES or value is None:
-        return value
-    if kind == "tensor":
-        pointer = _describe(libraries, value)
-    elif kind == "scalar":
-        held = numpy.asarray(value)
-        pointer = libraries.create("aclCreateScalar", held.ctypes.data, _code(held.dtype))
-    elif kind == "ints":
-        pointer = libraries.create("aclCreateIntArray", _integers(value), len(value))
-    elif kind == "bools":
-        flags = (ctypes.c_bool * len(value))(*value)
-        pointer = libraries.create("aclCreateBoolArray", flags, len(value))
-    else:
-        with contextlib.ExitStack() as members:
-            pointers = [_argument(libraries, "tensor", tensor, members) for tensor in value]
-            listed = (ctypes.c_void_p * len(pointers))(*pointers)
-            pointer = libraries.create("aclCreateTensorList", listed, len(pointers))
-            members.pop_all()  # the list destroys its tensors
-    cleanup.callback(libraries.call, f"aclDestroy{_C_TYPES[kind][3:-1]}", pointer)
+    made.append(("aclDestroyTensor", pointer))
     return pointer
+
+
+def _tensors(libraries: Libraries, tensors: Sequence[Tensor], made: Made) -> int:
+    start, pointers = len(made), [_tensor(libraries, tensor, made) for tensor in tensors]
+    listed = (ctypes.c_void_p * len(pointers))(*pointers)
+    pointer = libraries.create("aclCreateTensorList", listed, len(pointers))
+    made[start:] = [("aclDestroyTensorList", pointer)]  # it destroys its tensors
+    return pointer
+
+
+def _scalar(libraries: Libraries, value: Any, made: Made) -> int:
+    held = numpy.asarray(value)
+    pointer = libraries.create("aclCreateScalar", held.tobytes(), _code(held.dtype))
+    made.append(("aclDestroyScalar", pointer))
+    return pointer
+
+
+def _ints(libraries: Libraries, values: Sequence[int], made: Made) -> int:
+    pointer = libraries.create("aclCreateIntArray", _integers(*values), len(values))
+    made.append(("aclDestroyIntArray", pointer))
+    return pointer
+
+
+def _bools(libraries: Libraries, values: Sequence[bool], made: Made) -> int:
+    flags = (ctypes.c_bool * len(values))(*values)
+    pointer = libraries.create("aclCreateBoolArray", flags, len(values))
+    made.append(("aclDestroyBoolArray", pointer))
+    return pointer
+
+
+_KINDS: dict[str, tuple[str, Any]] = {
+    "tensor": ("aclTensor*", _tensor),
+    "tensors": ("aclTensorList*", _tensors),
+    "scalar": ("aclScalar*", _scalar),
+    "ints": ("aclIntArray*", _ints),
+    "bools": ("aclBoolArray*", _bools),
+    "dtype": ("aclDataType", lambda libraries, dtype, made: _code(dtype)),
+}
 
 
 class Operator:
@@ -136,8 +156,9 @@ class Operator:
 
     def __init__(self, name: str, parameters: str) -> None:
         self.launcher, self.planner = f"aclnn{name}", f"aclnn{name}GetWorkspaceSize"
-        self.kinds = parameters.split()
-        c_types = " ".join(_C_TYPES.get(kind, kind) for kind in self.kinds)
+        kinds = [_KINDS.get(kind, (kind, None)) for kind in parameters.split()]
+        self._converters = [convert for _, convert in kinds]
+        c_types = " ".join(c_type for c_type, _ in kinds)
         declare(self.planner, "aclnnStatus", f"{c_types} uint64_t* aclOpExecutor**")
         declare(self.launcher, "aclnnStatus", "void* uint64_t aclOpExecutor* aclrtStream")
 
@@ -146,12 +167,18 @@ class Operator:
 
     def __call__(self, *values: Any) -> None:
         """Queue the operator. The descriptors and the workspace may be reused once that is done."""
-        device = next(value for value in values if type(value) is Tensor).memory.device
+        for value in values:
+            if type(value) is Tensor:
+                return value.memory.device.run(self._queue, value.memory.device, values)
+        raise TypeError(f"{self.launcher} needs a tensor to tell its device")
+
+    def _queue(self, device: Device, values: tuple[Any, ...]) -> None:
         libraries, size, executor = device.libraries, ctypes.c_uint64(), ctypes.c_void_p()
-        with device.current(), contextlib.ExitStack() as cleanup:
+        made: Made = []
+        try:
             arguments = [
-                _argument(libraries, kind, value, cleanup)
-                for kind, value in zip(self.kinds, values, strict=True)
+                value if convert is None or value is None else convert(libraries, value, made)
+                for convert, value in zip(self._converters, values, strict=True)
             ]
             libraries.call(self.planner, *arguments, ctypes.byref(size), ctypes.byref(executor))
             try:
@@ -161,6 +188,13 @@ class Operator:
                 raise
             address = workspace and workspace.address
             libraries.call(self.launcher, address, size, executor, device.stream)
+        except AscendError as error:
+            tensors = [f"{x.dtype}{list(x.shape)}" for x in values if type(x) is Tensor]
+            error.add_note(f"Its tensors were {', '.join(tensors)}.")
+            raise
+        finally:
+            for destroy, pointer in made:
+                libraries.call_unchecked(destroy, pointer)
 
 
 def _abandon(libraries: Libraries, executor: ctypes.c_void_p) -> None:

@@ -7,11 +7,14 @@ import contextlib
 import ctypes
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from .abi import CONSTANTS
 from .allocator import Allocator
 from .libraries import AscendError, Libraries
+
+Result = TypeVar("Result")
 
 
 class Runtime:
@@ -77,36 +80,65 @@ class Device:
     def __init__(self, runtime: Runtime, number: int) -> None:
         self.runtime, self.libraries, self.number = runtime, runtime.libraries, number
         self.lock = threading.RLock()
-        self.context, self.stream = ctypes.c_void_p(), ctypes.c_void_p()
-        self.allocator = Allocator(self.libraries, self.wait)
-        call = self.libraries.call
-        call("aclrtSetDevice", number)
-        try:
-            call("aclrtGetCurrentContext", ctypes.byref(self.context))
-            # The other mode turns infinity into a large number, and NaN into zero.
-            call("aclrtSetDeviceSatMode", CONSTANTS["ACL_RT_OVERFLOW_MODE_INFNAN"])
-            call("aclrtCreateStream", ctypes.byref(self.stream))
-        except BaseException:
-            self.libraries.call_unchecked("aclrtResetDevice", number)
-            raise
+        self.stream = ctypes.c_void_p()
+        self.allocator = Allocator(self.libraries, self.run, self.wait)
+        with contextlib.ExitStack() as steps:
+            steps.callback(self._restore, self._current_context())
+            self.libraries.call("aclrtSetDevice", number)
+            try:
+                context = ctypes.c_void_p()
+                self.libraries.call("aclrtGetCurrentContext", ctypes.byref(context))
+                self.context = context.value
+                self._create_stream()
+            except BaseException:
+                self.libraries.call_unchecked("aclrtResetDevice", number)
+                raise
 
-    @contextlib.contextmanager
-    def current(self) -> Iterator[None]:
-        """Give this thread the device, whose context another library may have changed."""
+    def _create_stream(self) -> None:
+        """It keeps the device's present mode. Saturation would turn NaN into zero."""
+        call, mode = self.libraries.call, ctypes.c_int()
+        call("aclrtGetDeviceSatMode", ctypes.byref(mode))
+        call("aclrtSetDeviceSatMode", CONSTANTS["ACL_RT_OVERFLOW_MODE_INFNAN"])
+        try:
+            call("aclrtCreateStream", ctypes.byref(self.stream))
+        finally:
+            self.libraries.call_unchecked("aclrtSetDeviceSatMode", mode)
+
+    def _current_context(self) -> int | None:
+        """None for a thread that has none, in which case the call fails."""
+        context = ctypes.c_void_p()
+        self.libraries.call_unchecked("aclrtGetCurrentContext", ctypes.byref(context))
+        return context.value
+
+    def _restore(self, context: int | None) -> None:
+        if context is not None:  # CANN has no way back to none
+            self.libraries.call_unchecked("aclrtSetCurrentContext", context)
+
+    def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Call a function in this device's context, and then put the thread's earlier one back.
+
+        torch_npu remembers which device it set, and would not set it again.
+        """
         self.runtime.require_usable()  # before the lock, which a fork may have left held
         with self.lock:
             self.runtime.require_usable()
-            self.libraries.call("aclrtSetCurrentContext", self.context)
-            yield
+            earlier = self._current_context()
+            try:
+                self.libraries.call("aclrtSetCurrentContext", self.context)
+                return function(*arguments)
+            finally:
+                if earlier != self.context:
+                    self._restore(earlier)
 
     def wait(self) -> None:
         """Finish the queued work. A fault in any of it is raised here."""
         self.libraries.call("aclrtSynchronizeStream", self.stream)
 
     def close(self) -> None:
-        call = self.libraries.call
+        call, earlier = self.libraries.call, self._current_context()
         call("aclrtSetCurrentContext", self.context)
         with contextlib.ExitStack() as steps:
+            steps.callback(self._restore, None if earlier == self.context else earlier)
             steps.callback(call, "aclrtResetDevice", self.number)
             steps.callback(call, "aclrtDestroyStream", self.stream)
             steps.callback(self.allocator.free_everything)

@@ -6,6 +6,7 @@ Pools always use the three-dimensional operators, which serve fewer dimensions t
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 import numpy
@@ -88,12 +89,17 @@ def _pool_settings(windows: Windows) -> tuple[tuple[Any, ...], bool]:
     return (solid.kernel, solid.stride, solid.padding), not _is_whole(windows)
 
 
-def _can_index(windows: Windows) -> bool:
-    return max(windows.dilation) == 1 and math.prod(windows.size) < 2**31
+def _can_pool(windows: Windows) -> bool:
+    return (
+        (_is_whole(windows) or _is_whole(windows, ceil_mode=True))
+        and max(windows.dilation) == 1
+        and all(pad <= taps // 2 for pad, taps in zip(windows.padding, windows.kernel, strict=True))
+        and math.prod(windows.size) < 2**31
+    )
 
 
 def _max(op: Operator, x: Tensor, outs: tuple[Tensor, Tensor], windows: Windows) -> Any:
-    if not _can_index(windows):
+    if not _can_pool(windows):
         return NotImplemented
     (settings, ceil_mode), (out, indices) = _pool_settings(windows), outs
     narrow = indices.new(dtype=numpy.int32)
@@ -102,21 +108,23 @@ def _max(op: Operator, x: Tensor, outs: tuple[Tensor, Tensor], windows: Windows)
 
 
 def _max_back(op: Operator, y: Tensor, indices: Tensor, out: Tensor, windows: Windows) -> Any:
-    if not _can_index(windows):
+    if not _can_pool(windows):
         return NotImplemented
     (settings, ceil_mode), narrow = _pool_settings(windows), indices.new(dtype=numpy.int32)
     cast(indices, narrow.dtype, narrow)
     return op(*map(_solid, (y, out.new(), narrow)), *settings, [1], ceil_mode, _solid(out))
 
 
-def _sum(op: Operator, *tensors: Tensor, windows: Windows) -> None:
-    """An average with a divisor of 1."""
+def _sum(op: Operator, *tensors: Tensor, windows: Windows) -> Any:
+    """An average with a divisor of 1. Its kernel must fit the image without the padding."""
+    if not _can_pool(windows) or any(map(operator.gt, windows.kernel, windows.size)):
+        return NotImplemented
     (settings, ceil_mode), (*inputs, out) = _pool_settings(windows), map(_solid, tensors)
-    op(*inputs, *settings, ceil_mode, True, 1, out)
+    return op(*inputs, *settings, ceil_mode, True, 1, out)
 
 
-def _sum_back(op: Operator, y: Tensor, out: Tensor, windows: Windows) -> None:
-    _sum(op, y, out.new(), out, windows=windows)
+def _sum_back(op: Operator, y: Tensor, out: Tensor, windows: Windows) -> Any:
+    return _sum(op, y, out.new(), out, windows=windows)
 
 
 _SETTINGS = "ints ints ints bool ints"

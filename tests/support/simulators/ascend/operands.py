@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from .descriptors import KINDS, Tensor, TensorList, find_descriptor
-from .dtypes import BY_NAME
+from .dtypes import BY_NAME, U16, U32, U64
 from .status import NULL_ARGUMENT, Refusal, Violation
 
 DESCRIPTOR_KINDS = {f"acl{kind.__name__}*": kind for kind in KINDS}
@@ -65,6 +65,9 @@ class Operands:
             self.has_strided_tensor = True
             if "contiguous" in parameter.flags:
                 raise Violation("the tensor must be contiguous")
+            if parameter.is_written and view.dtype in (U16, U32, U64):
+                # The AI Core takes only some patterns of strides, and leaves the rest to it.
+                raise Refusal(f"the AI CPU cannot write a strided {view.dtype} tensor")
             if parameter.is_written and _has_broadcast_axis(view):
                 raise Violation("an output cannot be a broadcast view")
         if parameter.is_written:

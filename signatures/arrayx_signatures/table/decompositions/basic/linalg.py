@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy
 
-from ....core.decompositions import decomposes
+from ....core.decompositions import DoesNotApply, decomposes
 from ....core.devices import CPU
 from ....core.rows import ax
 
 TAYLOR_TERMS = 16  # enough for float64 when the norm is below a half
+MOST_COLUMNS = 256  # each costs a few launches, so a larger matrix is better sent to the host
 
 
 @decomposes("adjugate", "fc")
@@ -63,6 +64,18 @@ decomposes("matrix_inverse", "fc")(lambda a: ax.matrix_solve(a, _identity_like(a
 @decomposes("triangular_solve", "fc")
 def _triangular_solve(a: Any, b: Any, *, lower: bool) -> Any:
     return ax.matrix_solve(ax.tril(a) if lower else ax.triu(a), b)
+
+
+@decomposes("lower_cholesky")
+def _cholesky(a: Any) -> Any:
+    """A column at a time. A pivot that is not positive gives NaN."""
+    if a.shape[-1] > MOST_COLUMNS:
+        raise DoesNotApply
+    factor = ax.zeros_like(a)
+    for k in range(a.shape[-1]):
+        factor[..., k:, k : k + 1] = column = a[..., :1] / ax.sqrt(a[..., :1, :1])
+        a = a[..., 1:, 1:] - column[..., 1:, :] * column[..., 1:, :].mT
+    return factor
 
 
 @decomposes("pseudo_inverse", "fc")

@@ -22,7 +22,7 @@ from ..dtypes import (
     promote,
     widen,
 )
-from ..status import require
+from ..status import VECTOR_CORE_TIMEOUT, Violation, require
 from .rules import expect, expect_broadcast, expect_castable, expect_dtype, kernel
 
 elementwise = partial(kernel, is_elementwise=True)
@@ -87,6 +87,16 @@ def _modulo(function, x, y):
     return np.where(y == 0, x, function(x, y)) if _is_exact(x) else function(x, y)
 
 
+def _fmod(x, y):
+    """The AI Core has no exact remainder. The AI CPU, which takes float64, has C's."""
+    return x - np.trunc(x / y) * y if x.dtype == F32 else _modulo(np.fmod, x, y)
+
+
+def _periodic(function, x):
+    """The AI Core is accurate only up to 1e7. What it gives beyond is not known."""
+    return function(np.where(np.isfinite(x) & (abs(x) > 1e7), 1, x) if x.dtype == F32 else x)
+
+
 def _remainder(x, y):
     if x.dtype == I32:
         x = convert(convert(x, F32), I32)  # it is promised to be exact only up to 2**24
@@ -96,6 +106,8 @@ def _remainder(x, y):
 def _power(base, exponent):
     if not _is_exact(base):
         return np.power(base, exponent)
+    if base.dtype == I32 and base.size * int(exponent.max()) > 2 * 10**13:
+        raise Violation("it multiplies once for each unit of the exponent", VECTOR_CORE_TIMEOUT)
     powers = np.power(base, np.where(exponent < 0, exponent & 1, exponent))
     return np.where((exponent < 0) & (np.abs(base) != 1), 0, powers)
 
@@ -106,7 +118,7 @@ FAMILIES = {
         "Ceil": np.ceil,
         "Floor": np.floor,
         "Neg": np.negative,
-        "Round": np.round,
+        "Round": lambda x: np.round(x) + 0,
         "Sign": _sign,
         "Trunc": np.trunc,
     },
@@ -117,7 +129,7 @@ FAMILIES = {
         "Asinh": np.arcsinh,
         "Atan": np.arctan,
         "Atanh": np.arctanh,
-        "Cos": np.cos,
+        "Cos": partial(_periodic, np.cos),
         "Cosh": np.cosh,
         "Digamma": special.digamma,
         "Erf": special.erf,
@@ -127,30 +139,26 @@ FAMILIES = {
         "Exp2": np.exp2,
         "Expm1": np.expm1,
         "Lgamma": lambda x: np.where(np.isinf(x), np.inf, special.gammaln(x)),
-        "Log": np.log,
-        "Log10": np.log10,
         "Log1p": np.log1p,
-        "Log2": np.log2,
         "Reciprocal": np.reciprocal,
         "Sigmoid": special.expit,
-        "Sin": np.sin,
+        "Sin": partial(_periodic, np.sin),
         "Sinh": np.sinh,
         "Sqrt": np.sqrt,
-        "Tan": np.tan,
         "Tanh": np.tanh,
     },
     _unary_predicate: {
         "IsFinite": np.isfinite,
         "IsInf": np.isinf,
         "LogicalNot": np.logical_not,
-        "Signbit": np.signbit,
+        "Signbit": lambda x: x < 0,
     },
     _promoted: {
         "BitwiseAndTensor": np.bitwise_and,
         "BitwiseOrTensor": np.bitwise_or,
         "BitwiseXorTensor": np.bitwise_xor,
         "FloorDivide": _floor_divide,
-        "FmodTensor": partial(_modulo, np.fmod),
+        "FmodTensor": _fmod,
         "Gcd": np.gcd,
         "LeftShift": np.left_shift,
         "Maximum": np.maximum,
@@ -181,6 +189,21 @@ FAMILIES = {
 for family, members in FAMILIES.items():
     for operator, function in members.items():
         elementwise(operator)(partial(family, function))
+
+
+def _row_by_row(function, x, out):
+    if x.size > 1_000_000 and x.ndim > 2 and x.shape[-2] * x.shape[-1] < 16:
+        raise Violation("so many short rows may take too long", VECTOR_CORE_TIMEOUT)
+    return _inexact_unary(function, x, out)
+
+
+for operator, function in {
+    "Log": np.log,
+    "Log2": np.log2,
+    "Log10": np.log10,
+    "Tan": np.tan,
+}.items():
+    elementwise(operator)(partial(_row_by_row, function))
 
 
 def _combine_scaled(combine, dtype, x, y, alpha, out):

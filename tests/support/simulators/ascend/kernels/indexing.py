@@ -69,6 +69,7 @@ def index(x, indices, out):
 @kernel("IndexPutImpl")
 def index_put(target, indices, values, accumulate, unsafe):
     expect_dtype(values, target.dtype)
+    require(all(each.size <= 60_000_000 for each in indices), "there are too many indices")
     if not (target.size and values.size):
         return lambda: None
 

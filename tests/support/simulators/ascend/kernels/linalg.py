@@ -1,11 +1,9 @@
 """Matrix products and factorisations."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from ..dtypes import BF16, F16, F32, U32, convert, promote, widen
-from ..status import AI_CPU_FAULT, Refusal, Violation, require
+from ..status import AI_CPU_FAULT, VECTOR_CORE_FAULT, Refusal, Violation, require
 from .rules import broadcast_shapes, expect, expect_castable, expect_dtype, kernel
 
 KEEP_DTYPE, ALLOW_LOWER_PRECISION, USE_FP16, USE_HF32, USE_FP32_ADD = range(5)
@@ -79,11 +77,12 @@ def cholesky(a, upper, out):
     expect(out, a.shape, a.dtype)
 
     def compute():
-        factors = np.full(a.shape, np.nan, F32)  # no status tells of an indefinite matrix
-        for matrix in np.ndindex(a.shape[:-2]):
-            with suppress(np.linalg.LinAlgError):
-                factors[matrix] = np.linalg.cholesky(widen(a[matrix]), upper=bool(upper))
-        return factors
+        try:
+            return np.linalg.cholesky(widen(a), upper=bool(upper))
+        except np.linalg.LinAlgError:
+            raise Violation(
+                "the kernel asserts that each pivot is positive", VECTOR_CORE_FAULT
+            ) from None
 
     return compute
 

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from ..dtypes import CATEGORY, COMPLEX, I32, I64, UNDEFINED_CODE, from_code, widen
-from ..status import require
+from ..dtypes import BF16, CATEGORY, COMPLEX, F16, F32, I32, I64, UNDEFINED_CODE, from_code, widen
+from ..status import AI_CPU_TIMEOUT, Violation, require
 from .rules import expect, expect_castable, expect_dtype, kernel, normalise_axes, normalise_axis
 
 
@@ -90,7 +90,12 @@ def _scan(ufunc, x, dim, dtype, out):
 @kernel("Cumsum")
 def cumulative_sum(x, dim, dtype_code, out):
     expect_castable(x.dtype, out.dtype)
-    return _scan(np.add, x, dim, from_code(dtype_code), out)
+    scan = _scan(np.add, x, dim, from_code(dtype_code), out)
+    is_wide = dim in (-1, x.ndim - 1) and x.ndim and 512 <= x.shape[-1] <= x.size // 12800
+    if is_wide and out.dtype in (F16, BF16, F32):
+        # The cube unit multiplies by a triangle of ones, whose zeros turn an infinity into NaN.
+        return lambda: scan() + (0 * widen(x)).sum(-1, keepdims=True)
+    return scan
 
 
 @kernel("Cumprod")
@@ -106,6 +111,8 @@ def sort(x, stable, dim, descending, values_out, indices_out):
     expect_castable(x.dtype, values_out.dtype)
     expect(indices_out, x.shape)
     axis = normalise_axis(dim, x)
+    if x.dtype.kind in "iu" and x.size > (150_000_000 if x.dtype == I64 else 725_000_000):
+        raise Violation("the AI CPU may take too long", AI_CPU_TIMEOUT)
 
     def compute():
         keys = widen(x)

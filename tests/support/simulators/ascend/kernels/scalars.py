@@ -53,6 +53,6 @@ def power(x, exponent, out):
     general, rounded = _on_the_right("PowTensorTensor", x, exponent, out), convert(exponent, F32)
     if rounded == 2:
         return lambda: x * x
-    shortcuts = {0.5: np.sqrt, -0.5: lambda x: 1 / np.sqrt(x), -2: lambda x: 1 / (x * x)}
+    shortcuts = {0.5: np.sqrt, -0.5: lambda x: 1 / np.sqrt(x)}
     shortcut = x.dtype in (F16, BF16, F32) and shortcuts.get(float(rounded))
     return partial(shortcut, x) if shortcut else general

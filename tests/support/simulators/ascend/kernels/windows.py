@@ -195,6 +195,7 @@ def _averaged_windows(x, y, taps, stride, padding, ceil_mode, counts_padding, di
 def avg_pool(x, *arguments):
     *settings, out = arguments
     windows = _averaged_windows(x, out, *settings)
+    require(np.less_equal(settings[0], x.shape[-3:]).all(), "the kernel is longer than the input")
 
     def compute():
         result = np.empty(out.shape, F32)
