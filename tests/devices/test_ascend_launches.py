@@ -111,6 +111,17 @@ def test_factors_of_gradients_take_three_launches(launched, dtype):
         assert_array_equal(got.astype("f"), want)
 
 
+def test_many_small_angles_stay_on_the_ai_core(launched):
+    assert launched(ax.sin, on_npu(numpy.ones(5000), "f"))[1] == ["Abs", "Amax", "Sin"]
+
+
+def test_a_float32_product_of_bfloat16_is_one_launch(launched):
+    x = on_npu(VALUES, ml_dtypes.bfloat16)
+    got, seen = launched(ax.matmul, x, x.T)
+    assert seen == ["Matmul"] and got.dtype == "float32"
+    assert_array_equal(got, VALUES @ VALUES.T)
+
+
 def test_a_product_of_halves_reads_transposed_operands_in_place(launched):
     x = on_npu(VALUES, "e")
     stack = on_npu([VALUES, VALUES], "e")

@@ -132,8 +132,12 @@ def test_an_infinity_spoils_only_later_sums():
     assert x.cumsum(1)[0, -3:].tolist() == [510, numpy.inf, numpy.inf]
 
 
-def test_the_sine_of_a_large_angle_is_right_in_float64():
-    agree(lambda np, x: np.sin(x).astype("e"), numpy.array([1e8, -1e20]))
+@pytest.mark.parametrize("name", ["sin", "cos", "tan"])
+@pytest.mark.parametrize("size, angle", [(2, 1e8), (5000, -1e20), (5000, 1e5), (5000, 3)])
+def test_large_angles(name, size, angle):
+    x = numpy.array([*[0.5] * size, angle], "f")
+    got = getattr(ax, name)(ax.array(x, device="ascend"))
+    assert_allclose(numpy.asarray(got), getattr(numpy, name)(x.astype("d")), 1e-6)
 
 
 @pytest.mark.parametrize("shapes", [[(2, 3), (3, 2)], [(2, 1), (1, 2)], [(2, 2, 3), (2, 3, 2)]])

@@ -12,6 +12,7 @@ from arrayx_signatures.core.backend import Backend, Kernel
 
 from . import (  # noqa: F401 - they add bindings
     axes,
+    composed,
     draws,
     elementwise,
     layers,

@@ -10,14 +10,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy
-
 from .kernels import (
     ANY,
     BINDINGS,
     BOOL,
     COMPLEX,
-    DOUBLE,
     FLOAT,
     IEEE,
     INT32,
@@ -25,11 +22,9 @@ from .kernels import (
     INTEGER,
     NARROW,
     REAL,
-    SINGLE,
     UNSIGNED,
     as_tensors,
     bind,
-    cast,
 )
 from .operators import Operator, Tensor
 
@@ -37,7 +32,7 @@ ScalarForm = Callable[[Tensor, Any, Tensor], Any]
 """Takes a tensor, a NumPy scalar and `out`. It may decline, as a kernel does."""
 
 
-def _lean(*inputs: Tensor) -> list[Tensor]:
+def lean(*inputs: Tensor) -> list[Tensor]:
     """Repeated axes cut to length 1. CANN broadcasts those for free, but copies a zero stride."""
     if all(all(x.strides) for x in inputs):
         return list(inputs)
@@ -50,7 +45,7 @@ def _lean(*inputs: Tensor) -> list[Tensor]:
     return [cut(x) for x in inputs]
 
 
-def _apply(op: Operator, x: Tensor, out: Tensor) -> None:
+def apply(op: Operator, x: Tensor, out: Tensor) -> None:
     if len(x.shape) > 2 and x.shape[-2] * x.shape[-1] < 16 and math.prod(x.shape) > 1_000_000:
         # Log and Tan may time out on many short rows.
         BINDINGS["copy"].kernel(x, out=(dense := x.new()))
@@ -58,8 +53,12 @@ def _apply(op: Operator, x: Tensor, out: Tensor) -> None:
     op(x, out)
 
 
+def select(op: Operator, condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -> None:
+    op(*lean(condition, x, y), out)
+
+
 def unary(name: str, operator: str, dtypes: set[str]) -> None:
-    bind(name, operator, "tensor tensor", dtypes, _apply)
+    bind(name, operator, "tensor tensor", dtypes, apply)
 
 
 def binary(
@@ -69,7 +68,7 @@ def binary(
     right: ScalarForm | None = None,
     left: ScalarForm | None = None,
     has_alpha: bool = False,
-) -> Operator:
+) -> None:
     """`right` and `left` serve a scalar on that side, which then needs no launch of its own."""
 
     def call(op: Operator, x: Any, y: Any, out: Tensor) -> None:
@@ -78,10 +77,10 @@ def binary(
             if form and type(tensor) is Tensor and form(tensor, scalar, out) is None:
                 return
             x, y = as_tensors((x, y), out)
-        op(*_lean(x, y), *[x.dtype.type(1)] * has_alpha, out)
+        op(*lean(x, y), *[x.dtype.type(1)] * has_alpha, out)
 
     parameters = f"tensor tensor {'scalar' * has_alpha} tensor"
-    return bind(name, operator, parameters, dtypes, call, scalars=True)
+    bind(name, operator, parameters, dtypes, call, scalars=True)
 
 
 def _shift(operator: str) -> ScalarForm:
@@ -140,7 +139,7 @@ binary("gcd", "Gcd", INT32 | INT64)
 binary("arctan2", "Atan2", FLOAT)
 binary("logaddexp", "LogAddExp", NARROW)
 binary("logaddexp2", "LogAddExp2", NARROW)
-_and = binary("logical_and", "LogicalAnd", BOOL)
+binary("logical_and", "LogicalAnd", BOOL)
 binary("logical_or", "LogicalOr", BOOL)
 binary("logical_xor", "LogicalXor", BOOL)
 binary("bitwise_and", "BitwiseAndTensor", INTEGER)
@@ -167,9 +166,6 @@ unary("log", "Log", FLOAT | COMPLEX)
 unary("log2", "Log2", FLOAT)
 unary("log10", "Log10", NARROW)
 unary("log1p", "Log1p", FLOAT)
-unary("sin", "Sin", FLOAT | COMPLEX)
-unary("cos", "Cos", FLOAT | COMPLEX)
-unary("tan", "Tan", FLOAT | COMPLEX)
 unary("arcsin", "Asin", FLOAT)
 unary("arccos", "Acos", FLOAT)
 unary("arctan", "Atan", FLOAT)
@@ -185,43 +181,4 @@ unary("special.erfinv", "Erfinv", NARROW)
 unary("special.gammaln", "Lgamma", IEEE)
 unary("special.psi", "Digamma", IEEE)
 unary("special.expit", "Sigmoid", NARROW)
-
-
-def _select(op: Operator, condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -> None:
-    op(*_lean(condition, x, y), out)
-
-
-def _scale(op: Operator, x: Tensor, y: Tensor, out: Tensor) -> None:
-    """The product where both factors are true, which is to say not zero."""
-    product, is_kept = out.new(), out.new(dtype=numpy.bool)
-    op(*_lean(x, y), product)
-    _and(*_lean(x, y), is_kept)
-    _select(_where, *as_tensors((is_kept, product, out.dtype.type(0)), out), out)
-
-
-def _round(op: Operator, x: Tensor, out: Tensor) -> None:
-    """The operator gives +0 where NumPy gives -0."""
-    rounded, signed_zero, is_zero = out.new(), out.new(), out.new(dtype=numpy.bool)
-    op(x, rounded)
-    _times(x, 0, signed_zero)
-    _eq(rounded, x.dtype.type(0), is_zero)
-    _where(is_zero, signed_zero, rounded, out)
-
-
-def _fmod(op: Operator, x: Tensor, y: Tensor, out: Tensor) -> None:
-    """In float32 the operator is x - trunc(x / y) * y, which is not exact."""
-    inputs = _lean(x, y)
-    if x.dtype == numpy.float32:
-        inputs = [_cast_to(each, numpy.dtype(numpy.float64)) for each in inputs]
-    op(*inputs, out)
-
-
-def _cast_to(x: Tensor, dtype: numpy.dtype[Any]) -> Tensor:
-    cast(x, dtype, result := x.new(dtype=dtype))
-    return result
-
-
-_where = bind("where", "SWhere", "tensor " * 4, ANY - UNSIGNED, _select)
-bind("rint", "Round", "tensor tensor", FLOAT, _round)
-bind("fmod", "FmodTensor", "tensor " * 3, SINGLE | DOUBLE | INT64, _fmod)
-bind("scale", "Mul", "tensor " * 3, FLOAT, _scale)
+bind("where", "SWhere", "tensor " * 4, ANY - UNSIGNED, select)

@@ -92,9 +92,9 @@ def _fmod(x, y):
     return x - np.trunc(x / y) * y if x.dtype == F32 else _modulo(np.fmod, x, y)
 
 
-def _periodic(function, x):
-    """The AI Core is accurate only up to 1e7. What it gives beyond is not known."""
-    return function(np.where(np.isfinite(x) & (abs(x) > 1e7), 1, x) if x.dtype == F32 else x)
+def _periodic(function, x, limit=1e7):
+    """The AI Core is accurate only up to a limit. What it gives beyond is not known."""
+    return function(np.where(np.isfinite(x) & (abs(x) > limit), 1, x) if x.dtype == F32 else x)
 
 
 def _remainder(x, y):
@@ -201,7 +201,7 @@ for operator, function in {
     "Log": np.log,
     "Log2": np.log2,
     "Log10": np.log10,
-    "Tan": np.tan,
+    "Tan": partial(_periodic, np.tan, limit=65504),
 }.items():
     elementwise(operator)(partial(_row_by_row, function))
 
