@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,10 +13,10 @@ from numpy.typing import NDArray
 from arrayx_signatures.core.backend import Adopted, Backend, Kernel
 from arrayx_signatures.core.kernel_ir import Compiled, FusedKernel
 
+from . import sharing, transfers
 from .fused import compile_kernel
 from .kernels import kernel_for
-
-DLPACK_CUDA_TYPES = (2, 13)  # device memory and managed memory
+from .streams import on_device
 
 
 def _number(device: str) -> int:
@@ -39,18 +40,19 @@ class CudaBackend(Backend):
     def allocate(self, device: str, count: int, dtype: numpy.dtype[Any]) -> Any:
         if count * dtype.itemsize >= 1 << 63:
             raise MemoryError(f"{count} elements of {dtype} do not fit on {device}")
-        with cupy.cuda.Device(_number(device)):
+        with on_device(_number(device)):
             # CuPy's error for a full device is a MemoryError, raised after it has freed its cache.
             return cupy.cuda.alloc(count * dtype.itemsize)
 
     def upload(self, memory: Any, offset: int, data: NDArray[numpy.uint8]) -> None:
-        with memory.device:
-            self.buffer(memory, offset, data.dtype, data.shape, (1,)).set(data)
+        transfers.upload(memory + offset, data)
 
     def download(self, memory: Any, offset: int, nbytes: int) -> NDArray[numpy.uint8]:
-        with memory.device:
-            view = self.buffer(memory, offset, numpy.dtype(numpy.uint8), (nbytes,), (1,))
-            return view.get()  # type: ignore[no-any-return]
+        self.download_into(memory, offset, out := numpy.empty(nbytes, numpy.uint8))
+        return out
+
+    def download_into(self, memory: Any, offset: int, out: NDArray[numpy.uint8]) -> None:
+        transfers.download(memory + offset, out)
 
     def buffer(
         self,
@@ -63,12 +65,15 @@ class CudaBackend(Backend):
         return cupy.ndarray(shape, dtype, memory + offset if offset else memory, strides)
 
     def kernel(self, device: str, name: str, dtype: numpy.dtype[Any]) -> Kernel | None:
-        function, number = kernel_for(name, dtype), _number(device)
+        if name == "transfer":
+            return transfers.transfer
+        function, queue = kernel_for(name, dtype), on_device(_number(device))
         if function is None:
             return None
 
+        @functools.wraps(function)
         def run(*inputs: Any, out: Any, **parameters: Any) -> Any:
-            with cupy.cuda.Device(number):
+            with queue:
                 return function(*inputs, out=out, **parameters)
 
         return run
@@ -77,35 +82,14 @@ class CudaBackend(Backend):
         return compile_kernel(_number(device), kernel)
 
     def synchronize(self, device: str) -> None:
-        cupy.cuda.Device(_number(device)).synchronize()
+        with on_device(_number(device)):
+            cupy.cuda.runtime.deviceSynchronize()
 
     def address(self, memory: Any) -> int:
         return int(memory.ptr)
 
     def export(self, buffer: Any) -> Any:
-        return buffer
+        return sharing.Exported(buffer)
 
     def adopt(self, array: Any) -> Adopted | None:
-        interface = getattr(array, "__cuda_array_interface__", None)
-        if isinstance(array, cupy.ndarray):
-            native = array
-        elif hasattr(array, "__dlpack__") and array.__dlpack_device__()[0] in DLPACK_CUDA_TYPES:
-            with cupy.cuda.Device(array.__dlpack_device__()[1]):
-                native = cupy.from_dlpack(array)
-        elif interface is not None:
-            native = cupy.asarray(array)  # waits for the producer's stream, as the interface asks
-        else:
-            return None
-        reach = [(n - 1) * stride for n, stride in zip(native.shape, native.strides, strict=True)]
-        before = -sum(step for step in reach if step < 0) if native.size else 0
-        nbytes = sum(map(abs, reach)) + native.itemsize if native.size else 0
-        return Adopted(
-            f"cuda:{native.device.id}",
-            native.data - before if before else native.data,
-            nbytes,
-            before,
-            native.dtype,
-            native.shape,
-            native.strides,
-            is_writable=interface is None or not interface["data"][1],
-        )
+        return sharing.adopt(array)

@@ -12,6 +12,7 @@ import numpy
 from arrayx_signatures.core.kernel_ir import Compiled, FusedKernel, Geometry, Launch
 
 from . import source
+from .streams import on_device
 
 WARP, MAX_PARAMETERS = 32, 500  # they share 4 KB
 
@@ -28,7 +29,7 @@ def compile_kernel(number: int, kernel: FusedKernel) -> Compiled | None:
         threads = min(max(1 << (geometry.row_length - 1).bit_length(), WARP), source.MAX_THREADS)
 
         def launch(operands: Sequence[tuple[Any, int]], scalars: Sequence[numpy.generic]) -> None:
-            with cupy.cuda.Device(number):
+            with on_device(number):
                 starts = [
                     cupy.ndarray(1, numpy.uint8, memory + offset) for memory, offset in operands
                 ]

@@ -131,7 +131,6 @@ _writes("clip", FLOAT, lambda x, low, high, out: cupy.clip(x, low, high, out=out
 
 _writes("copy", ANY, lambda x, out: cupy.copyto(out, x, casting="unsafe"))
 _writes("fill", ANY, lambda out, value: cupy.copyto(out, value))
-_returns("transfer", ANY, cupy.copy)
 _writes("take", ANY, lambda rows, index, out: cupy.take(rows, index, axis=0, out=out))
 _writes("put", ANY, lambda values, index, out: out.__setitem__(index, values))
 _writes("put_add", "iIlLqQfd", lambda values, index, out: cupy.add.at(out, index, values))

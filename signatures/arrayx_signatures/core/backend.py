@@ -85,6 +85,10 @@ class Backend(abc.ABC):
     def kernel(self, device: str, name: str, dtype: numpy.dtype[Any]) -> Kernel | None:
         """The kernel for inputs of one dtype, or None if there is none. The answer is kept."""
 
+    def download_into(self, memory: Memory, offset: int, out: NDArray[numpy.uint8]) -> None:
+        """Like `download`, into a dense vector. A backend that has it saves a copy on the host."""
+        out[:] = self.download(memory, offset, out.size)
+
     def synchronize(self, device: str) -> None:  # noqa: B027 - not every device queues work
         """Wait until the device has done all its work."""
 

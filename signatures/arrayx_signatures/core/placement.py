@@ -80,6 +80,12 @@ class Placement:
         if high - low > 2 * layout.nbytes + CHEAP_TRANSFER:
             dense = new_owner(layout, PRIVATE, self).copy("K")
             return placement_of(dense).download(layout_of(dense))  # type: ignore[no-any-return]
+        if high - low == layout.nbytes:
+            result = numpy.empty_like(layout)
+            if result.strides == layout.strides or layout.flags.c_contiguous:
+                flat = result.ravel("K").view(numpy.uint8)
+                self.backend.download_into(self.memory, low - self.start, flat)
+                return result
         data = self.backend.download(self.memory, low - self.start, high - low)
         return same_view(layout, data, address_of(layout) - low).copy("K")
 

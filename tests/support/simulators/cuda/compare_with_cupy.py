@@ -21,8 +21,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 MODULES = (
-    "cupy cupy.cuda cupy.cuda.cublas cupy.cuda.memory cupy.cuda.runtime cupy.fft cupy.linalg "
-    "cupyx cupyx.scipy.linalg cupyx.scipy.special"
+    "cupy cupy.cuda cupy.cuda.cublas cupy.cuda.driver cupy.cuda.memory cupy.cuda.nvrtc "
+    "cupy.cuda.runtime cupy.fft cupy.linalg cupyx cupyx.scipy.linalg cupyx.scipy.special"
 ).split()
 UFUNC_KEYWORDS = ["out", "dtype", "casting"]
 # Real signatures that hide their keywords behind ** or have no readable form; from the source.

@@ -5,11 +5,13 @@ import json
 import os
 
 _EVENTS = "launches uploads upload_bytes downloads download_bytes device_copies waits".split()
+_EVENTS += ["races", "allocations"]
 
-# The stand-in writes to these four.
+# The stand-in writes to these.
 events = dict.fromkeys(_EVENTS, 0)
 live = {"live_bytes": 0, "live_allocations": 0}
-settings = {"device_bytes": None}
+settings = {"device_bytes": None, "nvrtc": (13, 0), "cusolver": 12000}
+contexts = set()  # the devices that have one
 used = set()
 
 

@@ -9,6 +9,14 @@ import numpy
 from cupy_control import used
 
 PUBLIC = collections.defaultdict(dict)
+late_copies = []
+"""Copies from pinned memory, which happen only when some later work might need them."""
+
+
+def finish_copies():
+    while late_copies:
+        target, source = late_copies.pop(0)
+        target[:] = source
 
 
 def offer(module, name, value):
@@ -35,6 +43,8 @@ def entry(name, function, quiet=True):
     @functools.wraps(function)
     def call(*args, **keywords):
         used.add((name, tuple(sorted(keywords)) if keywords else ()))
+        if late_copies and not name.startswith(("cupy.cuda.Stream", "cupy.cuda.runtime")):
+            finish_copies()
         return target(*args, **keywords)
 
     return call

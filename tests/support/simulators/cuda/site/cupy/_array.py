@@ -9,8 +9,9 @@ from numpy.lib.stride_tricks import as_strided
 
 from cupy._api import public_class
 from cupy._casts import cast, supported
-from cupy._devices import CUDARuntimeError, Device, get_current_stream, getDevice, wait
+from cupy._devices import CUDARuntimeError, Device, getDevice
 from cupy._memory import MemoryPointer, PooledMemory, count_transfer
+from cupy._streams import get_current_stream
 
 SCALARS = (bool, int, float, complex)
 
@@ -143,9 +144,8 @@ class ndarray:
         _check_host_twin(self, arr)
         if not self._a.flags.forc:
             raise RuntimeError("Cannot set to non-contiguous array")
-        self._a[...] = arr
-        if arr.size:
-            count_transfer("upload", arr.nbytes)
+        arr = numpy.asarray(arr, order="C" if self._a.flags.c_contiguous else "F")
+        pointer(self).copy_from_host_async(arr.ctypes.data, arr.nbytes, stream)
 
     def item(self):
         return download(self).item()
@@ -196,6 +196,7 @@ def fresh(values, order="C"):
     x._a, x._base = numpy.array(values, order=order), None
     supported(x._a.dtype)
     x._mem = PooledMemory(x._a.nbytes, x._a.ravel("K").view("B"))
+    x._mem.history.note(writes=True)
     return x
 
 
@@ -213,6 +214,7 @@ def deliver(values, out):
     target = local(out)
     if target.shape != numpy.shape(values):
         raise ValueError("Out shape is mismatched")
+    out._mem.history.note(writes=True)
     target[...] = cast(values, target.dtype, warn=True)
     events["launches"] += target.size > 0
     return out
@@ -233,6 +235,7 @@ def local(x):
             f"The array is on device {x._mem.device_id}, but the current device is "
             f"{getDevice()}. Peer access is unavailable between these devices."
         )
+    x._mem.history.note(writes=False)
     return a
 
 
@@ -242,8 +245,11 @@ def download(x, order="C", blocking=True):
         contiguous = {"C": a.flags.c_contiguous, "F": a.flags.f_contiguous, "A": a.flags.forc}
         events["launches"] += not contiguous[order.upper()]
         count_transfer("download", a.nbytes)
-        if blocking:
-            wait()
+        stream = get_current_stream()
+        with Device(x._mem.device_id):
+            x._mem.history.note(writes=False, stream=stream)
+            if blocking:
+                stream.synchronize()
     return a.copy(order)
 
 

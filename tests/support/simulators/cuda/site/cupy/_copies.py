@@ -37,6 +37,7 @@ def copy(a, order="K"):
     if source.size and order == "K" and not source.flags.forc:
         raise NotImplementedError("CuPy cannot copy non-contiguous array between devices.")
     events["device_copies"] += source.size > 0
+    a._mem.history.note(writes=False)
     return fresh(source, order)
 
 

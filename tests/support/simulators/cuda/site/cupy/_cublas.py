@@ -37,7 +37,7 @@ def _require(condition, status):
         raise CUBLASError(f"CUBLAS_STATUS_{status}")
 
 
-def _stack(address, kind, flip, rows, columns, leading, step, count):
+def _stack(address, kind, flip, rows, columns, leading, step, count, writes=False):
     dtype, stored = dtype_of(_CODES[kind]), (columns, rows) if flip else (rows, columns)
     _require(leading >= stored[0] and step >= 0 and flip in (0, 1), "INVALID_VALUE")
     shape, strides = (count, *stored), [n * dtype.itemsize for n in (step, 1, leading)]
@@ -47,6 +47,7 @@ def _stack(address, kind, flip, rows, columns, leading, step, count):
         raise CUDARuntimeError(700)
     if address % dtype.itemsize:
         raise CUDARuntimeError(716)
+    block.history.note(writes)
     matrices = numpy.ndarray(shape, dtype, block._bytes, address - block.ptr, strides)
     return matrices.mT if flip else matrices
 
@@ -85,7 +86,7 @@ def gemmStridedBatchedEx(
     _require(Atype == Btype and pair in _SUPPORTED[computeType].split(), "NOT_SUPPORTED")
     a = widened(_stack(A, Atype, transa, m, k, lda, strideA, batchCount))
     b = widened(_stack(B, Btype, transb, k, n, ldb, strideB, batchCount))
-    c = _stack(C, Ctype, 0, m, n, ldc, strideC, batchCount)
+    c = _stack(C, Ctype, 0, m, n, ldc, strideC, batchCount, writes=True)
     alpha, beta = (
         numpy.frombuffer(ctypes.string_at(at, a.itemsize), a.dtype)[0] for at in (alpha, beta)
     )

@@ -1,19 +1,20 @@
-"""Devices, streams and the runtime. Work is done at once; waits are only counted."""
+"""Devices, their contexts, and the runtime."""
 
 import itertools
 import operator
 import os
 import threading
 
-from cupy_control import events, settings
+from cupy_control import contexts, events, settings
 
-from cupy._api import offer, public, public_class
+from cupy._api import PUBLIC, offer, public, public_class
 
 _MESSAGES = {
     1: "cudaErrorInvalidValue: invalid argument",
     35: "cudaErrorInsufficientDriver: CUDA driver version is insufficient for CUDA runtime version",
     100: "cudaErrorNoDevice: no CUDA-capable device is detected",
     101: "cudaErrorInvalidDevice: invalid device ordinal",
+    400: "cudaErrorInvalidResourceHandle: invalid resource handle",
     700: "cudaErrorIllegalAddress: an illegal memory access was encountered",
     716: "cudaErrorMisalignedAddress: misaligned address",
 }
@@ -40,7 +41,7 @@ def _count_visible():
 class _Thread(threading.local):
     def __init__(self):
         self.device, self.outer_devices = 0, []
-        self.streams, self.outer_streams = {}, []
+        self.has_context = False
 
 
 COUNT = _count_visible()
@@ -78,7 +79,8 @@ def getDeviceCount():
 @public("cupy.cuda.runtime")
 def setDevice(device):
     _check(device)
-    _thread.device = device
+    _thread.device, _thread.has_context = device, True
+    contexts.add(device)
 
 
 @public("cupy.cuda.runtime")
@@ -95,10 +97,22 @@ def getDeviceProperties(device):
     }
 
 
-@public("cupy.cuda.runtime")
-def deviceSynchronize():
-    getDevice()
-    wait()
+def use_context():
+    """The current device, which gets a context if it has none."""
+    setDevice(device := getDevice())
+    return device
+
+
+@public("cupy.cuda.driver")
+def ctxGetCurrent():
+    return _thread.has_context * (_thread.device + 1)
+
+
+@public("cupy.cuda.nvrtc")
+def getVersion():
+    if settings["nvrtc"] is None:
+        raise RuntimeError("Failure finding libnvrtc.so")
+    return settings["nvrtc"]
 
 
 @public("cupy.cuda")
@@ -129,15 +143,15 @@ class Device:
         return self
 
     def __exit__(self, *error):
-        _thread.device = _thread.outer_devices.pop()
+        setDevice(_thread.outer_devices.pop())
 
     def use(self):
         setDevice(self.id)
         return self
 
     def synchronize(self):
-        _check(self.id)
-        wait()
+        with self:
+            PUBLIC["cupy.cuda.runtime"]["deviceSynchronize"]()
 
     @property
     def mem_info(self):
@@ -153,39 +167,3 @@ class Device:
     def cublas_handle(self):
         _check(self.id)
         return self.id + 1
-
-
-_handles = itertools.count(0x1000, 0x10)
-
-
-@public_class("cupy.cuda")
-class Stream:
-    def __init__(self, null=False, non_blocking=False, ptds=False):
-        self.device_id = -1 if null or ptds else getDevice()
-        self.ptr = 0 if null else 2 if ptds else next(_handles)
-
-    def __enter__(self):
-        _thread.outer_streams.append((getDevice(), get_current_stream()))
-        return self.use()
-
-    def __exit__(self, *error):
-        device, stream = _thread.outer_streams.pop()
-        _thread.streams[device] = stream
-
-    def use(self):
-        if self.device_id not in (-1, getDevice()):
-            raise RuntimeError(f"This stream was not created on device {getDevice()}")
-        _thread.streams[getDevice()] = self
-        return self
-
-    def synchronize(self):
-        deviceSynchronize()
-
-
-Stream.null = object.__new__(Stream)
-Stream.null.device_id, Stream.null.ptr = -1, 0
-
-
-@public("cupy.cuda")
-def get_current_stream(device_id=-1):
-    return _thread.streams.get(getDevice() if device_id == -1 else device_id, Stream.null)

@@ -7,18 +7,22 @@ import operator
 import os
 import threading
 import weakref
+from types import SimpleNamespace
 
 import numpy
 from cupy_control import events, live
 
-from cupy._api import offer, public, public_class
-from cupy._devices import CUDARuntimeError, Device, capacity, getDevice, resident, wait
+from cupy._api import finish_copies, late_copies, offer, public, public_class
+from cupy._devices import CUDARuntimeError, Device, capacity, getDevice, resident, use_context
+from cupy._streams import History, get_current_stream
 
 GARBAGE = 0x7B  # a huge number in every dtype, so that no tolerance hides it
 _lock = threading.RLock()
 _blocks = weakref.WeakValueDictionary()
 _in_use = [0, 0]
 _spare = [collections.Counter(), collections.Counter()]
+_histories = {}  # of the last block of each size that went back to each stream's arena
+_pinned = weakref.WeakSet()
 _limits = [None, None]
 _SPACING = 1 << 36  # between blocks, so that an address tells its block
 _next_address = 1 << 60
@@ -69,11 +73,11 @@ class PooledMemory:
     """One allocation. `_bytes` has the length asked for, so that bounds are exact."""
 
     size = ptr = 0
-    _borrowed = False
+    _borrowed, _garbage = False, GARBAGE
 
     def __init__(self, nbytes, contents=None):
         global _next_address
-        self.device_id = getDevice()
+        self.device_id, self.history = use_context(), History()
         if nbytes:
             size = -(-nbytes // 512) * 512
             with _lock:
@@ -81,18 +85,22 @@ class PooledMemory:
                 self.size, self.ptr = size, _next_address
                 _next_address += (size // _SPACING + 1) * _SPACING
                 _blocks[self.ptr] = self
+                self._arena = get_current_stream()._timeline, size
+                self.history = _histories.pop(self._arena, self.history)
+                events["allocations"] += 1
         self._bytes = numpy.full(nbytes, GARBAGE, "B") if contents is None else contents
 
     # The defaults outlive this module's globals at exit.
-    def __del__(self, lock=_lock, in_use=_in_use, spare=_spare, live=live, garbage=GARBAGE):
+    def __del__(self, lock=_lock, in_use=_in_use, spare=_spare, live=live, histories=_histories):
         if self.size:
             with lock:
                 in_use[self.device_id] -= self.size
                 spare[self.device_id][self.size] += 1
+                histories[self._arena] = self.history
                 live["live_bytes"] -= self.size
                 live["live_allocations"] -= 1
             if self._borrowed:
-                self._bytes[:] = garbage
+                self._bytes[:] = self._garbage
 
 
 @public_class("cupy.cuda", "cupy.cuda.memory")
@@ -101,17 +109,37 @@ class UnownedMemory:
 
     def __init__(self, ptr, size, owner, device_id=-1):
         self.ptr, self.size, self._owner = ptr, size, owner
-        self.device_id = device_id if device_id >= 0 else getDevice()
-        self._bytes = numpy.empty(0, "B")
+        self.device_id = device_id if device_id >= 0 else use_context()
+        self._bytes, self.history = numpy.empty(0, "B"), History()
         if (block := block_at(ptr)) is not None:
             if device_id not in (-1, block.device_id):
                 raise CUDARuntimeError(700)
-            block._borrowed, self.device_id = True, block.device_id
+            block._borrowed, self.device_id, self.history = True, block.device_id, block.history
             self._bytes = block._bytes[ptr - block.ptr :][:size]
 
 
 def block_at(address):
     return _blocks.get(address - address % _SPACING)
+
+
+@public("cupy.cuda.runtime")
+def pointerGetAttributes(ptr):
+    block = block_at(ptr)
+    return SimpleNamespace(device=-2 if block is None else block.device_id)
+
+
+class PinnedMemory(bytearray):
+    __hash__ = object.__hash__
+    ptr = property(lambda self: numpy.frombuffer(self, "B").ctypes.data)
+
+    def __del__(self, garbage=bytes([GARBAGE])):
+        self[:] = garbage * len(self)
+
+
+@public("cupy.cuda")
+def alloc_pinned_memory(size):
+    _pinned.add(memory := PinnedMemory(size))
+    return memory
 
 
 def count_transfer(kind, nbytes):
@@ -159,8 +187,10 @@ class MemoryPointer:
             raise CUDARuntimeError(1)
         return self.mem._bytes[start : start + size]
 
-    def _receive(self, src, size):
+    def _receive(self, src, size, stream=None):
         if size:
+            src.mem.history.note(False, stream)
+            self.mem.history.note(True, stream)
             events["device_copies"] += 1
             source = src._span(size)
             # cudaMemcpy is undefined on ranges that overlap.
@@ -170,19 +200,30 @@ class MemoryPointer:
         self._receive(src, size)
 
     def copy_from_device_async(self, src, size, stream=None):
-        self._receive(src, size)
+        self._receive(src, size, stream)
 
     def copy_from_host(self, mem, size):
+        self.copy_from_host_async(mem, size)
+        get_current_stream().synchronize()
+
+    def copy_from_host_async(self, mem, size, stream=None):
         if size:
-            self._span(size)[:] = _host_bytes(mem, size)
+            self.mem.history.note(True, stream)
+            source = _host_bytes(mem, size)
+            late_copies.append((self._span(size), source))
+            if not any(0 <= source.ctypes.data - block.ptr < len(block) for block in _pinned):
+                finish_copies()  # the driver stages pageable memory before it returns
             count_transfer("upload", size)
-            wait()
 
     def copy_to_host(self, mem, size):
+        self.copy_to_host_async(mem, size)
+        get_current_stream().synchronize()
+
+    def copy_to_host_async(self, mem, size, stream=None):
         if size:
+            self.mem.history.note(False, stream)
             _host_bytes(mem, size)[:] = self._span(size)
             count_transfer("download", size)
-            wait()
 
     def memset_async(self, value, size, stream=None):
         if size:
