@@ -1,16 +1,41 @@
 """What a test can ask of the stand-in CuPy. Importing this does not import `cupy`."""
 
 import atexit
+import contextlib
 import json
 import os
+from typing import NamedTuple
 
 _EVENTS = "launches uploads upload_bytes downloads download_bytes device_copies waits".split()
 
-# The stand-in writes to these four.
+# The stand-in writes to these.
 events = dict.fromkeys(_EVENTS, 0)
 live = {"live_bytes": 0, "live_allocations": 0}
-settings = {"device_bytes": None}
+settings = {"dry_run": False, "device_bytes": None}
 used = set()
+watchers = []
+
+
+class Launch(NamedTuple):
+    name: str
+    blocks: int
+    threads: int
+    source: str
+
+
+@contextlib.contextmanager
+def raw_launches(dry_run=False):
+    """A list of the launches of `RawKernel`s.
+
+    In a dry run they do nothing, and new memory is left untouched, so that arrays may be huge.
+    """
+    watchers.append([])
+    settings["dry_run"] = dry_run
+    try:
+        yield watchers[-1]
+    finally:
+        watchers.pop()
+        settings["dry_run"] = False
 
 
 def counters():

@@ -16,6 +16,7 @@ _MESSAGES = {
     101: "cudaErrorInvalidDevice: invalid device ordinal",
     700: "cudaErrorIllegalAddress: an illegal memory access was encountered",
     716: "cudaErrorMisalignedAddress: misaligned address",
+    719: "cudaErrorLaunchFailure: unspecified launch failure",
 }
 
 
@@ -89,7 +90,7 @@ def getDeviceProperties(device):
         "totalGlobalMem": capacity(),
         "major": 8,
         "minor": 0,
-        "multiProcessorCount": 4,
+        "multiProcessorCount": 132,  # as on an H100
         "warpSize": 32,
         "maxThreadsPerBlock": 1024,
     }

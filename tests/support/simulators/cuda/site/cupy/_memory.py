@@ -9,7 +9,7 @@ import threading
 import weakref
 
 import numpy
-from cupy_control import events, live
+from cupy_control import events, live, settings
 
 from cupy._api import offer, public, public_class
 from cupy._devices import CUDARuntimeError, Device, capacity, getDevice, resident, wait
@@ -81,7 +81,9 @@ class PooledMemory:
                 self.size, self.ptr = size, _next_address
                 _next_address += (size // _SPACING + 1) * _SPACING
                 _blocks[self.ptr] = self
-        self._bytes = numpy.full(nbytes, GARBAGE, "B") if contents is None else contents
+        self._bytes = numpy.empty(nbytes, "B") if contents is None else contents
+        if contents is None and not settings["dry_run"]:
+            self._bytes.fill(GARBAGE)
 
     # The defaults outlive this module's globals at exit.
     def __del__(self, lock=_lock, in_use=_in_use, spare=_spare, live=live, garbage=GARBAGE):

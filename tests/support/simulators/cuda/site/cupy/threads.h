@@ -1,65 +1,68 @@
-// CUDA's threads on the host. Each runs alone until it reaches a barrier, last thread and last
-// block first, so a missing barrier gives a wrong answer every time.
-#include <stdlib.h>
-#include <ucontext.h>
+// What NVRTC declares without a header, for a kernel that is compiled for the host.
+// `threads.cpp` runs its threads.
 
 #define __global__
 #define __device__
+#define __forceinline__ inline __attribute__((always_inline))
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ static
 
-// NVRTC declares these without a header.
-#define UNARY(name) extern "C" double name(double); extern "C" float name##f(float);
+struct dim3 { unsigned x, y, z; };
+struct __align__(8) uint2 { unsigned x, y; };
+struct __align__(16) uint4 { unsigned x, y, z, w; };
+
+#define UNARY(name) double name(double); float name##f(float);
+extern "C" {
 UNARY(fabs) UNARY(sqrt) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(rint) UNARY(exp) UNARY(expm1)
 UNARY(log) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tanh) UNARY(erf)
-extern "C" double copysign(double, double);
-extern "C" float copysignf(float, float);
-static float __int_as_float(int bits) { return *(float*)&bits; }
+double copysign(double, double);
+float copysignf(float, float);
 
-static float __uint_as_float(unsigned bits) { return *(float*)&bits; }
-static unsigned __float_as_uint(float x) { return *(unsigned*)&x; }
+extern dim3 threadIdx, blockIdx, blockDim, gridDim;
+void __syncthreads();
+void simulated_shuffle(unsigned mask, void* value, unsigned size, unsigned lane);
+void* simulated_access(const void* address, unsigned size);
 
-// The prelude has these in PTX.
-static float from_float16(unsigned short bits) { return *(_Float16*)&bits; }
-static unsigned short to_float16(float x) { _Float16 half = x; return *(unsigned short*)&half; }
+// The generator's prelude has these two in PTX.
+float from_float16(unsigned short bits);
+unsigned short to_float16(float x);
+}
 
-static struct { unsigned x; } threadIdx, blockIdx, blockDim;
-static ucontext_t scheduler, contexts[1024];
-static void** parameters;
-static unsigned finished;
+static __forceinline__ float __int_as_float(int bits) { return *(float*)&bits; }
+static __forceinline__ float __uint_as_float(unsigned bits) { return *(float*)&bits; }
+static __forceinline__ unsigned __float_as_uint(float x) { return *(unsigned*)&x; }
+static __forceinline__ unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+    return (unsigned __int128)a * b >> 64;
+}
 
-static void __syncthreads() { swapcontext(&contexts[threadIdx.x], &scheduler); }
+// Only accesses through these are checked for their bounds and alignment.
+template <class T> static __forceinline__ T __ldg(const T* at) {
+    return *(T*)simulated_access(at, sizeof(T));
+}
+template <class T> static __forceinline__ T __ldca(const T* at) { return __ldg(at); }
+template <class T> static __forceinline__ void __stwb(T* at, T value) {
+    *(T*)simulated_access(at, sizeof(T)) = value;
+}
 
-template <class... Types> static void call(void (*kernel)(Types...)) {
-    struct Call { Call(void (*kernel)(Types...), Types... values) { kernel(values...); } };
-    void** next = parameters;
+template <class T> static T __shfl_xor_sync(unsigned mask, T value, int bits) {
+    const unsigned thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+    simulated_shuffle(mask, &value, sizeof(T), (thread ^ bits) % 32);
+    return value;
+}
+
+template <class... Types> static void call(void (*kernel)(Types...), void** next) {
+    struct Call {
+        __forceinline__ Call(void (*kernel)(Types...), Types... values) { kernel(values...); }
+    };
     Call{kernel, *(Types*)*next++...};  // braces evaluate from left to right
-    finished++;
 }
 
-// Nonzero if the arguments do not fit the parameters, or only some threads reach a barrier.
-template <class... Types>
-static int run(void (*)(Types...), void (*thread)(), unsigned blocks, const long long* sizes) {
-    if (((*sizes++ != sizeof(Types)) || ...) || *sizes) return 1;
-    const size_t stack = 1 << 16;
-    char* stacks = (char*)malloc(stack * blockDim.x);
-    finished = blockDim.x;
-    for (blockIdx.x = blocks; finished == blockDim.x && blockIdx.x--;) {
-        for (unsigned k = 0; k < blockDim.x; k++) {
-            getcontext(&contexts[k]);
-            contexts[k].uc_stack = {stacks + k * stack, 0, stack};
-            contexts[k].uc_link = &scheduler;
-            makecontext(&contexts[k], thread, 0);
-        }
-        for (finished = 0; !finished;)
-            for (threadIdx.x = blockDim.x; threadIdx.x--;)
-                swapcontext(&scheduler, &contexts[threadIdx.x]);
-    }
-    free(stacks);
-    return finished != blockDim.x;
+template <class... Types> static const int* sizes_of(void (*)(Types...)) {
+    static const int sizes[] = {sizeof(Types)..., 0};
+    return sizes;
 }
 
-#define LAUNCHER(kernel)                                                                 \
-    extern "C" int launch(unsigned blocks, unsigned threads, void** values, long long* sizes) { \
-        blockDim.x = threads, parameters = values;                                       \
-        return run(kernel, [] { call(kernel); }, blocks, sizes);                         \
-    }
+#define LAUNCHER(kernel)                                                       \
+    extern "C" void run_thread(void** arguments) { call(kernel, arguments); } \
+    extern "C" const int* parameter_sizes() { return sizes_of(kernel); }
