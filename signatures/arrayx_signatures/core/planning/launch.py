@@ -26,6 +26,7 @@ from ..backend import Backend, Buffer, Kernel, Memory
 from ..devices import backend_of, find_kernel
 from ..layout import flipped, merged_axes
 from ..placement import Placement, allocate, is_aligned, upload
+from ..specs import is_half
 from .planners import NeedsHost
 
 DType = numpy.dtype[Any]
@@ -41,10 +42,6 @@ _WRAPPING = set(
 
 def find(device: str, name: str, dtype: DType) -> Kernel | None:
     return find_kernel(backend_of(device), device, name, dtype)
-
-
-def is_half(dtype: DType) -> bool:
-    return dtype.kind in "fV" and dtype.itemsize == 2
 
 
 def stand_in(device: str, name: str, dtype: DType) -> DType | None:
