@@ -188,14 +188,14 @@ def instructions_of(step: Step) -> list[Instruction]:
     return [x.instruction for x in reversed(step.members)] if isinstance(step, Cluster) else [step]
 
 
-def _fuses(instruction: Instruction) -> bool:
+def can_fuse(instruction: Instruction) -> bool:
     dtypes = instruction.loop or tuple(view.dtype for view in instruction.reads)
     return is_fusable(instruction.name, dtypes, instruction.out.dtype, instruction.exponent)
 
 
 def is_elementwise(instruction: Instruction) -> bool:
     """And of a kind that kernels have."""
-    return bool(instruction.loop) and _fuses(instruction)
+    return bool(instruction.loop) and can_fuse(instruction)
 
 
 def goes_against(member: Member, outer: Sequence[int], lengths: Sequence[int]) -> bool:
@@ -246,7 +246,7 @@ def _place(
     instruction: Instruction, later: list[Step], limit: int, blocks: set[int], is_uniform: bool
 ) -> int:
     """Put an instruction in a cluster that shares memory with it, from `limit` on, or alone."""
-    if not _fuses(instruction):
+    if not can_fuse(instruction):
         later.append(instruction)
         return len(later) - 1
     for place in (limit, *range(max(limit + 1, len(later) - NEIGHBOURS_TRIED), len(later))):

@@ -6,6 +6,7 @@ whose results go different ways, as those of a backward pass do.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
@@ -19,15 +20,16 @@ T = TypeVar("T")
 STEPS_SEARCHED = 48
 
 
-def merge_clusters(steps: Sequence[Step]) -> list[Step]:
-    return coalesced(steps, _merged, instructions_of)
+def merge_clusters(steps: Sequence[Step], least_shared: int = LARGE) -> list[Step]:
+    """Two are merged only if they use one array of `least_shared` elements or more."""
+    return coalesced(steps, functools.partial(_merged, least_shared), instructions_of)
 
 
-def _merged(first: Step, second: Step) -> Cluster | None:
+def _merged(least_shared: int, first: Step, second: Step) -> Cluster | None:
     if not (isinstance(first, Cluster) and isinstance(second, Cluster)):
         return None
     shared = first.accesses.keys() & second.accesses.keys()
-    if all(first.accesses[block][0].view.size < LARGE for block in shared):
+    if all(first.accesses[block][0].view.size < least_shared for block in shared):
         return None
     merged = second.preceded_by(instructions_of(first))
     if merged is None or merged.is_wasteful():

@@ -23,6 +23,7 @@ from .recomputation import recompute_cheap_values
 from .renaming import rename_values
 from .tiling import Pipeline, contents_of, form_pipelines, steps_of
 from .vectorising import lower_for_cpu
+from .widening import widen_at_each_use
 
 
 def is_worth_a_kernel(cluster: Cluster, device: str) -> bool:
@@ -41,13 +42,14 @@ class Piece(NamedTuple):
 
 
 def _scheduled(program: Program) -> tuple[Program, Sequence[Step | Pipeline]]:
-    if not backend_of(program.device).task_elements:
-        return program, program.instructions
     program = rename_values(program)
-    if program.device == CPU:
-        program = peel_margins(expand_vector_products(program))
+    if program.device != CPU:  # a launch costs more there than any small array does
+        program = widen_at_each_use(program)
+        steps = merge_clusters(fuse(program.instructions), least_shared=1)
+        return program, recompute_cheap_values(steps, program)
+    program = peel_margins(expand_vector_products(program))
     steps = recompute_cheap_values(merge_clusters(fuse(program.instructions)), program)
-    return program, form_pipelines(steps, MULTIPLIES) if program.device == CPU else steps
+    return program, form_pipelines(steps, MULTIPLIES)
 
 
 def lowered_pieces(program: Program, everything: bool) -> tuple[list[Block], list[Piece]]:

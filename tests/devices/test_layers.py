@@ -107,8 +107,8 @@ def test_a_layer_is_a_few_launches(device, meter, name, dtype):
     for transform in (lambda f: f, ax.jit):
         counts = meter.count(transform(lambda: layer(x, weight, constants)))
         assert counts.launches <= forward and not counts.uploads
-        counts = meter.count(transform(lambda: pull(g)))
-        assert counts.launches <= backward and not counts.uploads
+        counts = meter.count(transform(lambda: pull(g)))  # which starts with a copy of g
+        assert counts.launches - 1 <= backward and not counts.uploads
 
 
 @pytest.mark.parametrize("label", [-1, 32])

@@ -130,21 +130,18 @@ rule(
 )
 
 
+def _pull_entropy(g: Any, scores: Any, column: Any, ignored: int, mode: str) -> Any:
+    g = g[..., None] if mode == "none" else g[..., None, None]
+    return label_entropy_pullback(g, scores, column, ignored, mode)
+
+
 def _push_entropy(t: Any, scores: Any, column: Any, out: Any, ignored: int, mode: str) -> Any:
     one = ax.ones(out.shape, out.dtype, device=out.device)
-    slopes = label_entropy_pullback(one, at_least_single(scores), column, ignored, mode)
-    return ax.sum(ax.scale(t, slopes), -1 if mode == "none" else (-2, -1), keepdims=True)
+    slopes = _pull_entropy(one, at_least_single(scores), column, ignored, mode)
+    return ax.sum(ax.scale(t, slopes), -1 if mode == "none" else (-2, -1))
 
 
-rule(
-    label_entropy,
-    push={"scores": _push_entropy},
-    pull={
-        "scores": lambda g, scores, column, ignored, mode: label_entropy_pullback(
-            g, scores, column, ignored, mode
-        )
-    },
-)
+rule(label_entropy, push={"scores": _push_entropy}, pull={"scores": _pull_entropy})
 rule(
     lookup,
     push={"table": lambda t, names: lookup(t, names)},

@@ -25,10 +25,11 @@ from .planners import by_decomposition, plans
 Planner = Callable[..., Any]
 
 
-def layer(*names: str) -> Callable[[Planner], Planner]:
+def layer(*names: str, widens: bool = True) -> Callable[[Planner], Planner]:
     """Declare a function that tries a layer's kernel, and gives None if that did not run.
 
-    It takes the specs of the results, and then the layer's own arguments.
+    It takes the specs of the results, and then the layer's own arguments. Without `widens`, the
+    decomposition sees to half precision itself, as the body of a pullback always does.
     """
 
     def declare(by_kernel: Planner) -> Planner:
@@ -38,7 +39,7 @@ def layer(*names: str) -> Callable[[Planner], Planner]:
                 args = tuple(ax.asarray(x) if hasattr(x, "shape") else x for x in args)
                 found = by_kernel(results_of(op, *args, **parameters), *args, **parameters)
                 if found is None:
-                    found = fused(in_single, op, _formula_of(op), *args, **parameters)
+                    found = fused(_formula_of(op, widens), *args, **parameters)
             if type(found) is tuple:
                 return tuple(None if x is None else _owning(x, args) for x in found)
             return _owning(found, args)
@@ -48,8 +49,9 @@ def layer(*names: str) -> Callable[[Planner], Planner]:
     return declare
 
 
-def _formula_of(op: Op[..., Any]) -> Callable[..., Any]:
-    return op.row.body or functools.partial(by_decomposition, op.row.name, FLOAT32)
+def _formula_of(op: Op[..., Any], widens: bool) -> Callable[..., Any]:
+    formula = functools.partial(by_decomposition, op.row.name, FLOAT32)
+    return op.row.body or (functools.partial(in_single, op, formula) if widens else formula)
 
 
 def _owning(result: ndarray, operands: tuple[Any, ...]) -> ndarray:
@@ -110,7 +112,7 @@ def _rotating(name: str, specs: list[Spec], x: ndarray, *tables: Any, interleave
     return launched(name, [x, *tables], specs, interleaved=interleaved)
 
 
-layer("nn.rotation")(functools.partial(_rotating, "nn.rotation"))
+layer("nn.rotation", widens=False)(functools.partial(_rotating, "nn.rotation"))
 layer("nn.rotation_pullback")(functools.partial(_rotating, "nn.rotation_pullback"))
 
 

@@ -18,8 +18,8 @@ from ..helpers import counting, unwrapped
 from .layers import softmax
 
 
-def _counted(column: Any, ignored: int, dtype: Any) -> Any:
-    return ax.sum((column != ignored).astype(dtype), -2, keepdims=True)
+def _counted(column: Any, ignored: int, dtype: Any, keepdims: bool = False) -> Any:
+    return ax.sum((column != ignored).astype(dtype), (-2, -1), keepdims=keepdims)
 
 
 @decomposes("nn.label_entropy")
@@ -28,8 +28,8 @@ def entropy(scores: Any, column: Any, *, ignored: int, mode: str) -> Any:
     logs = softmax(scores, axis=-1, is_log=True)
     terms = ax.where(column != ignored, -ax.sum(ax.where(is_label, logs, 0), -1, keepdims=True), 0)
     if mode == "none":
-        return terms
-    total = ax.sum(terms, -2, keepdims=True)
+        return terms[..., 0]
+    total = ax.sum(terms, (-2, -1))
     with numpy.errstate(invalid="ignore"):
         return total / _counted(column, ignored, total.dtype) if mode == "mean" else total
 
@@ -37,14 +37,14 @@ def entropy(scores: Any, column: Any, *, ignored: int, mode: str) -> Any:
 def entropy_pullback(g: Any, scores: Any, column: Any, ignored: int, mode: str) -> Any:
     is_label = column == counting(scores.shape[-1], scores.device)
     if mode == "mean":
-        g = g / ax.maximum(_counted(column, ignored, g.dtype), 1)
+        g = g / ax.maximum(_counted(column, ignored, g.dtype, keepdims=True), 1)
     slopes = softmax(scores, axis=-1, is_log=False) - is_label.astype(scores.dtype)
     return ax.scale(ax.where(column != ignored, g, 0), slopes)
 
 
 def entropy_result(scores: Any, column: Any, *, ignored: int, mode: str) -> Spec:
     *stack, examples = numpy.broadcast_shapes(scores.shape, column.shape)[:-1]
-    return Spec((*stack, examples if mode == "none" else 1, 1), working_dtype(scores.dtype))
+    return Spec((*stack, examples) if mode == "none" else (*stack,), working_dtype(scores.dtype))
 
 
 def entropy_pullback_result(g: Any, scores: Any, column: Any, *parameters: Any) -> Spec:

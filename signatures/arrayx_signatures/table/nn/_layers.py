@@ -84,7 +84,7 @@ def rotation(x: Array, cos: Array, sin: Array, /, *, interleaved: bool) -> Array
 def label_entropy(scores: Array, column: Array, /, *, ignored: int, mode: str) -> Array:
     """The cross entropy of each row of scores against its label, or their sum or mean.
 
-    The result keeps both axes, and is at least single. A label out of range is an IndexError.
+    The result is at least single. A label out of range is an IndexError.
     """
 
 
@@ -115,12 +115,12 @@ def softmax_pullback(g: Any, y: Any, axis: int, is_log: bool) -> Any:
 @rows.composite(fuses=False, gives=layers.broadcast_result, public=False)
 def rotation_pullback(g: Any, cos: Any, sin: Any, *, interleaved: bool) -> Any:
     """The cotangent of the first operand of `rotation`."""
-    return in_single(rotation_pullback, rotary.pullback, g, cos, sin, interleaved=interleaved)
+    return rotary.pullback(g, cos, sin, interleaved=interleaved)
 
 
 @rows.composite(fuses=False, gives=labels.entropy_pullback_result, public=False)
 def label_entropy_pullback(g: Any, scores: Any, column: Any, ignored: int, mode: str) -> Any:
-    """The cotangent of the scores of `label_entropy`."""
+    """The cotangent of the scores of `label_entropy`. `g` has the two axes of a column."""
     formula = labels.entropy_pullback
     return in_single(label_entropy_pullback, formula, g, scores, column, ignored, mode)
 

@@ -49,7 +49,7 @@ def _by_kernel(name: str, x: Any, target: Any, ignore_index: int, mode: str) -> 
         )
     except IndexError:
         raise out_of_range(name, "target", labels, classes, ignored) from None
-    return cast(loss.reshape(labels.shape) if mode == "none" else loss[0, 0], x.dtype)
+    return cast(loss.reshape(labels.shape) if mode == "none" else loss, x.dtype)
 
 
 def _of_labels(

@@ -85,7 +85,5 @@ def rotary_embedding(
     cos, sin = beside(x, operand(cos)), beside(x, operand(sin))
     check_broadcasts(op, "cos", cos, x.shape)
     check_broadcasts(op, "sin", sin, x.shape)
-    if suits_kernel(x, cos, sin):
-        return rotation(x, cos, sin, interleaved=bool(interleaved))
-    wide = map(at_least_single, (x, cos, sin))
-    return cast(rotary.rotation(*wide, interleaved=interleaved), x.dtype)
+    rotate = rotation if suits_kernel(x, cos, sin) else rotary.rotation
+    return rotate(x, cos, sin, interleaved=bool(interleaved))
