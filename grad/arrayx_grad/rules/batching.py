@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy
 
 from arrayx_signatures.core import _native
 from arrayx_signatures.core.rows import Family, ax
-from arrayx_signatures.table.helpers import counting
+from arrayx_signatures.table.helpers import counting, unwrapped
 
 from .window_batching import Batching, over_windows
 
@@ -31,7 +32,8 @@ def _along_axis(level: Batching, op: Any, a: Any, *, axis: int, **parameters: An
     return op(level.batch_of(a), axis=axis + 1, **parameters)
 
 
-def _matmul(level: Batching, op: Any, a: Any, b: Any) -> Any:
+def _matmul(level: Batching, op: Any, a: Any, b: Any, **parameters: Any) -> Any:
+    op = functools.partial(op, **parameters)
     if _ndim(a) == 0 or _ndim(b) == 0:
         raise ValueError("matmul: an operand does not have enough dimensions")
     # A batch against one matrix or vector is a single large product.
@@ -59,6 +61,13 @@ def _gather(level: Batching, op: Any, a: Any, *indices: Any) -> Any:
     return op(level.batch_of(a), examples, *aligned) if level.is_batched(a) else op(a, *aligned)
 
 
+def _lookup(level: Batching, op: Any, table: Any, labels: Any) -> Any:
+    def gather(rows: Any, *indices: Any) -> Any:
+        return ax.gather(rows, *indices[:-1], unwrapped(indices[-1], len(table)))
+
+    return _gather(level, gather, table, labels)
+
+
 def store(level: Batching, target: Any, indices: tuple[Any, ...], value: Any, mode: int) -> None:
     ndim = target.ndim - len(indices) + max(map(_ndim, indices), default=0)
     while _ndim(value) > ndim:
@@ -83,10 +92,13 @@ _BY_FAMILY: dict[Family, Callable[..., Any]] = {
     Family.REDUCTION: _reduction,
     Family.ALONG_AXIS: _along_axis,
     Family.CONTRACTION: _matmul,
+    Family.LOOKUP: _lookup,
     Family.COLLECTIVE: _each_in_turn,
 }
 
 
 def rule_for(op: Any) -> Callable[..., Any] | None:
     """None for a primitive that is run on each example in turn."""
+    if op is ax.cast_product:
+        return _matmul
     return _gather if op is ax.gather else _BY_FAMILY.get(op.row.family)

@@ -87,6 +87,16 @@ def at_least_single(x: Any) -> Any:
     return x.astype(numpy.float32) if is_narrow(x.dtype) else x
 
 
+def matmul_as(a: Any, b: Any, dtype: Any) -> Any:
+    """`a @ b` in `dtype`. Halves are read as they are, summed in float32, and rounded once.
+
+    On a device that is one launch, and so is the product for each operand's gradient.
+    """
+    if a.dtype == b.dtype and is_narrow(a.dtype):
+        return ax.cast_product(a, b, dtype=numpy.dtype(dtype))
+    return cast(ax.matmul(a, b), dtype)
+
+
 def scalar_if_0d(array: Any) -> Any:
     return array[()] if array.ndim == 0 else array
 
@@ -106,6 +116,11 @@ def on_host(value: Any, name: str) -> Any:
 def counting(length: int, device: str) -> Any:
     """0, 1, 2 and so on, to use as an index. A device makes them itself."""
     return numpy.arange(length) if device == CPU else ax.arange(length, device=device)
+
+
+def unwrapped(labels: Any, count: int) -> Any:
+    """Labels as an index that is out of range where they are negative."""
+    return ax.where(labels < 0, count, labels)
 
 
 def is_tracked(value: Any) -> bool:

@@ -26,6 +26,7 @@ from ..backend import Backend, Buffer, Kernel, Memory
 from ..devices import backend_of, find_kernel
 from ..layout import flipped, merged_axes
 from ..placement import Placement, allocate, is_aligned, upload
+from ..specs import is_half
 from .planners import NeedsHost
 
 DType = numpy.dtype[Any]
@@ -41,10 +42,6 @@ _WRAPPING = set(
 
 def find(device: str, name: str, dtype: DType) -> Kernel | None:
     return find_kernel(backend_of(device), device, name, dtype)
-
-
-def is_half(dtype: DType) -> bool:
-    return dtype.kind in "fV" and dtype.itemsize == 2
 
 
 def stand_in(device: str, name: str, dtype: DType) -> DType | None:
@@ -118,14 +115,19 @@ def require(launched: bool) -> None:
 
 
 def launch(
-    name: str, dtype: DType, inputs: Sequence[ndarray], outs: Sequence[ndarray], **parameters: Any
+    name: str,
+    dtype: DType,
+    inputs: Sequence[ndarray],
+    outs: Sequence[ndarray],
+    are_new: bool = True,
+    **parameters: Any,
 ) -> bool:
     """Call a kernel, if there is one, and say whether it took the arguments."""
     kernel = find(outs[0].device, name, dtype)
     if kernel is None:
         return False
     inputs = [expressible(array) for array in inputs]
-    return _call(name, kernel, inputs, outs, parameters, are_new=True)
+    return _call(name, kernel, inputs, outs, parameters, are_new)
 
 
 def _call(
