@@ -10,7 +10,7 @@ import weakref
 from types import SimpleNamespace
 
 import numpy
-from cupy_control import events, live
+from cupy_control import events, live, settings
 
 from cupy._api import finish_copies, late_copies, offer, public, public_class
 from cupy._devices import CUDARuntimeError, Device, capacity, getDevice, resident, use_context
@@ -88,7 +88,9 @@ class PooledMemory:
                 self._arena = get_current_stream()._timeline, size
                 self.history = _histories.pop(self._arena, self.history)
                 events["allocations"] += 1
-        self._bytes = numpy.full(nbytes, GARBAGE, "B") if contents is None else contents
+        self._bytes = numpy.empty(nbytes, "B") if contents is None else contents
+        if contents is None and not settings["dry_run"]:
+            self._bytes.fill(GARBAGE)
 
     # The defaults outlive this module's globals at exit.
     def __del__(self, lock=_lock, in_use=_in_use, spare=_spare, live=live, histories=_histories):
