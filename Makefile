@@ -1,6 +1,6 @@
 PYTHON ?= python3
 PYTHON_OLD ?= python3.11
-PYTHON_NEW ?= python3.13
+PYTHON_NEW ?= python3.14
 VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find arrayx signatures backends grad -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
@@ -9,7 +9,7 @@ EXTENSIONS := arrayx_signatures.core._native arrayx_backends.cpu._kernels \
 	arrayx._jit._recorder arrayx._jit._executor \
 	arrayx_signatures.core.rewriting._detours arrayx._jit.loops._runtime
 
-.PHONY: demo test lint benchmark check-all versions sanitize numpy-suite array-api-tests mindspore-results generate clean
+.PHONY: demo test lint benchmark check-all versions cross sanitize numpy-suite array-api-tests mindspore-results generate clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
@@ -41,10 +41,14 @@ check-all: lint numpy-suite $(VENV)/oracles-tools $(VENV)/neighbours-tools
 	bash .ci/devices $(BIN)/python quick
 	$(BIN)/pip install -q transformers && $(BIN)/python .ci/gpt2
 	bash .ci/installs $(BIN)/python wheel sdist git
+	$(MAKE) cross
 	$(if $(ARRAY_API_TESTS),$(MAKE) array-api-tests,@echo "Set ARRAY_API_TESTS to run that suite too.")
 
 versions:
 	bash .ci/versions $(PYTHON_OLD) $(PYTHON_NEW)
+
+cross: $(VENV)/built
+	$(BIN)/pip install -q "Cython>=3.3" "setuptools>=77" ziglang && bash .ci/cross $(BIN)/python
 
 sanitize: $(VENV)/built $(VENV)/test-tools
 	$(BIN)/pip install -q "Cython>=3.3" && bash .ci/sanitize $(BIN)/python sample

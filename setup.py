@@ -14,11 +14,13 @@ CORE = "signatures/arrayx_signatures/core"
 GRAD = "grad/arrayx_grad"
 CPU = "backends/arrayx_backends/cpu"
 
+# These come after CFLAGS. A packager's -O2 must not slow the loops, but -O0 builds quickly.
+LEVEL = "-O0" if "-O0" in os.environ.get("CFLAGS", "").split() else "-O3"
 # No fused multiply-add: it would round differently from NumPy's separate steps.
 FLAGS = (
     ["/std:c11", "/experimental:c11atomics"]
     if sys.platform == "win32"
-    else ["-O3", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-Wno-array-bounds"]
+    else [LEVEL, "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-Wno-array-bounds"]
 )
 # Calls into Python go through one jump less, which shows on small arrays.
 FLAGS += ["-fno-plt"] if sys.platform == "linux" else []

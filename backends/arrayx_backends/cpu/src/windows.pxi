@@ -1,5 +1,7 @@
 # Shortcuts for the primitives of convolution and pooling. The work is in windows.h.
 
+from libc.stdint cimport int64_t
+
 from arrayx_signatures.core.windows import Windows
 
 
@@ -20,7 +22,7 @@ cdef extern from "convolution.h" nogil:
         char* image
         char* weight
         char* result
-        cnp.int64_t* indices
+        int64_t* indices
         gemm_function gemm
         int lacks_memory
 
@@ -131,7 +133,7 @@ cdef int run_pool(int kind, windows, cnp.ndarray image, cnp.ndarray result, cnp.
     job.channels = image.shape[0] * image.shape[1]
     job.block = max(TASK_BYTES // 4 // (job.area * cnp.PyArray_ITEMSIZE(image)), 1)
     if indices is not None:
-        job.indices = <cnp.int64_t*>indices.data
+        job.indices = <int64_t*>indices.data
     return run_windows(&job, kind, image, result)
 
 
