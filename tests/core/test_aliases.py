@@ -57,7 +57,8 @@ ARGUMENTS = [
     lambda x, y: (y, 0, 1, x),
 ]
 OPTIONS = [{}, {"copy": False}, {"overwrite_input": True}]
-NOT_A_CONTAINER = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType)
+FLAGS = type(numpy.empty(0).flags)  # only the garbage collector can get the array from these
+NOT_A_CONTAINER = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, FLAGS)
 
 
 class Writes(Level):

@@ -20,7 +20,7 @@ lib.stride_tricks lib.format lib.recfunctions lib.npyio testing typing dtypes ex
 """.split()
 
 
-@pytest.mark.filterwarnings("ignore:.*chararray:DeprecationWarning")
+@pytest.mark.filterwarnings("ignore:.*(chararray|NBitBase):DeprecationWarning")
 @pytest.mark.parametrize("suffix", ["", *(f".{name}" for name in MODULES)])
 def test_every_public_name_is_there(suffix):
     ours, theirs = (importlib.import_module(root + suffix) for root in ("arrayx", "numpy"))
@@ -37,8 +37,9 @@ def test_every_attribute_of_arrays_and_ufuncs_is_there():
 
 def test_every_function_that_dispatches_on_arrays_is_a_row():
     deprecated = {"in1d", "trapz"}
+    newest = {"minmax", "top_k"}  # NumPy 2.6 runs these itself, so transforms refuse them
     for module, prefix in ((numpy, ""), (numpy.linalg, "linalg."), (numpy.fft, "fft.")):
-        for name in set(module.__all__) - deprecated:
+        for name in set(module.__all__) - deprecated - newest:
             function = vars(module).get(name)
             if isinstance(function, numpy.ufunc | type(numpy.sum)):
                 assert ax.ops[prefix + function.__name__].reference is function
@@ -48,15 +49,17 @@ def test_every_function_that_dispatches_on_arrays_is_a_row():
 def test_rows_have_numpys_signatures():
     def parameters(function):
         return [
-            (p.name, p.kind, p.default)
+            (p.kind is p.POSITIONAL_ONLY or p.name, p.kind, p.default)
             for p in inspect.signature(function).parameters.values()
             if p.name not in ("descending", "check_bounds") or NUMPY >= "2.5.0"
         ]
 
+    unlike = ["array", "fromstring"]
+    unlike += ["partition", "argpartition"] if NUMPY >= "2.6.0" else []  # they lack `descending`
     for name, op in ax.ops.items():
         assert op.row.declaration.__doc__, name
         is_numpys = op.row.public and op.reference is not None and not name.startswith("special.")
-        if is_numpys and type(op).__name__ == "Op" and name not in ("array", "fromstring"):
+        if is_numpys and type(op).__name__ == "Op" and name not in unlike:
             assert parameters(op.row.declaration) == parameters(op.reference), name
 
 

@@ -152,6 +152,7 @@ SCIPY = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:complex.. argument:DeprecationWarning")
 @each_function("f", *NUMBERS, *PLAIN_NUMPY, *SCIPY)
 def test_a_routed_call_keeps_the_derivative(f):
     differentiates(lambda x: total(f(x)))

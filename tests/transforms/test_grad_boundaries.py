@@ -41,6 +41,7 @@ def test_python_floats_never_drop_a_gradient_silently():
 
 
 @pytest.mark.cpu_only
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:scipy")
 def test_scipy_minimize_takes_transformed_functions_directly():
     """Transformed functions accept NumPy arrays and their results go straight into SciPy."""
     optimize = pytest.importorskip("scipy.optimize")

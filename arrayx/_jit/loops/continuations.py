@@ -16,6 +16,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import functools
+import sys
 import traceback
 from collections.abc import Callable, Sequence
 from types import CellType, CodeType, FunctionType, TracebackType
@@ -24,7 +25,7 @@ from typing import Any
 from arrayx_signatures.core import scope as scopes
 from arrayx_signatures.core.rewriting import hooks, source, trees
 from arrayx_signatures.core.rewriting._detours import helpers
-from arrayx_signatures.core.rewriting.syntax import copied
+from arrayx_signatures.core.rewriting.syntax import copied, rebuilt
 
 from . import _runtime as runtime
 from .exits import Exit, Line, Point, Within
@@ -50,7 +51,7 @@ class Resumption:
 
     def __call__(self, frames: Sequence[Any], error: BaseException | None) -> tuple[int, Any]:
         if error is not None:
-            return runtime.RAISED, _raised_at(self._exit.lines, frames, error)
+            return runtime.RAISED, _inlined(_raised_at(self._exit.lines, frames, error))
         if not self._stand_ins:
             depths = range(len(self._exit.points))
             self._stand_ins = [
@@ -62,7 +63,7 @@ class Resumption:
         try:
             result = run()
         except BaseException as raised:
-            return runtime.RAISED, _as_in_own_frame(raised, self._exit.points)
+            return runtime.RAISED, _inlined(_as_in_own_frame(raised, self._exit.points))
         return (int(result), None) if type(result) is _Ending else (runtime.RETURNED, result)
 
 
@@ -152,7 +153,7 @@ class _Writer:
         if isinstance(node, ast.expr) and node in self._known:
             return ast.copy_location(ast.Name(self._known[node], ast.Load()), node)
         kind = next(kind for kind in type(node).__mro__ if kind.__module__ == "ast")
-        return kind(**{name: self._substituted(value) for name, value in vars(node).items()})
+        return rebuilt(kind, node, self._substituted)
 
 
 class _Unscoping(ast.NodeTransformer):
@@ -195,6 +196,17 @@ def _as_in_own_frame(error: BaseException, points: Sequence[Point]) -> BaseExcep
         if owners and error.name in owners[0].locals:
             text = str(error).replace("free", "local", 1).removesuffix(" in enclosing scope")
             return UnboundLocalError(text).with_traceback(error.__traceback__)
+    return error
+
+
+def _inlined(error: BaseException) -> BaseException:
+    """From Python 3.12, a list comprehension has no frame in a traceback."""
+    entry = error.__traceback__ if sys.version_info >= (3, 12) else None
+    while entry is not None and entry.tb_next is not None:
+        if entry.tb_next.tb_frame.f_code.co_name == "<listcomp>":
+            entry.tb_next = entry.tb_next.tb_next
+        else:
+            entry = entry.tb_next
     return error
 
 

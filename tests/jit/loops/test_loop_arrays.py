@@ -130,7 +130,7 @@ def test_diag_and_median():
 def test_a_row_whose_result_changes_its_dtype():
     out = []
     for i in range(-2, 3):
-        out.append(np.sort(np.linalg.eigvals(np.array([[0.0, 1.0], [0.5 - i, 0.0]]))))
+        out.append(np.sort(np.roots(np.array([1.0, 0.0, i - 0.5]))))
     return out
 
 

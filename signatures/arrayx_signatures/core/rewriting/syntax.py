@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import itertools
 import sys
+from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
@@ -228,7 +229,14 @@ def copied(node: Any) -> Any:
     """`copy.deepcopy`, which takes several times as long."""
     if not isinstance(node, ast.AST):
         return list(map(copied, node)) if type(node) is list else node
-    return type(node)(**{name: copied(value) for name, value in vars(node).items()})
+    return rebuilt(type(node), node, copied)
+
+
+def rebuilt(kind: type[ast.AST], node: ast.AST, change: Callable[[Any], Any]) -> Any:
+    """A node with each attribute of another, changed. A constructor would refuse those we add."""
+    new = kind.__new__(kind)
+    vars(new).update({name: change(value) for name, value in vars(node).items()})
+    return new
 
 
 def _at_start(new: ast.expr, node: ast.expr) -> ast.expr:

@@ -162,10 +162,10 @@ cdef class ndarray:
 
     def resize(self, /, *shape, refcheck=True):
         """Change the shape and size in place."""
-        # NumPy allows two references to the view: ours, and this tuple's.
-        cdef tuple args = (host_view(self, "resize"),) + to_numpy(shape) + (refcheck,)
-        cdef tuple keywords = ("refcheck",)
-        return PyObject_Vectorcall(numpy_ndarray.resize, tuple_items(args), len(args) - 1, <PyObject*>keywords)
+        view = host_view(self, "resize")
+        # NumPy would count the two references that are ours: `self.view` and this variable.
+        is_shared = reference_count(<PyObject*>view) > 2
+        return view.resize(*to_numpy(shape), refcheck=refcheck and is_shared)
 
     def __len__(self):
         if self.view.ndim == 0:
