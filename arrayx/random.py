@@ -12,6 +12,7 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
 from arrayx_signatures.core._native import announce_side_effect, is_arrayx, layout_of
+from arrayx_signatures.core.internals import bit_generator_of
 from arrayx_signatures.core.interop.callers import pickles_as_numpy
 from arrayx_signatures.core.interop.classes import CountsNumpys
 from arrayx_signatures.core.interop.foreign import adapt, adapt_method
@@ -112,7 +113,7 @@ class RandomState(numpy.random.RandomState, metaclass=CountsNumpys):
 
     def __init__(self, seed: Any = None) -> None:
         self._plain = numpy.random.RandomState(for_numpy(seed))
-        super().__init__(self._plain._bit_generator)
+        super().__init__(bit_generator_of(self._plain))
 
     def shuffle(self, x: Any) -> None:
         """Shuffle an array along its first axis, or a list, in place."""
@@ -127,7 +128,7 @@ class RandomState(numpy.random.RandomState, metaclass=CountsNumpys):
     def __reduce__(self) -> tuple[Any, ...]:
         if type(self) is RandomState and pickles_as_numpy():
             return self._plain.__reduce__()
-        return type(self), (self._bit_generator,), self.__getstate__()
+        return type(self), (bit_generator_of(self._plain),), self.__getstate__()
 
 
 def _forward_draws(ours: CountsNumpys) -> None:

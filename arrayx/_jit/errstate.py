@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy
 
-# It holds a new object for each `errstate`, so the settings need reading only once.
-ERROR_STATE = getattr(numpy._core.umath, "_extobj_contextvar", None)  # type: ignore[attr-defined]
+from arrayx_signatures.core.internals import ERROR_STATE
+
 _latest: tuple[object, frozenset[str] | None] = None, None
 
 

@@ -6,8 +6,7 @@
 #ifndef ARRAYX_RESERVING_H
 #define ARRAYX_RESERVING_H
 
-#include <Python.h>
-#include <numpy/arrayobject.h>
+#include "capi.h"
 
 #ifdef _WIN32
 #define reserve_pages(size) NULL
@@ -90,7 +89,7 @@ static void *take_range(size_t size) {
 static PyObject *reserved_array(PyArray_Descr *dtype, int ndim, npy_intp *shape, npy_intp *strides) {
     double bytes = PyDataType_ELSIZE(dtype); /* it may not fit an integer */
     for (int axis = 0; axis < ndim; axis++) bytes *= shape[axis];
-    void *address = bytes < 0x1p53 ? take_range((size_t)bytes) : NULL;
+    void *address = ranges.capsule && bytes < 0x1p53 ? take_range((size_t)bytes) : NULL;
     if (address == NULL) Py_RETURN_NONE;
     Py_INCREF(dtype);
     PyObject *made = PyArray_NewFromDescr(&PyArray_Type, dtype, ndim, shape, strides, address,
@@ -108,6 +107,8 @@ static void note_range_is_written(size_t address) {
 }
 
 static int start_reserving(void) {
+    const int knows = ax_knows_array_fields();
+    if (knows <= 0) return knows;
     PyDataMem_Handler *numpys = PyCapsule_GetPointer(PyDataMem_DefaultHandler, "mem_handler");
     if (numpys == NULL) return -1;
     ranges.numpys = &numpys->allocator;

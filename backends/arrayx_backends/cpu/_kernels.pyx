@@ -34,6 +34,8 @@ import contextvars
 
 import numpy
 
+from arrayx_signatures.core.internals import find_ufunc
+
 cnp.import_array()
 cnp.import_umath()
 

@@ -29,6 +29,7 @@ from types import MethodType
 import numpy
 
 from .. import lazy
+from . import internals
 from .refusals import lost_derivative
 
 cnp.import_array()

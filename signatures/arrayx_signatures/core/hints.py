@@ -6,10 +6,10 @@ import os
 from collections.abc import Sequence
 from typing import IO, Any, SupportsIndex, TypeAlias
 
-import numpy
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._native import ndarray
+from .internals import NO_VALUE
 
 __all__ = ["NO_VALUE", "Array", "ArrayLike", "Axes", "DTypeLike", "File", "Out", "Result", "Shape"]
 
@@ -20,6 +20,3 @@ Out: TypeAlias = ndarray | tuple[ndarray | None, ...] | None
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
-
-NO_VALUE: Any = vars(numpy)["_NoValue"]
-"""NumPy's marker for an argument that was not given."""

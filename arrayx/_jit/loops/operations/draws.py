@@ -6,11 +6,13 @@ The commonest single draws call NumPy's C functions. Any other calls the method.
 from __future__ import annotations
 
 import functools
+import sys
 from typing import Any
 
 import numpy
 
 from arrayx_signatures import lazy
+from arrayx_signatures.core.internals import bit_generator_of
 
 from ..context.inputs import apply, itself
 from ..context.state import State
@@ -25,6 +27,7 @@ ctypes = lazy.Module("ctypes")
 # By name, since importing `numpy.random` takes as long as compiling a loop.
 _NUMPYS = ("numpy.random._generator.Generator", "numpy.random.mtrand.RandomState")
 _OURS = ("arrayx.random.Generator", "arrayx.random.RandomState")
+_EXPORTS = ("random_standard_uniform", "random_standard_normal", "random_bounded_uint64")
 _NOT_DRAWS = "seed shuffle permuted set_state get_state setstate getstate spawn bytes".split()
 
 
@@ -45,15 +48,14 @@ def global_generator(c: State) -> Object:
 
 
 def _bit_generator(generator: Any) -> int:
-    source = getattr(generator, "bit_generator", None) or generator._bit_generator
-    return source.ctypes.bit_generator.value  # type: ignore[no-any-return]
+    return bit_generator_of(generator).ctypes.bit_generator.value  # type: ignore[no-any-return]
 
 
 @functools.cache
 def _address(name: str) -> int:
-    """NumPy exports its distributions from this module, for callers such as CFFI."""
-    library = ctypes.CDLL(numpy.random._generator.__file__)
-    return ctypes.cast(getattr(library, name), ctypes.c_void_p).value or 0
+    """NumPy exports its distributions from this module, for callers such as CFFI. Else 0."""
+    library = ctypes.CDLL(sys.modules[numpy.random.Generator.__module__].__file__)
+    return ctypes.cast(getattr(library, name, None), ctypes.c_void_p).value or 0
 
 
 def _function(owner: Any, name: str) -> int:
@@ -116,7 +118,8 @@ def draw(
     if is_ours.known:
         generator = c.inputs.load(generator.holder, getattr, "_plain")
     kind = type(generator.sample)
-    if _class_of(generator) in _NUMPYS and not kwargs and all(map(is_number, args)):
+    has_functions = _class_of(generator) in _NUMPYS and all(map(_address, _EXPORTS))
+    if has_functions and not kwargs and all(map(is_number, args)):
         arrays.settle_pending(c)
         if (number := _natively(c, _Source(c, generator), name, args)) is not None:
             c.note_store([])

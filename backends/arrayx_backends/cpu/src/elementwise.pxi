@@ -224,8 +224,9 @@ def where(condition, x, y, /):
 
 cdef Signature CLIPS[WEAK_INT]
 
-for code in SCALAR_KINDS.values():
-    find_loop(numpy._core.umath.clip, [code] * 4, &CLIPS[<int>code])
+if (clipping := find_ufunc("_core.umath.clip", 4)) is not None:
+    for code in SCALAR_KINDS.values():
+        find_loop(clipping, [code] * 4, &CLIPS[<int>code])
 
 
 def clip(a, lower, upper, /):

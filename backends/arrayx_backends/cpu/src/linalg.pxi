@@ -123,8 +123,7 @@ cdef Signature lapack_loop(str name, int operands) except *:
     """The double-precision loop of a linalg gufunc. It stays NULL if NumPy has moved it."""
     cdef Signature signature
     signature.loop = NULL
-    function = getattr(getattr(numpy.linalg, "_umath_linalg", None), name, None)
-    if function is not None and function.nargs == operands:
+    if (function := find_ufunc(f"linalg._umath_linalg.{name}", operands)) is not None:
         find_loop(function, [cnp.NPY_DOUBLE] * operands, &signature)
     return signature
 

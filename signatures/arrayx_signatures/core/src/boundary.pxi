@@ -87,7 +87,7 @@ cdef inline object unwrap(value, Summary* found, int depth):
     return unwrap_other(value, found, depth)
 
 
-cdef object NO_VALUE = vars(numpy)["_NoValue"]
+cdef object NO_VALUE = internals.NO_VALUE
 
 
 cdef object unwrap_other(value, Summary* found, int depth):

@@ -7,7 +7,9 @@
 #include <numpy/arrayscalars.h>
 
 #define AX_ARRAY(object) ((PyArrayObject *)(object))
-#define AX_WARN_ON_WRITE (1u << 31) /* NumPy's private flag on broadcast_arrays results */
+/* Every bit above NumPy's public flags. One of them makes a write warn, after broadcast_arrays.
+ * Whatever they mean, views inherit them, and a write to an array that has any is left to NumPy. */
+#define AX_PRIVATE_FLAGS 0xffff0000u
 
 static inline int ax_is_exact_numpy(PyObject *object) { return Py_IS_TYPE(object, &PyArray_Type); }
 
@@ -40,7 +42,7 @@ static inline int ax_holds_objects(PyObject *array) {
 
 static inline int ax_is_writable(PyObject *array) {
     unsigned flags = (unsigned)PyArray_FLAGS(AX_ARRAY(array));
-    return (flags & (NPY_ARRAY_WRITEABLE | AX_WARN_ON_WRITE)) == NPY_ARRAY_WRITEABLE;
+    return (flags & (NPY_ARRAY_WRITEABLE | AX_PRIVATE_FLAGS)) == NPY_ARRAY_WRITEABLE;
 }
 
 #define AX_RETURN_SCALAR(Name, type)                                           \
@@ -93,6 +95,27 @@ static inline int ax_export_buffer(PyObject *owner, PyObject *view, Py_buffer *b
 static inline void ax_enable_vectorcall(PyObject *instance, void *field, unsigned long flags) {
     Py_TYPE(instance)->tp_vectorcall_offset = (char *)field - (char *)instance;
     Py_TYPE(instance)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL | flags;
+}
+
+/* Whether the running NumPy's arrays have just the fields that we were compiled with, used as we
+ * expect. If not, only NumPy may make, change and free an array. -1 on an error. */
+static inline int ax_knows_array_fields(void) {
+    if (PyArray_Type.tp_basicsize != sizeof(PyArrayObject_fields)) return 0;
+    npy_intp shape[] = {2, 3};
+    PyObject *object = PyArray_SimpleNew(2, shape, NPY_DOUBLE);
+    if (object == NULL) return -1;
+    PyArrayObject_fields *array = (PyArrayObject_fields *)object;
+    PyObject *handler = PyDataMem_GetHandler();
+    int knows = array->mem_handler == handler && !array->base && !array->weakreflist && !array->_buffer_info &&
+                array->flags == (NPY_ARRAY_CARRAY | NPY_ARRAY_OWNDATA);
+    PyObject *weak = handler ? PyWeakref_NewRef(object, NULL) : NULL;
+    PyObject *buffer = weak ? PyMemoryView_FromObject(object) : NULL;
+    knows = buffer ? knows && array->weakreflist == weak && array->_buffer_info : -1;
+    Py_XDECREF(buffer);
+    Py_XDECREF(weak);
+    Py_XDECREF(handler);
+    Py_DECREF(object);
+    return knows;
 }
 
 /* PyArray_SIZE, without a call through NumPy's table. */

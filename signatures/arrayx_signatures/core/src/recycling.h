@@ -20,11 +20,7 @@
 #define BLOCK_PADDING 2048
 #define HEAP_MAX_BYTES (((size_t)1 << 25) - (1 << 17)) /* from 32 MiB, glibc maps fresh pages each time */
 
-#ifdef __SANITIZE_ADDRESS__
-#define RECYCLES 0 /* reuse would hide overruns, and uses of dead arrays, from the sanitiser */
-#else
-#define RECYCLES 1
-#endif
+static int ax_recycles; /* if not, nothing is kept, and no private field of an array is touched */
 
 /* Array objects, by rank and by the bytes that they own. Views own none. */
 
@@ -36,7 +32,7 @@ typedef struct {
 static ax_shelf ax_shelves[SPARE_DIMS + 1][SPARE_BYTES / 4 + 1];
 
 static inline ax_shelf *ax_shelf_for(int ndim, npy_intp owned_bytes) {
-    if (!RECYCLES || ndim > SPARE_DIMS || owned_bytes > SPARE_BYTES || owned_bytes % 4) return NULL;
+    if (ndim > SPARE_DIMS || owned_bytes > SPARE_BYTES || owned_bytes % 4) return NULL;
     return &ax_shelves[ndim][owned_bytes / 4];
 }
 
@@ -44,7 +40,7 @@ static inline ax_shelf *ax_shelf_for(int ndim, npy_intp owned_bytes) {
 static PyArrayObject_fields *ax_slots[SPARE_SLOTS];
 
 static inline PyArrayObject_fields **ax_slot_for(int ndim, npy_intp owned_bytes) {
-    if (!RECYCLES || (size_t)owned_bytes >= BLOCK_MIN_BYTES) return NULL;
+    if ((size_t)owned_bytes >= BLOCK_MIN_BYTES) return NULL;
     return &ax_slots[((uint32_t)(owned_bytes + ndim) * 2654435761u >> 16) % SPARE_SLOTS];
 }
 
@@ -61,10 +57,10 @@ static int ax_give_up_block(PyArrayObject_fields *array);
 /* Keep the array of a dying wrapper, if nothing else knows of it. */
 static inline void ax_shelve(PyObject *object) {
     PyArrayObject_fields *array = (PyArrayObject_fields *)object;
-    if (Py_REFCNT(object) != 1 || !ax_is_loop_operand(object)) return;
+    if (!ax_recycles || Py_REFCNT(object) != 1 || !ax_is_loop_operand(object)) return;
     if (array->weakreflist || array->_buffer_info || array->flags & NPY_ARRAY_WRITEBACKIFCOPY) return;
     npy_intp owned_bytes = 0;
-    if (array->flags & NPY_ARRAY_OWNDATA && !(RECYCLES && ax_give_up_block(array))) {
+    if (array->flags & NPY_ARRAY_OWNDATA && !ax_give_up_block(array)) {
         if (array->base || array->mem_handler != PyDataMem_DefaultHandler) return;
         owned_bytes = ax_count_bytes(array);
         if (owned_bytes == 0 || ax_shelf_for(array->nd, owned_bytes) == NULL) {
@@ -81,10 +77,9 @@ static inline void ax_shelve(PyObject *object) {
     Py_XDECREF(base); /* last, as it may run any code */
 }
 
-static inline PyObject *ax_view(PyObject *parent, int ndim, npy_intp *shape, npy_intp *strides,
-                                char *data) {
-    PyArray_Descr *dtype = PyArray_DESCR(AX_ARRAY(parent));
-    int flags = PyArray_FLAGS(AX_ARRAY(parent)) & (NPY_ARRAY_WRITEABLE | AX_WARN_ON_WRITE);
+static inline PyObject *ax_view_as(PyObject *parent, PyArray_Descr *dtype, int ndim, npy_intp *shape,
+                                   npy_intp *strides, char *data) {
+    int flags = PyArray_FLAGS(AX_ARRAY(parent)) & (NPY_ARRAY_WRITEABLE | AX_PRIVATE_FLAGS);
     ax_shelf *shelf = ax_shelf_for(ndim, 0);
     PyObject *view;
     if (shelf && shelf->count && ax_is_loop_operand(parent)) {
@@ -104,6 +99,11 @@ static inline PyObject *ax_view(PyObject *parent, int ndim, npy_intp *shape, npy
     }
     if (view != NULL && PyArray_SetBaseObject(AX_ARRAY(view), Py_NewRef(parent)) < 0) Py_CLEAR(view);
     return view;
+}
+
+static inline PyObject *ax_view(PyObject *parent, int ndim, npy_intp *shape, npy_intp *strides,
+                                char *data) {
+    return ax_view_as(parent, PyArray_DESCR(AX_ARRAY(parent)), ndim, shape, strides, data);
 }
 
 /* Large blocks, the most recently freed last. A request that none fits releases some,
@@ -139,7 +139,7 @@ static inline void ax_release_blocks(size_t kept_bytes) {
 }
 
 static inline int ax_is_block(size_t size) {
-    return RECYCLES && BLOCK_MIN_BYTES <= size && size <= BLOCKS_MAX_BYTES;
+    return BLOCK_MIN_BYTES <= size && size <= BLOCKS_MAX_BYTES;
 }
 
 /* A block's real size must follow from the size asked for, as only that is known when it is freed.
@@ -203,14 +203,13 @@ static inline PyObject *ax_part(PyObject *parent, int imaginary) {
     PyArrayObject *array = AX_ARRAY(parent);
     PyArray_Descr *dtype = ax_number_dtypes[PyArray_TYPE(array) == NPY_CFLOAT ? NPY_FLOAT : NPY_DOUBLE];
     char *data = PyArray_BYTES(array) + (imaginary ? PyDataType_ELSIZE(dtype) : 0);
-    PyObject *view = ax_view(parent, PyArray_NDIM(array), PyArray_DIMS(array), PyArray_STRIDES(array), data);
-    if (view == NULL) return NULL;
-    ax_set_dtype((PyArrayObject_fields *)view, dtype);
-    PyArray_UpdateFlags(AX_ARRAY(view), NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_F_CONTIGUOUS);
-    return view;
+    return ax_view_as(parent, dtype, PyArray_NDIM(array), PyArray_DIMS(array), PyArray_STRIDES(array), data);
 }
 
 static int ax_start_recycling(unsigned int trace_domain) {
+#ifndef __SANITIZE_ADDRESS__ /* reuse would hide overruns, and uses of dead arrays, from the sanitiser */
+    if ((ax_recycles = ax_knows_array_fields()) < 0) return -1;
+#endif
     ax_blocks.trace_domain = trace_domain;
     for (int type = 0; type <= NPY_HALF; type++) ax_number_dtypes[type] = PyArray_DescrFromType(type);
     PyDataMem_Handler *numpys = PyCapsule_GetPointer(PyDataMem_DefaultHandler, "mem_handler");
@@ -260,7 +259,7 @@ static inline PyObject *ax_new_array(int type, int ndim, npy_intp *shape, npy_in
         bytes *= shape[axis];
         long_axes += shape[axis] > 1;
     }
-    const int is_large = bytes >= BLOCK_MIN_BYTES && bytes < 0x1p53;
+    const int is_large = ax_recycles && bytes >= BLOCK_MIN_BYTES && bytes < 0x1p53;
     /* If there is no memory, NumPy tries for itself, and raises its own error. */
     void *block = is_large ? ax_block_malloc(ax_blocks.numpys->ctx, (size_t)bytes) : NULL;
     PyArrayObject_fields *array = NULL;

@@ -44,4 +44,4 @@ def array_function(self: Any, function: Any, types: Any, args: Arguments, kwargs
     """`__array_function__` for the duck arrays that we make."""
     op = row_for(function)
     result = NotImplemented if op is None else hooks.duck_arrays.call(op, args, kwargs)
-    return function._implementation(*args, **kwargs) if result is NotImplemented else result
+    return function.__wrapped__(*args, **kwargs) if result is NotImplemented else result

@@ -21,7 +21,7 @@ cdef object run_numpy_function(ndarray array, function, types, args, kwargs):
     cdef tuple given = (*args, *kwargs.values())
     cdef tuple bare = unwrap_sequence(given, &found, 0)
     if has_special(&found) or (found.deferred and op is not None and op.inspects):
-        return (getattr(function, "_implementation", function) if op is None else op)(*args, **kwargs)
+        return (getattr(function, "__wrapped__", function) if op is None else op)(*args, **kwargs)
     if op is not None and may_call_tracked_code(op, &found):
         return to_numpy(op(*args, **kwargs))
 
@@ -32,10 +32,10 @@ cdef object run_numpy_function(ndarray array, function, types, args, kwargs):
     if op is not None and (writes_are_watched() or state.claims):
         announce_writes(op, tuple(args), dict(kwargs))
     bare_args, bare_kwargs = bare[: len(args)], dict(zip(kwargs, bare[len(args) :])) if kwargs else kwargs
-    if not hasattr(function, "_implementation"):  # a creation function, given like=array
+    if not hasattr(function, "__wrapped__"):  # a creation function, given like=array
         result = wrap_result(function(*bare_args, **bare_kwargs), tuple_items(given), len(given))
         return result.to_device(array.device)
-    implementation = function._implementation
+    implementation = function.__wrapped__
     for kind in types:
         if not (kind is ndarray or kind is Scalar or kind is numpy_ndarray) and found.arrayx:
             if not holds_arrayx(bare):
