@@ -40,7 +40,7 @@ _RECORDS = {
         " True, 0, a.T @ b, q, attn_mask=mask[:, :3])"
     ),
     "attend": "f(t, a, b, m, options=(0.5, 1, None))[0]",
-    "attend_in_bands": "f(a, b, b, None, options=(0.5, -1, None))[0]",
+    "attention_output": "f(a, b, b, None, options=(0.5, -1, None))",
     "l1_loss": "f(a, b)",
     "mse_loss": "f(a, b, weight=p)",
     "huber_loss": "f(a, b)",
@@ -66,5 +66,5 @@ _RECORDS = {
 }
 RECORDS = {f"nn.{name}": record for name, record in _RECORDS.items()}
 RECORDS["nn.attention_pullback"] = (
-    "f(a, b, b, None, u[:, None], u[:, None] + 2, a, u[:, None], options=(0.1, 0, None))"
+    "f(a, b, b, None, b, u[:, None], u[:, None] + 2, a, None, options=(0.1, 0, None))"
 )

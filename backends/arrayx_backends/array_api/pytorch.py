@@ -14,6 +14,7 @@ from arrayx_signatures.core.backend import Adopted, Backend, Kernel
 
 from .backend import BYTE, ArrayAPIBackend, DType
 from .kernels import Functions
+from .pytorch_attention import attention_kernel
 
 STORED_ONLY = ("float16", "bfloat16", "uint16", "uint32", "uint64")
 """PyTorch holds and casts these, but has few functions for them."""
@@ -259,7 +260,9 @@ class TorchBackend(ArrayAPIBackend):
         # An accelerator would report an index that is out of range late, and fatally.
         if name == "checked_gather" and device == "torch:cpu" and dtype.name in self.dtypes[device]:
             return self._checked_gather
-        return super().kernel(device, name, dtype)
+        return attention_kernel(self.torch, device, name, dtype) or super().kernel(
+            device, name, dtype
+        )
 
     def _checked_gather(self, x: Any, *indices: Any, out: Any) -> Any:
         try:

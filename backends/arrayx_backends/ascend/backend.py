@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from arrayx_signatures.core.backend import Backend, Kernel
 
-from . import axes, elementwise, layers, matrices, moves, windows  # noqa: F401 - they add bindings
+from . import (  # noqa: F401 - they add bindings
+    attention,
+    axes,
+    elementwise,
+    layers,
+    matrices,
+    moves,
+    windows,
+)
 from .kernels import BINDINGS
 from .operators import Memory, Tensor
 from .runtime import Device, Runtime

@@ -13,7 +13,7 @@ HOME_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME")
 DEFAULT_HOMES = ("/usr/local/Ascend/cann", "/usr/local/Ascend/ascend-toolkit/latest")
 RUNTIMES = ("libacl_rt.so", "libascendcl.so")
 # In the order of their dependencies. The combined library must not be loaded beside the others.
-SPLIT_OPERATORS = ("libopapi_math.so", "libopapi_nn.so")
+SPLIT_OPERATORS = ("libopapi_math.so", "libopapi_nn.so", "libopapi_transformer.so")
 COMBINED_OPERATORS = "libopapi.so"
 
 _NO_KERNELS = "is the kernel package for this chip installed?"

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy
+
+from arrayx_signatures.table.decompositions.attention import Bands, summed_to
+from arrayx_signatures.table.helpers import at_least_single, cast
 
 from . import _kernels
 
@@ -14,6 +18,16 @@ WIDEST_VECTOR = 64
 FORWARD_TASKS, BACKWARD_TASKS = 64, 8
 MAX_PARTIAL_BYTES = 48 << 20
 """Going backward, each task that shares a head has its own sums for the keys and values."""
+
+
+def in_bands(formula: Callable[..., Any], *operands: Any, options: Any) -> Any:
+    """For the calls that the shortcuts decline."""
+    query, key, value, mask, *known = operands
+    return formula(Bands(numpy, query, key, value, mask, options), *known)
+
+
+def _widened(*operands: Any) -> list[Any]:
+    return [None if x is None else at_least_single(x) for x in operands]
 
 
 def _stack_if_covered(operands: list[Any], options: Any) -> tuple[int, ...] | None:
@@ -44,41 +58,34 @@ def _run(matrices: list[Any], counts: tuple[int, ...], options: Any) -> Any:
 
 def attend(query: Any, key: Any, value: Any, mask: Any, /, *, options: Any) -> Any:
     """The output, shift and log_total."""
-    operands = [query, key, value, mask]
+    operands = _widened(query, key, value, mask)
     if (stack := _stack_if_covered(operands, options)) is None:
         return NotImplemented
     output, shift, log_total = (
-        _kernels.empty((*stack, query.shape[-2], n), query.dtype) for n in (value.shape[-1], 1, 1)
+        _kernels.empty((*stack, query.shape[-2], n), operands[0].dtype)
+        for n in (value.shape[-1], 1, 1)
     )
     counts = (_parts(query, stack, FORWARD_TASKS), *stack)
     if not _run([*operands, shift, log_total, output], counts, options):
         return NotImplemented
-    return output, shift, log_total
+    return cast(output, query.dtype), shift, log_total
 
 
-def pullback(
-    query: Any,
-    key: Any,
-    value: Any,
-    mask: Any,
-    shift: Any,
-    log_total: Any,
-    g: Any,
-    baseline: Any,
-    /,
-    *,
-    options: Any,
-) -> Any:
+def pullback(query: Any, key: Any, value: Any, mask: Any, /, *known: Any, options: Any) -> Any:
     """The cotangents of query, key and value."""
-    operands = [query, key, value, mask, shift, log_total, g, baseline]
-    if (stack := _stack_if_covered(operands, options)) is None:
+    output, shift, log_total, g, of_log_total = _widened(*known)
+    operands = [*_widened(query, key, value, mask), shift, log_total, g]
+    if (stack := _stack_if_covered([*operands, output, of_log_total], options)) is None:
         return NotImplemented
-    part_bytes = math.prod(stack) * key.shape[-2] * (key.shape[-1] + value.shape[-1]) * key.itemsize
+    part_bytes = math.prod(stack) * key.shape[-2] * (key.shape[-1] + value.shape[-1]) * g.itemsize
     parts = min(_parts(query, stack, BACKWARD_TASKS), max(MAX_PARTIAL_BYTES // part_bytes, 1))
     leading = (parts, *stack) if parts > 1 else stack
-    of_query = _kernels.empty((*stack, *query.shape[-2:]), query.dtype)
-    sums = [_kernels.empty((*leading, *x.shape[-2:]), x.dtype) for x in (key, value)]
-    if not _run([*operands, of_query, *sums], (parts, *stack), options):
-        return NotImplemented
+    results = [_kernels.empty((*stack, *query.shape[-2:]), g.dtype)]
+    results += [_kernels.empty((*leading, *x.shape[-2:]), g.dtype) for x in (key, value)]
     with numpy.errstate(all="ignore"):
-        return of_query, *[x.sum(0) if parts > 1 else x for x in sums]
+        baseline = numpy.einsum("...i,...i->...", g, output)[..., None]
+        baseline = baseline if of_log_total is None else baseline - of_log_total
+        if not _run([*operands, baseline, *results], (parts, *stack), options):
+            return NotImplemented
+        pairs = zip(results, (query, key, value), strict=True)
+        return tuple(cast(summed_to(x, like.shape), like.dtype) for x, like in pairs)

@@ -29,8 +29,8 @@ for _name in windows.FORMULAS:
     FUNCTIONS[_name] = functools.partial(_by_slices, _name)
     FOR_LAYERS[_name] = getattr(_kernels, _name.removeprefix("nn."))
 
-FUNCTIONS["nn.attend"] = functools.partial(bands.attend, numpy)
-FUNCTIONS["nn.attention_pullback"] = functools.partial(bands.pull, numpy)
+FUNCTIONS["nn.attend"] = functools.partial(attention.in_bands, bands.attend)
+FUNCTIONS["nn.attention_pullback"] = functools.partial(attention.in_bands, bands.pull)
 FOR_LAYERS["nn.attend"], FOR_LAYERS["nn.attention_pullback"] = attention.attend, attention.pullback
 
 

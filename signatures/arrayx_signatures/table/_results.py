@@ -198,8 +198,8 @@ def pseudo_inverse(a: Any, cutoff: Any, /) -> Spec:
 
 def attention(query: Any, key: Any, value: Any, mask: Any, /, *, options: Any) -> tuple[Spec, ...]:
     rows = *_stack_of(*[x for x in (query, key, value, mask) if x is not None]), query.shape[-2]
-    column = Spec((*rows, 1), promoted(query, 1.0))
-    return Spec((*rows, value.shape[-1]), column.dtype), column, column
+    column = Spec((*rows, 1), numpy.promote_types(query.dtype, numpy.float32))
+    return Spec((*rows, value.shape[-1]), query.dtype), column, column
 
 
 def _over_windows(shape: Callable[..., Shape]) -> Callable[..., Spec]:

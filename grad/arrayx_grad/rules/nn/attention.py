@@ -7,18 +7,21 @@ from typing import Any
 
 from arrayx_signatures.core.devices import default_device
 from arrayx_signatures.core.rows import ax
-from arrayx_signatures.table.decompositions.attention import Bands, Options, rows_of, score_slopes
+from arrayx_signatures.table.decompositions.attention import (
+    Bands,
+    Options,
+    rows_of,
+    score_slopes,
+    summed_to,
+)
+from arrayx_signatures.table.helpers import at_least_single
 from arrayx_signatures.table.nn.attention import attend, attention_pullback
 
 from ..declare import rule
 
 
 def _known(g: Any, out: Any) -> tuple[Any, ...]:
-    """The shift, log_total, output's cotangent, and what a query takes off its weights' slopes."""
-    output, shift, log_total = out
-    of_output = ax.zeros_like(output) if g[0] is None else g[0]
-    baseline = (of_output * output).sum(-1, keepdims=True)
-    return shift, log_total, of_output, baseline if g[2] is None else baseline - g[2]
+    return *out, ax.zeros_like(out[0]) if g[0] is None else g[0], g[2]
 
 
 def _pull(g: Any, query: Any, key: Any, value: Any, mask: Any, out: Any, options: Options) -> Any:
@@ -29,12 +32,12 @@ def _pull(g: Any, query: Any, key: Any, value: Any, mask: Any, out: Any, options
 def _pull_mask(
     g: Any, query: Any, key: Any, value: Any, mask: Any, out: Any, options: Options
 ) -> Any:
-    bands, parts = Bands(ax, query, key, value, mask, options), []
-    shape = (1,) * (out[0].ndim - mask.ndim) + mask.shape
-    repeated = tuple(axis for axis, length in enumerate(shape) if length == 1)
+    bands = Bands(ax, query, key, value, mask, options)
     with default_device(mask.device):
-        for _, _, slopes in score_slopes(bands, value, *_known(g, out)):
-            parts.append(slopes.sum(repeated, keepdims=True))
+        parts = [
+            summed_to(slopes, rows_of(mask, rows).shape)
+            for rows, *_, slopes in score_slopes(bands, 1.0, *_known(g, out))
+        ]
     return bands.joined(parts)
 
 
@@ -42,13 +45,15 @@ def _pushing_scores(tangent_of: Callable[[Any, Bands, slice], Any]) -> Callable[
     def push(
         t: Any, query: Any, key: Any, value: Any, mask: Any, out: Any, options: Options
     ) -> Any:
-        bands, sums, totals = Bands(ax, query, key, value, mask, options), [], []
-        for rows in bands:
-            weighted = ax.scale(bands.weights(rows, *out[1:]), tangent_of(t, bands, rows))
-            sums.append(bands.dropped(rows, weighted) @ value)
-            totals.append(weighted.sum(-1, keepdims=True))
+        bands, sums, totals = Bands(ax, at_least_single(query), key, value, mask, options), [], []
+        t = at_least_single(t)
+        with default_device(query.device):
+            for rows in bands:
+                weighted = ax.scale(bands.weights(rows, *out[1:]), tangent_of(t, bands, rows))
+                sums.append(bands.dropped(rows, weighted) @ bands.value)
+                totals.append(weighted.sum(-1, keepdims=True))
         total = bands.joined(totals)
-        return bands.joined(sums) - total * out[0], None, total
+        return bands.joined(sums) - total * at_least_single(out[0]), None, total
 
     return push
 
@@ -56,8 +61,9 @@ def _pushing_scores(tangent_of: Callable[[Any, Bands, slice], Any]) -> Callable[
 def _push_value(
     t: Any, query: Any, key: Any, value: Any, mask: Any, out: Any, options: Options
 ) -> Any:
-    bands = Bands(ax, query, key, value, mask, options)
-    parts = [bands.dropped(rows, bands.weights(rows, *out[1:])) @ t for rows in bands]
+    bands, t = Bands(ax, query, key, value, mask, options), at_least_single(t)
+    with default_device(query.device):
+        parts = [bands.dropped(rows, bands.weights(rows, *out[1:])) @ t for rows in bands]
     return bands.joined(parts), None, None
 
 

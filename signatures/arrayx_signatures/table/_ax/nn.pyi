@@ -16,7 +16,7 @@ from arrayx_signatures.table.nn.sampling import affine_grid as affine_grid
 from arrayx_signatures.table.nn.large.corruption import all_finite as all_finite
 from arrayx_signatures.table.nn.dropouts import alpha_dropout as alpha_dropout
 from arrayx_signatures.table.nn.attention import attend as attend
-from arrayx_signatures.table.nn.attention import attend_in_bands as attend_in_bands
+from arrayx_signatures.table.nn.attention import attention_output as attention_output
 from arrayx_signatures.table.nn.attention import attention_pullback as attention_pullback
 from arrayx_signatures.table.nn.pooling import avg_pool1d as avg_pool1d
 from arrayx_signatures.table.nn.pooling import avg_pool2d as avg_pool2d

@@ -2,18 +2,23 @@
 
 Operands are stacks of matrices that broadcast. `np` is NumPy, or `ax` for any other array.
 A query's weights are `exp(score - shift - log_total)`. The last two are kept apart because
-their sum would lose `log_total` under a mask of huge numbers.
+their sum would lose `log_total` under a mask of huge numbers. They and the scores have at least
+single precision.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy
 
+from ..helpers import at_least_single, cast, is_narrow
+
 BAND_ELEMENTS = 1 << 21
+DEVICE_BAND_ELEMENTS = 1 << 27
+"""An accelerator pays for each launch, and has no cache that a band could fit in."""
 MIN_BAND_ROWS = 16
 
 
@@ -24,34 +29,70 @@ Options = tuple[float, int | None, Dropout | None]
 
 
 class Bands:
-    """The scores of some queries against the keys, in slices of the queries."""
+    """The scores of some queries against the keys, in slices of the queries.
+
+    Query heads that share their keys and values are a group, along the stack's last axis. Products
+    take a group's rows as one matrix, so that the keys and values are not repeated.
+    """
 
     def __init__(self, np: Any, query: Any, key: Any, value: Any, mask: Any, options: Options):
-        self.np, self.query, self.key, self.mask = np, query, key, mask
+        self.np, self.query, self.mask = np, query, mask
+        self.key, self.value = self.factor(key), self.factor(value)
         self.scale, self.causal_offset, self.dropout = options
+        self.wide = numpy.dtype(numpy.float32) if is_narrow(query.dtype) else query.dtype
         operands = [x for x in (query, key, value, mask) if x is not None]
         self.stack = numpy.broadcast_shapes(*[x.shape[:-2] for x in operands])
+        is_shared = all(x.shape[-3:-2] in ((), (1,)) for x in (key, value))
+        self.groups = self.stack[-1] if self.stack and is_shared else 1
+        is_cpu = query.device.endswith("cpu")
+        per_row = math.prod(self.stack) * key.shape[-2]
+        self.step = max(
+            (BAND_ELEMENTS if is_cpu else DEVICE_BAND_ELEMENTS) // per_row, MIN_BAND_ROWS
+        )
 
     def __iter__(self) -> Iterator[slice]:
-        length, per_row = self.query.shape[-2], math.prod(self.stack) * self.key.shape[-2]
-        step = max(BAND_ELEMENTS // per_row, MIN_BAND_ROWS)
+        length, step = self.query.shape[-2], self.step
         return (slice(top, min(top + step, length)) for top in range(0, length, step))
 
-    def scores(self, rows: slice) -> Any:
-        np, offset = self.np, self.causal_offset
-        scores = (self.query[..., rows, :] * self.scale) @ self.key.mT
-        if self.mask is not None:
-            mask = rows_of(self.mask, rows)
-            scores = np.where(mask, scores, -numpy.inf) if mask.dtype == bool else scores + mask
-        if offset is not None and rows.start + offset < self.key.shape[-2] - 1:
-            last_seen = np.arange(rows.start + offset, rows.stop + offset)[:, None]
-            scores = np.where(np.arange(self.key.shape[-2]) <= last_seen, scores, -numpy.inf)
-        return np.broadcast_to(scores, (*self.stack, *scores.shape[-2:]))
+    # The steps that a device's planner does in its own way.
+
+    def factor(self, x: Any) -> Any:
+        """`x` as a product takes it."""
+        return at_least_single(x)
+
+    def product(self, a: Any, b: Any, dtype: Any) -> Any:
+        """Of two factors. It has at least the precision of `dtype`."""
+        return a @ b
+
+    def between_products(self, function: Callable[..., Any], *args: Any) -> Any:
+        return function(self.np, *args)
+
+    def positions(self, count: int) -> Any:
+        return self.np.arange(count)
+
+    def folded(self, x: Any) -> Any:
+        """A factor with one matrix for each group."""
+        x = self.np.broadcast_to(x, (*self.stack, *x.shape[-2:]))
+        shape = (*self.stack[:-1], 1, self.groups * x.shape[-2], x.shape[-1])
+        return self.factor(x.reshape(shape) if self.groups > 1 else x)
+
+    def times(self, folded: Any, shared: Any, dtype: Any) -> Any:
+        """A product with one matrix for each head again."""
+        shape = (*self.stack, folded.shape[-2] // self.groups, shared.shape[-1])
+        return self.product(folded, shared, dtype).reshape(shape)
+
+    def scoring(self, rows: slice, queries: Any) -> tuple[Any, ...]:
+        """The arguments of `_scores`, for these folded queries."""
+        mask = None if self.mask is None else rows_of(self.mask, rows)
+        keys, offset, lags = self.key.shape[-2], self.causal_offset, (None, None, 0)
+        if offset is not None and rows.start + offset < keys - 1:
+            positions = self.positions(max(keys, rows.stop))
+            lags = positions[rows, None], positions[:keys], max(offset, -rows.stop)
+        return self.times(queries, self.key.mT, self.wide), self.scale, mask, *lags
 
     def weights(self, rows: slice, shift: Any, log_total: Any) -> Any:
-        log_total = log_total[..., rows, :]
-        log_total = self.np.where(log_total == -numpy.inf, 0, log_total)
-        return self.np.exp(self.scores(rows) - shift[..., rows, :] - log_total)
+        scoring = self.scoring(rows, self.folded(self.query[..., rows, :]))
+        return _weights(self.np, shift[..., rows, :], log_total[..., rows, :], *scoring)
 
     def dropped(self, rows: slice, x: Any) -> Any:
         if self.dropout is None:
@@ -63,7 +104,7 @@ class Bands:
         return self.np.where(numpy.moveaxis(kept, 0, -2), x * (1 / (1 - p) if p < 1 else 0), 0)
 
     def joined(self, parts: list[Any]) -> Any:
-        return self.np.concatenate(parts, axis=-2)
+        return parts[0] if len(parts) == 1 else self.np.concatenate(parts, axis=-2)
 
 
 def rows_of(x: Any, rows: slice) -> Any:
@@ -71,40 +112,99 @@ def rows_of(x: Any, rows: slice) -> Any:
     return x if x.shape[-2] == 1 else x[..., rows, :]
 
 
-def attend(np: Any, query: Any, key: Any, value: Any, mask: Any, *, options: Options) -> Any:
+def _scores(
+    np: Any, products: Any, scale: float, mask: Any, rows: Any, columns: Any, offset: int
+) -> Any:
+    scores = products * scale
+    if mask is not None and mask.dtype == bool:
+        scores = np.where(mask, scores, -numpy.inf)
+    elif mask is not None:
+        scores = scores + at_least_single(mask)
+    return scores if rows is None else np.where(columns <= rows + offset, scores, -numpy.inf)
+
+
+def _terms(np: Any, dtype: Any, *scoring: Any) -> tuple[Any, Any, Any]:
+    """The weights before they are divided by their total, which float16 might then not hold."""
+    scores = _scores(np, *scoring)
+    peak = scores.max(-1, keepdims=True)
+    shift = np.where(peak == -numpy.inf, 0, peak)
+    terms = np.exp(scores - shift)
+    return cast(terms, dtype), shift, terms.sum(-1, keepdims=True)
+
+
+def _normalized(np: Any, dtype: Any, sums: Any, total: Any) -> tuple[Any, Any]:
+    return cast(sums / np.where(total == 0, 1, total), dtype), np.log(total)
+
+
+def _weights(np: Any, shift: Any, log_total: Any, *scoring: Any) -> Any:
+    log_total = np.where(log_total == -numpy.inf, 0, log_total)
+    return np.exp(_scores(np, *scoring) - shift - log_total)
+
+
+def baseline_of(np: Any, output: Any, g: Any, of_log_total: Any) -> Any:
+    """What a query takes off the cotangents of its weights."""
+    baseline = (at_least_single(g) * at_least_single(output)).sum(-1, keepdims=True)
+    return baseline if of_log_total is None else baseline - of_log_total
+
+
+def _slopes(
+    np: Any, dtype: Any, factor: float, of_weights: Any, baseline: Any, *weighing: Any
+) -> tuple[Any, Any]:
+    weights = _weights(np, *weighing)
+    return cast(weights, dtype), cast(weights * (of_weights - baseline) * factor, dtype)
+
+
+def attend(bands: Bands) -> tuple[Any, ...]:
     """The output, and each query's shift and log_total."""
-    bands, results = Bands(np, query, key, value, mask, options), []
+    results = []
     with numpy.errstate(all="ignore"):
         for rows in bands:
-            scores = bands.scores(rows)
-            peak = scores.max(-1, keepdims=True)
-            shift = np.where(peak == -numpy.inf, 0, peak)
-            terms = np.exp(scores - shift)
-            total = terms.sum(-1, keepdims=True)
-            output = bands.dropped(rows, terms) @ value / np.where(total == 0, 1, total)
-            results.append((output, shift, np.log(total)))
+            queries = bands.folded(bands.query[..., rows, :])
+            terms, shift, total = bands.between_products(
+                _terms, queries.dtype, *bands.scoring(rows, queries)
+            )
+            sums = bands.times(bands.folded(bands.dropped(rows, terms)), bands.value, bands.wide)
+            output, log_total = bands.between_products(_normalized, bands.query.dtype, sums, total)
+            results.append((output, shift, log_total))
     return tuple(bands.joined(list(parts)) for parts in zip(*results, strict=True))
 
 
 def score_slopes(
-    bands: Bands, value: Any, shift: Any, log_total: Any, g: Any, baseline: Any
-) -> Iterator[tuple[slice, Any, Any]]:
-    """For each band, its weights and the cotangent of its scores, if `g` is the output's."""
+    bands: Bands, factor: float, output: Any, shift: Any, log_total: Any, g: Any, of_log_total: Any
+) -> Iterator[tuple[slice, Any, Any, Any, Any]]:
+    """Each band's folded queries and `g`, its weights, and its scores' cotangent * factor."""
+    baseline = bands.between_products(baseline_of, output, g, of_log_total)
     for rows in bands:
-        weights = bands.weights(rows, shift, log_total)
-        of_weights = bands.dropped(rows, g[..., rows, :] @ value.mT)
-        yield rows, weights, weights * (of_weights - baseline[..., rows, :])
+        queries, of_output = (bands.folded(x[..., rows, :]) for x in (bands.query, g))
+        weights, slopes = bands.between_products(
+            _slopes,
+            queries.dtype,
+            factor,
+            bands.dropped(rows, bands.times(of_output, bands.value.mT, bands.wide)),
+            *[x[..., rows, :] for x in (baseline, shift, log_total)],
+            *bands.scoring(rows, queries),
+        )
+        yield rows, queries, of_output, weights, slopes
 
 
-def pull(
-    np: Any, query: Any, key: Any, value: Any, mask: Any, *known: Any, options: Options
-) -> Any:
+def pull(bands: Bands, *known: Any) -> tuple[Any, ...]:
     """The cotangents of query, key and value. `known` is the rest of `score_slopes`' arguments."""
-    bands, g = Bands(np, query, key, value, mask, options), known[2]
-    of_query, of_key, of_value = [], 0, 0
+    dtype = bands.query.dtype
+    summed = dtype if bands.step >= bands.query.shape[-2] else bands.wide
+    of_query, totals = [], None
     with numpy.errstate(all="ignore"):
-        for rows, weights, slopes in score_slopes(bands, value, *known):
-            of_query.append(slopes @ key * bands.scale)
-            of_key = of_key + slopes.mT @ (query[..., rows, :] * bands.scale)
-            of_value = of_value + bands.dropped(rows, weights).mT @ g[..., rows, :]
-    return bands.joined(of_query), of_key, of_value
+        for rows, queries, g, weights, slopes in score_slopes(bands, bands.scale, *known):
+            slopes, weights = bands.folded(slopes), bands.folded(bands.dropped(rows, weights))
+            of_query.append(bands.times(slopes, bands.key, dtype))
+            terms = bands.product(slopes.mT, queries, summed), bands.product(weights.mT, g, summed)
+            totals = terms if totals is None else (totals[0] + terms[0], totals[1] + terms[1])
+        operands = bands.query, bands.key, bands.value
+        pairs = zip((bands.joined(of_query), *(totals or ())), operands, strict=True)
+        return tuple(cast(summed_to(x, operand.shape), dtype) for x, operand in pairs)
+
+
+def summed_to(x: Any, shape: tuple[int, ...]) -> Any:
+    """Undo a broadcast."""
+    padded = (1,) * (x.ndim - len(shape)) + shape
+    repeated = tuple(axis for axis, length in enumerate(padded) if length != x.shape[axis])
+    return (at_least_single(x).sum(repeated) if repeated else x).reshape(shape)

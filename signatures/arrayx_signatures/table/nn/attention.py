@@ -13,10 +13,11 @@ from ...core.rows import Family, ax
 from .. import _results
 from .._checks import check_broadcasts
 from ..decompositions import attention as blocks
+from ..decompositions import attention_on_devices  # noqa: F401 - it adds decompositions
 from ..decompositions.attention import Options
-from ..helpers import cast, operand
+from ..helpers import at_least_single, cast, is_narrow, operand
 from ._draws import require_probability, uniform
-from ._floats import all_widened, in_dtype_of
+from ._floats import all_widened, widened
 from ._rows import rows
 
 _NAME = "scaled_dot_product_attention"
@@ -29,16 +30,21 @@ def attend(
     """The output, and two columns that add up to the logsumexp. The first counts as a constant."""
 
 
-@rows.composite(public=False)
-def attend_in_bands(*operands: Any, options: Options) -> tuple[Array, Array, Array]:
-    """What `attend` gives, for a device that has no kernel for it."""
-    return blocks.attend(ax, *operands, options=options)
+@rows.composite(fuses=False, public=False)
+def attention_output(query: Any, key: Any, value: Any, mask: Any, /, *, options: Options) -> Array:
+    """The first result of `attend`, for which a device may have a quicker kernel."""
+    return attend(query, key, value, mask, options=options)[0]
 
 
 @rows.composite(fuses=False, public=False)  # or `jit` would run the body in place of the CPU's loop
-def attention_pullback(*operands: Any, options: Options) -> tuple[Array, Array, Array]:
-    """The cotangents of the query, key and value of `attend`."""
-    return blocks.pull(ax, *operands, options=options)
+def attention_pullback(
+    query: Any, key: Any, value: Any, mask: Any, /, *known: Any, options: Options
+) -> tuple[Array, ...]:
+    """The cotangents of the query, key and value of `attend`.
+
+    `known` is its three results, the cotangent of its output, and that of its last result or None.
+    """
+    return blocks.pull(blocks.Bands(ax, query, key, value, mask, options), *known)
 
 
 def blockwise_attention(
@@ -51,6 +57,7 @@ def blockwise_attention(
     scale: float,
     dropout_p: float = 0.0,
     rng: Any = None,
+    wants_logsumexp: bool = True,
 ) -> tuple[Any, Any]:
     """Attention on (..., heads, length, size) arrays, and the logsumexp of each query's scores.
 
@@ -58,7 +65,7 @@ def blockwise_attention(
     scores or, if boolean, is true where a key is seen. Query i sees keys up to i + `causal_offset`.
     One that sees none gets zeros and minus infinity. The logsumexp has at least single precision.
     """
-    (q, k, v), dtype = all_widened(_NAME, query, key, value)
+    q, k, v = _of_one_dtype(query, key, value)
     _require_matrices(q, k, v)
     heads = _heads(q)
     k, v = _with_equal_heads(k, v, heads)
@@ -70,23 +77,40 @@ def blockwise_attention(
     if groups > 1:
         q, k, v, mask = (_grouped(x, heads, groups) for x in (q, k, v, mask))
 
+    offset = None if causal_offset is None else operator.index(causal_offset)
+    if offset is not None and offset >= shape[-1] - 1:
+        offset = None
+    dropout = logsumexp = None
+    if dropout_p and 0 not in shape:
+        seed = int(uniform(_NAME, rng, ()) * 2**53)
+        dropout = float(dropout_p), seed, (*stack[:-1], shared, groups) if groups > 1 else stack
+    options = float(scale), offset, dropout
+
     if 0 in shape:
-        scores = q @ k.mT
-        output, logsumexp = scores @ v, scores.sum(-1) - numpy.inf
-        logsumexp = ax.broadcast_to(logsumexp, output.shape[:-1])
-    else:
-        dropout = None
-        if dropout_p:
-            seed = int(uniform(_NAME, rng, ()) * 2**53)
-            split = (*stack[:-1], shared, groups) if groups > 1 else stack
-            dropout = float(dropout_p), seed, split
-        offset = None if causal_offset is None else operator.index(causal_offset)
-        options = float(scale), offset, dropout
+        scores = at_least_single(q) @ at_least_single(k).mT
+        output = cast(scores @ at_least_single(v), q.dtype)
+        logsumexp = ax.broadcast_to(scores.sum(-1) - numpy.inf, output.shape[:-1])
+    elif wants_logsumexp:
         output, shift, log_total = attend(q, k, v, mask, options=options)
         logsumexp = (shift + log_total)[..., 0]
+        if (offset or 0) < 0 if mask is None else mask.dtype == bool:
+            sees_none = logsumexp == numpy.finfo(logsumexp.dtype).min  # as a kernel marks it
+            logsumexp = ax.where(sees_none, -numpy.inf, logsumexp)
+    else:
+        output = attention_output(q, k, v, mask, options=options)
     if groups > 1:
-        output, logsumexp = output.reshape(*shape[:-1], v.shape[-1]), logsumexp.reshape(shape[:-1])
-    return cast(output, dtype), logsumexp
+        output = output.reshape(*shape[:-1], v.shape[-1])
+        logsumexp = None if logsumexp is None else logsumexp.reshape(shape[:-1])
+    return output, logsumexp
+
+
+def _of_one_dtype(*values: Any) -> list[Any]:
+    """Real floating arrays. Half precision stays narrow, if they all have it."""
+    arrays = [operand(value) for value in values]
+    dtype = arrays[0].dtype
+    if (dtype.kind == "f" or dtype.name == "bfloat16") and all(x.dtype == dtype for x in arrays):
+        return arrays
+    return all_widened(_NAME, *arrays)[0]
 
 
 def _heads(x: Any) -> int:
@@ -129,7 +153,8 @@ def _checked_mask(mask: Any, shape: tuple[int, ...], q: Any) -> Any:
     if mask.dtype.kind in "iu":
         raise TypeError(f"{_NAME} needs a boolean or floating attn_mask, not one of {mask.dtype}")
     check_broadcasts(_NAME, "attn_mask", mask, shape)
-    mask = mask if mask.dtype == bool else in_dtype_of(_NAME, mask, q)
+    if mask.dtype not in (bool, q.dtype):
+        mask = cast(widened(_NAME, mask)[0], numpy.float32 if is_narrow(q.dtype) else q.dtype)
     return mask if mask.ndim >= 2 else mask.reshape(1, mask.size)
 
 
@@ -171,4 +196,5 @@ def scaled_dot_product_attention(
         scale=max(q.shape[-1], 1) ** -0.5 if scale is None else scale,
         dropout_p=dropout_p,
         rng=rng,
+        wants_logsumexp=False,
     )[0]

@@ -80,6 +80,7 @@ NON_TENSOR_TYPES = {
     "int_array": "aclIntArray*",
     "bool_array": "aclBoolArray*",
     "float_array": "aclFloatArray*",
+    "string": "char*",
 } | {name: name for name in "bool int int8_t int64_t float double aclDataType".split()}
 
 
@@ -107,8 +108,8 @@ def _parse_parameter(word, earlier):
     pattern = r"([>&]?)(\w+):([=\w,]+)(?:@(\d)-(\d))?((?:/\w+)*)"
     mark, name, kind, low, high, flags = re.fullmatch(pattern, word).groups()
     # `bool` is a dtype too: an input tensor of that dtype alone must state its ranks.
-    if kind in NON_TENSOR_TYPES and not mark and not low and not flags:
-        return Parameter(name, NON_TENSOR_TYPES[kind])
+    if kind in NON_TENSOR_TYPES and not mark and not low and not (flags and kind == "bool"):
+        return Parameter(name, NON_TENSOR_TYPES[kind], flags=tuple(flags.split("/")[1:]))
     if kind.startswith("="):
         dtypes = earlier[kind[1:]].dtypes
     else:

@@ -18,6 +18,7 @@ RENAMED_LIBRARIES = {
         "libacl_rt.so": "libascendcl.so",
         "libopapi_math.so": "libopapi.so",
         "libopapi_nn.so": "libopapi.so",
+        "libopapi_transformer.so": "libopapi.so",
     },
 }
 

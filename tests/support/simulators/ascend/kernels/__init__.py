@@ -5,7 +5,17 @@ as 0-d arrays. It checks shapes and dtypes, without reading any element, and ret
 that the stream calls later. That returns a value for each output, or None to leave one as it is.
 """
 
-from . import conversion, elementwise, indexing, layers, linalg, reductions, scalars, windows  # noqa: F401
+from . import (  # noqa: F401
+    attention,
+    conversion,
+    elementwise,
+    indexing,
+    layers,
+    linalg,
+    reductions,
+    scalars,
+    windows,
+)
 from .rules import KERNELS
 
 __all__ = ["KERNELS"]
