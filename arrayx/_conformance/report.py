@@ -19,7 +19,7 @@ from arrayx_signatures.core import journal
 from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.rows import Family, Kind, Reads, Row
 
-from . import gradients, standard, values
+from . import draws, gradients, standard, values
 from .cases import cases_of
 
 NATIVE, COMPOSITE, HOST, WRONG = STATUSES = ("native", "composite", "host fallback", "wrong")
@@ -29,9 +29,11 @@ KERNEL_NAMES = {
     "gather": "take checked_gather",
     "store": "copy",
     "snapshot": "copy",
-    "nn.probabilities": "nn.softmax",
-    "nn.log_probabilities": "nn.log_softmax",
-    "nn.normalized": "nn.layer_norm",
+    "nn.rectified": "nn.activation",
+    "nn.softmax_along": "nn.softmax nn.log_softmax",
+    "nn.normalized": "nn.layer_norm nn.rms_norm",
+    "nn.label_entropy": "nn.cross_entropy",
+    "nn.lookup": "take",
 }
 
 
@@ -83,6 +85,8 @@ def check_row(name: str, device: str) -> Verdict:
             gradients.check(call, device)
         except Exception as error:
             verdict.problems.append(f"the gradient of {call.label} {_described(error)}")
+    if name == "nn.dropout":
+        verdict.problems += draws.problems(device)
     verdict.dtypes = {
         dtype: _how_it_ran(row, device, set().union(*seen)) for dtype, seen in journals.items()
     }
@@ -103,7 +107,12 @@ def _described(error: Exception) -> str:
 def _checking_on(device: str) -> Iterator[None]:
     policy, os.environ["ARRAYX_FALLBACK"] = os.environ.get("ARRAYX_FALLBACK", ""), "allow"
     try:
-        with ax.default_device(device), warnings.catch_warnings(), numpy.errstate(all="ignore"):
+        with (
+            ax.default_device(device),
+            draws.shared_with_the_cpu(device),
+            warnings.catch_warnings(),
+            numpy.errstate(all="ignore"),
+        ):
             warnings.simplefilter("ignore")
             yield
     finally:

@@ -13,6 +13,7 @@ from arrayx_signatures.core.backend import Backend, Kernel
 from . import (  # noqa: F401 - they add bindings
     attention,
     axes,
+    draws,
     elementwise,
     layers,
     matrices,

@@ -17,6 +17,7 @@ import numpy
 from arrayx_signatures.core.backend import Kernel
 
 from . import products
+from .draws import pcg64
 
 # CuPy has bfloat16 only beside a NumPy that can promote it.
 BFLOAT16 = "E" if numpy.lib.NumpyVersion(numpy.__version__) >= "2.1.2" else ""
@@ -135,6 +136,7 @@ _writes("take", ANY, lambda rows, index, out: cupy.take(rows, index, axis=0, out
 _writes("put", ANY, lambda values, index, out: out.__setitem__(index, values))
 _writes("put_add", "iIlLqQfd", lambda values, index, out: cupy.add.at(out, index, values))
 _kernels["arange"] = "lq", lambda out: cupy.arange(out.size, dtype=out.dtype).data
+_kernels["pcg64"] = "?d", pcg64
 _returns("tril", ANY, cupy.tril)
 _returns("triu", ANY, cupy.triu)
 

@@ -10,7 +10,7 @@ import numpy
 
 from ...core.hints import Array, ArrayLike
 from ...core.rows import Family, ax
-from .. import _results
+from .. import _results, streams
 from .._checks import check_broadcasts
 from ..decompositions import attention as blocks
 from ..decompositions import attention_on_devices  # noqa: F401 - it adds decompositions
@@ -83,7 +83,8 @@ def blockwise_attention(
     dropout = logsumexp = None
     if dropout_p and 0 not in shape:
         seed = int(uniform(_NAME, rng, ()) * 2**53)
-        dropout = float(dropout_p), seed, (*stack[:-1], shared, groups) if groups > 1 else stack
+        split = (*stack[:-1], shared, groups) if groups > 1 else stack
+        dropout = float(dropout_p), seed, split, streams.source_for(q.device)
     options = float(scale), offset, dropout
 
     if 0 in shape:

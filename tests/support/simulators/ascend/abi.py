@@ -81,7 +81,7 @@ NON_TENSOR_TYPES = {
     "bool_array": "aclBoolArray*",
     "float_array": "aclFloatArray*",
     "string": "char*",
-} | {name: name for name in "bool int int8_t int64_t float double aclDataType".split()}
+} | {name: name for name in "bool int int8_t int64_t uint64_t float double aclDataType".split()}
 
 
 class Prototype(NamedTuple):

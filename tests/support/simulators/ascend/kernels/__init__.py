@@ -8,6 +8,7 @@ that the stream calls later. That returns a value for each output, or None to le
 from . import (  # noqa: F401
     attention,
     conversion,
+    draws,
     elementwise,
     indexing,
     layers,
