@@ -175,37 +175,27 @@ def test_other_transforms(device):
         check_grads(lambda *xs: nn.flash_attention(*xs, causal=True), point, order=2)
 
 
-def launches(device):
-    control = meter_for(device).control
-    now = control.counters()
-    if device.startswith("cuda"):
-        return now["launches"] + now["device_copies"], now["uploads"] + now["downloads"]
-    return sum(now.launches.values()), now.host_to_device_copies + now.device_to_host_copies
-
-
 @on(CUDA, ASCEND)
 @pytest.mark.parametrize("dtype", DTYPES[::2])
 @pytest.mark.parametrize("transform", [lambda f: f, ax.jit], ids=["eager", "jit"])
 def test_the_launches_of_a_layer(device, dtype, transform):
-    if meter_for(device) is None:
-        pytest.skip("only a simulator counts launches")
-    *point, g = (ax.asarray(x.swapaxes(1, 2), device=device) for x in operands(dtype, keys=5))
+    meter = meter_for(device) or pytest.skip("only a simulator counts launches")
+    arrays = [ax.asarray(x.swapaxes(1, 2), device=device) for x in operands(dtype, keys=5)]
 
-    def layer(*arrays):
-        heads = [x.swapaxes(1, 2) for x in arrays]
+    def layer(*projected):
+        heads = [x.swapaxes(1, 2) for x in projected]
         mixed = nn.scaled_dot_product_attention(*heads, is_causal=True, enable_gqa=True)
         return mixed.swapaxes(1, 2).reshape(2, 5, 32)
 
     @transform
-    def step(g, *point):
-        output, pull = ax.vjp(layer, *point)
+    def step(q, k, v, g):
+        """Negations stand for projections. They take eight launches, and `vjp` copies once."""
+        output, pull = ax.vjp(lambda q, k, v: -layer(-q, -k, -v), q, k, v)
         return output, pull(g.reshape(2, 5, 32))
 
-    step(g, *point)
-    before = launches(device)
-    step(g, *point)
-    count, transfers = numpy.subtract(launches(device), before)
-    assert count <= (18 if device.startswith("cuda") else 8) and transfers == 0
+    step(*arrays)
+    launches, uploads = meter.count(lambda: step(*arrays))
+    assert launches - 9 <= (18 if device.startswith("cuda") else 5) and uploads == 0
 
 
 @on(TORCH, ASCEND)

@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from ...core.decompositions import decomposes
 from ...core.planning.attention import positions
+from ...core.planning.fusing import fused
 from ...core.rows import ax
+from ..helpers import matmul_as
 from .attention import Bands, Options, attend, pull
+
+
+def packed(x: Any, groups: int = 1) -> Any:
+    """`x` itself, or the copy that every product would make because its stack's axes do not merge."""
+    return x.reshape(-1, groups * x.shape[-2], x.shape[-1]).reshape(x.shape)
 
 
 class DeviceBands(Bands):
     """For operands that no transform follows."""
 
     def factor(self, x: Any) -> Any:
-        # A product copies a stack whose axes do not merge. Here that is done once for them all.
-        return super().factor(x).reshape(-1, *x.shape[-2:]).reshape(x.shape)
+        return packed(x)
+
+    def product(self, a: Any, b: Any, dtype: Any) -> Any:
+        return matmul_as(a, b, dtype)
+
+    def between_products(self, function: Callable[..., Any], *args: Any) -> Any:
+        return fused(function, ax, *args)
 
     def positions(self, count: int) -> Any:
         return positions(self.query.device, count)

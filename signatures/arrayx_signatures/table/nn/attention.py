@@ -9,12 +9,13 @@ from typing import Any
 import numpy
 
 from ...core.hints import Array, ArrayLike
+from ...core.planning.fusing import generates_kernels
 from ...core.rows import Family, ax
 from .. import _results, streams
 from .._checks import check_broadcasts
 from ..decompositions import attention as blocks
-from ..decompositions import attention_on_devices  # noqa: F401 - it adds decompositions
 from ..decompositions.attention import Options
+from ..decompositions.attention_on_devices import packed
 from ..helpers import at_least_single, cast, is_narrow, operand
 from ._draws import require_probability, uniform
 from ._floats import all_widened, widened
@@ -74,6 +75,10 @@ def blockwise_attention(
     stack = _stack_of(q, k, v, groups)
     shape = (*stack, q.shape[-2], k.shape[-2])
     mask = None if mask is None else _checked_mask(mask, shape, q)
+    if (
+        generates_kernels(q) and 0 not in shape and q.size and v.size
+    ):  # so that a tape keeps what the products read
+        q, k, v = packed(q, groups), packed(k), packed(v)
     if groups > 1:
         q, k, v, mask = (_grouped(x, heads, groups) for x in (q, k, v, mask))
 
