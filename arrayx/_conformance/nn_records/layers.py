@@ -14,7 +14,13 @@ _RECORDS = {
     "instance_norm": "f(t)",
     "group_norm": "f(t.mT, 2, v)",
     "layer_norm": "f(a, 4, v, w)",
-    "normalized": "f(a, (1,), v, w, 1e-5)",
+    "normalized": "f(a, v, w, norm=((-1,), 1e-5, 1, True))",
+    "rotation": "f(a, v, b, interleaved=False); f(a, v, b, interleaved=True)",
+    "rotation_pullback": "f(a, v, b, interleaved=False); f(a, v, b, interleaved=True)",
+    "label_entropy": "f(a, np.array([[3], [1], [0]]), ignored=1, mode='mean')",
+    "label_entropy_pullback": "f(b[:, :1], a, np.array([[3], [1], [0]]), 1, 'none')",
+    "lookup": "f(a, rows)",
+    "lookup_pullback": "f(a, np.array([1, 4, 1]), 5)",
     "normalization": "f(a, v, w, norm=((-1,), 1e-5, 1, True))[0]",
     "normalization_pullback": "f(b, a, v, w, norm=((-1,), 1e-2, 2, False))",
     "rms_norm": "f(a, 4, v, 1e-6)",
@@ -40,7 +46,7 @@ _RECORDS = {
         " True, 0, a.T @ b, q, attn_mask=mask[:, :3])"
     ),
     "attend": "f(t, a, b, m, options=(0.5, 1, None))[0]",
-    "attend_in_bands": "f(a, b, b, None, options=(0.5, -1, None))[0]",
+    "attention_output": "f(a, b, b, None, options=(0.5, -1, None))",
     "l1_loss": "f(a, b)",
     "mse_loss": "f(a, b, weight=p)",
     "huber_loss": "f(a, b)",
@@ -66,5 +72,5 @@ _RECORDS = {
 }
 RECORDS = {f"nn.{name}": record for name, record in _RECORDS.items()}
 RECORDS["nn.attention_pullback"] = (
-    "f(a, b, b, None, u[:, None], u[:, None] + 2, a, u[:, None], options=(0.1, 0, None))"
+    "f(a, b, b, None, b, u[:, None], u[:, None] + 2, a, None, options=(0.1, 0, None))"
 )

@@ -120,6 +120,10 @@ def product(a: Any, b: Any, /) -> Spec:
     return Spec((*stack, *left[-2:-1], *(right[-1:] if len(right) > 1 else ())), dtype)
 
 
+def cast_product(a: Any, b: Any, /, *, dtype: Any) -> Spec:
+    return Spec(product(a, b).shape, numpy.dtype(dtype))
+
+
 def _real(dtype: DType) -> DType:
     return numpy.finfo(dtype).dtype if dtype.kind == "c" else dtype
 
@@ -194,8 +198,8 @@ def pseudo_inverse(a: Any, cutoff: Any, /) -> Spec:
 
 def attention(query: Any, key: Any, value: Any, mask: Any, /, *, options: Any) -> tuple[Spec, ...]:
     rows = *_stack_of(*[x for x in (query, key, value, mask) if x is not None]), query.shape[-2]
-    column = Spec((*rows, 1), promoted(query, 1.0))
-    return Spec((*rows, value.shape[-1]), column.dtype), column, column
+    column = Spec((*rows, 1), numpy.promote_types(query.dtype, numpy.float32))
+    return Spec((*rows, value.shape[-1]), query.dtype), column, column
 
 
 def _over_windows(shape: Callable[..., Shape]) -> Callable[..., Spec]:
