@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from arrayx_signatures.core.backend import Backend, Kernel
 
 from . import (  # noqa: F401 - they add bindings
+    attention,
     axes,
     draws,
     elementwise,
