@@ -72,5 +72,6 @@ _RECORDS = {
 }
 RECORDS = {f"nn.{name}": record for name, record in _RECORDS.items()}
 RECORDS["nn.attention_pullback"] = (
-    "f(a, b, b, None, b, u[:, None], u[:, None] + 2, a, None, options=(0.1, 0, None))"
+    "f(a, b, b, None, (terms := np.exp(a @ b.T / 8)) @ b / (total := terms.sum(1)[:, None]),"
+    " 0 * total, np.log(total), a, None, options=(1 / 8, None, None))"
 )

@@ -82,43 +82,43 @@ def _allocate_like(model: ndarray, size: int) -> ndarray:
     return allocate(model.device, (batch, heads, length, size), model.dtype, strides=strides)
 
 
-def _by_kernel(op: Op[..., Any], *operands: Any, options: Any) -> tuple[ndarray, ...] | None:
-    query, key, value, mask, *known = operands
-    name, device, (scale, offset, dropout) = op.row.name, query.device, options
-    if dropout is not None or not scale > 0 or find(device, name, query.dtype) is None:
-        return None
+def _launched(
+    op: Op[..., Any], inputs: list[Any], mask: Any, outs: list[ndarray], options: Any
+) -> bool:
+    """A kernel gets a mask or a causal offset. An offset that it declines becomes a mask."""
+    (scale, offset, _), (query, key, *_) = options, inputs
+    run = functools.partial(launch, op.row.name, query.dtype, outs=outs, scale=scale)
+    if mask is None and (offset or 0) >= 0 and run(inputs, causal_offset=offset):
+        return True
+    batch, heads, queries, _ = query.shape
+    masks = 1 if mask is None else batch * heads if mask.shape[1] > 1 else len(mask)
+    if masks * queries * key.shape[2] > MAX_MASK_ELEMENTS:
+        return False
+    if offset is not None:
+        mask = _with_causal(mask, query.device, queries, key.shape[2], offset)
+    return mask is not None and run([*inputs, mask], causal_offset=None)
+
+
+def _by_kernel(op: Op[..., Any], *operands: Any, options: Any) -> tuple[ndarray, ...]:
+    """The results, or none if no kernel takes the call."""
+    (query, key, value, mask, *known), (scale, _, dropout) = operands, options
+    if dropout is not None or not scale > 0 or not find(query.device, op.row.name, query.dtype):
+        return ()
     if (batch := _batch_of(query, key, value, mask)) is None:
-        return None
+        return ()
     inputs = [_by_heads(x, batch) for x in (query, key, value, *known)]
-    queries, keys = query.shape[-2], key.shape[-2]
     mask = None if mask is None else _mask_by_heads(mask, query.shape[:-2], batch)
-    masks = (
-        1 if mask is None else mask.shape[0] if mask.shape[1] == 1 else math.prod(query.shape[:-2])
-    )
-    mask_fits = masks * queries * keys <= MAX_MASK_ELEMENTS
     if known:
         shapes = [x.shape for x in (query, key, value)]
-        outs = [_allocate_like(x, x.shape[-1]) for x in inputs[:3]]
+        outs = [_allocate_like(x, x.shape[3]) for x in inputs[:3]]
     else:
-        shapes, outs = (
-            [(*query.shape[:-1], value.shape[-1])],
-            [_allocate_like(inputs[0], value.shape[-1])],
-        )
-    if op is ax.nn.attend:
-        for shape, dtype in results_of(op, *operands, options=options)[1:]:
-            shapes.append(shape)
-            outs.append(allocate(device, (*inputs[0].shape[:-1], 1), dtype))
-
-    def launched(*masks: Any, offset: int | None = None) -> bool:
-        return launch(name, query.dtype, [*inputs, *masks], outs, scale=scale, causal_offset=offset)
-
-    if not (mask is None and (offset or 0) >= 0 and launched(offset=offset)):
-        if not mask_fits or (mask is None and offset is None):
-            return None
-        if not launched(
-            mask if offset is None else _with_causal(mask, device, queries, keys, offset)
-        ):
-            return None
+        specs = results_of(ax.nn.attend, *operands, options=options)[
+            : 3 if op is ax.nn.attend else 1
+        ]
+        shapes, outs = [spec.shape for spec in specs], [_allocate_like(inputs[0], value.shape[-1])]
+        outs += [allocate(query.device, (*outs[0].shape[:3], 1), spec.dtype) for spec in specs[1:]]
+    if not _launched(op, inputs, mask, outs, options):
+        return ()
     return tuple(as_result(reshaped(*pair)) for pair in zip(outs, shapes, strict=True))
 
 
@@ -140,13 +140,19 @@ def _attend(op: Op[..., Any], device: str, *operands: Any, options: Any) -> Any:
 
 @plans("nn.attention_output", kernel="nn.attention_output")
 def _output(op: Op[..., Any], device: str, *operands: Any, options: Any) -> Any:
-    found = _by_kernel(op, *_on(device, operands), options=options) or ()
+    found = _by_kernel(op, *_on(device, operands), options=options)
     require(bool(found))
     return found[0]
 
 
 @plans("nn.attention_pullback")
 def _pullback(op: Op[..., Any], device: str, *operands: Any, options: Any) -> Any:
-    *arrays, of_log_total = _on(device, operands)
-    found = _by_kernel(op, *arrays, options=options) if of_log_total is None else None
+    query, key, value, mask, *known, of_log_total = _on(device, operands)
+    output, *columns = results_of(ax.nn.attend, query, key, value, mask, options=options)
+    known = [
+        array_of(x, device, spec.dtype)
+        for x, spec in zip(known, (output, *columns, output), strict=True)
+    ]
+    arrays = query, key, value, mask, *known
+    found = _by_kernel(op, *arrays, options=options) if of_log_total is None else ()
     return found or _by_formula(op, device, *arrays, of_log_total, options=options)

@@ -69,7 +69,7 @@ class Bands:
         return function(self.np, *args)
 
     def positions(self, count: int) -> Any:
-        return self.np.arange(count)
+        return self.np.arange(count, dtype=numpy.int32)
 
     def folded(self, x: Any) -> Any:
         """A factor with one matrix for each group."""
@@ -85,23 +85,28 @@ class Bands:
     def scoring(self, rows: slice, queries: Any) -> tuple[Any, ...]:
         """The arguments of `_scores`, for these folded queries."""
         mask = None if self.mask is None else rows_of(self.mask, rows)
-        keys, offset, lags = self.key.shape[-2], self.causal_offset, (None, None, 0)
+        keys, offset, lags = self.key.shape[-2], self.causal_offset, (None, None)
         if offset is not None and rows.start + offset < keys - 1:
-            positions = self.positions(max(keys, rows.stop))
-            lags = positions[rows, None], positions[:keys], max(offset, -rows.stop)
+            ahead, behind = max(offset, 0), min(max(-offset, 0), rows.stop)
+            positions = self.positions(max(keys + behind, rows.stop + ahead))
+            lags = positions[ahead:][rows, None], positions[behind:][:keys]
         return self.times(queries, self.key.mT, self.wide), self.scale, mask, *lags
 
     def weights(self, rows: slice, shift: Any, log_total: Any) -> Any:
         scoring = self.scoring(rows, self.folded(self.query[..., rows, :]))
         return _weights(self.np, shift[..., rows, :], log_total[..., rows, :], *scoring)
 
-    def dropped(self, rows: slice, x: Any) -> Any:
+    def spared(self, rows: slice) -> tuple[Any, float] | None:
+        """Which weights dropout keeps, and what it multiplies them by."""
         if self.dropout is None:
-            return x
+            return None
         p, seed, stack, source = self.dropout
         shape = self.query.shape[-2], *stack, self.key.shape[-2]
-        kept = streams.stretch(source, seed, shape, rows, p, x.device)
-        return self.np.where(numpy.moveaxis(kept, 0, -2), x * (1 / (1 - p) if p < 1 else 0), 0)
+        kept = streams.stretch(source, seed, shape, rows, p, self.query.device)
+        return numpy.moveaxis(kept, 0, -2), 1 / (1 - p) if p < 1 else 0
+
+    def dropped(self, rows: slice, x: Any) -> Any:
+        return _dropped(self.np, self.spared(rows), x)
 
     def joined(self, parts: list[Any]) -> Any:
         return parts[0] if len(parts) == 1 else self.np.concatenate(parts, axis=-2)
@@ -112,28 +117,29 @@ def rows_of(x: Any, rows: slice) -> Any:
     return x if x.shape[-2] == 1 else x[..., rows, :]
 
 
-def _scores(
-    np: Any, products: Any, scale: float, mask: Any, rows: Any, columns: Any, offset: int
-) -> Any:
+def _dropped(np: Any, spared: Any, x: Any) -> Any:
+    return x if spared is None else np.where(spared[0], x * spared[1], 0)
+
+
+def _scores(np: Any, products: Any, scale: float, mask: Any, last_seen: Any, keys: Any) -> Any:
     scores = products * scale
-    if mask is not None and mask.dtype == bool:
-        scores = np.where(mask, scores, -numpy.inf)
-    elif mask is not None:
-        scores = scores + at_least_single(mask)
-    return scores if rows is None else np.where(columns <= rows + offset, scores, -numpy.inf)
+    if mask is not None:
+        scores = np.where(mask, scores, -numpy.inf) if mask.dtype == bool else scores + mask
+    if keys is None:
+        return scores
+    # With the shape of the scores, the comparison can be in their kernel.
+    return np.where(np.broadcast_to(keys, scores.shape) <= last_seen, scores, -numpy.inf)
 
 
-def _terms(np: Any, dtype: Any, *scoring: Any) -> tuple[Any, Any, Any]:
-    """The weights before they are divided by their total, which float16 might then not hold."""
+def _softmax(np: Any, dtype: Any, spared: Any, *scoring: Any) -> tuple[Any, Any, Any]:
     scores = _scores(np, *scoring)
     peak = scores.max(-1, keepdims=True)
     shift = np.where(peak == -numpy.inf, 0, peak)
     terms = np.exp(scores - shift)
-    return cast(terms, dtype), shift, terms.sum(-1, keepdims=True)
-
-
-def _normalized(np: Any, dtype: Any, sums: Any, total: Any) -> tuple[Any, Any]:
-    return cast(sums / np.where(total == 0, 1, total), dtype), np.log(total)
+    total = terms.sum(-1, keepdims=True)
+    log_total = np.log(total)  # before the weights, to be in their kernel
+    weights = terms / np.where(log_total == -numpy.inf, 1, total)
+    return cast(_dropped(np, spared, weights), dtype), shift, log_total
 
 
 def _weights(np: Any, shift: Any, log_total: Any, *scoring: Any) -> Any:
@@ -141,47 +147,52 @@ def _weights(np: Any, shift: Any, log_total: Any, *scoring: Any) -> Any:
     return np.exp(_scores(np, *scoring) - shift - log_total)
 
 
-def baseline_of(np: Any, output: Any, g: Any, of_log_total: Any) -> Any:
-    """What a query takes off the cotangents of its weights."""
-    baseline = (at_least_single(g) * at_least_single(output)).sum(-1, keepdims=True)
-    return baseline if of_log_total is None else baseline - of_log_total
-
-
 def _slopes(
-    np: Any, dtype: Any, factor: float, of_weights: Any, baseline: Any, *weighing: Any
+    np: Any,
+    dtype: Any,
+    spared: Any,
+    factor: float,
+    of_weights: Any,
+    of_log_total: Any,
+    *weighing: Any,
 ) -> tuple[Any, Any]:
-    weights = _weights(np, *weighing)
-    return cast(weights, dtype), cast(weights * (of_weights - baseline) * factor, dtype)
+    weights, of_weights = _weights(np, *weighing), _dropped(np, spared, of_weights)
+    baseline = (weights * of_weights).sum(-1, keepdims=True)
+    baseline = baseline if of_log_total is None else baseline - of_log_total
+    slopes = weights * (of_weights - baseline) * factor
+    return cast(_dropped(np, spared, weights), dtype), cast(slopes, dtype)
 
 
 def attend(bands: Bands) -> tuple[Any, ...]:
     """The output, and each query's shift and log_total."""
-    results = []
+    dtype, results = bands.query.dtype, []
     with numpy.errstate(all="ignore"):
         for rows in bands:
             queries = bands.folded(bands.query[..., rows, :])
-            terms, shift, total = bands.between_products(
-                _terms, queries.dtype, *bands.scoring(rows, queries)
+            weights, *columns = bands.between_products(
+                _softmax, queries.dtype, bands.spared(rows), *bands.scoring(rows, queries)
             )
-            sums = bands.times(bands.folded(bands.dropped(rows, terms)), bands.value, bands.wide)
-            output, log_total = bands.between_products(_normalized, bands.query.dtype, sums, total)
-            results.append((output, shift, log_total))
+            output = bands.times(bands.folded(weights), bands.value, dtype)
+            results.append((cast(output, dtype), *columns))
     return tuple(bands.joined(list(parts)) for parts in zip(*results, strict=True))
 
 
 def score_slopes(
     bands: Bands, factor: float, output: Any, shift: Any, log_total: Any, g: Any, of_log_total: Any
 ) -> Iterator[tuple[slice, Any, Any, Any, Any]]:
-    """Each band's folded queries and `g`, its weights, and its scores' cotangent * factor."""
-    baseline = bands.between_products(baseline_of, output, g, of_log_total)
+    """Each band's folded queries and `g`, weights after dropout, and scores' cotangent * factor.
+
+    Only a kernel needs `output`, since it never has a whole row of weights.
+    """
     for rows in bands:
         queries, of_output = (bands.folded(x[..., rows, :]) for x in (bands.query, g))
         weights, slopes = bands.between_products(
             _slopes,
             queries.dtype,
+            bands.spared(rows),
             factor,
-            bands.dropped(rows, bands.times(of_output, bands.value.mT, bands.wide)),
-            *[x[..., rows, :] for x in (baseline, shift, log_total)],
+            bands.times(of_output, bands.value.mT, bands.wide),
+            *[None if x is None else x[..., rows, :] for x in (of_log_total, shift, log_total)],
             *bands.scoring(rows, queries),
         )
         yield rows, queries, of_output, weights, slopes
@@ -194,7 +205,7 @@ def pull(bands: Bands, *known: Any) -> tuple[Any, ...]:
     of_query, totals = [], None
     with numpy.errstate(all="ignore"):
         for rows, queries, g, weights, slopes in score_slopes(bands, bands.scale, *known):
-            slopes, weights = bands.folded(slopes), bands.folded(bands.dropped(rows, weights))
+            slopes, weights = bands.folded(slopes), bands.folded(weights)
             of_query.append(bands.times(slopes, bands.key, dtype))
             terms = bands.product(slopes.mT, queries, summed), bands.product(weights.mT, g, summed)
             totals = terms if totals is None else (totals[0] + terms[0], totals[1] + terms[1])

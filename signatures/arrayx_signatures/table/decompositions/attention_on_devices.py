@@ -14,7 +14,7 @@ from .attention import Bands, Options, attend, pull
 
 
 def packed(x: Any, groups: int = 1) -> Any:
-    """`x` itself, or the copy that every product would make because its stack's axes do not merge."""
+    """`x`, or the copy that each product would make because its stack's axes do not merge."""
     return x.reshape(-1, groups * x.shape[-2], x.shape[-1]).reshape(x.shape)
 
 
