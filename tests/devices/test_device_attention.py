@@ -180,22 +180,29 @@ def test_other_transforms(device):
 @pytest.mark.parametrize("transform", [lambda f: f, ax.jit], ids=["eager", "jit"])
 def test_the_launches_of_a_layer(device, dtype, transform):
     meter = meter_for(device) or pytest.skip("only a simulator counts launches")
-    arrays = [ax.asarray(x.swapaxes(1, 2), device=device) for x in operands(dtype, keys=5)]
+    sizes = {"queries": 16, "keys": 16}
+    arrays = [ax.asarray(x.swapaxes(1, 2), device=device) for x in operands(dtype, **sizes)]
 
     def layer(*projected):
         heads = [x.swapaxes(1, 2) for x in projected]
         mixed = nn.scaled_dot_product_attention(*heads, is_causal=True, enable_gqa=True)
-        return mixed.swapaxes(1, 2).reshape(2, 5, 32)
+        return mixed.swapaxes(1, 2).reshape(2, 16, 32)
 
     @transform
     def step(q, k, v, g):
         """Negations stand for projections. They take eight launches, and `vjp` copies once."""
         output, pull = ax.vjp(lambda q, k, v: -layer(-q, -k, -v), q, k, v)
-        return output, pull(g.reshape(2, 5, 32))
+        return output, pull(g.reshape(2, 16, 32))
 
     step(*arrays)
     launches, uploads = meter.count(lambda: step(*arrays))
-    assert launches - 9 <= (18 if device.startswith("cuda") else 5) and uploads == 0
+    assert launches - 9 <= (17 if device.startswith("cuda") else 5) and uploads == 0
+
+
+@pytest.mark.parametrize("shape, count", [((8, 12, 1024, 64), 1), ((1, 8, 1 << 16, 64), 256)])
+def test_an_accelerators_bands_are_large_but_bounded(shape, count):
+    x = ax.broadcast_to(ax.zeros(1, "f", device="pretend"), shape)
+    assert len(list(bands.Bands(ax, x, x, x, None, (1.0, 0, None)))) == count
 
 
 @on(TORCH, ASCEND)

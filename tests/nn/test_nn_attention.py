@@ -1,6 +1,7 @@
 """Attention: its kernels and bands against the plain formula and PyTorch, and its memory."""
 
 import tracemalloc
+from unittest import mock
 
 import numpy
 import pytest
@@ -227,6 +228,14 @@ def test_under_other_transforms(tier):
     ):
         for pair in zip(gradient(q, k, v), want, strict=True):
             close(*pair)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+def test_both_directions_reach_the_kernel(dtype):
+    (q,) = normal((2, 5, 4), dtype=dtype)
+    with mock.patch.object(shortcuts, "_run", wraps=shortcuts._run) as run:
+        assert ax.grad(lambda q: attention(q, q, q).sum())(q).dtype == dtype
+    assert run.call_count == 2
 
 
 def test_results_do_not_depend_on_the_thread_count(threads):

@@ -81,7 +81,7 @@ def _setting(
         hidden = _triangle(query.memory.device)
         mode = CAUSAL_FROM_END if causal_offset else CAUSAL_FROM_START
     # The operators copy whatever is not contiguous in the layout that they are given.
-    layout = b"BSND" if _transposed(query).is_contiguous else b"BNSD"
+    layout = b"BSND" if _transposed(query if queries > 1 else value).is_contiguous else b"BNSD"
     tokens = ALL_TOKENS, ALL_TOKENS if mode == ANY_MASK else 0
     return Setting(layout, hidden, (None, scale, 1.0, *tokens, heads, layout, precision, mode))
 

@@ -71,9 +71,22 @@ def attend(query: Any, key: Any, value: Any, mask: Any, /, *, options: Any) -> A
     return cast(output, query.dtype), shift, log_total
 
 
-def pullback(query: Any, key: Any, value: Any, mask: Any, /, *known: Any, options: Any) -> Any:
+def pullback(
+    query: Any,
+    key: Any,
+    value: Any,
+    mask: Any,
+    output: Any,
+    shift: Any,
+    log_total: Any,
+    g: Any,
+    of_log_total: Any,
+    /,
+    *,
+    options: Any,
+) -> Any:
     """The cotangents of query, key and value."""
-    output, shift, log_total, g, of_log_total = _widened(*known)
+    output, g = _widened(output, g)
     operands = [*_widened(query, key, value, mask), shift, log_total, g]
     if (stack := _stack_if_covered([*operands, output, of_log_total], options)) is None:
         return NotImplemented

@@ -104,7 +104,7 @@ def _by_kernel(op: Op[..., Any], *operands: Any, options: Any) -> tuple[ndarray,
     (query, key, value, mask, *known), (scale, _, dropout) = operands, options
     if dropout is not None or not scale > 0 or not find(query.device, op.row.name, query.dtype):
         return ()
-    if (batch := _batch_of(query, key, value, mask)) is None:
+    if not (key.size and value.size) or (batch := _batch_of(query, key, value, mask)) is None:
         return ()
     inputs = [_by_heads(x, batch) for x in (query, key, value, *known)]
     mask = None if mask is None else _mask_by_heads(mask, query.shape[:-2], batch)

@@ -157,10 +157,10 @@ def _slopes(
     *weighing: Any,
 ) -> tuple[Any, Any]:
     weights, of_weights = _weights(np, *weighing), _dropped(np, spared, of_weights)
+    applied = cast(_dropped(np, spared, weights), dtype)
     baseline = (weights * of_weights).sum(-1, keepdims=True)
     baseline = baseline if of_log_total is None else baseline - of_log_total
-    slopes = weights * (of_weights - baseline) * factor
-    return cast(_dropped(np, spared, weights), dtype), cast(slopes, dtype)
+    return applied, cast(weights * (of_weights - baseline) * factor, dtype)
 
 
 def attend(bands: Bands) -> tuple[Any, ...]:

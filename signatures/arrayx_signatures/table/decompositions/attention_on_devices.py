@@ -15,7 +15,7 @@ from .attention import Bands, Options, attend, pull
 
 def packed(x: Any, groups: int = 1) -> Any:
     """`x`, or the copy that each product would make because its stack's axes do not merge."""
-    return x.reshape(-1, groups * x.shape[-2], x.shape[-1]).reshape(x.shape)
+    return x.reshape(-1, groups * x.shape[-2], x.shape[-1]).reshape(x.shape) if x.size else x
 
 
 class DeviceBands(Bands):

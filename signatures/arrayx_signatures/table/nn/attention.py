@@ -75,9 +75,7 @@ def blockwise_attention(
     stack = _stack_of(q, k, v, groups)
     shape = (*stack, q.shape[-2], k.shape[-2])
     mask = None if mask is None else _checked_mask(mask, shape, q)
-    if (
-        generates_kernels(q) and 0 not in shape and q.size and v.size
-    ):  # so that a tape keeps what the products read
+    if generates_kernels(q):  # here, so that a tape keeps what the products read
         q, k, v = packed(q, groups), packed(k), packed(v)
     if groups > 1:
         q, k, v, mask = (_grouped(x, heads, groups) for x in (q, k, v, mask))

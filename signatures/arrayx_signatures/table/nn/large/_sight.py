@@ -13,7 +13,7 @@ from ...helpers import at_least_single, cast
 from ..attention import blockwise_attention
 from ._arguments import joined, matching
 
-_BAND = 256
+_BAND, _DEVICE_BAND = 256, 1024
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,9 @@ def attend_within(
         first = None
     in_prefix = 0 if last is None or not prefix else min(max(prefix - 1 - last, 0), queries)
     is_banded = first is not None or kept is not None or sight.wants_max
-    edges = sorted({0, in_prefix, queries, *(range(0, queries, _BAND) if is_banded else ())})
+    # Each band draws its own dropout, so then the bands must be the CPU's.
+    step = _BAND if q.device.endswith("cpu") or sight.dropout_p else _DEVICE_BAND
+    edges = sorted({0, in_prefix, queries, *(range(0, queries, step) if is_banded else ())})
     bands = []
     for start, stop in list(itertools.pairwise(edges)) or [(0, 0)]:
         reach = None if start < in_prefix else last
