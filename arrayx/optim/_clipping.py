@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import arrayx as ax
 from arrayx_signatures.core import trees
+from arrayx_signatures.core.planning.fusing import fused
 from arrayx_signatures.table.helpers import at_least_single, cast, operand, squared_magnitude
 
+from ._kernels import Arrays, batches, in_batches, joined
 from ._optimizer import check_not_negative
 
 
@@ -20,24 +24,39 @@ def clip_grad_norm(grads: Any, max_norm: float, norm_type: float = 2.0) -> tuple
     leaves, structure = trees.flatten(trees.map(operand, grads))
     if not leaves:
         return grads, 0.0
-    wide: list[Any] = list(map(at_least_single, leaves))
-    if norm_type == math.inf:
-        norm = ax.stack([abs(g).max(initial=0) for g in wide]).max()
-    else:
-        powers = (squared_magnitude(g) if norm_type == 2 else abs(g) ** norm_type for g in wide)
-        norm = ax.stack([power.sum() for power in powers]).sum() ** (1 / norm_type)
-    scale = ax.minimum(max_norm / (norm + 1e-6), 1)
-    scaled = [cast(w * scale, g.dtype) for w, g in zip(wide, leaves, strict=True)]
-    return structure.unflatten(scaled), norm
+
+    def with_powers(total: Any, g: Any) -> Any:
+        g = at_least_single(g)
+        if norm_type == math.inf:
+            return ax.maximum(total, abs(g).max(initial=0))
+        return total + (squared_magnitude(g) if norm_type == 2 else abs(g) ** norm_type).sum()
+
+    def norm_and_scale(total: Any) -> tuple[Any, Any]:
+        norm = total if norm_type == math.inf else total ** (1 / norm_type)
+        return norm, ax.minimum(max_norm / (norm + 1e-6), 1)
+
+    def scaled(g: Any) -> list[Any]:
+        return [cast(at_least_single(g) * scale, g.dtype)]
+
+    total: Any = 0
+    for batch in batches([[g] for g in leaves]):
+        total = fused(with_powers, total, joined([leaves[position] for position in batch]))
+    norm, scale = fused(norm_and_scale, total)
+    return structure.unflatten(_each(scaled, leaves)), norm
 
 
 def clip_grad_value(grads: Any, clip_value: float) -> Any:
     """The gradients, with each element brought within `clip_value` of zero."""
     check_not_negative("clip_grad_value", clip_value=clip_value)
 
-    def clipped(g: Any) -> Any:
+    def clipped(g: Any) -> list[Any]:
         if g.dtype.kind == "c":
             raise TypeError(f"clip_grad_value: grads must be real, but one is {g.dtype}")
-        return cast(ax.clip(at_least_single(g), -clip_value, clip_value), g.dtype)
+        return [cast(ax.clip(at_least_single(g), -clip_value, clip_value), g.dtype)]
 
-    return trees.map(lambda leaf: clipped(operand(leaf)), grads)
+    leaves, structure = trees.flatten(trees.map(operand, grads))
+    return structure.unflatten(_each(clipped, leaves))
+
+
+def _each(function: Callable[[Any], list[Any]], leaves: Arrays) -> list[Any]:
+    return [g for (g,) in in_batches(functools.partial(fused, function), [[g] for g in leaves])]

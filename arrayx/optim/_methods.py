@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import arrayx as ax
 
+from ._kernels import add_quotient, add_scaled, add_square, by_kernel
 from ._optimizer import Optimizer, Rate, Slots, Step, check_not_negative, slot_shape
 
 
@@ -27,11 +29,12 @@ def sgd(
     def rule(p: Any, g: Any, slots: Slots, step: Step) -> tuple[Any, Slots]:
         g = _with_decay(g, p, weight_decay)
         if not momentum:
-            return p - step.lr * g, {}
+            return add_scaled(p, -step.lr, g), {}
         is_damped = dampening and step.number > 1
-        velocity = momentum * slots["momentum_buffer"] + ((1 - dampening) * g if is_damped else g)
-        direction = g + momentum * velocity if nesterov else velocity
-        return p - step.lr * direction, {"momentum_buffer": velocity}
+        push = (1 - dampening) * g if is_damped else g
+        velocity = add_scaled(push, momentum, slots["momentum_buffer"])
+        direction = add_scaled(g, momentum, velocity) if nesterov else velocity
+        return add_scaled(p, -step.lr, direction), {"momentum_buffer": velocity}
 
     return Optimizer("sgd", lr, _filled(momentum_buffer=0 if momentum else None), rule, maximize)
 
@@ -83,17 +86,33 @@ def _adam(
         elif weight_decay:
             p = p * (1 - step.lr * weight_decay)
         mean = _averaged(slots["exp_avg"], g, betas[0])
-        square = _averaged(slots["exp_avg_sq"], g * g, betas[1])
+        square = _averaged_square(slots["exp_avg_sq"], g, betas[1])
         new = {"exp_avg": mean, "exp_avg_sq": square}
         if amsgrad:
             square = new["max_exp_avg_sq"] = ax.maximum(slots["max_exp_avg_sq"], square)
         first, second = (1 - beta**step.number if bias_correction else 1 for beta in betas)
         # The corrections are folded into the scalars, which saves a pass over the arrays.
         root = second**0.5
-        return p - (step.lr * root / first) * mean / (ax.sqrt(square) + eps * root), new
+        return add_quotient(p, -step.lr * root / first, mean, ax.sqrt(square) + eps * root), new
+
+    def shortcut(step: Step, p: Any, g: Any, *slots: Any) -> list[Any] | None:
+        if name == "adam" and weight_decay:
+            return None
+        return by_kernel(
+            "optim.adamw",
+            [p, g, *slots],
+            [p, *slots],
+            step=step.number if bias_correction else math.inf,
+            lr=step.lr,
+            beta1=betas[0],
+            beta2=betas[1],
+            eps=eps,
+            weight_decay=weight_decay,
+            maximize=bool(maximize),
+        )
 
     start = _filled(exp_avg=0, exp_avg_sq=0, max_exp_avg_sq=0 if amsgrad else None)
-    return Optimizer(name, lr, start, rule, maximize)
+    return Optimizer(name, lr, start, rule, maximize, shortcut=shortcut)
 
 
 def adagrad(
@@ -111,9 +130,9 @@ def adagrad(
 
     def rule(p: Any, g: Any, slots: Slots, step: Step) -> tuple[Any, Slots]:
         g = _with_decay(g, p, weight_decay)
-        total = slots["sum"] + g * g
+        total = add_square(slots["sum"], 1, g)
         rate = step.lr / (1 + (step.number - 1) * lr_decay)
-        return p - rate * g / (ax.sqrt(total) + eps), {"sum": total}
+        return add_quotient(p, -rate, g, ax.sqrt(total) + eps), {"sum": total}
 
     return Optimizer("adagrad", lr, _filled(sum=initial_accumulator_value), rule, maximize)
 
@@ -135,15 +154,16 @@ def rmsprop(
 
     def rule(p: Any, g: Any, slots: Slots, step: Step) -> tuple[Any, Slots]:
         g = _with_decay(g, p, weight_decay)
-        variance = _averaged(slots["square_avg"], g * g, alpha)
+        variance = _averaged_square(slots["square_avg"], g, alpha)
         new = {"square_avg": variance}
         if centered:
             mean = new["grad_avg"] = _averaged(slots["grad_avg"], g, alpha)
-            variance = ax.maximum(variance - mean * mean, 0)  # rounding can make it negative
-        direction = g / (ax.sqrt(variance) + eps)
-        if momentum:
-            direction = new["momentum_buffer"] = momentum * slots["momentum_buffer"] + direction
-        return p - step.lr * direction, new
+            variance = ax.maximum(add_square(variance, -1, mean), 0)  # rounding can go below zero
+        root = ax.sqrt(variance) + eps
+        if not momentum:
+            return add_quotient(p, -step.lr, g, root), new
+        velocity = new["momentum_buffer"] = add_scaled(g / root, momentum, slots["momentum_buffer"])
+        return add_scaled(p, -step.lr, velocity), new
 
     start = _filled(
         square_avg=0, grad_avg=0 if centered else None, momentum_buffer=0 if momentum else None
@@ -168,7 +188,7 @@ def ftrl(
     def rule(p: Any, g: Any, slots: Slots, step: Step) -> tuple[Any, Slots]:
         if not step.lr > 0:
             raise ValueError(f"ftrl: lr must be positive, but is {step.lr} at step {step.number}")
-        total = slots["sum"] + g * g
+        total = add_square(slots["sum"], 1, g)
         before, after = (x**-lr_power / step.lr for x in (slots["sum"], total))
         linear = slots["linear"] + g - (after - before) * p
         curvature = after + 2 * l2
@@ -231,11 +251,15 @@ def _filled(**values: float | None) -> Callable[[Any], Slots]:
 
 
 def _with_decay(g: Any, p: Any, weight_decay: float) -> Any:
-    return g + weight_decay * p if weight_decay else g
+    return add_scaled(g, weight_decay, p) if weight_decay else g
 
 
 def _averaged(old: Any, new: Any, memory: float) -> Any:
-    return memory * old + (1 - memory) * new
+    return add_scaled(memory * old, 1 - memory, new)
+
+
+def _averaged_square(old: Any, new: Any, memory: float) -> Any:
+    return add_square(memory * old, 1 - memory, new)
 
 
 def _check_betas(name: str, betas: Sequence[float], count: int) -> None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy
@@ -13,12 +14,16 @@ from arrayx._jit import jit
 from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import is_arrayx, is_numpy_scalar
 from arrayx_signatures.core.devices import CPU
+from arrayx_signatures.core.planning.fusing import fused
 from arrayx_signatures.table.helpers import at_least_single, cast, operand
+
+from ._kernels import Arrays, in_batches
 
 State = dict[str, Any]
 Slots = dict[str, Any]
 """What an optimiser remembers about one parameter, by name."""
 Rate = float | ax.ndarray | Callable[[int], Any]
+FACTORED = ("_row", "_col")
 FUSED_SIZE = 1 << 18
 """From this many elements, `jit` saves more in passes over memory than recording costs."""
 
@@ -27,6 +32,9 @@ class Step(NamedTuple):
     number: int
     """Counted from 1."""
     lr: Any
+
+
+Rule = Callable[[Any, Any, Slots, Step], tuple[Any, Slots]]
 
 
 class Optimizer:
@@ -40,11 +48,15 @@ class Optimizer:
         name: str,
         lr: Rate,
         start: Callable[[Any], Slots],
-        rule: Callable[[Any, Any, Slots, Step], tuple[Any, Slots]],
+        rule: Rule,
         maximize: bool,
         fuses: bool = True,
+        shortcut: Callable[..., Arrays | None] | None = None,
     ) -> None:
-        """`fuses` says that `jit` rounds `rule` exactly as NumPy does: it has no sums or powers."""
+        """`fuses` says that `jit` rounds `rule` exactly as NumPy does: it has no sums or powers.
+
+        `shortcut` tries a device's one kernel for the rule, with the arguments of `_stepped`.
+        """
         if isinstance(lr, list | tuple | dict):
             raise TypeError(f"{name}: the first argument is lr; the parameters go to `init`")
         if issubclass(type(lr), int | float | numpy.number):
@@ -52,11 +64,13 @@ class Optimizer:
         self._name, self._lr, self._start, self._rule = name, lr, start, rule
         self._maximize, self._fused_rule = maximize, jit(rule) if fuses else rule
         self._slot_names = list(start(ax.zeros((), device="cpu")))
+        self._shortcut = shortcut
+        self._is_elementwise = not any(name.endswith(FACTORED) for name in self._slot_names)
 
     def init(self, params: Any) -> State:
         """The first state: a dictionary of "step", and of trees with the structure of `params`."""
         leaves, structure = trees.flatten(params)
-        slots = [self._start(_working(self._floating(leaf))) for leaf in leaves]
+        slots = [list(self._start(_working(self._floating(leaf))).values()) for leaf in leaves]
         return self._state(0, structure, slots)
 
     def update(self, params: Any, grads: Any, state: State) -> tuple[Any, State]:
@@ -64,16 +78,17 @@ class Optimizer:
         leaves, structure = trees.flatten(params)
         step = self._next_step(state)
         gradients = self._leaves_like(structure, grads, "grads")
-        kept = {
-            name: self._leaves_like(structure, state[name], f"state[{name!r}]")
+        kept = [
+            self._leaves_like(structure, state[name], f"state[{name!r}]")
             for name in self._slot_names
-        }
-        results = [
-            self._update_leaf(leaf, gradients[k], {name: kept[name][k] for name in kept}, step)
-            for k, leaf in enumerate(leaves)
         ]
-        state = self._state(step.number, structure, [slots for _, slots in results])
-        return structure.unflatten([leaf for leaf, _ in results]), state
+        rows = [self._checked(*row) for row in zip(leaves, gradients, *kept, strict=True)]
+        if self._is_elementwise and not getattr(step.lr, "ndim", 0):
+            results = in_batches(functools.partial(self._stepped, step), rows)
+        else:
+            results = [self._stepped(step, *row) for row in rows]
+        state = self._state(step.number, structure, [result[1:] for result in results])
+        return structure.unflatten([result[0] for result in results]), state
 
     def update_rows(self, table: Any, rows: Any, grads: Any, state: State) -> None:
         """Take a step on some rows of one array, such as an embedding, **in place**.
@@ -101,35 +116,44 @@ class Optimizer:
         grads = at_least_single(grads).reshape(inverse.size, *table.shape[1:])
         totals = ax.zeros_like(grads, shape=(rows.size, *table.shape[1:]))
         ax.add.at(totals, inverse, grads)
-        slots = {name: state[name][rows] for name in self._slot_names}
-        table[rows], slots = self._update_leaf(table[rows], totals, slots, step)
-        for name, values in slots.items():
+        slots = [state[name][rows] for name in self._slot_names]
+        table[rows], *slots = self._stepped(step, *self._checked(table[rows], totals, *slots))
+        for name, values in zip(self._slot_names, slots, strict=True):
             state[name][rows] = values
         state["step"] = step.number
 
-    def _update_leaf(self, leaf: Any, grad: Any, slots: Slots, step: Step) -> tuple[Any, Slots]:
+    def _checked(self, leaf: Any, grad: Any, *slots: Any) -> Arrays:
         param = self._floating(leaf)
         if grad is None or (grad := _beside(param, grad)).shape != param.shape:
             found = grad if grad is None else f"shape {grad.shape}"
             raise ValueError(f"{self._name}: grads has {found} for a parameter of {param.shape}")
         if grad.dtype.kind == "c" and param.dtype.kind != "c":
             raise TypeError(f"{self._name}: grads has {grad.dtype} for a {param.dtype} parameter")
-        values = _working(param)
-        grad = _working(cast(grad, at_least_single(param).dtype))
-        for name, slot in slots.items():
-            if slot.shape != slot_shape(name, values.shape):
+        shape = (*param.shape, 2) if param.dtype.kind == "c" else param.shape
+        for name, slot in zip(self._slot_names, slots, strict=True):
+            if slot.shape != slot_shape(name, shape):
                 raise ValueError(
                     f"{self._name}: state[{name!r}] has shape {slot.shape} "
                     f"for a parameter of {param.shape}"
                 )
-        rule = (
-            self._fused_rule if values.size >= FUSED_SIZE and values.device == CPU else self._rule
-        )
-        new, slots = rule(values, -grad if self._maximize else grad, slots, step)
+        return param, grad, *slots
+
+    def _stepped(self, step: Step, param: Any, *others: Any) -> Arrays:
+        """The new parameter and slots, from the old parameter, its gradient and its slots."""
+        if param.device == CPU:
+            rule = self._fused_rule if param.size >= FUSED_SIZE else self._rule
+            return self._by_rule(rule, step, param, *others)
+        found = self._shortcut and self._shortcut(step, param, *others)
+        return found or fused(self._by_rule, self._rule, step, param, *others)
+
+    def _by_rule(self, rule: Rule, step: Step, param: Any, grad: Any, *slots: Any) -> Arrays:
+        wide = at_least_single(param)
+        values, grad = _working(wide), _working(cast(grad, wide.dtype))
+        old = dict(zip(self._slot_names, slots, strict=True))
+        new, kept = rule(values, -grad if self._maximize else grad, old, step)
         if param.dtype.kind == "c":
             new = new[..., 0] + 1j * new[..., 1]
-        slots = {name: ax.asarray(slot, values.dtype) for name, slot in slots.items()}
-        return ax.asarray(new, param.dtype), slots
+        return ax.asarray(new, param.dtype), *[ax.asarray(kept[name], values.dtype) for name in old]
 
     def _floating(self, leaf: Any) -> Any:
         param = operand(leaf)
@@ -155,9 +179,10 @@ class Optimizer:
                 f"but params has {structure}"
             ) from None
 
-    def _state(self, step: int, structure: Any, slots: list[Slots]) -> State:
+    def _state(self, step: int, structure: Any, slots: Sequence[Arrays]) -> State:
         return {"step": step} | {
-            name: structure.unflatten([one[name] for one in slots]) for name in self._slot_names
+            name: structure.unflatten([one[k] for one in slots])
+            for k, name in enumerate(self._slot_names)
         }
 
 
@@ -173,7 +198,7 @@ def _working(x: Any) -> Any:
 
 def slot_shape(name: str, shape: tuple[int, ...]) -> tuple[int, ...]:
     """A slot has its parameter's shape, unless it holds a number for each row or column."""
-    if len(shape) < 2 or not name.endswith(("_row", "_col")):
+    if len(shape) < 2 or not name.endswith(FACTORED):
         return shape
     return (*shape[:-1], 1) if name.endswith("_row") else (*shape[:-2], 1, shape[-1])
 

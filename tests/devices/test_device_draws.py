@@ -7,6 +7,7 @@ import pytest
 
 import arrayx as ax
 from arrayx import nn
+from arrayx._conformance import draws
 from arrayx_signatures.core import journal
 from arrayx_signatures.table import streams
 from arrayx_signatures.table.decompositions import attention
@@ -123,3 +124,24 @@ def test_attention_draws_its_mask_again(dtype, device, monkeypatch, quiet_fallba
     close(weights, (weights != 0) * nn.softmax(x @ x.T / 6**0.5, -1) / 0.75, 1e-5)
     close(pull(eye)[0], weights.T, 1e-5)
     assert abs((weights == 0).mean() - 0.25) < 0.03
+
+
+@pytest.mark.parametrize("dtype", ["f2", "bfloat16", "f4"])
+@pytest.mark.parametrize("layer", ["dropout", "dropout1d", "alpha_dropout"])
+def test_dropout_is_a_few_launches_and_rounds_as_the_cpu_does(layer, dtype, device):
+    def both_ways(x):
+        y, pull = ax.vjp(lambda x: LAYERS[layer](x, seeded()), x)
+        return y, *pull(x)
+
+    values = X.astype(ax.bfloat16 if dtype == "bfloat16" else dtype)
+    values[:, 0, :3] = [numpy.nan, numpy.inf, -0.0]
+    x = ax.array(values, device=device)
+    with draws.shared_with_the_cpu(device), numpy.errstate(invalid="ignore"):
+        pairs = zip(both_ways(x), both_ways(ax.array(values, device="cpu")), strict=True)
+    for got, want in pairs:
+        assert got.dtype == x.dtype
+        numpy.testing.assert_array_equal(*(numpy.asarray(y).astype("f4") for y in (got, want)))
+    if meter := meter_for(device):
+        # The draw, a kernel or two each way, and the copy that `vjp` always makes.
+        most = 4 if "cuda" in device else 6 + (layer == "alpha_dropout")
+        assert meter.count(lambda: both_ways(x)).launches <= most

@@ -34,6 +34,8 @@ _RECORDS = {
     "embedding_bag": "f(rows[0], a, [0, 1, 1]); f(rows, a, mode='max')",
     "one_hot": "f(rows, 4) * v",
     "dropout": f"f(a, 0.3, {_RNG})",
+    "masked": """f(a, mask, fill=None, shift=0, factor=1.1)
+        f(t, mask, fill=-1.7, shift=0.3, factor=1.1)""",
     "dropout1d": f"f(t, 0.3, {_RNG})",
     "dropout2d": f"f(t[None], 0.3, {_RNG})",
     "dropout3d": f"f(t[..., None], 0.3, {_RNG})",

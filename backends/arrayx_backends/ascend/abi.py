@@ -49,6 +49,7 @@ _BY_VALUE: dict[str, Any] = {
     "int64_t": ctypes.c_int64,
     "uint64_t": ctypes.c_uint64,
     "size_t": ctypes.c_size_t,
+    "float": ctypes.c_float,
     "double": ctypes.c_double,
     "aclnnStatus": ctypes.c_int32,
     "aclrtStream": ctypes.c_void_p,

@@ -17,6 +17,7 @@ from . import (  # noqa: F401 - they add bindings
     layers,
     matrices,
     moves,
+    optimisers,
     windows,
 )
 from .kernels import BINDINGS

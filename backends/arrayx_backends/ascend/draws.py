@@ -1,8 +1,10 @@
-"""The NPU's own random numbers. It promises nothing of how offsets overlap, so only seeds vary."""
+"""The NPU's own random numbers, and dropout with a mask."""
 
 from __future__ import annotations
 
-from .kernels import BOOL, SINGLE, bind
+import numpy
+
+from .kernels import BINDINGS, BOOL, NARROW, SINGLE, as_tensors, bind
 from .operators import Operator, Tensor
 
 LEAST = 2.0**-32
@@ -12,10 +14,39 @@ _bernoulli = Operator("InplaceBernoulli", "tensor scalar int64_t int64_t")
 
 
 def _uniform(op: Operator, out: Tensor, seed: int, threshold: float | None) -> None:
+    # CANN promises nothing of how the numbers at two offsets overlap, so only the seed varies.
     if threshold is None:
         op(out, LEAST, 1.0, seed, 0)
     else:
         _bernoulli(out, 1 - threshold, seed, 0)
 
 
+def _masked(
+    op: Operator,
+    x: Tensor,
+    kept: Tensor,
+    out: Tensor,
+    fill: float | None,
+    shift: float,
+    factor: float,
+) -> None:
+    # DropoutDoMask would round the factor to the dtype of `x`. Beside a float32 tensor, these
+    # operators compute a half in float32.
+    def single(value: float) -> Tensor:
+        return as_tensors((numpy.float32(value),), out._replace(shape=(1,)))[0]
+
+    if shift:
+        x, given = out.new(dtype=numpy.float32), x
+        BINDINGS["subtract"].operator(given, single(shift), 1.0, x)
+    step = out.new()
+    if fill is None:
+        BINDINGS["multiply"].kernel(x, kept, out=step)
+        op(step, single(factor), out)
+    else:
+        op(x, single(factor), step)
+        dropped = out.dtype.type((numpy.float32(fill) - shift) * factor)
+        BINDINGS["where"].kernel(kept, step, dropped, out=out)
+
+
+bind("nn.masked", "Mul", "tensor tensor tensor", NARROW, _masked)
 bind("uniform", "InplaceUniform", "tensor double double uint64_t uint64_t", BOOL | SINGLE, _uniform)

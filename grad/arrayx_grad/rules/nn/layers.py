@@ -17,6 +17,7 @@ from arrayx_signatures.table.nn._layers import (
     label_entropy_pullback,
     lookup,
     lookup_pullback,
+    masked,
     normalization,
     normalization_pullback,
     normalized,
@@ -35,6 +36,8 @@ _by_slope: Formulas = {
 rule(activation, push=_by_slope, pull=_by_slope)
 _by_sign: Formulas = {"x": lambda g, out: activation_pullback(g, out, "relu", ())}
 rule(rectified, push=_by_sign, pull=_by_sign)
+_by_mask: Formulas = {"x": lambda g, kept, factor: masked(g, kept, fill=0, shift=0, factor=factor)}
+rule(masked, push=_by_mask, pull=_by_mask)
 
 
 def _pull_input(g: Any, x: Any, weight: Any, bias: Any, norm: PlainNorm) -> Any:

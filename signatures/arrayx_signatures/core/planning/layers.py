@@ -18,8 +18,8 @@ from ..placement import allocate
 from ..rows import ax
 from ..specs import Spec, results_of
 from .fusing import fused
-from .launch import as_result, find, is_half, launch
-from .moves import FLOAT32, INT64, array_of, copy_into, copy_of
+from .launch import as_result, find, is_half, launch, launch_elementwise
+from .moves import FLOAT32, INT64, allocate_like, array_of, copy_into, copy_of
 from .planners import by_decomposition, plans
 
 Planner = Callable[..., Any]
@@ -90,6 +90,14 @@ def _activation_pullback(specs: list[Spec], g: Any, x: Any, kind: str, constants
     if g.shape != x.shape:
         return None
     return launched("nn.activation_pullback", [g, x], specs, kind=kind, constants=constants)
+
+
+@layer("nn.masked")
+def _masked(specs: list[Spec], x: ndarray, kept: ndarray, **form: Any) -> Any:
+    if not (x.size and kept.dtype == bool and find(x.device, "nn.masked", x.dtype)):
+        return None
+    out = allocate_like(x.device, *specs[0], [x, kept])
+    return out if launch_elementwise("nn.masked", x.dtype, [x, kept], [out], True, **form) else None
 
 
 @layer("nn.softmax_along")

@@ -199,3 +199,9 @@ def dense_result(x: Any, weight: Any, bias: Any) -> Spec:
     stack = numpy.broadcast_shapes(x.shape[:-2], weight.shape[:-2])
     product = Spec((*stack, x.shape[-2], weight.shape[-2]), x.dtype)
     return Spec(_common_shape(product, bias), x.dtype)
+
+
+@decomposes("nn.masked")
+def masked(x: Any, kept: Any, *, fill: float | None, shift: float, factor: float) -> Any:
+    x = x * kept if fill is None else ax.where(kept, x, fill)
+    return (x - shift if shift else x) * factor

@@ -53,6 +53,14 @@ def rectified(x: Array, /) -> Array:
     """`relu`. Its slope shows in its result, which the next layer keeps anyway, so `x` can go."""
 
 
+@rows.primitive(Family.ELEMENTWISE, gives=layers.broadcast_result, public=False)
+def masked(x: Array, kept: Array, /, *, fill: float | None, shift: float, factor: float) -> Array:
+    """Dropout with a given mask: `(where(kept, x, fill) - shift) * factor`.
+
+    With no `fill` it multiplies by the mask, so that a NaN which is dropped still shows.
+    """
+
+
 @rows.primitive(Family.MATRIX, gives=layers.normalization_results, public=False)
 def normalization(
     x: Array, weight: Array | None, bias: Array | None, /, *, norm: PlainNorm

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy
 
+from ...core.devices import CPU
 from ...core.hints import ArrayLike, Result
-from ...core.rows import ax
-from ..helpers import operand
+from ..decompositions import layers
+from ..helpers import at_least_single, operand
 from ._draws import require_probability, survivors
-from ._floats import widened
+from ._floats import floats
+from ._layers import masked, suits_kernel
 from ._rows import rows
 from ._writes import IN_PLACE, delivered, writable
 from .activations import SELU_ALPHA, SELU_SCALE
@@ -33,18 +35,22 @@ def _drop(
     require_probability(name, "p", p)
     if not training or p == 0:
         return input if inplace else operand(input)
-    x, dtype = widened(name, writable(name, "input", input) if inplace else input)
+    x = floats(name, writable(name, "input", input) if inplace else input)
     drawn = x.shape[:axes]
     kept = survivors(name, rng, drawn + (1,) * (x.ndim - len(drawn)), p, x.device)
     if p == 1:
-        result = x * 0
+        form: dict[str, Any] = {"fill": None, "shift": 0, "factor": 0}
     elif keeps_moments:
         saturation = -SELU_ALPHA * SELU_SCALE
         factor = ((1 - p) * (1 + p * saturation**2)) ** -0.5
-        result = (ax.where(kept, x, saturation) - p * saturation) * factor
+        form = {"fill": saturation, "shift": p * saturation, "factor": factor}
     else:
-        result = x * kept * (1 / (1 - p))
-    return delivered(name, input, result, dtype, inplace)
+        form = {"fill": None, "shift": 0, "factor": 1 / (1 - p)}
+    if x.device != CPU and suits_kernel(x, constants=(p,)):
+        result = masked(x, operand(kept), **form)
+    else:
+        result = layers.masked(at_least_single(x), kept, **form)
+    return delivered(name, input, result, x.dtype, inplace)
 
 
 def _channel_axes(name: str, input: Any, ranks: dict[int, int]) -> int:

@@ -12,6 +12,7 @@ from . import (  # noqa: F401
     indexing,
     layers,
     linalg,
+    optimisers,
     reductions,
     scalars,
     windows,
