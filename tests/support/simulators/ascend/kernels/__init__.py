@@ -6,6 +6,7 @@ that the stream calls later. That returns a value for each output, or None to le
 """
 
 from . import (  # noqa: F401
+    attention,
     conversion,
     draws,
     elementwise,
