@@ -15,9 +15,12 @@ from arrayx_signatures.core.backend import Adopted, Backend, Kernel
 from .backend import BYTE, ArrayAPIBackend, DType
 from .kernels import Functions
 from .pytorch_attention import attention_kernel
+from .pytorch_layers import layer_kernel
 
-STORED_ONLY = ("float16", "bfloat16", "uint16", "uint32", "uint64")
-"""PyTorch holds and casts these, but has few functions for them."""
+HALVES = ("float16", "bfloat16")
+STORED_ONLY = (*HALVES, "uint16", "uint32", "uint64")
+"""PyTorch holds and casts these, but has few functions for them that give NumPy's answers."""
+FOR_HALVES = "add subtract multiply divide negative choose_by matmul".split()
 # Not ndtr: PyTorch's rounds the lower tail to zero.
 SPECIAL = """erf erfc erfcx erfinv gammaln psi expit logit entr log_ndtr ndtri i0 i1 i0e i1e
 xlogy xlog1py""".split()
@@ -227,7 +230,7 @@ class TorchBackend(ArrayAPIBackend):
         found = self._find_kernel(device, name, dtype)
         if found is None:
             return None
-        writer = self._writers.get(name) if dtype.kind in "fi" else None
+        writer = self._writers.get(name) if dtype.kind in "fiV" else None
 
         def run(*inputs: Any, **parameters: Any) -> Any:
             try:
@@ -257,6 +260,11 @@ class TorchBackend(ArrayAPIBackend):
         in_place: dict[str, Kernel] = {"fill": fill, "put": put, "put_add": put}
         if name in in_place and dtype.name in self.dtypes[device]:
             return in_place[name]
+        if dtype.name in HALVES and name in ("fill", *FOR_HALVES):
+            return in_place.get(name) or self._writers[name]
+        is_computed = dtype.name in HALVES or dtype.name in self.dtypes[device]
+        if is_computed and (found := layer_kernel(self.torch, name, dtype)):
+            return found
         # An accelerator would report an index that is out of range late, and fatally.
         if name == "checked_gather" and device == "torch:cpu" and dtype.name in self.dtypes[device]:
             return self._checked_gather
