@@ -11,14 +11,14 @@ from collections.abc import Callable
 from typing import Any
 
 from .._native import Op, ndarray, placement_of
-from ..decompositions import in_single
+from ..decompositions import in_single, kind_of
 from ..devices import default_device
 from ..layout import reshaped
 from ..placement import allocate
 from ..rows import ax
 from ..specs import Spec, results_of
 from .fusing import fused
-from .launch import as_result, find, is_half, launch
+from .launch import as_result, find, is_half, launch, require
 from .moves import FLOAT32, INT64, array_of, copy_into, copy_of
 from .planners import by_decomposition, plans
 
@@ -37,7 +37,9 @@ def layer(*names: str, widens: bool = True) -> Callable[[Planner], Planner]:
         def planner(op: Op[..., Any], device: str, *args: Any, **parameters: Any) -> Any:
             with default_device(device):
                 args = tuple(ax.asarray(x) if hasattr(x, "shape") else x for x in args)
-                found = by_kernel(results_of(op, *args, **parameters), *args, **parameters)
+                specs = results_of(op, *args, **parameters)
+                require(kind_of(specs[0].dtype) == "f")
+                found = by_kernel(specs, *args, **parameters)
                 if found is None:
                     found = fused(_formula_of(op, widens), *args, **parameters)
             if type(found) is tuple:
