@@ -140,13 +140,20 @@ def views_may_overlap(one: Strided, other: Strided) -> bool:
     if high <= other_low or other_high <= low:
         return False
     # Views that interleave, as the columns of a matrix do, stay a fixed distance apart.
-    period = math.gcd(*_steps(one), *_steps(other))
+    (run, steps), (other_run, other_steps) = _runs(one), _runs(other)
+    period = math.gcd(*steps, *other_steps)
     gap = (other.offset - one.offset) % period if period else 0
-    return not one.dtype.itemsize <= gap <= period - other.dtype.itemsize
+    return not run <= gap <= period - other_run
 
 
-def _steps(view: Strided) -> list[int]:
-    return [step for n, step in zip(view.shape, view.strides, strict=True) if n > 1]
+def _runs(view: Strided) -> tuple[int, list[int]]:
+    """The bytes in each stretch of adjacent elements along one axis, and the other axes' steps."""
+    size, pairs = view.dtype.itemsize, zip(view.shape, view.strides, strict=True)
+    axes = [(n, step) for n, step in pairs if n > 1]
+    dense = next((axis for axis in axes if axis[1] == size), None)
+    if dense is not None:
+        axes.remove(dense)
+    return size * (dense[0] if dense else 1), [step for _, step in axes]
 
 
 def byte_bounds(view: Strided) -> tuple[int, int]:

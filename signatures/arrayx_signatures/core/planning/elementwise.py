@@ -12,11 +12,13 @@ import numpy
 from .. import specs
 from .._native import Op, is_arrayx, ndarray, placement_of, ufunc
 from ..decompositions import kind_of, replacement_for
+from ..devices import backend_of
 from ..kernel_ir import COMPARISONS
 from ..layout import merged_axes
 from ..placement import fits_a_device, may_overlap
 from ..rows import Family, ax
 from ..specs import broadcast, results_of
+from .fusing import fused
 from .launch import (
     DType,
     Operand,
@@ -32,6 +34,8 @@ from .planners import NeedsHost, by_decomposition, plans
 
 BOOL = numpy.dtype(bool)
 _OF_THE_FORMAT = ("nextafter", "spacing")
+_OF_GRADIENTS = ("scale", "unscale", "share", "low_share")
+"""Every backward pass has these, so their formulas are worth generating kernels for."""
 # Their decompositions give the same answer in half precision as in float32.
 _ROUND_ONCE = set(
     """positive conjugate fabs square isnan isinf isfinite sign signbit copysign heaviside fmax fmin
@@ -84,6 +88,9 @@ def compute(
     """Run a primitive on operands whose dtypes are settled, for results of `dtypes`."""
     shape, dtype = broadcast(name, operands), operands[_conditions(name)].dtype
     usable = stand_in(device, name, dtype)
+    if usable is None and name in _OF_GRADIENTS and backend_of(device).task_elements:
+        arrays = [on_device(x, device) for x in operands]
+        return _finished(fused(by_decomposition, name, dtype, *arrays), arrays, dtypes)
     if is_half(dtype) and usable != dtype:
         is_exact = usable is None and name in _ROUND_ONCE and find(device, "multiply", dtype)
         # NumPy also computes in float32.
