@@ -5,7 +5,7 @@ plans          chooses a tier for a trace, and remembers the result
 scheduling     runs the passes, in this order; the uncompiled tier has the first two and the last:
   dead_values, common_values, renaming, widening, products, peeling    on instructions
   fusion, merging, recomputation, tiling                               on clusters of them
-  vectorising, lowering, pipelines, buffers                            to what a backend runs
+  vectorising, lowering, grid_lowering, pipelines, buffers             to what a backend runs
 execution      carries out a plan, with `_executor`
 formulas       does all that for a layer or an optimiser on a device, with or without `jit`
 loops          compiles hot loops and functions, whatever the size of their arrays

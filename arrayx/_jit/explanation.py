@@ -76,6 +76,9 @@ class _Explaining(ThreadRecorder):
         remark = f" (runs eagerly below {LARGE} elements)" if is_small else ""
         yield f"  kernel {self.kernels}: {_summary(instructions)}{remark}"
         yield from (f"      {line}" for line in _listing(lowered.kernel))
+        for second in lowered.then:
+            yield "    and then, on its partial results:"
+            yield from (f"      {line}" for line in _listing(second.kernel))
 
 
 def _summary(instructions: list[Instruction]) -> str:

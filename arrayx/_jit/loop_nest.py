@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from arrayx_signatures.core.kernel_ir import LONG_ROW
+from arrayx_signatures.core.kernel_ir import LONG_ROW, Grid
 from arrayx_signatures.core.layout import are_one_axis
 
 from .fusion import Cluster, Member, Steps, row_position
@@ -44,16 +44,20 @@ def can_be_tiled(cluster: Cluster) -> bool:
     )
 
 
-class LoopNest:
-    def __init__(
-        self, cluster: Cluster, task_elements: int, tiles: Tiles | None = None, outward: int = 0
-    ) -> None:
-        """With `tiles`, the tasks are those. `outward` moves the row out by so many axes."""
+class Loops:
+    """The axes of a cluster: the outer ones, the row, and the short ones inside that."""
+
+    rows_per_task: int
+    tasks: int
+    grid: Grid | None = None
+
+    def __init__(self, cluster: Cluster, outward: int = 0) -> None:
+        """`outward` moves the row out by so many axes."""
         self.cluster = cluster
         self.lengths = dict(enumerate(cluster.lengths))
         order = self._merged(cluster)
         self.axes = frozenset(order)
-        bounds = [row_position([self.lengths[axis] for axis in order])]
+        bounds = [self._innermost_row([self.lengths[axis] for axis in order])]
         for position, axis in enumerate(order):
             if axis in cluster.consumed or axis not in (cluster.common or ()):
                 bounds.append(position)
@@ -63,18 +67,59 @@ class LoopNest:
         self.row = order[position] if order else None
         self.short = order[position + 1 :]
         self.row_length = self.last_row_length = self.lengths[order[position]] if order else 1
+        self.outer = order[: max(position, 0)]
+        self.is_free = self.row in (cluster.common or ()) and self.row not in cluster.consumed
+        """Whether the row may be cut into pieces."""
+        self.lengths[PIECES] = 1
 
-        outer, copies = order[: max(position, 0)], math.prod(self.lengths[a] for a in self.short)
+    _innermost_row = staticmethod(row_position)
+
+    def _merged(self, cluster: Cluster) -> list[int]:
+        """The axes that remain. One that absorbs its outer neighbour keeps its own strides."""
+        order: list[int] = []
+        for axis in cluster.order:
+            if order and self._are_one(cluster, order[-1], axis):
+                self.lengths[axis] *= self.lengths[order.pop()]
+            order.append(axis)
+        return order
+
+    def _are_one(self, cluster: Cluster, outer: int, inner: int) -> bool:
+        sets = [axes for member in cluster.members for axes in (member.spanned, member.reduced)]
+        return all((outer in axes) == (inner in axes) for axes in sets) and all(
+            are_one_axis(
+                access.steps.get(outer, 0), access.steps.get(inner, 0), self.lengths[inner]
+            )
+            for accesses in cluster.accesses.values()
+            for access in accesses
+        )
+
+    def _cut(self, piece: int) -> None:
+        self.lengths[PIECES] = -(-self.row_length // piece)
+        self.last_row_length = (self.row_length - 1) % piece + 1
+        self.row_length = piece
+
+    def strides(self, steps: Steps) -> tuple[int, ...]:
+        """Along the outer axes, and then along the row."""
+        step = 0 if self.row is None else steps.get(self.row, 0)
+        along = {PIECES: step * self.row_length} | steps
+        return (*[along.get(axis, 0) for axis in self.outer], step)
+
+
+class LoopNest(Loops):
+    """Loops for a few threads, each of which runs a task at a time."""
+
+    def __init__(
+        self, cluster: Cluster, task_elements: int, tiles: Tiles | None = None, outward: int = 0
+    ) -> None:
+        """With `tiles`, the tasks are those."""
+        super().__init__(cluster, outward)
+        outer, copies = self.outer, math.prod(self.lengths[axis] for axis in self.short)
         piece = max(task_elements // copies // 64, 1) * 64
-        is_free = self.row in (cluster.common or ()) and self.row not in cluster.consumed
-        self.is_split = is_free and (not outer or self.row_length > 2 * piece)
+        self.is_split = self.is_free and (not outer or self.row_length > 2 * piece)
         if tiles:
             self.is_split, piece = not outer, self.row_length // tiles.length * tiles.rows
-        self.lengths[PIECES] = 1
         if self.is_split:
-            self.lengths[PIECES] = -(-self.row_length // piece)
-            self.last_row_length = (self.row_length - 1) % piece + 1
-            self.row_length = piece
+            self._cut(piece)
 
         self.outer = [PIECES, *outer] if self.is_split or not outer else outer
         if tiles is None:
@@ -106,25 +151,6 @@ class LoopNest:
         self.partials = self.tasks if has_partials else 1
         """How many copies of a result the tasks accumulate into."""
 
-    def _merged(self, cluster: Cluster) -> list[int]:
-        """The axes that remain. One that absorbs its outer neighbour keeps its own strides."""
-        order: list[int] = []
-        for axis in cluster.order:
-            if order and self._are_one(cluster, order[-1], axis):
-                self.lengths[axis] *= self.lengths[order.pop()]
-            order.append(axis)
-        return order
-
-    def _are_one(self, cluster: Cluster, outer: int, inner: int) -> bool:
-        sets = [axes for member in cluster.members for axes in (member.spanned, member.reduced)]
-        return all((outer in axes) == (inner in axes) for axes in sets) and all(
-            are_one_axis(
-                access.steps.get(outer, 0), access.steps.get(inner, 0), self.lengths[inner]
-            )
-            for accesses in cluster.accesses.values()
-            for access in accesses
-        )
-
     def reduced_by(self, member: Member) -> frozenset[int]:
         is_split = self.is_split and self.row in member.reduced
         return member.reduced | {PIECES} if is_split else member.reduced
@@ -132,9 +158,3 @@ class LoopNest:
     def accumulates(self, member: Member) -> bool:
         """Whether several rows contribute to one element of a reduction's result."""
         return not self.reduced_by(member).isdisjoint(self.outer)
-
-    def strides(self, steps: Steps) -> tuple[int, ...]:
-        """Along the outer axes, and then along the row."""
-        step = 0 if self.row is None else steps.get(self.row, 0)
-        along = steps | {PIECES: step * self.row_length}
-        return (*[along.get(axis, 0) for axis in self.outer], step)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import abc
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy
 
@@ -22,11 +23,12 @@ from arrayx_signatures.core.kernel_ir import (
 )
 
 from .expressions import evaluate, first_extreme
-from .fusion import Member, Step, instructions_of
+from .fusion import Member, Step, Steps, instructions_of
 from .instructions import POSITIONS, Block, DType, Instruction, Program, Slot, View
-from .loop_nest import LoopNest
+from .loop_nest import LoopNest, Loops
 from .terms import Expressions, Term
 
+Nest = TypeVar("Nest", bound=Loops)
 MAX_FIXED_STEP = 32
 Coordinates = dict[int, int]
 """A position along some of the short axes."""
@@ -41,11 +43,13 @@ class Stream(NamedTuple):
     strides: tuple[int, ...]
     """As in `Geometry`."""
     is_padded: bool = False
+    total: str | None = None
 
     @property
     def operand(self) -> Operand:
         step = self.strides[-1] // self.dtype.itemsize
-        return Operand(self.dtype, step if abs(step) <= MAX_FIXED_STEP else None, self.is_padded)
+        is_fixed = abs(step) <= (0 if self.total else MAX_FIXED_STEP)
+        return Operand(self.dtype, step if is_fixed else None, self.is_padded, self.total)
 
 
 class Lowered(NamedTuple):
@@ -55,9 +59,13 @@ class Lowered(NamedTuple):
     streams: list[Stream]
     slots: list[int]
     after: list[Instruction]
+    then: tuple[Lowered, ...] = ()
+    """On a GPU, the kernels that combine its partial results."""
 
     def donors(self) -> tuple[tuple[int, int], ...]:
         """Pairs of a block that is only stored, and one that is only loaded at the same places."""
+        if self.geometry.grid:  # its read-only loads need memory that the kernel does not write
+            return ()
         places: dict[int, set[tuple[Any, ...]]] = {}
         for stream in self.streams:
             places.setdefault(stream.block, set()).add(stream[1:])
@@ -79,10 +87,7 @@ def needed_after(steps: Sequence[Step], program: Program) -> list[set[int]]:
 
 def lower(nest: LoopNest, needed: set[int], blocks: list[Block]) -> Lowered:
     """It appends to `blocks` those for the tasks' partial results."""
-    lowering = _Lowering(nest, blocks)
-    for member in reversed(nest.cluster.members):
-        lowering.add(member)
-    return lowering.finish(needed)
+    return _TaskLowering(nest, blocks).finish(needed)
 
 
 def stacked(block: int, copies: int, size: int, dtype: DType) -> View:
@@ -94,8 +99,8 @@ def _in_rows(block: int, copies: int, rows: int, width: int, room: int, dtype: D
     return View(block, 0, (copies, rows, width), strides, dtype)
 
 
-class _Lowering:
-    def __init__(self, nest: LoopNest, blocks: list[Block]) -> None:
+class Lowering(abc.ABC, Generic[Nest]):
+    def __init__(self, nest: Nest, blocks: list[Block]) -> None:
         self.nest, self.blocks, self.first_partial = nest, blocks, len(blocks)
         self.expressions = Expressions()
         self.written: dict[Stream, Term] = {}
@@ -103,8 +108,14 @@ class _Lowering:
         self.padded: set[int] = set()
         self.before: list[Instruction] = []
         self.after: list[Instruction] = []
+        for member in reversed(nest.cluster.members):
+            self._add(member)
 
-    def add(self, member: Member) -> None:
+    @abc.abstractmethod
+    def _add_reduction(self, member: Member) -> None:
+        """Store, or accumulate, what `_row_results` gives."""
+
+    def _add(self, member: Member) -> None:
         instruction, out = member.instruction, member.instruction.out
         if instruction.axes:
             self._add_reduction(member)
@@ -119,73 +130,40 @@ class _Lowering:
                 )
         for at in self._positions(member.spanned):
             inputs = [
-                (scalars.get(position) or self._read(self._stream(member, x, at))).cast(dtype)
+                (scalars.get(position) or self._read(self._stream(x, member.steps(x), at))).cast(
+                    dtype
+                )
                 for position, (x, dtype) in enumerate(
                     zip(instruction.inputs, instruction.loop, strict=True)
                 )
             ]
             result = evaluate(instruction.name, inputs, instruction.exponent)
-            self.written[self._stream(member, out, at)] = result.cast(out.dtype)
+            self.written[self._stream(out, member.steps(out), at)] = result.cast(out.dtype)
 
-    def _add_reduction(self, member: Member) -> None:
+    def _row_results(self, member: Member) -> Iterator[tuple[Coordinates, Term]]:
+        """What one row gives to a reduction."""
         name, out, (source,) = member.instruction[:3]
-        accumulates = self.nest.accumulates(member)
-        target, task_stride = self._prepare(member) if accumulates else (out, 0)
 
         def combine(*pair: Term) -> Term:
             return evaluate(REDUCTIONS[name], pair)
 
         for at in self._positions(member.spanned - member.reduced):
             terms = [
-                self._read(self._stream(member, source, at | further))
+                self._read(self._stream(source, member.steps(source), at | further))
                 for further in self._positions(member.reduced)
             ]
             if name in POSITIONS:
                 result = first_extreme(name, terms, out.dtype)
             else:
-                result = functools.reduce(combine, [x.cast(out.dtype).widened() for x in terms])
-            if self.nest.row in member.reduced:
-                result = result.apply(name)
-            stream = self._stream(member, target, at, task_stride)
-            if accumulates:
-                result = combine(self._read(stream), result.cast(target.dtype))
-            self.written[stream] = result.cast(target.dtype)
-
-    def _prepare(self, member: Member) -> tuple[View, int]:
-        """Where rows are to accumulate, and the distance between the tasks' copies of that."""
-        name, out = member.instruction[:2]
-        size, dtype = self.blocks[out.block].size, computed_as(out.dtype)
-        # NumPy may sum these elements pairwise, far more accurately than a float32 total can.
-        if name == "reduce_sum" and dtype.kind == "f" and self.nest.row in member.reduced:
-            dtype = numpy.dtype(numpy.float64)
-        # A load has to wait for a masked store, so short rows of totals get room for whole vectors.
-        width, copies = self.nest.row_length, self.nest.partials
-        is_dense = member.steps(out).get(self.nest.row) == out.dtype.itemsize  # type: ignore[arg-type]
-        if is_dense and width < LONG_ROW and not self.nest.is_split:
-            room = -(-width // PADDING) * PADDING
-        else:
-            width = room = size
-        block, padded_size = out.block, size // width * room
-        if copies > 1 or dtype != out.dtype or room > width:
-            block = len(self.blocks)
-            self.blocks.append(Block(copies * padded_size, dtype, True, False))
-            self.padded.update([block] if room > width else [])
-            result = _in_rows(out.block, 1, size // width, width, width, out.dtype)
-            parts = _in_rows(block, copies, size // width, width, room, dtype)
-            self.after.append(Instruction(name, result, (parts,), axes=(0,)))
-        totals = stacked(block, copies, padded_size, dtype)
-        self.before.append(Instruction("copy", totals, (dtype.type(identity(name, dtype)),)))
-        steps = [divmod(stride // out.dtype.itemsize, width) for stride in out.strides]
-        strides = tuple((rows * room + rest) * dtype.itemsize for rows, rest in steps)
-        return View(block, 0, out.shape, strides, dtype), totals.strides[0] * (copies > 1)
+                result = functools.reduce(combine, [x.cast(computed_as(out.dtype)) for x in terms])
+            yield at, result.apply(name) if self.nest.row in member.reduced else result
 
     def _positions(self, axes: frozenset[int]) -> Iterator[Coordinates]:
         short = [axis for axis in self.nest.short if axis in axes]
         for position in itertools.product(*[range(self.nest.lengths[axis]) for axis in short]):
             yield dict(zip(short, position, strict=True))
 
-    def _stream(self, member: Member, view: View, at: Coordinates, task_stride: int = 0) -> Stream:
-        steps = member.steps(view)
+    def _stream(self, view: View, steps: Steps, at: Coordinates, task_stride: int = 0) -> Stream:
         offset = view.offset + sum(steps.get(axis, 0) * index for axis, index in at.items())
         strides = task_stride, *self.nest.strides(steps)
         return Stream(view.block, offset, view.dtype, strides, view.block in self.padded)
@@ -237,6 +215,50 @@ class _Lowering:
             nest.rows_per_task,
             nest.tasks,
             tuple(stream.strides for stream in streams),
+            nest.grid,
         )
         slots = [slot for _, slot in scalars]
         return Lowered(self.before, kernel, geometry, list(streams), slots, self.after)
+
+
+class _TaskLowering(Lowering[LoopNest]):
+    """Rows accumulate in memory, which is first filled with the identity."""
+
+    def _add_reduction(self, member: Member) -> None:
+        name, out = member.instruction[:2]
+        accumulates = self.nest.accumulates(member)
+        target, task_stride = self._prepare(member) if accumulates else (out, 0)
+        for at, result in self._row_results(member):
+            stream = self._stream(target, member.steps(target), at, task_stride)
+            result = result.cast(target.dtype)
+            if accumulates:
+                result = evaluate(REDUCTIONS[name], (self._read(stream), result))
+            self.written[stream] = result
+
+    def _prepare(self, member: Member) -> tuple[View, int]:
+        """Where rows are to accumulate, and the distance between the tasks' copies of that."""
+        name, out = member.instruction[:2]
+        size, dtype = self.blocks[out.block].size, computed_as(out.dtype)
+        # NumPy may sum these elements pairwise, far more accurately than a float32 total can.
+        if name == "reduce_sum" and dtype.kind == "f" and self.nest.row in member.reduced:
+            dtype = numpy.dtype(numpy.float64)
+        # A load has to wait for a masked store, so short rows of totals get room for whole vectors.
+        width, copies = self.nest.row_length, self.nest.partials
+        is_dense = member.steps(out).get(self.nest.row) == out.dtype.itemsize  # type: ignore[arg-type]
+        if is_dense and width < LONG_ROW and not self.nest.is_split:
+            room = -(-width // PADDING) * PADDING
+        else:
+            width = room = size
+        block, padded_size = out.block, size // width * room
+        if copies > 1 or dtype != out.dtype or room > width:
+            block = len(self.blocks)
+            self.blocks.append(Block(copies * padded_size, dtype, True, False))
+            self.padded.update([block] if room > width else [])
+            result = _in_rows(out.block, 1, size // width, width, width, out.dtype)
+            parts = _in_rows(block, copies, size // width, width, room, dtype)
+            self.after.append(Instruction(name, result, (parts,), axes=(0,)))
+        totals = stacked(block, copies, padded_size, dtype)
+        self.before.append(Instruction("copy", totals, (dtype.type(identity(name, dtype)),)))
+        steps = [divmod(stride // out.dtype.itemsize, width) for stride in out.strides]
+        strides = tuple((rows * room + rest) * dtype.itemsize for rows, rest in steps)
+        return View(block, 0, out.shape, strides, dtype), totals.strides[0] * (copies > 1)

@@ -12,6 +12,7 @@ from arrayx_signatures.core.devices import CPU, backend_of
 from .buffers import KernelCall
 from .execution import Plan
 from .fusion import MAX_UNROLLED, Cluster, Step, fuse
+from .grid_lowering import lower_for_gpu
 from .instructions import Block, Instruction, Program
 from .loop_nest import LoopNest
 from .lowering import Lowered, lower, needed_after
@@ -28,6 +29,8 @@ from .widening import widen_at_each_use
 
 def is_worth_a_kernel(cluster: Cluster, device: str) -> bool:
     """The eager loops are as good for small arrays on the CPU, and for one plain instruction."""
+    if device != CPU and cluster.members[0].reduced:
+        return True  # CuPy's own reductions can leave most of a GPU idle
     size = max(member.instruction.extent.size for member in cluster.members)
     is_awkward = len(cluster.order) > 1 and (
         cluster.members[0].reduced or cluster.lengths[cluster.order[-1]] <= MAX_UNROLLED
@@ -53,16 +56,23 @@ def _scheduled(program: Program) -> tuple[Program, Sequence[Step | Pipeline]]:
 
 
 def lowered_pieces(program: Program, everything: bool) -> tuple[list[Block], list[Piece]]:
+    def is_wanted(cluster: Cluster) -> bool:
+        return everything or is_worth_a_kernel(cluster, program.device)
+
     program, items = _scheduled(program)
-    blocks, task_elements = list(program.blocks), backend_of(program.device).task_elements
-    liveness = iter(needed_after([step for item in items for step in steps_of(item)], program))
-    pieces = []
+    blocks, backend = list(program.blocks), backend_of(program.device)
+    steps = [step for item in items for step in steps_of(item)]
+    liveness = iter(needed_after(steps, program))
+    if multiprocessors := backend.multiprocessors(program.device):
+        runs = lower_for_gpu(steps, liveness, blocks, multiprocessors, is_wanted)
+        return blocks, list(map(Piece._make, runs))
+    pieces, task_elements = [], backend.task_elements
     for item in items:
         needed = [next(liveness) for _ in steps_of(item)]
         lowered: Lowered | LoweredPipeline | None = None
         if isinstance(item, Pipeline):
             lowered = LoweredPipeline(item, needed, blocks, task_elements)
-        elif isinstance(item, Cluster) and (everything or is_worth_a_kernel(item, program.device)):
+        elif isinstance(item, Cluster) and is_wanted(item):
             if program.device == CPU:
                 lowered = lower_for_cpu(item, needed[0], blocks, task_elements)
             else:
@@ -77,10 +87,18 @@ def compiled_plan(program: Program, everything: bool) -> Plan:
     for instructions, lowered in pieces:
         if isinstance(lowered, LoweredPipeline):
             work += lowered.compiled()
-        elif lowered and (compiled := backend_of(device).compile(device, lowered.kernel)):
-            operands = [(stream.block, stream.offset) for stream in lowered.streams]
-            call = KernelCall(compiled(lowered.geometry), operands, lowered.slots, lowered.donors())
-            work += [*lowered.before, call, *lowered.after]
         else:
-            work += instructions
+            work += (lowered and _calls(device, lowered)) or instructions
     return Plan(device, blocks, work)
+
+
+def _calls(device: str, first: Lowered) -> list[Instruction | KernelCall] | None:
+    """None if the backend declines any of the kernels."""
+    work: list[Instruction | KernelCall] = []
+    for lowered in (first, *first.then):
+        if (compiled := backend_of(device).compile(device, lowered.kernel)) is None:
+            return None
+        operands = [(stream.block, stream.offset) for stream in lowered.streams]
+        call = KernelCall(compiled(lowered.geometry), operands, lowered.slots, lowered.donors())
+        work += [*lowered.before, call, *lowered.after]
+    return work

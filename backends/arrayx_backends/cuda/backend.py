@@ -73,6 +73,9 @@ class CudaBackend(Backend):
 
         return run
 
+    def multiprocessors(self, device: str) -> int:
+        return int(cupy.cuda.runtime.getDeviceProperties(_number(device))["multiProcessorCount"])
+
     def compile(self, device: str, kernel: FusedKernel) -> Compiled | None:
         return compile_kernel(_number(device), kernel)
 

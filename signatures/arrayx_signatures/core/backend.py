@@ -100,6 +100,10 @@ class Backend(abc.ABC):
         """Share the memory of another library's array; None if it is not on these devices."""
         return None
 
+    def multiprocessors(self, device: str) -> int:
+        """How many a GPU has. Unless it is zero, what `compile` makes is launched on a grid."""
+        return 0
+
     def compile(self, device: str, kernel: FusedKernel) -> Compiled | None:
         """Generate code for `jit`. With None, the kernel's operations run one by one."""
         return None

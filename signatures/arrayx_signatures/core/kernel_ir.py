@@ -74,6 +74,8 @@ class Operand(NamedTuple):
     """In elements, along a row. Zero means one for each row, and None that a launch gives it."""
     is_padded: bool = False
     """Whether its rows go on to a multiple of `PADDING` elements, which may hold anything."""
+    total: str | None = None
+    """On a GPU, one of `REDUCTIONS`. A task combines by it what its rows store, and stores once."""
 
 
 class Value(NamedTuple):
@@ -102,6 +104,25 @@ class FusedKernel(NamedTuple):
     """A hint that they have `LONG_ROW` elements or more. No operand is then padded."""
 
 
+class Grid(NamedTuple):
+    """How a GPU's threads share a launch. The first four are powers of two.
+
+    A task has `height` by `lanes` threads, and a block has one task or more. The rows of a task
+    differ only along the last `carried` axes, and `parts` tasks share each such stack of rows.
+    """
+
+    width: int
+    """How many elements of a row a thread takes at a time."""
+    lanes: int
+    """How many threads share a row."""
+    height: int
+    """How many rows a task takes at a time."""
+    threads: int
+    """In a block."""
+    carried: int
+    parts: int
+
+
 class Geometry(NamedTuple):
     """The sizes of one launch."""
 
@@ -113,7 +134,8 @@ class Geometry(NamedTuple):
     rows_per_task: int
     tasks: int
     strides: tuple[tuple[int, ...], ...]
-    """For each operand, in bytes: between tasks, along each of `lengths`, and along a row."""
+    """For each operand, in bytes: between tasks or parts, along each of `lengths`, and along a row."""
+    grid: Grid | None = None
 
     def numbers(self) -> list[int]:
         """As a kernel takes them: the count of rows, three more sizes, the lengths and strides."""

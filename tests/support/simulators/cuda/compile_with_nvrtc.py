@@ -1,27 +1,60 @@
-"""Compiles for a GPU the kernels that the stand-in saved to the folder in CUPY_SIM_SOURCES.
+"""Compiles for GPUs the kernels that the stand-in saved to the folder in CUPY_SIM_SOURCES.
 
     python compile_with_nvrtc.py FOLDER
 
-It needs real CuPy and the nvidia-cuda-nvrtc package, but no GPU.
+It needs real CuPy and the nvidia-cuda-nvrtc package, but no GPU. It also reads the PTX, since a
+kernel that lost its wide loads or its shuffles would still be right on the simulator.
 """
 
+import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from cupy_backends.cuda.libs import nvrtc
+
+OLDER_TARGETS, SAMPLE = ("sm_80", "sm_75"), 10
+"""One kernel in `SAMPLE` is also assembled for these. The second has no bfloat16 instructions."""
+FLOAT_LOAD = r"IS_WIDE = 1\b.*const float\* const start(\d+).*const auto in\1 = load"
+PROMISES = {  # in the source, and then in the PTX
+    r"const [a-z ]+\* const start": r"ld\.global\.nc",
+    rf"WIDTH = [48], {FLOAT_LOAD}": r"ld\.global\.nc\.v4",
+    r"= combine\(": r"shfl\.sync",
+}
+
+
+def compiled(source, target):
+    """Its PTX."""
+    program = nvrtc.createProgram(source, "kernel.cu", [], [])
+    try:
+        nvrtc.compileProgram(program, [f"-arch={target}", "--fmad=false", "-ftz=true"])
+        return nvrtc.getPTX(program).decode()
+    except nvrtc.NVRTCError:
+        sys.exit(f"{source}\n{target}: {nvrtc.getProgramLog(program)}")
+    finally:
+        nvrtc.destroyProgram(program)
+
+
+def check(number, source):
+    """The promises that it makes, and so has kept."""
+    ptx = compiled(source, "compute_90")
+    for target in OLDER_TARGETS if number % SAMPLE == 0 else ():
+        compiled(source, target)
+    if "void __launch_bounds__(THREADS) fused(" not in source:
+        return []
+    made = [wanted for sign, wanted in PROMISES.items() if re.search(sign, source, re.DOTALL)]
+    if broken := [wanted for wanted in made if not re.search(wanted, ptx)]:
+        sys.exit(f"{source}\nIts PTX lacks {broken}.")
+    return made
 
 
 def main(folder):
-    from cupy_backends.cuda.libs import nvrtc
-
-    sources = {path.read_text() for path in Path(folder).glob("*.cu")}
-    for source in sources:
-        program = nvrtc.createProgram(source, "kernel.cu", [], [])
-        try:
-            nvrtc.compileProgram(program, ["-arch=sm_80", "--fmad=false"])
-        except nvrtc.NVRTCError:
-            return f"{source}\n{nvrtc.getProgramLog(program)}"
-        nvrtc.destroyProgram(program)
-    print(f"NVRTC compiled {len(sources)} generated kernels.")
-    return 0 if sources else "There were none to compile."
+    sources = sorted({path.read_text() for path in Path(folder).glob("*.cu")})
+    with ThreadPoolExecutor() as pool:
+        kept = {wanted for made in pool.map(check, range(len(sources)), sources) for wanted in made}
+    print(f"NVRTC compiled {len(sources)} kernels.")
+    missing = set(PROMISES.values()) - kept
+    return f"No kernel had {sorted(missing)}." if missing else 0
 
 
 if __name__ == "__main__":
