@@ -1,6 +1,6 @@
 """Pass: describe each cluster as a GPU's kernel, and as a second one if it leaves partial results.
 
-No result is accumulated in memory, so nothing has to be filled first, and no order is left to chance.
+No result accumulates in memory, so nothing is filled first, and sums have a fixed order.
 """
 
 from __future__ import annotations

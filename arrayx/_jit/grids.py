@@ -2,7 +2,7 @@
 
 Threads that are neighbours take neighbouring elements of a row. A reduction across rows is
 *carried* in registers, over the rows that a task visits. If that leaves too few tasks, the rows of
-a sum are dealt into *parts*, or a long row is cut into *pieces*, and a second kernel combines those.
+a sum are dealt into *parts*, or a long row is cut into *pieces*, for a second kernel to combine.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Random programs of reductions on random views. Their numbers are whole, so order cannot matter."""
+"""Random programs of reductions on random views. Whole numbers make every order exact."""
 
 import ml_dtypes
 import numpy
@@ -39,7 +39,9 @@ def _view(rng, shape):
     order = rng.permutation(len(shape)) if rng.random() < 0.3 else numpy.arange(len(shape))
     steps = rng.choice([1, 1, 1, 1, 2, -1], len(shape)).tolist()
     starts = rng.choice([0, 0, 1, 8], len(shape)).tolist()
-    whole = [start + shape[k] * abs(step) for k, start, step in zip(order, starts, steps)]
+    whole = [
+        start + shape[k] * abs(step) for k, start, step in zip(order, starts, steps, strict=True)
+    ]
     cut, stepped = (*[slice(k, None) for k in starts],), (*[slice(None, None, k) for k in steps],)
     return whole, lambda x: x[cut][stepped].transpose(numpy.argsort(order).tolist())
 

@@ -13,6 +13,7 @@ import numpy
 from arrayx_signatures.core.kernel_ir import Compiled, FusedKernel, Geometry
 
 from . import source
+from .streams import on_device
 
 MAX_PARAMETERS = 500  # they share 4 KB
 WORD_BYTES = 16
@@ -80,9 +81,9 @@ class _Launch:
 
     def __call__(self, operands: Sequence[tuple[Any, int]], scalars: Sequence[Any]) -> None:
         starts = [memory + offset if offset else memory for memory, offset in operands]
-        is_wide = self.may_be_wide and not any([starts[k].ptr % n for k, n in self.alignments])
+        is_wide = self.may_be_wide and not any(starts[k].ptr % n for k, n in self.alignments)
         if (function := self.functions.get(is_wide)) is None:
             variant = self.variant._replace(is_wide=is_wide)
             function = self.functions[is_wide] = _function(self.kernel, variant)
-        with cupy.cuda.Device(self.number):
+        with on_device(self.number):
             function(*self.shape, (self.sizes, *starts, *scalars))

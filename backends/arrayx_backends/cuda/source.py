@@ -166,7 +166,8 @@ class _Writer:
             yield from self._indices("task", axes, "part")
         else:
             yield from self._indices("task", axes[:-1], f"index{axes[-1]}")
-        yield "const Index piece = index0 < size.length0 - 1 ? size.row_length : size.last_row_length;"
+        yield "const bool is_last = index0 == size.length0 - 1;"
+        yield "const Index piece = is_last ? size.last_row_length : size.row_length;"
         for k in range(len(self.kernel.operands)):
             terms = self._offset(k, axes) + [f"part * size.stride{k}_part"] * (k in self.totals)
             yield f"{self._pointer(k)} base{k} = start{k} + ({' + '.join(terms)});"

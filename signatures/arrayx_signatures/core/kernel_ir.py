@@ -134,7 +134,7 @@ class Geometry(NamedTuple):
     rows_per_task: int
     tasks: int
     strides: tuple[tuple[int, ...], ...]
-    """For each operand, in bytes: between tasks or parts, along each of `lengths`, and along a row."""
+    """For each operand, in bytes: between tasks or parts, along each of `lengths`, along a row."""
     grid: Grid | None = None
 
     def numbers(self) -> list[int]:
