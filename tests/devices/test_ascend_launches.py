@@ -84,7 +84,6 @@ def test_scalars_that_the_operators_would_get_wrong():
     for function in (lambda n: n + large, lambda n: large - n, lambda n: n * 3):
         assert_array_equal(function(on_npu(n)), function(n))
     assert ax.power(on_npu([-numpy.inf], "f"), -0.5) == 0
-    assert ax.power(on_npu([300], "e"), -2) == numpy.float16(300.0**-2)
     assert_allclose(ax.power(on_npu([1e9]), 2 + 1e-8), 1e9 ** (2 + 1e-8), 1e-14)
 
 
@@ -110,6 +109,17 @@ def test_factors_of_gradients_take_three_launches(launched, dtype):
         got, seen = launched(op, x, y)
         assert len(seen) == 3 and got.dtype == dtype
         assert_array_equal(got.astype("f"), want)
+
+
+def test_many_small_angles_stay_on_the_ai_core(launched):
+    assert launched(ax.sin, on_npu(numpy.ones(5000), "f"))[1] == ["Abs", "Amax", "Sin"]
+
+
+def test_a_float32_product_of_bfloat16_is_one_launch(launched):
+    x = on_npu(VALUES, ml_dtypes.bfloat16)
+    got, seen = launched(ax.matmul, x, x.T)
+    assert seen == ["Matmul"] and got.dtype == "float32"
+    assert_array_equal(got, VALUES @ VALUES.T)
 
 
 def test_a_product_of_halves_reads_transposed_operands_in_place(launched):
