@@ -23,15 +23,13 @@ FEWEST_TO_JOIN, JOINED_SIZE = 3, 1 << 24
 
 def _can_run(kernel: str, arrays: Arrays) -> bool:
     """Whether there is this kernel for them, and they have one device and one shape."""
-    device, shape = arrays[0].device, arrays[0].shape
-    if device == CPU or not arrays[0].size or innermost_level(arrays) is not None:
-        return False
-    return all(
-        type(x) is ax.ndarray
-        and (x.device, x.shape) == (device, shape)
-        and find(device, kernel, x.dtype)
-        for x in arrays
-    )
+    first = arrays[0]
+    for x in arrays:
+        if type(x) is not ax.ndarray or x.device == CPU or not find(x.device, kernel, x.dtype):
+            return False
+        if (x.device, x.shape) != (first.device, first.shape):
+            return False
+    return first.size > 0 and innermost_level(arrays) is None
 
 
 def by_kernel(kernel: str, inputs: Arrays, like: Arrays, **numbers: Any) -> list[Any] | None:

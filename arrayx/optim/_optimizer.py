@@ -153,7 +153,7 @@ class Optimizer:
         new, kept = rule(values, -grad if self._maximize else grad, old, step)
         if param.dtype.kind == "c":
             new = new[..., 0] + 1j * new[..., 1]
-        return ax.asarray(new, param.dtype), *[ax.asarray(kept[name], values.dtype) for name in old]
+        return _array(new, param.dtype), *[_array(kept[name], values.dtype) for name in old]
 
     def _floating(self, leaf: Any) -> Any:
         param = operand(leaf)
@@ -189,6 +189,11 @@ class Optimizer:
 def _beside(array: Any, value: Any) -> Any:
     """Numbers, lists and NumPy's arrays go to the device of `array`."""
     return value if is_arrayx(value) else ax.asarray(value, device=array.device)
+
+
+def _array(x: Any, dtype: Any) -> Any:
+    """`asarray`, which is slow to do nothing while operations are being recorded."""
+    return x if type(x) is ax.ndarray and x.dtype == dtype else ax.asarray(x, dtype)
 
 
 def _working(x: Any) -> Any:
