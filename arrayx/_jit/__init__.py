@@ -4,7 +4,7 @@ _recorder      notes operations in a trace, which is a list of instructions on b
 plans          chooses a tier for a trace, and remembers the result
 scheduling     runs the passes, in this order; the uncompiled tier has the first two and the last:
   dead_values, common_values, renaming, widening, products, peeling    on instructions
-  fusion, merging, recomputation, tiling                               on clusters of them
+  fusion, merging, recomputation, transposing, tiling                  on clusters of them
   vectorising, lowering, grid_lowering, pipelines, buffers             to what a backend runs
 execution      carries out a plan, with `_executor`
 formulas       does all that for a layer or an optimiser on a device, with or without `jit`

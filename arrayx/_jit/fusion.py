@@ -71,9 +71,11 @@ def row_position(lengths: Sequence[int]) -> int:
 
 
 class Cluster:
-    def __init__(self, is_uniform: bool = False) -> None:
+    def __init__(self, is_uniform: bool = False, is_transposed: bool = False) -> None:
         self.is_uniform = is_uniform
         """Whether every member has to have the row."""
+        self.is_transposed = is_transposed
+        """Whether the axes that have to be inner ones are moved there, against the memory's order."""
         self.members: list[Member] = []
         """Last to first."""
         self.lengths: list[int] = []
@@ -104,12 +106,14 @@ class Cluster:
         consumed = self.consumed | member.reduced if is_consumed else self.consumed
         unrolled = self.unrolled | member.reduced if is_position else self.unrolled
         common = spanned if self.common is None else self.common & spanned
+        if self.is_transposed:
+            order = sorted(order, key=lambda axis: axis in consumed or axis not in common)
 
         position = row_position([lengths[axis] for axis in order])
         outer, inner, short = order[:position], order[position:], order[position + 1 :]
         if not (common.issuperset(outer) and consumed.issubset(inner) and unrolled.issubset(short)):
             return False
-        if instruction.axes and goes_against(member, outer, lengths):
+        if instruction.axes and not self.is_transposed and goes_against(member, outer, lengths):
             return False
         if self.is_uniform and inner and inner[0] not in common:
             return False

@@ -8,12 +8,13 @@ a sum are dealt into *parts*, or a long row is cut into *pieces*, for a second k
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from arrayx_signatures.core.kernel_ir import Grid
 
-from .fusion import Cluster, Member, row_position
+from .fusion import Access, Cluster, Member, row_position
 from .loop_nest import PIECES, Loops
+from .transposing import SMALL
 
 WARP, BLOCK, MAX_BLOCK = 32, 256, 1024
 RESIDENT_BLOCKS = 8
@@ -51,10 +52,10 @@ class GridNest(Loops):
         )
         self.grid = self._spread(self._width())
 
-    @staticmethod
-    def _innermost_row(lengths: Sequence[int]) -> int:
-        """A short axis is not unrolled if wide loads can cover it."""
-        return len(lengths) - 1 if lengths and lengths[-1] % 4 == 0 else row_position(lengths)
+    def _innermost_row(self, lengths: list[int]) -> int:
+        """A short axis is not unrolled if packs can cover it."""
+        is_packed = lengths and (lengths[-1] % 4 == 0 or self.cluster.is_transposed)
+        return len(lengths) - 1 if is_packed else row_position(lengths)
 
     def _count(self, axes: Iterable[int]) -> int:
         return math.prod(self.lengths[axis] for axis in axes)
@@ -80,13 +81,17 @@ class GridNest(Loops):
         remaining = reduced - self.carried if self.is_carried(member) else reduced
         return [axis for axis in self.outer if axis in remaining]
 
+    def _along_the_row(self) -> list[Access]:
+        return [x for used in self.cluster.accesses.values() for x in used if self.row in x.steps]
+
+    def _is_strided(self) -> bool:
+        """Whether the row was moved inwards, and no array is contiguous along it."""
+        return self.cluster.is_transposed and all(
+            x.steps[self.row] != x.view.dtype.itemsize for x in self._along_the_row()
+        )
+
     def _width(self) -> int:
-        sizes = {
-            access.view.dtype.itemsize
-            for accesses in self.cluster.accesses.values()
-            for access in accesses
-            if self.row in access.steps
-        }
+        sizes = {access.view.dtype.itemsize for access in self._along_the_row()}
         if self.short or not sizes:
             return 1
         narrowest = min(sizes - {1}, default=1)  # most masks never reach memory
@@ -101,6 +106,9 @@ class GridNest(Loops):
     def _lanes(self, packs: int) -> int:
         """How many threads share a row, of which each takes a pack of elements at a time."""
         lanes, rows = _power_of_two(packs), self._stacks * self._depth
+        if self._is_strided() and rows * self.row_length > SMALL and not self._has_columns:
+            # The rows' first elements are neighbours, so a warp should take eight rows or more.
+            return 1 if self._fill_the_device(rows) else min(lanes, WARP // 8)
         if self.is_free and not self._reduces_row:
             # Tall columns go in narrow strips, so that more of the sum is made within a block.
             is_tall = self._depth >= WARP and not self._fill_the_device(

@@ -72,7 +72,8 @@ class Loops:
         """Whether the row may be cut into pieces."""
         self.lengths[PIECES] = 1
 
-    _innermost_row = staticmethod(row_position)
+    def _innermost_row(self, lengths: list[int]) -> int:
+        return row_position(lengths)
 
     def _merged(self, cluster: Cluster) -> list[int]:
         """The axes that remain. One that absorbs its outer neighbour keeps its own strides."""

@@ -23,6 +23,7 @@ from .products import expand_vector_products
 from .recomputation import recompute_cheap_values
 from .renaming import rename_values
 from .tiling import Pipeline, contents_of, form_pipelines, steps_of
+from .transposing import transpose_reductions
 from .vectorising import lower_for_cpu
 from .widening import widen_at_each_use
 
@@ -49,7 +50,9 @@ def _scheduled(program: Program) -> tuple[Program, Sequence[Step | Pipeline]]:
     if program.device != CPU:  # a launch costs more there than any small array does
         program = widen_at_each_use(program)
         steps = merge_clusters(fuse(program.instructions), least_shared=1)
-        return program, recompute_cheap_values(steps, program)
+        steps = recompute_cheap_values(steps, program)
+        is_gpu = backend_of(program.device).multiprocessors(program.device)
+        return program, transpose_reductions(steps) if is_gpu else steps
     program = peel_margins(expand_vector_products(program))
     steps = recompute_cheap_values(merge_clusters(fuse(program.instructions)), program)
     return program, form_pipelines(steps, MULTIPLIES)

@@ -58,6 +58,7 @@ def check(seed, device):
     while numpy.prod(shape) > MAX_SIZE:
         shape = rng.choice(LENGTHS, rank).tolist()
     dtype, is_in_place, is_centred = DTYPES[rng.integers(len(DTYPES))], *(rng.random(2) < 0.4)
+    centred = int(rng.choice([-1, rng.integers(rank)]))
     views = [_view(rng, x) for x in (shape, [n if rng.random() < 0.6 else 1 for n in shape])]
     reductions = [
         (
@@ -71,7 +72,7 @@ def check(seed, device):
         x, y = (view(array) for array, (_, view) in zip(arrays, views, strict=True))
         z = x * y + 1
         if is_centred:
-            z = _reduce(z, "max", -1, keepdims=True) - z
+            z = _reduce(z, "max", centred, keepdims=True) - z
         if is_in_place:
             x += z
         totals = [_reduce(z, *reduction) for reduction in reductions]

@@ -57,7 +57,7 @@ class _Launch:
             geometry.row_length,
             geometry.last_row_length,
             *lengths,
-            *[stride for steps in strides for stride in steps],
+            *[strides[k][place] for k, place in source.given_strides(kernel).values()],
         ]
         extents = grid.parts, *lengths, geometry.row_length
         reaches = [sum(abs(s) * (n - 1) for s, n in zip(x, extents, strict=True)) for x in strides]

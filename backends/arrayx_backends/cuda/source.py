@@ -42,10 +42,18 @@ class Variant(NamedTuple):
     """How many packs of a row a thread keeps totals for."""
 
 
+def given_strides(kernel: FusedKernel) -> dict[str, tuple[int, int]]:
+    """By name, an operand and a place among its strides. Unused ones would waste parameters."""
+    axes = list(enumerate(["part", *range(kernel.rank), "row"]))
+    return {
+        f"stride{k}_{axis}": (k, place)
+        for k, operand in enumerate(kernel.operands)
+        for place, axis in axes[not operand.total : None if operand.step is None else -1]
+    }
+
+
 def size_names(kernel: FusedKernel) -> list[str]:
-    operands, axes = range(len(kernel.operands)), range(kernel.rank)
-    strides = [f"stride{k}_{axis}" for k in operands for axis in ("part", *axes, "row")]
-    return [*SIZES, *[f"length{axis}" for axis in axes], *strides]
+    return [*SIZES, *[f"length{axis}" for axis in range(kernel.rank)], *given_strides(kernel)]
 
 
 def generate(kernel: FusedKernel, variant: Variant) -> str:
