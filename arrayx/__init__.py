@@ -4,7 +4,7 @@ Besides NumPy's names it has:
 
 transforms   grad, value_and_grad, vjp, jvp, jacrev, jacfwd, hessian, vmap, jit, explain,
              checkpoint, custom_vjp, custom_jvp, stop_gradient, debug_nans
-devices      devices, default_device, synchronize
+devices      devices, default_device, synchronize, memory_stats, empty_cache
 programs     install, add_route, profile
 modules      nn, optim, tree, special, distributed, mindspore, array_api, backend
 """
@@ -17,6 +17,8 @@ from arrayx_signatures.core.devices import (
     BackendUnavailableError,
     default_device,
     devices,
+    empty_cache,
+    memory_stats,
     synchronize,
 )
 from arrayx_signatures.core.fallback import FallbackWarning
@@ -32,5 +34,6 @@ __version__ = "0.1.0"
 _bootstrap.start()
 _mirror.mirror(
     globals(),
-    own="BackendUnavailableError FallbackWarning default_device devices ops synchronize".split(),
+    own="""BackendUnavailableError FallbackWarning default_device devices empty_cache memory_stats
+    ops synchronize""".split(),
 )

@@ -383,6 +383,8 @@ from arrayx_signatures.core._native import ufunc as ufunc
 from arrayx_signatures.core.devices import BackendUnavailableError as BackendUnavailableError
 from arrayx_signatures.core.devices import default_device as default_device
 from arrayx_signatures.core.devices import devices as devices
+from arrayx_signatures.core.devices import empty_cache as empty_cache
+from arrayx_signatures.core.devices import memory_stats as memory_stats
 from arrayx_signatures.core.devices import synchronize as synchronize
 from arrayx_signatures.core.fallback import FallbackWarning as FallbackWarning
 from ._namespaces.classes import c_ as c_

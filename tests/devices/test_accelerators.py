@@ -9,6 +9,7 @@ from hypothesis import settings
 
 import arrayx as ax
 import device_steps
+from arrayx_signatures.core import journal
 from checks import close, same
 from meters import meter_for
 
@@ -125,6 +126,34 @@ def test_cached_memory_is_freed_before_it_runs_out(device, meter):
             ax.ones(1 << 30, "f", device=device)
 
 
+def test_memory_is_counted_and_its_cache_emptied(device):
+    gc.collect()
+    ax.empty_cache(device)
+    if not (start := ax.memory_stats(device)):
+        assert device == "torch:cpu" and ax.memory_stats("cpu") == {}
+        return
+    x = ax.empty(1 << 23, "f", device=device)
+    held = ax.memory_stats(device)["used_bytes"] - start["used_bytes"]
+    assert x.nbytes <= held < 1.2 * x.nbytes
+    del x
+    with ax.default_device(device):
+        assert ax.memory_stats() == start | {"cached_bytes": start["cached_bytes"] + held}
+        ax.empty_cache()
+    assert ax.memory_stats(device) == start
+
+
+def test_an_operation_on_a_view_writes_in_place(device):
+    ours, theirs = ax.arange(12.0, device=device).reshape(3, 4), numpy.arange(12.0).reshape(3, 4)
+    for x in (ours, theirs) * 2:
+        with journal.kept() as entries:
+            x[1:] += 1
+        assert (entries["kernel", "add"], entries["kernel", "copy"]) == (x is ours, 0)
+        x[:, ::2] *= x[:, 1::2]
+        x[::-1, 1] -= 3
+        x[:, 2] //= 2
+    close(ours, theirs)
+
+
 def test_threads_share_devices(device):
     siblings = [name for name in ax.devices() if name[:4] == device[:4]]
     shared, totals = ax.arange(100, device=device), {}
@@ -162,6 +191,7 @@ def test_memory_is_shared_with_cupy():
         def __init__(self, array):
             self.array, self.__cuda_array_interface__ = array, array.__cuda_array_interface__
 
+    cupy.cuda.Device(0).use()
     theirs, ours = cupy.arange(6.0), ax.arange(6.0, device="cuda")
     for adopt in (ax.from_dlpack, ax.asarray, lambda x: ax.asarray(InterfaceOnly(x))):
         adopted = adopt(theirs[::2])

@@ -21,6 +21,7 @@ from row_calls import NO_DERIVATIVE
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CHANGES_THE_SOURCE = ROOT / "docs" / "adding-an-operation.md"
 QUOTES_THE_SOURCE = ROOT / "docs" / "architecture.md"
+NEEDS_A_GPU = ROOT / "docs" / "cuda.md"
 FENCED = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```$")
 
 
@@ -48,7 +49,7 @@ def prose(page):
 
 @each_page(
     [
-        page
+        pytest.param(page, marks=[pytest.mark.cuda] if page == NEEDS_A_GPU else [])
         for page in PAGES
         if programs(page) and page not in (CHANGES_THE_SOURCE, QUOTES_THE_SOURCE)
     ]

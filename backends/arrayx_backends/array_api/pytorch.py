@@ -133,6 +133,7 @@ class TorchBackend(ArrayAPIBackend):
     """A buffer is any tensor on a block's storage."""
 
     negative_strides = False
+    strided_outputs = True
 
     def __init__(self, torch: Any) -> None:
         super().__init__(torch, _find_devices(torch))
@@ -275,6 +276,21 @@ class TorchBackend(ArrayAPIBackend):
     def synchronize(self, device: str) -> None:
         if device != "torch:cpu":
             self.torch.accelerator.synchronize(self.native_devices[device])
+
+    def memory_stats(self, device: str) -> dict[str, int]:
+        native = self.native_devices[device]
+        module = self.torch.get_device_module(native)
+        if native.type == "cpu":
+            return {}
+        if native.type == "mps":
+            used, held = module.current_allocated_memory(), module.driver_allocated_memory()
+        else:
+            used, held = module.memory_allocated(native), module.memory_reserved(native)
+        return {"used_bytes": used, "cached_bytes": held - used}
+
+    def empty_cache(self, device: str) -> None:
+        if device != "torch:cpu":
+            self.torch.get_device_module(self.native_devices[device]).empty_cache()
 
     def address(self, memory: Any) -> int:
         return _address(self._tensor_of(memory))

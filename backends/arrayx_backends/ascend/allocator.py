@@ -41,7 +41,7 @@ class Allocator:
     def __init__(self, libraries: Libraries, wait: Callable[[], None]) -> None:
         self._libraries, self._wait = libraries, wait
         self._spares: dict[int, list[int]] = collections.defaultdict(list)
-        self._held: set[int] = set()
+        self._held: dict[int, int] = {}  # the size of each block, by its address
 
     def allocate(self, nbytes: int) -> Block:
         size = size_class(nbytes)
@@ -55,23 +55,27 @@ class Allocator:
             return self._malloc(size)
         except MemoryError:
             gc.collect()  # arrays in reference cycles hold memory too
-            self._free_spares()
+            self.free_spares()
         return self._malloc(size)
 
     def _malloc(self, size: int) -> int:
         pointer, policy = ctypes.c_void_p(), CONSTANTS["ACL_MEM_MALLOC_HUGE_FIRST"]
         self._libraries.call("aclrtMalloc", ctypes.byref(pointer), size, policy)
-        self._held.add(address := pointer.value or 0)
+        self._held[address := pointer.value or 0] = size
         return address
 
-    def _free_spares(self) -> None:
+    def stats(self) -> dict[str, int]:
+        cached = sum(size * len(spares) for size, spares in self._spares.items())
+        return {"used_bytes": sum(self._held.values()) - cached, "cached_bytes": cached}
+
+    def free_spares(self) -> None:
         self._wait()
         for spares in self._spares.values():
             while spares:
                 self._free(spares.pop())
 
     def _free(self, address: int) -> None:
-        self._held.remove(address)
+        del self._held[address]
         self._libraries.call("aclrtFree", address)
 
     def free_everything(self) -> None:

@@ -69,3 +69,13 @@ class AscendBackend(Backend):
         npu = self._device(device)
         with npu.current():
             npu.wait()
+
+    def memory_stats(self, device: str) -> dict[str, int]:
+        npu = self._device(device)
+        with npu.current():
+            return npu.allocator.stats()
+
+    def empty_cache(self, device: str) -> None:
+        npu = self._device(device)
+        with npu.current():
+            npu.allocator.free_spares()

@@ -26,13 +26,12 @@ def _number(device: str) -> int:
 class CudaBackend(Backend):
     negative_strides = True
     takes_scalars = True
+    strided_outputs = True
     task_elements = 1 << 12
     compiles_halves = True
 
     def __init__(self) -> None:
         self._devices = [f"cuda:{n}" for n in range(cupy.cuda.runtime.getDeviceCount())]
-        if not self._devices:
-            raise RuntimeError("no GPU is visible")
 
     def devices(self) -> Sequence[str]:
         return self._devices
@@ -84,6 +83,16 @@ class CudaBackend(Backend):
     def synchronize(self, device: str) -> None:
         with on_device(_number(device)):
             cupy.cuda.runtime.deviceSynchronize()
+
+    def memory_stats(self, device: str) -> dict[str, int]:
+        with on_device(_number(device)):
+            pool = cupy.get_default_memory_pool()
+            return {"used_bytes": pool.used_bytes(), "cached_bytes": pool.free_bytes()}
+
+    def empty_cache(self, device: str) -> None:
+        with on_device(_number(device)):
+            cupy.get_default_memory_pool().free_all_blocks()
+            cupy.get_default_pinned_memory_pool().free_all_blocks()
 
     def address(self, memory: Any) -> int:
         return int(memory.ptr)

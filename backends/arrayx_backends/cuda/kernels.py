@@ -7,11 +7,13 @@ double; complex division, powers and ordering; and those that mistreat infinitie
 
 from __future__ import annotations
 
+import functools
 import importlib
 from collections.abc import Callable
 from typing import Any
 
 import cupy
+import cupyx
 import numpy
 
 from arrayx_signatures.core.backend import Kernel
@@ -19,8 +21,9 @@ from arrayx_signatures.core.backend import Kernel
 from . import products
 from .draws import pcg64
 
-# CuPy has bfloat16 only beside a NumPy that can promote it.
-BFLOAT16 = "E" if numpy.lib.NumpyVersion(numpy.__version__) >= "2.1.2" else ""
+# CuPy's bfloat16 needs a NumPy that can promote it, and does not compile with an older CUDA.
+_NUMPY = numpy.lib.NumpyVersion(numpy.__version__)
+BFLOAT16 = "E" if _NUMPY >= "2.1.2" and cupy.cuda.nvrtc.getVersion() >= (12, 2) else ""
 BOOL, INTEGER, HALF, COMPLEX = "?", "bBhHiIlLqQ", "e" + BFLOAT16, "FD"
 FLOAT = HALF + "fd"
 REAL = INTEGER + FLOAT
@@ -77,9 +80,16 @@ def _returns(name: str, dtypes: str, function: Callable[..., Any]) -> None:
     """Declare a kernel for a function that has no `out`. The memory of its result is kept."""
 
     def kernel(*inputs: Any, out: Any, **parameters: Any) -> Any:
-        result = function(*inputs, **parameters)
+        if (result := function(*inputs, **parameters)) is NotImplemented:
+            return result
         return tuple(map(_memory, result, out)) if type(out) is tuple else _memory(result, out)
 
+    _allocates(name, dtypes, kernel)
+
+
+def _allocates(name: str, dtypes: str, kernel: Kernel) -> None:
+    """Declare a kernel that reads only the shape and dtype of `out`, and returns new memory."""
+    vars(kernel)["allocates"] = True
     _kernels[name] = dtypes, kernel
 
 
@@ -90,13 +100,21 @@ def _memory(result: Any, out: Any) -> Any:
 # Elementwise
 
 
-def _ufunc(function: Any) -> Callable[..., Any]:
+def _apply(function: Any, *inputs: Any, out: Any) -> None:
     # Outputs go by position. `dtype=` is never passed, as it makes CuPy cast inputs unchecked.
-    return lambda *inputs, out: function(*inputs, *(out if type(out) is tuple else (out,)))
+    if type(out) is tuple:
+        function(*inputs, *out)
+    else:  # CuPy copies an input that overlaps `out`, unless they are one object
+        start = out.data.ptr
+        function(*[out if _starts_at(x, start) else x for x in inputs], out)
 
 
-def _special(name: str) -> Callable[..., Any]:
-    return lambda *inputs, out: getattr(_scipy("special"), name)(*inputs, out)
+def _starts_at(operand: Any, address: int) -> bool:
+    return type(operand) is cupy.ndarray and operand.data.ptr == address
+
+
+def _special(name: str, *inputs: Any, out: Any) -> None:
+    _apply(getattr(_scipy("special"), name), *inputs, out=out)
 
 
 def _as_array(operand: Any, like: Any) -> Any:
@@ -109,8 +127,8 @@ def _as_array(operand: Any, like: Any) -> Any:
 
 def _where(condition: Any, x: Any, y: Any, *, out: Any) -> Any:
     if out.dtype.char == "E":  # it has no loop, and would be widened
-        x, y, out = (part.view(numpy.uint16) for part in (x, y, out))
-    return _memory(cupy.where(_as_array(condition, out), x, y), out)
+        x, y = x.view(numpy.uint16), y.view(numpy.uint16)
+    return cupy.ascontiguousarray(cupy.where(_as_array(condition, out), x, y)).data
 
 
 def _polygamma(n: Any, x: Any, *, out: Any) -> Any:
@@ -120,11 +138,11 @@ def _polygamma(n: Any, x: Any, *, out: Any) -> Any:
 
 for _names, _dtypes in UFUNCS.items():
     for _name in _names.split():
-        _writes(_name, _dtypes, _ufunc(getattr(cupy, _name)))
+        _kernels[_name] = _dtypes, functools.partial(_apply, getattr(cupy, _name))
 for _name in SPECIAL_UFUNCS:
-    _writes(f"special.{_name}", "fd", _special(_name))
-_kernels["where"] = ANY, _where
-_kernels["special.psi_derivative"] = "fd", _polygamma
+    _kernels[f"special.{_name}"] = "fd", functools.partial(_special, _name)
+_allocates("where", ANY, _where)
+_allocates("special.psi_derivative", "fd", _polygamma)
 _writes("clip", FLOAT, lambda x, low, high, out: cupy.clip(x, low, high, out=out))
 
 # Moving elements. `copyto` keeps the sign of zero, which `fill` does not.
@@ -134,7 +152,7 @@ _writes("fill", ANY, lambda out, value: cupy.copyto(out, value))
 _writes("take", ANY, lambda rows, index, out: cupy.take(rows, index, axis=0, out=out))
 _writes("put", ANY, lambda values, index, out: out.__setitem__(index, values))
 _writes("put_add", "iIlLqQfd", lambda values, index, out: cupy.add.at(out, index, values))
-_kernels["arange"] = "lq", lambda out: cupy.arange(out.size, dtype=out.dtype).data
+_allocates("arange", "lq", lambda out: cupy.arange(*out.shape, dtype=out.dtype).data)
 _kernels["pcg64"] = "?d", pcg64
 _returns("tril", ANY, cupy.tril)
 _returns("triu", ANY, cupy.triu)
@@ -143,7 +161,18 @@ _returns("triu", ANY, cupy.triu)
 
 
 def _reduction(function: Any) -> Callable[..., Any]:
-    return lambda x, out, axes, **options: function(x, axes, out=out, keepdims=True, **options)
+    # With `out`, CUB's result takes a launch to copy, and `min` raises a TypeError.
+    return lambda x, axes, **options: function(x, axes, keepdims=True, **options)
+
+
+def _total(function: Any) -> Kernel:
+    def total(x: Any, *, out: Any, axes: tuple[int, ...]) -> Any:
+        if x.dtype != numpy.float16:
+            return _memory(function(x, axes, keepdims=True), out)
+        result = cupy.empty(out.shape, x.dtype)  # CUB would keep the running total in float16
+        return function(x, axes, numpy.float32, result, keepdims=True).data
+
+    return total
 
 
 def _position(function: Any) -> Callable[..., Any]:
@@ -157,12 +186,12 @@ def _position(function: Any) -> Callable[..., Any]:
     return position
 
 
-_writes("reduce_sum", "lLqQ" + FLOAT + COMPLEX, _reduction(cupy.sum))
-_writes("reduce_prod", "lLqQ" + FLOAT + COMPLEX, _reduction(cupy.prod))
-_writes("reduce_max", BOOL + REAL, _reduction(cupy.max))
-_writes("reduce_min", BOOL + REAL, _reduction(cupy.min))
+_allocates("reduce_sum", "lLqQ" + FLOAT + COMPLEX, _total(cupy.sum))
+_allocates("reduce_prod", "lLqQ" + FLOAT + COMPLEX, _total(cupy.prod))
+_returns("reduce_max", BOOL + REAL, _reduction(cupy.max))
+_returns("reduce_min", BOOL + REAL, _reduction(cupy.min))
 for _name, _dtypes in {"any": BOOL, "all": BOOL, "mean": "fd", "var": "fd", "std": "fd"}.items():
-    _writes(_name, _dtypes, _reduction(getattr(cupy, _name)))
+    _returns(_name, _dtypes, _reduction(getattr(cupy, _name)))
 _returns("count_nonzero", BOOL + REAL, lambda x, axes: cupy.count_nonzero(x, axes))
 _returns("scan_sum", "lLqQ" + LAPACK, cupy.cumsum)
 _returns("scan_prod", "lLqQ" + LAPACK, cupy.cumprod)
@@ -172,6 +201,11 @@ _returns("sort", SORTABLE, cupy.sort)
 _returns("argsort", SORTABLE, cupy.argsort)
 _returns("searchsorted", INTEGER + "efd", cupy.searchsorted)
 _returns("flatnonzero", BOOL, cupy.flatnonzero)
+
+
+def _real_dft(x: Any, **parameters: Any) -> Any:
+    # cuFFT reads pairs. CuPy aligns a view by copying it, but cannot tell that a buffer is one.
+    return cupy.fft.rfft(x.copy() if x.data.ptr % (2 * x.itemsize) else x, **parameters)
 
 
 def _inverse_real_dft(x: Any, *, n: int, axis: int, norm: str) -> Any:
@@ -184,10 +218,38 @@ def _inverse_real_dft(x: Any, *, n: int, axis: int, norm: str) -> Any:
 
 _returns("dft", COMPLEX, cupy.fft.fft)
 _returns("inverse_dft", COMPLEX, cupy.fft.ifft)
-_returns("real_dft", "fd", cupy.fft.rfft)
+_returns("real_dft", "fd", _real_dft)
 _returns("inverse_real_dft", COMPLEX, _inverse_real_dft)
 
-# Matrices. A singular or indefinite one gives values that are not finite, which the core notices.
+# Matrices. CuPy reads cuSOLVER's status only on request, and a failed result may look sound.
+
+
+def _solver(function: Callable[..., Any], message: str = "") -> Callable[..., Any]:
+    """With no message a failure gives NaN, for which the core asks NumPy what is wrong."""
+
+    def solve(*inputs: Any, **parameters: Any) -> Any:
+        try:
+            with cupyx.errstate(linalg="raise"):
+                return function(*inputs, **parameters)
+        except numpy.linalg.LinAlgError as error:
+            if message:
+                raise numpy.linalg.LinAlgError(f"{message} did not converge") from error
+            return cupy.full(inputs[-1].shape, numpy.nan, inputs[-1].dtype)
+
+    return solve
+
+
+def _svd(a: Any, *, full: bool) -> Any:
+    return cupy.linalg.svd(a, full_matrices=full)
+
+
+def _eigen(a: Any) -> Any:
+    try:
+        return cupy.linalg.eig(a)
+    except RuntimeError as error:
+        if "geev is not available" not in str(error):
+            raise
+        return NotImplemented  # before cuSOLVER 11.7
 
 
 def _each(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -207,17 +269,16 @@ def _triangular_solve(a: Any, b: Any, *, lower: bool) -> Any:
 
 _kernels["matmul"] = NUMBER, products.matmul
 _kernels["widening_matmul"] = HALF, products.matmul
-_returns("matrix_solve", LAPACK, cupy.linalg.solve)
+_returns("matrix_solve", LAPACK, _solver(cupy.linalg.solve))
 _returns("triangular_solve", LAPACK, _triangular_solve)
-_returns("matrix_inverse", LAPACK, cupy.linalg.inv)
+_returns("matrix_inverse", LAPACK, _solver(cupy.linalg.inv))
 _returns("determinant", LAPACK, cupy.linalg.det)
 _returns("log_determinant", LAPACK, cupy.linalg.slogdet)
-_returns("lower_cholesky", LAPACK, cupy.linalg.cholesky)
+_returns("lower_cholesky", LAPACK, _solver(cupy.linalg.cholesky))
 _returns("qr_factors", LAPACK, cupy.linalg.qr)
-_returns("svd_factors", LAPACK, lambda a, full: cupy.linalg.svd(a, full_matrices=full))
-_returns("linalg.svdvals", LAPACK, lambda a: cupy.linalg.svd(a, compute_uv=False))
-_returns("hermitian_eigen", LAPACK, cupy.linalg.eigh)
-_returns("linalg.eigvalsh", LAPACK, cupy.linalg.eigvalsh)
-if hasattr(cupy.linalg, "eig"):
-    _returns("eigen", LAPACK, cupy.linalg.eig)
+_returns("svd_factors", LAPACK, _solver(_svd, "SVD"))
+_returns("linalg.svdvals", LAPACK, _solver(lambda a: cupy.linalg.svd(a, compute_uv=False), "SVD"))
+_returns("hermitian_eigen", LAPACK, _solver(cupy.linalg.eigh, "Eigenvalues"))
+_returns("linalg.eigvalsh", LAPACK, _solver(cupy.linalg.eigvalsh, "Eigenvalues"))
+_returns("eigen", LAPACK, _solver(_eigen, "Eigenvalues"))
 _returns("matrix_exponential", LAPACK, _each(lambda a: _scipy("linalg").expm(a)))

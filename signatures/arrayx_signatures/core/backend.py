@@ -22,6 +22,8 @@ Kernel = Callable[..., Any]
 
 It returns None after writing to `out`, or NotImplemented to decline these arguments. A kernel
 whose library cannot write to `out` may return new `Memory` that holds the result in C order.
+One that always does so may have the attribute `allocates = True`. Its `out` is then no buffer, but
+has only `shape` and `dtype`, so that the result is allocated once.
 """
 
 
@@ -45,6 +47,8 @@ class Backend(abc.ABC):
     """Whether `buffer` accepts them. If not, the core gathers and scatters such views."""
     takes_scalars = False
     """Whether an elementwise kernel accepts a NumPy scalar in place of an input buffer."""
+    strided_outputs = False
+    """Whether a ufunc's kernel can write to a view with gaps, which saves `x[::2] += y` a copy."""
     max_dims = 64
     """The most axes that an elementwise kernel is given."""
 
@@ -91,6 +95,13 @@ class Backend(abc.ABC):
 
     def synchronize(self, device: str) -> None:  # noqa: B027 - not every device queues work
         """Wait until the device has done all its work."""
+
+    def memory_stats(self, device: str) -> dict[str, int]:
+        """The allocator's "used_bytes" and "cached_bytes"; empty if it keeps no count."""
+        return {}
+
+    def empty_cache(self, device: str) -> None:  # noqa: B027 - not every device has a cache
+        """Give the memory that no array uses back to the device."""
 
     def address(self, memory: Memory) -> int | None:
         """Where a block starts. Needed with `adopt`, since adopted blocks may overlap."""

@@ -94,8 +94,28 @@ def find_kernel(backend: Backend, device: str, name: str, dtype: numpy.dtype[Any
 
 def synchronize(device: str | None = None) -> None:
     """Wait until a device, by default the current one, has done all the work queued on it."""
-    resolved = current_device() if device is None else resolve_device(device)
+    resolved = _named_or_current(device)
     backend_of(resolved).synchronize(resolved)
+
+
+def memory_stats(device: str | None = None) -> dict[str, int]:
+    """How much memory a device's allocator holds, by default the current device's.
+
+    "used_bytes" is what arrays hold, and "cached_bytes" what is kept for later ones. The result is
+    empty where the allocator keeps no count, as on the CPU.
+    """
+    resolved = _named_or_current(device)
+    return backend_of(resolved).memory_stats(resolved)
+
+
+def empty_cache(device: str | None = None) -> None:
+    """Give an accelerator's cached memory back, so that other programs and libraries can use it."""
+    resolved = _named_or_current(device)
+    backend_of(resolved).empty_cache(resolved)
+
+
+def _named_or_current(device: str | None) -> str:
+    return current_device() if device is None else resolve_device(device)
 
 
 def devices() -> list[str]:

@@ -185,3 +185,10 @@ def located(array: ndarray) -> tuple[object, NDArray[Any]]:
 def may_overlap(first: ndarray, second: ndarray) -> bool:
     (one_space, one), (other_space, other) = located(first), located(second)
     return one_space == other_space and numpy.may_share_memory(one, other)
+
+
+def is_same_view(first: ndarray, second: ndarray) -> bool:
+    """Whether each element of one is that of the other."""
+    (one_space, one), (other_space, other) = located(first), located(second)
+    layouts = [(address_of(x), x.dtype, x.shape, x.strides) for x in (one, other)]
+    return one_space == other_space and layouts[0] == layouts[1]

@@ -13,8 +13,8 @@ from .. import specs
 from .._native import Op, is_arrayx, ndarray, placement_of, ufunc
 from ..decompositions import kind_of, replacement_for
 from ..kernel_ir import COMPARISONS
-from ..layout import merged_axes
-from ..placement import fits_a_device, may_overlap
+from ..layout import has_distinct_elements, merged_axes
+from ..placement import fits_a_device, is_same_view, may_overlap
 from ..rows import Family, ax
 from ..specs import broadcast, results_of
 from .launch import (
@@ -25,6 +25,7 @@ from .launch import (
     is_half,
     launch_elementwise,
     on_device,
+    reversed_axes,
     stand_in,
 )
 from .moves import FLOAT32, allocate_like, copy_into, filled, operand_of
@@ -119,8 +120,10 @@ def _finished(result: Any, operands: Sequence[Operand], dtypes: Sequence[DType])
     return as_result(result)
 
 
-def _is_dense(array: ndarray) -> bool:
-    """Whether some order of its axes is C order, which is how a kernel will see it."""
+def _can_be_written(array: ndarray) -> bool:
+    """Whether a kernel takes it as `out`. Any takes one whose axes, in some order, are dense."""
+    if placement_of(array).backend.strided_outputs:
+        return has_distinct_elements(array) and not reversed_axes(array)
     return merged_axes([array])[1] == [(array.itemsize,)]
 
 
@@ -129,7 +132,7 @@ def run_into(op: ufunc, inputs: Sequence[Any], target: ndarray) -> bool:
     name, device = op.row.name, target.device
     if not (op.row.family is Family.ELEMENTWISE and op.nout == 1 and target.size):
         return False
-    if not (_is_dense(target) and target.flags.writeable):
+    if not (_can_be_written(target) and target.flags.writeable):
         return False
     try:
         *dtypes, result = loop_of(op, inputs)
@@ -138,7 +141,8 @@ def run_into(op: ufunc, inputs: Sequence[Any], target: ndarray) -> bool:
         if not find(device, name, dtypes[0]) or broadcast(name, [*inputs, target]) != target.shape:
             return False
         operands = [operand_of(x, device, dtype) for x, dtype in zip(inputs, dtypes, strict=True)]
-        if any(is_arrayx(x) and x is not target and may_overlap(x, target) for x in operands):
+        arrays = filter(is_arrayx, operands)
+        if any(may_overlap(x, target) and not is_same_view(x, target) for x in arrays):
             return False
         return launch_elementwise(name, dtypes[0], operands, [target])
     except (NeedsHost, OverflowError):

@@ -24,7 +24,7 @@ from .._native import (
     view_of,
 )
 from ..layout import reshaped, viewed
-from ..placement import allocate, is_aligned, may_overlap
+from ..placement import allocate, is_aligned, is_same_view, may_overlap
 from ..rows import ax
 from ..specs import results_of
 from .elementwise import run_into
@@ -167,6 +167,8 @@ def _store(
     if not is_arrayx(value) or indices:
         value = operand_of(value, device, target.dtype)
     if is_arrayx(value) and may_overlap(value, target):
+        if not indices and is_same_view(value, target):
+            return  # the last step of `x[1:] += y`
         value = copy_of(value, value.dtype)
     if not indices:
         copy_into(target, value)

@@ -26,7 +26,7 @@ from ..backend import Backend, Buffer, Kernel, Memory
 from ..devices import backend_of, find_kernel
 from ..layout import flipped, merged_axes
 from ..placement import Placement, allocate, is_aligned, upload
-from ..specs import is_half
+from ..specs import Spec, is_half
 from .planners import NeedsHost
 
 DType = numpy.dtype[Any]
@@ -139,9 +139,14 @@ def _call(
     are_new: bool,
 ) -> bool:
     buffers = [x if is_numpy_scalar(x) else _buffer(x) for x in inputs]
-    out = _buffer(outs[0]) if len(outs) == 1 else tuple(map(_buffer, outs))
-    returned = kernel(*buffers, out=out, **parameters)
+    spared = [x for x in outs if allocates(kernel) and _is_replaceable(x, are_new)]
+    described = [Spec(x.shape, x.dtype) if allocates(kernel) else _buffer(x) for x in outs]
+    for x in spared:
+        placement_of(x).memory = None  # so that the kernel can have it
+    returned = kernel(*buffers, out=described[0] if len(outs) == 1 else (*described,), **parameters)
     if returned is NotImplemented:
+        for x in spared:
+            placement_of(x).memory = backend_of(x.device).allocate(x.device, x.size, x.dtype)
         return False
     journal.note("kernel", name)
     memories = () if returned is None else returned if len(outs) > 1 else [returned]
@@ -155,6 +160,14 @@ def _call(
     return True
 
 
+def allocates(kernel: Kernel | None) -> bool:
+    return getattr(kernel, "allocates", None) is True
+
+
+def _is_replaceable(out: ndarray, is_new: bool) -> bool:
+    return is_new and bool(out.nbytes == placement_of(out).phantom.size)
+
+
 def _buffer(array: ndarray) -> Buffer:
     return placement_of(array).buffer(layout_of(array))
 
@@ -162,7 +175,7 @@ def _buffer(array: ndarray) -> Buffer:
 def _holder(memory: Memory, out: ndarray, is_new: bool) -> Placement:
     """For memory that a kernel returned: the placement of `out` if it can take its place."""
     placement: Placement = placement_of(out)
-    if not (is_new and out.nbytes == placement.phantom.size):
+    if not _is_replaceable(out, is_new):
         return Placement(placement.device, memory, out.nbytes)
     placement.memory = memory
     return placement

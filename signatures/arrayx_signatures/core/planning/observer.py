@@ -37,7 +37,8 @@ from ..backend import Kernel, Memory
 from ..decompositions import kind_of
 from ..kernel_ir import Launch
 from ..placement import Placement
-from .launch import on_device
+from ..specs import Spec
+from .launch import allocates, on_device
 
 MAX_STEPS = 256
 
@@ -210,12 +211,16 @@ class Observer:
         steps = []
         for index, (step, used) in enumerate(zip(self.steps, uses, strict=True)):
             new = [x for x in sorted(used) if first[x] == index and x in self.allocations]
+            outputs: list[Any] = [Region(*view) for view in step.outputs]
+            if allocates(step.kernel):
+                new = [block for block in new if block not in step.returns]
+                outputs = [Spec(view.shape, numpy.dtype(view.dtype)) for view in step.outputs]
             steps.append(
                 Step(
                     step.name,
                     step.kernel,
                     tuple(Region(*x) if type(x) is _View else x for x in step.inputs),
-                    tuple(Region(*view) for view in step.outputs),
+                    tuple(outputs),
                     step.parameters,
                     tuple((block, *self.allocations[block]) for block in new),
                     step.returns,

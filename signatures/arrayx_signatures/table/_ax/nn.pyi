@@ -83,15 +83,18 @@ from arrayx_signatures.table.nn.resizing import interpolate as interpolate
 from arrayx_signatures.table.nn.large.experts import keep_top_groups as keep_top_groups
 from arrayx_signatures.table.nn.probability_losses import kl_div as kl_div
 from arrayx_signatures.table.nn.regression_losses import l1_loss as l1_loss
+from arrayx_signatures.table.nn._layers import label_entropy as label_entropy
+from arrayx_signatures.table.nn._layers import label_entropy_pullback as label_entropy_pullback
 from arrayx_signatures.table.nn.large.attention import latent_attention as latent_attention
 from arrayx_signatures.table.nn.norms import layer_norm as layer_norm
 from arrayx_signatures.table.nn.activations import leaky_relu as leaky_relu
 from arrayx_signatures.table.nn.dense import linear as linear
 from arrayx_signatures.table.nn.probability_losses import linear_cross_entropy as linear_cross_entropy
 from arrayx_signatures.table.nn.norms import local_response_norm as local_response_norm
-from arrayx_signatures.table.nn.softmaxes import log_probabilities as log_probabilities
 from arrayx_signatures.table.nn.softmaxes import log_softmax as log_softmax
 from arrayx_signatures.table.nn.activations import logsigmoid as logsigmoid
+from arrayx_signatures.table.nn._layers import lookup as lookup
+from arrayx_signatures.table.nn._layers import lookup_pullback as lookup_pullback
 from arrayx_signatures.table.nn.pooling import lp_pool1d as lp_pool1d
 from arrayx_signatures.table.nn.pooling import lp_pool2d as lp_pool2d
 from arrayx_signatures.table.nn.pooling import lp_pool3d as lp_pool3d
@@ -117,7 +120,7 @@ from arrayx_signatures.table.nn.probability_losses import nll_loss as nll_loss
 from arrayx_signatures.table.nn._layers import normalization as normalization
 from arrayx_signatures.table.nn._layers import normalization_pullback as normalization_pullback
 from arrayx_signatures.table.nn.distances import normalize as normalize
-from arrayx_signatures.table.nn.norms import normalized as normalized
+from arrayx_signatures.table.nn._layers import normalized as normalized
 from arrayx_signatures.table.nn.embeddings import one_hot as one_hot
 from arrayx_signatures.table.nn.large.attention import packed_attention as packed_attention
 from arrayx_signatures.table.nn.rearranging import pad as pad
@@ -128,7 +131,6 @@ from arrayx_signatures.table.nn.rearranging import pixel_shuffle as pixel_shuffl
 from arrayx_signatures.table.nn.rearranging import pixel_unshuffle as pixel_unshuffle
 from arrayx_signatures.table.nn.regression_losses import poisson_nll_loss as poisson_nll_loss
 from arrayx_signatures.table.nn.activations import prelu as prelu
-from arrayx_signatures.table.nn.softmaxes import probabilities as probabilities
 from arrayx_signatures.table.nn.large.quantization import quantize as quantize
 from arrayx_signatures.table.nn.large.products import quantized_matmul as quantized_matmul
 from arrayx_signatures.table.nn._layers import rectified as rectified
@@ -138,6 +140,8 @@ from arrayx_signatures.table.nn.norms import rms_norm as rms_norm
 from arrayx_signatures.table.nn.large.rotary import rotary_embedding as rotary_embedding
 from arrayx_signatures.table.nn.large.rotary import rotary_frequencies as rotary_frequencies
 from arrayx_signatures.table.nn.large.rotary import rotary_tables as rotary_tables
+from arrayx_signatures.table.nn._layers import rotation as rotation
+from arrayx_signatures.table.nn._layers import rotation_pullback as rotation_pullback
 from arrayx_signatures.table.nn.activations import rrelu as rrelu
 from arrayx_signatures.table.nn.attention import scaled_dot_product_attention as scaled_dot_product_attention
 from arrayx_signatures.table.nn.activations import selu as selu

@@ -3,7 +3,7 @@
 import numpy
 
 from cupy._api import public
-from cupy._array import launched, local
+from cupy._array import launched, local, pointer
 from cupy._casts import cast
 
 
@@ -16,7 +16,12 @@ def _operand(a, name):
 
 def _one_axis(name):
     def transform(a, n=None, axis=-1, norm=None):
-        return launched(getattr(numpy.fft, name)(_operand(a, name), n, axis, norm))
+        x = _operand(a, name)
+        is_copied = x is not a._a or a.base is not None or not x.flags.c_contiguous
+        is_copied = is_copied or axis % x.ndim != x.ndim - 1 or n not in (None, x.shape[-1])
+        if name == "rfft" and not is_copied and pointer(a).ptr % (2 * x.itemsize):
+            raise RuntimeError("CUFFT_INVALID_VALUE")  # real input is read as complex pairs
+        return launched(getattr(numpy.fft, name)(x, n, axis, norm))
 
     transform.__name__ = name
     public("cupy.fft")(transform)

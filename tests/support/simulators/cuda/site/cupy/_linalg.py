@@ -1,9 +1,10 @@
-"""`cupy.linalg`. A failure gives NaN, unless `cupyx.errstate` asks for it to be checked."""
+"""`cupy.linalg`. A failure gives finite nonsense, unless `cupyx.errstate` asks for a check."""
 
 import contextlib
 import threading
 
 import numpy
+from cupy_control import settings
 from numpy.linalg import LinAlgError
 
 from cupy._api import offer, public
@@ -48,7 +49,7 @@ def operands(*arrays, square=True):
 
 
 def _solved(function, a, *others, finite=False):
-    """The results of `function` as a list, with NaN for each matrix on which it fails."""
+    """The results of `function` as a list, with ones for each matrix on which it fails."""
 
     def attempt(matrices, *rest):
         if finite and not numpy.isfinite(matrices).all():
@@ -68,7 +69,7 @@ def _solved(function, a, *others, finite=False):
                 failed[i], a[i] = True, numpy.eye(*a.shape[-2:])
         results = attempt(a, *others)
         for result in results:
-            result[failed] = numpy.nan
+            result[failed] = 1
     if _thread.linalg == "raise" and a.size:
         wait()
         if failed.any():
@@ -142,6 +143,8 @@ def eigvalsh(a, UPLO="L"):
 def _general(function, a):
     # Always complex, where NumPy gives real results when it can; but not for empty input.
     (x,) = operands(a)
+    if x.size and settings["cusolver"] < 11700:
+        raise RuntimeError("geev is not available")
     dtype = x.dtype.char.upper() if x.size else x.dtype
     return tuple(launched(r.astype(dtype)) for r in _solved(function, x, finite=True))
 

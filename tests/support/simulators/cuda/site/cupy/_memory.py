@@ -267,7 +267,18 @@ class MemoryPool:
         _limits[getDevice()] = int(size or capacity() * (fraction or 0))
 
 
+@public_class("cupy.cuda")
+class PinnedMemoryPool:
+    def free_all_blocks(self):
+        """It keeps none."""
+
+
 _pool = MemoryPool()
+
+
+@public()
+def get_default_pinned_memory_pool():
+    return PinnedMemoryPool()
 
 
 @public()

@@ -28,14 +28,32 @@ def _total(operation, x, axis, dtype, keepdims):
     return flushed(numpy.asarray(total).astype(dtype, copy=False))
 
 
+def _takes_cub(x, axis):
+    """Whether the axes are those that are densest in memory, of a contiguous array."""
+    axes, count = sorted(_axes(x, axis)), len(_axes(x, axis))
+    if x.flags.c_contiguous:
+        return axes == [*range(x.ndim - count, x.ndim)]
+    return x.flags.f_contiguous and axes == [*range(count)]
+
+
+def _fold(operation, a, axis, dtype, out, keepdims):
+    x = local(a)
+    if x.dtype == _total_dtype(x, dtype) == "e" and x.size and _takes_cub(x, axis):
+        # CUB keeps the running total in float16.
+        kept = x.sum(_axes(x, axis), keepdims=bool(keepdims)).shape
+        last = numpy.moveaxis(x, _axes(x, axis), range(-len(_axes(x, axis)), 0))
+        return deliver(operation.accumulate(last.reshape(*kept, -1), -1)[..., -1], out)
+    return deliver(_total(operation, x, axis, dtype, keepdims), out)
+
+
 @public()
 def sum(a, axis=None, dtype=None, out=None, keepdims=False):
-    return deliver(_total(numpy.add, local(a), axis, dtype, keepdims), out)
+    return _fold(numpy.add, a, axis, dtype, out, keepdims)
 
 
 @public()
 def prod(a, axis=None, dtype=None, out=None, keepdims=False):
-    return deliver(_total(numpy.multiply, local(a), axis, dtype, keepdims), out)
+    return _fold(numpy.multiply, a, axis, dtype, out, keepdims)
 
 
 def _nonempty(x, axes):
@@ -57,6 +75,8 @@ def max(a, axis=None, out=None, keepdims=False):
 
 @public("cupy", "amin")
 def min(a, axis=None, out=None, keepdims=False):
+    if out is not None and local(a).flags.forc:  # `_ndarray_min` gives CUB `out` as the dtype
+        raise TypeError("operand type(s) all returned NotImplemented from __array_ufunc__")
     return _extreme(numpy.minimum, a, axis, out, keepdims)
 
 

@@ -1,7 +1,7 @@
 """Ufuncs: CuPy's choice of loop, and its handling of operands."""
 
 import numpy
-from cupy_control import used
+from cupy_control import events, used
 
 from cupy import _loops
 from cupy._api import offer
@@ -128,6 +128,10 @@ class ufunc:
         for target, result in zip(outs, results, strict=True):
             if target is not None and not numpy.can_cast(result, local(target).dtype, casting):
                 raise TypeError(f"Cannot cast {result} to {target._a.dtype} by rule {casting!r}")
+        for x in args:  # it copies an input that may overlap an output, unless they are one object
+            events["launches"] += isinstance(x, ndarray) and any(
+                y is not None and y is not x and numpy.may_share_memory(x._a, y._a) for y in outs
+            )
         values = [
             cast(x._a, t) if isinstance(x, ndarray) else numpy.array(x, t)
             for x, t in zip(args, inputs, strict=True)
