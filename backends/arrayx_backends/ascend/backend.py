@@ -13,11 +13,13 @@ from arrayx_signatures.core.backend import Backend, Kernel
 from . import (  # noqa: F401 - they add bindings
     attention,
     axes,
+    composed,
     draws,
     elementwise,
     layers,
     matrices,
     moves,
+    optimisers,
     windows,
 )
 from .kernels import BINDINGS
@@ -57,7 +59,7 @@ class AscendBackend(Backend):
         strides: tuple[int, ...],
     ) -> Tensor:
         size = dtype.itemsize
-        return Tensor(memory, offset // size, dtype, shape, tuple(n // size for n in strides))
+        return Tensor(memory, offset // size, dtype, shape, tuple([n // size for n in strides]))
 
     def kernel(self, device: str, name: str, dtype: numpy.dtype[Any]) -> Kernel | None:
         binding = BINDINGS.get(name)
@@ -67,15 +69,12 @@ class AscendBackend(Backend):
 
     def synchronize(self, device: str) -> None:
         npu = self._device(device)
-        with npu.current():
-            npu.wait()
+        npu.run(npu.wait)
 
     def memory_stats(self, device: str) -> dict[str, int]:
         npu = self._device(device)
-        with npu.current():
-            return npu.allocator.stats()
+        return npu.run(npu.allocator.stats)
 
     def empty_cache(self, device: str) -> None:
         npu = self._device(device)
-        with npu.current():
-            npu.allocator.free_spares()
+        npu.run(npu.allocator.free_spares)

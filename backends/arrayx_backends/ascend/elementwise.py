@@ -1,18 +1,18 @@
 """The operators for ufuncs and `where`.
 
-Some are left out: Sign and Heaviside lose NaN, float FloorDivide is floor(x / y), and int32
-RemainderTensorTensor is exact only up to 2**24.
+Some are left out: Sign and Heaviside lose NaN, Signbit is x < 0, and float FloorDivide is
+floor(x / y). In int32, RemainderTensorTensor is exact only up to 2**24, and a power may time out.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy
-
 from .kernels import (
     ANY,
+    BINDINGS,
     BOOL,
     COMPLEX,
     FLOAT,
@@ -32,7 +32,7 @@ ScalarForm = Callable[[Tensor, Any, Tensor], Any]
 """Takes a tensor, a NumPy scalar and `out`. It may decline, as a kernel does."""
 
 
-def _lean(*inputs: Tensor) -> list[Tensor]:
+def lean(*inputs: Tensor) -> list[Tensor]:
     """Repeated axes cut to length 1. CANN broadcasts those for free, but copies a zero stride."""
     if all(all(x.strides) for x in inputs):
         return list(inputs)
@@ -45,8 +45,20 @@ def _lean(*inputs: Tensor) -> list[Tensor]:
     return [cut(x) for x in inputs]
 
 
+def apply(op: Operator, x: Tensor, out: Tensor) -> None:
+    if len(x.shape) > 2 and x.shape[-2] * x.shape[-1] < 16 and math.prod(x.shape) > 1_000_000:
+        # Log and Tan may time out on many short rows.
+        BINDINGS["copy"].kernel(x, out=(dense := x.new()))
+        x, out = (y._replace(shape=(math.prod(y.shape),), strides=(1,)) for y in (dense, out))
+    op(x, out)
+
+
+def select(op: Operator, condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -> None:
+    op(*lean(condition, x, y), out)
+
+
 def unary(name: str, operator: str, dtypes: set[str]) -> None:
-    bind(name, operator, "tensor tensor", dtypes, lambda op, x, out: op(x, out))
+    bind(name, operator, "tensor tensor", dtypes, apply)
 
 
 def binary(
@@ -56,7 +68,7 @@ def binary(
     right: ScalarForm | None = None,
     left: ScalarForm | None = None,
     has_alpha: bool = False,
-) -> Operator:
+) -> None:
     """`right` and `left` serve a scalar on that side, which then needs no launch of its own."""
 
     def call(op: Operator, x: Any, y: Any, out: Tensor) -> None:
@@ -65,10 +77,10 @@ def binary(
             if form and type(tensor) is Tensor and form(tensor, scalar, out) is None:
                 return
             x, y = as_tensors((x, y), out)
-        op(*_lean(x, y), *[x.dtype.type(1)] * has_alpha, out)
+        op(*lean(x, y), *[x.dtype.type(1)] * has_alpha, out)
 
     parameters = f"tensor tensor {'scalar' * has_alpha} tensor"
-    return bind(name, operator, parameters, dtypes, call, scalars=True)
+    bind(name, operator, parameters, dtypes, call, scalars=True)
 
 
 def _shift(operator: str) -> ScalarForm:
@@ -93,9 +105,8 @@ def _times(x: Tensor, factor: Any, out: Tensor) -> Any:
 
 
 def _to_the(x: Tensor, exponent: Any, out: Tensor) -> Any:
-    # It takes shortcuts for these, which differ at -0 and -inf, or overflow. It tells exponents
-    # apart in float32.
-    if x.dtype.kind in "iu" or x.dtype.itemsize > 4 or float(exponent) in (0.5, -0.5, -2):
+    # It takes square roots, which differ at -0 and -inf, and tells exponents apart in float32.
+    if x.dtype.itemsize > 4 or abs(float(exponent)) == 0.5:
         return NotImplemented
     return _pow_scalar(x, exponent, out)
 
@@ -113,7 +124,7 @@ binary("add", "Add", REAL, _plus, _plus, has_alpha=True)
 binary("subtract", "Sub", REAL, _shift("Subs"), _shift("Rsubs"), has_alpha=True)
 binary("multiply", "Mul", REAL | COMPLEX, _times, _times)
 binary("divide", "Div", FLOAT, _divs)
-binary("power", "PowTensorTensor", REAL, _to_the, _power_of)
+binary("power", "PowTensorTensor", FLOAT | INT64, _to_the, _power_of)
 binary("equal", "EqTensor", BOOL | REAL | COMPLEX, _eq, _eq)
 binary("not_equal", "NeTensor", BOOL | REAL | COMPLEX, _ne, _ne)
 binary("less", "LtTensor", REAL, _lt, _gt)
@@ -122,14 +133,13 @@ binary("greater", "GtTensor", REAL, _gt, _lt)
 binary("greater_equal", "GeTensor", REAL, _ge, _le)
 binary("floor_divide", "FloorDivide", INTEGER)
 binary("remainder", "RemainderTensorTensor", INT64)
-binary("fmod", "FmodTensor", FLOAT | INT64)
 binary("maximum", "Maximum", REAL)
 binary("minimum", "Minimum", REAL)
 binary("gcd", "Gcd", INT32 | INT64)
 binary("arctan2", "Atan2", FLOAT)
 binary("logaddexp", "LogAddExp", NARROW)
 binary("logaddexp2", "LogAddExp2", NARROW)
-_and = binary("logical_and", "LogicalAnd", BOOL)
+binary("logical_and", "LogicalAnd", BOOL)
 binary("logical_or", "LogicalOr", BOOL)
 binary("logical_xor", "LogicalXor", BOOL)
 binary("bitwise_and", "BitwiseAndTensor", INTEGER)
@@ -147,10 +157,8 @@ unary("sqrt", "Sqrt", FLOAT | COMPLEX)
 unary("floor", "Floor", FLOAT)
 unary("ceil", "Ceil", FLOAT)
 unary("trunc", "Trunc", NARROW)
-unary("rint", "Round", FLOAT)
 unary("isfinite", "IsFinite", FLOAT)
 unary("isinf", "IsInf", FLOAT)
-unary("signbit", "Signbit", FLOAT)
 unary("exp", "Exp", FLOAT | COMPLEX)
 unary("exp2", "Exp2", FLOAT)
 unary("expm1", "Expm1", NARROW)
@@ -158,9 +166,6 @@ unary("log", "Log", FLOAT | COMPLEX)
 unary("log2", "Log2", FLOAT)
 unary("log10", "Log10", NARROW)
 unary("log1p", "Log1p", FLOAT)
-unary("sin", "Sin", FLOAT | COMPLEX)
-unary("cos", "Cos", FLOAT | COMPLEX)
-unary("tan", "Tan", FLOAT | COMPLEX)
 unary("arcsin", "Asin", FLOAT)
 unary("arccos", "Acos", FLOAT)
 unary("arctan", "Atan", FLOAT)
@@ -176,19 +181,4 @@ unary("special.erfinv", "Erfinv", NARROW)
 unary("special.gammaln", "Lgamma", IEEE)
 unary("special.psi", "Digamma", IEEE)
 unary("special.expit", "Sigmoid", NARROW)
-
-
-def _select(op: Operator, condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -> None:
-    op(*_lean(condition, x, y), out)
-
-
-def _scale(op: Operator, x: Tensor, y: Tensor, out: Tensor) -> None:
-    """The product where both factors are true, which is to say not zero."""
-    product, is_kept = out.new(), out.new(dtype=numpy.bool)
-    op(*_lean(x, y), product)
-    _and(*_lean(x, y), is_kept)
-    _select(_where, *as_tensors((is_kept, product, out.dtype.type(0)), out), out)
-
-
-_where = bind("where", "SWhere", "tensor " * 4, ANY, _select)
-bind("scale", "Mul", "tensor " * 3, FLOAT, _scale)
+bind("where", "SWhere", "tensor " * 4, ANY - UNSIGNED, select)

@@ -11,15 +11,15 @@ from collections.abc import Callable
 from typing import Any
 
 from .._native import Op, ndarray, placement_of
-from ..decompositions import in_single
+from ..decompositions import in_single, kind_of
 from ..devices import default_device
 from ..layout import reshaped
 from ..placement import allocate
 from ..rows import ax
 from ..specs import Spec, results_of
 from .fusing import fused
-from .launch import as_result, find, is_half, launch
-from .moves import FLOAT32, INT64, array_of, copy_into, copy_of
+from .launch import as_result, find, is_half, launch, launch_elementwise, require
+from .moves import FLOAT32, INT64, allocate_like, array_of, copy_into, copy_of
 from .planners import by_decomposition, plans
 
 Planner = Callable[..., Any]
@@ -37,7 +37,9 @@ def layer(*names: str, widens: bool = True) -> Callable[[Planner], Planner]:
         def planner(op: Op[..., Any], device: str, *args: Any, **parameters: Any) -> Any:
             with default_device(device):
                 args = tuple(ax.asarray(x) if hasattr(x, "shape") else x for x in args)
-                found = by_kernel(results_of(op, *args, **parameters), *args, **parameters)
+                specs = results_of(op, *args, **parameters)
+                require(kind_of(specs[0].dtype) == "f")
+                found = by_kernel(specs, *args, **parameters)
                 if found is None:
                     found = fused(_formula_of(op, widens), *args, **parameters)
             if type(found) is tuple:
@@ -92,6 +94,14 @@ def _activation_pullback(specs: list[Spec], g: Any, x: Any, kind: str, constants
     if g.shape != x.shape:
         return None
     return launched("nn.activation_pullback", [g, x], specs, kind=kind, constants=constants)
+
+
+@layer("nn.masked")
+def _masked(specs: list[Spec], x: ndarray, kept: ndarray, **form: Any) -> Any:
+    if not (x.size and kept.dtype == bool and find(x.device, "nn.masked", x.dtype)):
+        return None
+    out = allocate_like(x.device, *specs[0], [x, kept])
+    return out if launch_elementwise("nn.masked", x.dtype, [x, kept], [out], True, **form) else None
 
 
 @layer("nn.softmax_along")

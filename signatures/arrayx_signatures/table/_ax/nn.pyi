@@ -99,6 +99,7 @@ from arrayx_signatures.table.nn.pooling import lp_pool1d as lp_pool1d
 from arrayx_signatures.table.nn.pooling import lp_pool2d as lp_pool2d
 from arrayx_signatures.table.nn.pooling import lp_pool3d as lp_pool3d
 from arrayx_signatures.table.nn.margin_losses import margin_ranking_loss as margin_ranking_loss
+from arrayx_signatures.table.nn._layers import masked as masked
 from arrayx_signatures.table.nn.pooling import max_pool1d as max_pool1d
 from arrayx_signatures.table.nn.pooling import max_pool2d as max_pool2d
 from arrayx_signatures.table.nn.pooling import max_pool3d as max_pool3d

@@ -13,6 +13,7 @@ from . import (  # noqa: F401
     indexing,
     layers,
     linalg,
+    optimisers,
     reductions,
     scalars,
     windows,
