@@ -15,7 +15,7 @@ from arrayx_signatures.core.rows import Family, ax
 from arrayx_signatures.core.specs import Spec, results_of
 
 from .expressions import is_fusable
-from .instructions import DType
+from .instructions import POSITIONS, DType
 
 _launch = lazy.Module("arrayx_signatures.core.planning.launch")
 DTYPES = frozenset(map(numpy.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()))
@@ -67,5 +67,9 @@ def _inputs(name: str, dtype: DType) -> tuple[DType, ...]:
 
 
 def needs_no_host(device: str, name: str, dtype: DType) -> bool:
-    is_compiled = backend_of(device).task_elements and is_fusable(name, _inputs(name, dtype), dtype)
-    return bool(is_compiled or _launch.stand_in(device, name, dtype))
+    """Whether a device defers it. What cannot fuse would only cost it one more launch, to copy."""
+    if not backend_of(device).task_elements:
+        return False
+    if name == ax.matmul.row.name:
+        return _launch.stand_in(device, name, dtype) is not None
+    return name not in POSITIONS and is_fusable(name, _inputs(name, dtype), dtype)
