@@ -32,6 +32,8 @@ KERNEL_NAMES = {
     "nn.rectified": "nn.activation",
     "nn.softmax_along": "nn.softmax nn.log_softmax",
     "nn.normalized": "nn.layer_norm nn.rms_norm",
+    "nn.normalized_by": "nn.batch_norm_by",
+    "nn.normalization": "nn.batch_norm",
     "nn.label_entropy": "nn.cross_entropy",
     "nn.lookup": "take",
 }

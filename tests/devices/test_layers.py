@@ -31,6 +31,13 @@ LAYERS = {
     "cross_entropy": (lambda x, w, c: nn.cross_entropy(x, c["labels"]), 11, 8),
     "embedding": (lambda x, w, c: nn.embedding(c["names"], x), 5, 4),
 }
+# aclnn's backward operators need masks, to keep a zero cotangent zero against NaN.
+ON_ASCEND = {
+    **dict.fromkeys(["log_softmax", "silu", "gelu", "rms_norm", "frozen rms_norm"], (1, 5)),
+    "softmax": (1, 4),
+    "relu": (1, 2),
+    "layer_norm": (2, 5),
+}
 
 
 @pytest.fixture(
@@ -99,6 +106,8 @@ def test_a_layer_agrees_with_double_precision(device, name, dtype):
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_layer_is_a_few_launches(device, meter, name, dtype):
     layer, forward, backward = LAYERS[name]
+    if device.startswith("ascend"):
+        forward, backward = ON_ASCEND.get(name, (forward, backward))
     x, weight, constants = operands(device, dtype)
     primals = (x, weight) if name.endswith("_norm") and "frozen" not in name else (x,)
     y, pull = ax.vjp(lambda x, weight=weight: layer(x, weight, constants), *primals)

@@ -15,6 +15,7 @@ _RECORDS = {
     "group_norm": "f(t.mT, 2, v)",
     "layer_norm": "f(a, 4, v, w)",
     "normalized": "f(a, v, w, norm=((-1,), 1e-5, 1, True))",
+    "normalized_by": "f(a, v, w, np.full(4, 0.5, a.dtype), np.full(4, 2, a.dtype), eps=1e-5)",
     "rotation": "f(a, v, b, interleaved=False); f(a, v, b, interleaved=True)",
     "rotation_pullback": "f(a, v, b, interleaved=False); f(a, v, b, interleaved=True)",
     "label_entropy": "f(a, np.array([[3], [1], [0]]), ignored=1, mode='mean')",

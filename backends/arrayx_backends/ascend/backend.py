@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from arrayx_signatures.core.backend import Backend, Kernel
 
 from . import (  # noqa: F401 - they add bindings
+    activations,
     attention,
     axes,
     composed,
@@ -19,7 +20,9 @@ from . import (  # noqa: F401 - they add bindings
     layers,
     matrices,
     moves,
+    norms,
     optimisers,
+    rotary,
     windows,
 )
 from .kernels import BINDINGS

@@ -44,6 +44,13 @@ def _copy(op: Operator, x: Tensor, out: Tensor) -> None:
     return _copy(op, step, out)
 
 
+def contiguous(x: Tensor) -> Tensor:
+    if x.is_contiguous:
+        return x
+    _copy(assign, x, copied := x.new())
+    return copied
+
+
 def _put(op: Operator, values: Tensor, index: Tensor, out: Tensor, adds: bool = False) -> Any:
     if index.shape[0] > MOST_INDICES:
         return NotImplemented

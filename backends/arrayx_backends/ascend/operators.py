@@ -72,6 +72,10 @@ class Tensor(NamedTuple):
         memory = Memory.new(self.memory.device, math.prod(shape) * dtype.itemsize)
         return Tensor(memory, 0, dtype, shape, _dense_strides(shape))
 
+    def reshaped(self, shape: tuple[int, ...]) -> Tensor:
+        """A view of a contiguous tensor."""
+        return self._replace(shape=shape, strides=_dense_strides(shape))
+
 
 @functools.lru_cache(maxsize=1024)
 def _dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -58,6 +58,6 @@ for _name in """activation rectified activation_pullback normalization normalize
 normalization_pullback softmax_along softmax_pullback dense""".split():
     FUNCTIONS[f"nn.{_name}"] = functools.partial(_by_formula, _name)
     FOR_LAYERS[f"nn.{_name}"] = getattr(layers, _name)
-for _name in ("rotation", "lookup", "masked"):
+for _name in ("normalized_by", "rotation", "lookup", "masked"):
     FUNCTIONS[f"nn.{_name}"] = functools.partial(_by_formula, _name)
 FUNCTIONS["nn.label_entropy"] = _label_entropy

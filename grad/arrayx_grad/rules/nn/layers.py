@@ -21,6 +21,7 @@ from arrayx_signatures.table.nn._layers import (
     normalization,
     normalization_pullback,
     normalized,
+    normalized_by,
     rectified,
     rotation,
     rotation_pullback,
@@ -80,6 +81,16 @@ rule(
     },
     pull={name: _of_first_result(pull) for name, pull in _norm_pulls.items()},
 )
+
+
+_by_statistics: Formulas = {
+    "x": lambda g, weight, variance, eps: normalized_by(g, weight, None, None, variance, eps=eps),
+    "weight": lambda g, x, mean, variance, eps: ax.scale(
+        at_least_single(g), normalized_by(x, None, None, mean, variance, eps=eps)
+    ),
+    "bias": lambda g: at_least_single(g),
+}
+rule(normalized_by, push=_by_statistics, pull=_by_statistics)
 
 
 def _push_softmax(t: Any, out: Any, axis: int, is_log: bool) -> Any:

@@ -47,7 +47,7 @@ def _label_entropy_pullback(
 ) -> Any:
     if not (g.ndim == scores.ndim == labels.ndim == 2 and len(scores) == len(labels)):
         return None
-    inputs = [g[:, 0], scores, labels[:, 0]]
+    inputs = [array_of(g[:, 0], g.device, scores.dtype), scores, labels[:, 0]]
     return launched(
         "nn.cross_entropy_pullback", inputs, specs, ignore_index=ignored, reduction=mode
     )

@@ -41,7 +41,7 @@ def layer(*names: str, widens: bool = True) -> Callable[[Planner], Planner]:
                 require(kind_of(specs[0].dtype) == "f")
                 found = by_kernel(specs, *args, **parameters)
                 if found is None:
-                    found = fused(_formula_of(op, widens), *args, **parameters)
+                    found = fused(_formula_of(op, args[0].dtype, widens), *args, **parameters)
             if type(found) is tuple:
                 return tuple(None if x is None else _owning(x, args) for x in found)
             return _owning(found, args)
@@ -51,8 +51,8 @@ def layer(*names: str, widens: bool = True) -> Callable[[Planner], Planner]:
     return declare
 
 
-def _formula_of(op: Op[..., Any], widens: bool) -> Callable[..., Any]:
-    formula = functools.partial(by_decomposition, op.row.name, FLOAT32)
+def _formula_of(op: Op[..., Any], dtype: Any, widens: bool) -> Callable[..., Any]:
+    formula = functools.partial(by_decomposition, op.row.name, FLOAT32 if is_half(dtype) else dtype)
     return op.row.body or (functools.partial(in_single, op, formula) if widens else formula)
 
 
@@ -65,18 +65,24 @@ def _owning(result: ndarray, operands: tuple[Any, ...]) -> ndarray:
     return as_result(result)
 
 
-def launched(name: str, inputs: list[ndarray], specs: list[Spec], **parameters: Any) -> Any:
-    """The results of a kernel, whose floating inputs have one dtype; None if there is no such."""
+def launched(
+    name: str, inputs: list[ndarray], specs: list[Spec], *statistics: ndarray, **parameters: Any
+) -> Any:
+    """The results of a kernel, whose floating inputs have one dtype; None if there is no such.
+
+    It gets any `statistics` after those, in the dtype that they have.
+    """
     device, dtypes = inputs[0].device, {x.dtype for x in inputs if x.dtype != INT64}
     if not all(x.size for x in inputs):
         return None
     if len(dtypes) == 1 and find(device, name, inputs[0].dtype):
         outs = [allocate(device, *spec) for spec in specs]
-        if launch(name, inputs[0].dtype, inputs, outs, **parameters):
+        if launch(name, inputs[0].dtype, [*inputs, *statistics], outs, **parameters):
             return outs[0] if len(outs) == 1 else tuple(outs)
     if any(map(is_half, dtypes)) and find(device, name, FLOAT32):
         wide = [copy_of(x, FLOAT32) if is_half(x.dtype) else x for x in inputs]
-        found = launched(name, wide, [Spec(x.shape, FLOAT32) for x in specs], **parameters)
+        singles = [Spec(x.shape, FLOAT32) for x in specs]
+        found = launched(name, wide, singles, *statistics, **parameters)
         if found is not None and len(specs) == 1:
             return array_of(found, device, specs[0].dtype)
         if found is not None:

@@ -122,6 +122,7 @@ from arrayx_signatures.table.nn._layers import normalization as normalization
 from arrayx_signatures.table.nn._layers import normalization_pullback as normalization_pullback
 from arrayx_signatures.table.nn.distances import normalize as normalize
 from arrayx_signatures.table.nn._layers import normalized as normalized
+from arrayx_signatures.table.nn._layers import normalized_by as normalized_by
 from arrayx_signatures.table.nn.embeddings import one_hot as one_hot
 from arrayx_signatures.table.nn.large.attention import packed_attention as packed_attention
 from arrayx_signatures.table.nn.rearranging import pad as pad

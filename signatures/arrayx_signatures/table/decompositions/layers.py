@@ -115,6 +115,14 @@ def _normalized(x: Any, weight: Any, bias: Any, *, norm: PlainNorm) -> Any:
     return normalized(x, weight, bias, norm=norm)[0]
 
 
+@decomposes("nn.normalized_by")
+def normalized_by(x: Any, weight: Any, bias: Any, mean: Any, variance: Any, *, eps: float) -> Any:
+    factor = inverse_deviation(variance, eps)
+    return affine(
+        x if mean is None else x - mean, factor if weight is None else factor * weight, bias
+    )
+
+
 def broadcast_result(x: Any, *others: Any, **parameters: Any) -> Spec:
     return Spec(_common_shape(x, *others), x.dtype)
 

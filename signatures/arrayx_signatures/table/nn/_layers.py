@@ -73,6 +73,20 @@ def normalized(x: Array, weight: Array | None, bias: Array | None, /, *, norm: P
     """`normalization`, for a caller that has no use for the statistics."""
 
 
+@rows.primitive(Family.MATRIX, gives=layers.broadcast_result, public=False)
+def normalized_by(
+    x: Array,
+    weight: Array | None,
+    bias: Array | None,
+    mean: Array | None,
+    variance: Array,
+    /,
+    *,
+    eps: float,
+) -> Array:
+    """`normalized`, by statistics that are given, and count as constants."""
+
+
 @rows.primitive(Family.ALONG_AXIS, gives=_results.like_operand, public=False)
 def softmax_along(x: Array, /, *, axis: int, is_log: bool) -> Array:
     """The softmax, or its logarithm."""

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy
 
+from ...core.devices import CPU
 from ...core.hints import ArrayLike, Result, Shape
 from ...core.rows import ax
 from ..decompositions import layers
-from ..decompositions.layers import Norm, affine, averaged, inverse_deviation
+from ..decompositions.layers import Norm, averaged
 from ..helpers import along, at_least_single, cast, is_narrow, is_tracked
 from ._floats import beside, floats, widened
-from ._layers import normalization, normalized, suits_kernel, suits_layout
+from ._layers import normalization, normalized, normalized_by, suits_kernel, suits_layout
 from ._rows import rows
 from ._writes import writable
 
@@ -66,6 +67,13 @@ def with_statistics(x: Any, weight: Any, bias: Any, axes: Any, eps: float, **how
     return _run(normalization, x, weight, bias, axes, eps, **how)
 
 
+def _by_statistics(x: Any, *others: Any, eps: float) -> Any:
+    if x.device != CPU and suits_kernel(x, *others, constants=(eps,)):
+        return normalized_by(x, *others, eps=eps)
+    wide = [None if each is None else at_least_single(each) for each in (x, *others)]
+    return cast(layers.normalized_by(*wide, eps=eps), x.dtype)
+
+
 def running_targets(name: str, x: Any, mean: Any, var: Any) -> list[Any]:
     """The running statistics to update, checked before either is written."""
     if (mean is None) != (var is None):
@@ -99,9 +107,7 @@ def _normalized_by_channel(
         mean, variance = per_channel(name, x, running_mean=running[0], running_var=running[1])
         if mean is None or variance is None:
             raise ValueError(f"{name} needs running_mean and running_var outside training")
-        factor = inverse_deviation(at_least_single(ax.snapshot(variance)), eps)
-        y = affine(at_least_single(x) - ax.snapshot(mean), factor if w is None else factor * w, b)
-        return cast(y, x.dtype)
+        return _by_statistics(x, w, b, ax.snapshot(mean), ax.snapshot(variance), eps=eps)
     targets, count = running_targets(name, x, *running), math.prod(x.shape[k] for k in axes)
     if count == 1:
         raise ValueError(f"{name} needs more than one value per channel, not input {x.shape}")

@@ -6,6 +6,7 @@ that the stream calls later. That returns a value for each output, or None to le
 """
 
 from . import (  # noqa: F401
+    activations,
     attention,
     conversion,
     draws,
@@ -13,8 +14,10 @@ from . import (  # noqa: F401
     indexing,
     layers,
     linalg,
+    norms,
     optimisers,
     reductions,
+    rotary,
     scalars,
     windows,
 )
