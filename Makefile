@@ -9,7 +9,7 @@ EXTENSIONS := arrayx_signatures.core._native arrayx_backends.cpu._kernels \
 	arrayx._jit._recorder arrayx._jit._executor \
 	arrayx_signatures.core.rewriting._detours arrayx._jit.loops._runtime
 
-.PHONY: demo test lint benchmark check-all versions cross sanitize numpy-suite array-api-tests mindspore-results generate clean
+.PHONY: demo test lint benchmark check-all versions cross bundle sanitize numpy-suite array-api-tests mindspore-results generate clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
@@ -49,6 +49,12 @@ versions:
 
 cross: $(VENV)/built
 	$(BIN)/pip install -q "Cython>=3.3" "setuptools>=77" ziglang && bash .ci/cross $(BIN)/python
+
+# Everything that a machine with no network needs, to check its devices. See docs/devices.md.
+TARGET_PYTHON = 3.12
+bundle: | $(BIN)/python
+	$(BIN)/python tools/bundle/gather.py dist/bundle --python $(TARGET_PYTHON) \
+		$(if $(TARGET_PLATFORM),--platform $(TARGET_PLATFORM)) --without $(WITHOUT) --also $(WITH:%='%')
 
 sanitize: $(VENV)/built $(VENV)/test-tools
 	$(BIN)/pip install -q "Cython>=3.3" && bash .ci/sanitize $(BIN)/python sample

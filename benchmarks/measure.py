@@ -1,11 +1,10 @@
 """Times one workload with one library, and saves the figures. `run.py` starts this.
 
-A library's name may have a suffix: "_jit" compiles the workload, and "_cuda" puts it on a GPU.
+A library's name may have the suffix "_jit", which compiles the workload.
 """
 
 import functools
 import importlib
-import os
 import resource
 import sys
 import time
@@ -43,8 +42,6 @@ def jitted_by_jax(run: Callable[[], Any]) -> Callable[[], Any]:
 
 def prepare(contestant: str, name: str) -> Callable[[], Any]:
     library, _, suffix = contestant.partition("_")
-    if suffix == "cuda":
-        os.environ["ARRAYX_DEVICE"] = "cuda"
     namespace = load(library)  # before NumPy, as a program that uses the library would
     from suite import WORKLOADS
 
@@ -65,8 +62,6 @@ def prepare(contestant: str, name: str) -> Callable[[], Any]:
 def timed(run: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     result = run()
-    if "cupy" in sys.modules:
-        sys.modules["cupy"].cuda.Device().synchronize()
     for part in result if isinstance(result, tuple) else [result]:
         if hasattr(part, "block_until_ready"):
             part.block_until_ready()
@@ -95,8 +90,7 @@ def main(contestant: str, name: str, seconds: str, report: str) -> None:
         times.append(elapsed)
     if isinstance(result, tuple):
         result = numpy.concatenate([numpy.asarray(part).ravel() for part in result])
-    values = result.get() if contestant == "cupy" else numpy.asarray(result)
-    numpy.savez(report, times=times, first=first, peak=peak_memory(), result=values)
+    numpy.savez(report, times=times, first=first, peak=peak_memory(), result=numpy.asarray(result))
 
 
 if __name__ == "__main__":

@@ -44,7 +44,6 @@ CONTESTS = {
     ),
     "loops": Contest(["loops"], ["numba", "jax"], "arrayx_jit", reference="numpy"),
     "loop_gradient": Contest(["loop_gradient"], ["jax_jit"], "arrayx_jit"),
-    "cuda": Contest(["large"], ["cupy"], "arrayx_cuda"),
 }
 # Without overrides, so that every BLAS picks the kernels for this processor.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
