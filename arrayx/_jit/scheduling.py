@@ -12,6 +12,7 @@ from arrayx_signatures.core.devices import CPU, backend_of
 from .buffers import KernelCall
 from .execution import Plan
 from .fusion import MAX_UNROLLED, Cluster, Step, fuse
+from .grid_lowering import lower_for_gpu
 from .instructions import Block, Instruction, Program
 from .loop_nest import LoopNest
 from .lowering import Lowered, lower, needed_after
@@ -22,12 +23,15 @@ from .products import expand_vector_products
 from .recomputation import recompute_cheap_values
 from .renaming import rename_values
 from .tiling import Pipeline, contents_of, form_pipelines, steps_of
+from .transposing import transpose_reductions
 from .vectorising import lower_for_cpu
 from .widening import widen_at_each_use
 
 
 def is_worth_a_kernel(cluster: Cluster, device: str) -> bool:
     """The eager loops are as good for small arrays on the CPU, and for one plain instruction."""
+    if device != CPU and cluster.members[0].reduced:
+        return True  # CuPy's own reductions can leave most of a GPU idle
     size = max(member.instruction.extent.size for member in cluster.members)
     is_awkward = len(cluster.order) > 1 and (
         cluster.members[0].reduced or cluster.lengths[cluster.order[-1]] <= MAX_UNROLLED
@@ -46,23 +50,32 @@ def _scheduled(program: Program) -> tuple[Program, Sequence[Step | Pipeline]]:
     if program.device != CPU:  # a launch costs more there than any small array does
         program = widen_at_each_use(program)
         steps = merge_clusters(fuse(program.instructions), least_shared=1)
-        return program, recompute_cheap_values(steps, program)
+        steps = recompute_cheap_values(steps, program)
+        is_gpu = backend_of(program.device).multiprocessors(program.device)
+        return program, transpose_reductions(steps) if is_gpu else steps
     program = peel_margins(expand_vector_products(program))
     steps = recompute_cheap_values(merge_clusters(fuse(program.instructions)), program)
     return program, form_pipelines(steps, MULTIPLIES)
 
 
 def lowered_pieces(program: Program, everything: bool) -> tuple[list[Block], list[Piece]]:
+    def is_wanted(cluster: Cluster) -> bool:
+        return everything or is_worth_a_kernel(cluster, program.device)
+
     program, items = _scheduled(program)
-    blocks, task_elements = list(program.blocks), backend_of(program.device).task_elements
-    liveness = iter(needed_after([step for item in items for step in steps_of(item)], program))
-    pieces = []
+    blocks, backend = list(program.blocks), backend_of(program.device)
+    steps = [step for item in items for step in steps_of(item)]
+    liveness = iter(needed_after(steps, program))
+    if multiprocessors := backend.multiprocessors(program.device):
+        runs = lower_for_gpu(steps, liveness, blocks, multiprocessors, is_wanted)
+        return blocks, list(map(Piece._make, runs))
+    pieces, task_elements = [], backend.task_elements
     for item in items:
         needed = [next(liveness) for _ in steps_of(item)]
         lowered: Lowered | LoweredPipeline | None = None
         if isinstance(item, Pipeline):
             lowered = LoweredPipeline(item, needed, blocks, task_elements)
-        elif isinstance(item, Cluster) and (everything or is_worth_a_kernel(item, program.device)):
+        elif isinstance(item, Cluster) and is_wanted(item):
             if program.device == CPU:
                 lowered = lower_for_cpu(item, needed[0], blocks, task_elements)
             else:
@@ -77,10 +90,18 @@ def compiled_plan(program: Program, everything: bool) -> Plan:
     for instructions, lowered in pieces:
         if isinstance(lowered, LoweredPipeline):
             work += lowered.compiled()
-        elif lowered and (compiled := backend_of(device).compile(device, lowered.kernel)):
-            operands = [(stream.block, stream.offset) for stream in lowered.streams]
-            call = KernelCall(compiled(lowered.geometry), operands, lowered.slots, lowered.donors())
-            work += [*lowered.before, call, *lowered.after]
         else:
-            work += instructions
+            work += (lowered and _calls(device, lowered)) or instructions
     return Plan(device, blocks, work)
+
+
+def _calls(device: str, first: Lowered) -> list[Instruction | KernelCall] | None:
+    """None if the backend declines any of the kernels."""
+    work: list[Instruction | KernelCall] = []
+    for lowered in (first, *first.then):
+        if (compiled := backend_of(device).compile(device, lowered.kernel)) is None:
+            return None
+        operands = [(stream.block, stream.offset) for stream in lowered.streams]
+        call = KernelCall(compiled(lowered.geometry), operands, lowered.slots, lowered.donors())
+        work += [*lowered.before, call, *lowered.after]
+    return work

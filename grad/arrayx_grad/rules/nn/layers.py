@@ -17,9 +17,11 @@ from arrayx_signatures.table.nn._layers import (
     label_entropy_pullback,
     lookup,
     lookup_pullback,
+    masked,
     normalization,
     normalization_pullback,
     normalized,
+    normalized_by,
     rectified,
     rotation,
     rotation_pullback,
@@ -35,6 +37,8 @@ _by_slope: Formulas = {
 rule(activation, push=_by_slope, pull=_by_slope)
 _by_sign: Formulas = {"x": lambda g, out: activation_pullback(g, out, "relu", ())}
 rule(rectified, push=_by_sign, pull=_by_sign)
+_by_mask: Formulas = {"x": lambda g, kept, factor: masked(g, kept, fill=0, shift=0, factor=factor)}
+rule(masked, push=_by_mask, pull=_by_mask)
 
 
 def _pull_input(g: Any, x: Any, weight: Any, bias: Any, norm: PlainNorm) -> Any:
@@ -77,6 +81,16 @@ rule(
     },
     pull={name: _of_first_result(pull) for name, pull in _norm_pulls.items()},
 )
+
+
+_by_statistics: Formulas = {
+    "x": lambda g, weight, variance, eps: normalized_by(g, weight, None, None, variance, eps=eps),
+    "weight": lambda g, x, mean, variance, eps: ax.scale(
+        at_least_single(g), normalized_by(x, None, None, mean, variance, eps=eps)
+    ),
+    "bias": lambda g: at_least_single(g),
+}
+rule(normalized_by, push=_by_statistics, pull=_by_statistics)
 
 
 def _push_softmax(t: Any, out: Any, axis: int, is_log: bool) -> Any:

@@ -11,15 +11,15 @@ from collections.abc import Callable
 from typing import Any
 
 from .._native import Op, ndarray, placement_of
-from ..decompositions import in_single
+from ..decompositions import in_single, kind_of
 from ..devices import default_device
 from ..layout import reshaped
 from ..placement import allocate
 from ..rows import ax
 from ..specs import Spec, results_of
 from .fusing import fused
-from .launch import as_result, find, is_half, launch
-from .moves import FLOAT32, INT64, array_of, copy_into, copy_of
+from .launch import as_result, find, is_half, launch, launch_elementwise, require
+from .moves import FLOAT32, INT64, allocate_like, array_of, copy_into, copy_of
 from .planners import by_decomposition, plans
 
 Planner = Callable[..., Any]
@@ -37,9 +37,11 @@ def layer(*names: str, widens: bool = True) -> Callable[[Planner], Planner]:
         def planner(op: Op[..., Any], device: str, *args: Any, **parameters: Any) -> Any:
             with default_device(device):
                 args = tuple(ax.asarray(x) if hasattr(x, "shape") else x for x in args)
-                found = by_kernel(results_of(op, *args, **parameters), *args, **parameters)
+                specs = results_of(op, *args, **parameters)
+                require(kind_of(specs[0].dtype) == "f")
+                found = by_kernel(specs, *args, **parameters)
                 if found is None:
-                    found = fused(_formula_of(op, widens), *args, **parameters)
+                    found = fused(_formula_of(op, args[0].dtype, widens), *args, **parameters)
             if type(found) is tuple:
                 return tuple(None if x is None else _owning(x, args) for x in found)
             return _owning(found, args)
@@ -49,8 +51,8 @@ def layer(*names: str, widens: bool = True) -> Callable[[Planner], Planner]:
     return declare
 
 
-def _formula_of(op: Op[..., Any], widens: bool) -> Callable[..., Any]:
-    formula = functools.partial(by_decomposition, op.row.name, FLOAT32)
+def _formula_of(op: Op[..., Any], dtype: Any, widens: bool) -> Callable[..., Any]:
+    formula = functools.partial(by_decomposition, op.row.name, FLOAT32 if is_half(dtype) else dtype)
     return op.row.body or (functools.partial(in_single, op, formula) if widens else formula)
 
 
@@ -63,18 +65,24 @@ def _owning(result: ndarray, operands: tuple[Any, ...]) -> ndarray:
     return as_result(result)
 
 
-def launched(name: str, inputs: list[ndarray], specs: list[Spec], **parameters: Any) -> Any:
-    """The results of a kernel, whose floating inputs have one dtype; None if there is no such."""
+def launched(
+    name: str, inputs: list[ndarray], specs: list[Spec], *statistics: ndarray, **parameters: Any
+) -> Any:
+    """The results of a kernel, whose floating inputs have one dtype; None if there is no such.
+
+    It gets any `statistics` after those, in the dtype that they have.
+    """
     device, dtypes = inputs[0].device, {x.dtype for x in inputs if x.dtype != INT64}
     if not all(x.size for x in inputs):
         return None
     if len(dtypes) == 1 and find(device, name, inputs[0].dtype):
         outs = [allocate(device, *spec) for spec in specs]
-        if launch(name, inputs[0].dtype, inputs, outs, **parameters):
+        if launch(name, inputs[0].dtype, [*inputs, *statistics], outs, **parameters):
             return outs[0] if len(outs) == 1 else tuple(outs)
     if any(map(is_half, dtypes)) and find(device, name, FLOAT32):
         wide = [copy_of(x, FLOAT32) if is_half(x.dtype) else x for x in inputs]
-        found = launched(name, wide, [Spec(x.shape, FLOAT32) for x in specs], **parameters)
+        singles = [Spec(x.shape, FLOAT32) for x in specs]
+        found = launched(name, wide, singles, *statistics, **parameters)
         if found is not None and len(specs) == 1:
             return array_of(found, device, specs[0].dtype)
         if found is not None:
@@ -92,6 +100,14 @@ def _activation_pullback(specs: list[Spec], g: Any, x: Any, kind: str, constants
     if g.shape != x.shape:
         return None
     return launched("nn.activation_pullback", [g, x], specs, kind=kind, constants=constants)
+
+
+@layer("nn.masked")
+def _masked(specs: list[Spec], x: ndarray, kept: ndarray, **form: Any) -> Any:
+    if not (x.size and kept.dtype == bool and find(x.device, "nn.masked", x.dtype)):
+        return None
+    out = allocate_like(x.device, *specs[0], [x, kept])
+    return out if launch_elementwise("nn.masked", x.dtype, [x, kept], [out], True, **form) else None
 
 
 @layer("nn.softmax_along")
