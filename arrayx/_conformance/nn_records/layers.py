@@ -15,6 +15,7 @@ _RECORDS = {
     "group_norm": "f(t.mT, 2, v)",
     "layer_norm": "f(a, 4, v, w)",
     "normalized": "f(a, v, w, norm=((-1,), 1e-5, 1, True))",
+    "normalized_by": "f(a, v, w, np.full(4, 0.5, a.dtype), np.full(4, 2, a.dtype), eps=1e-5)",
     "rotation": "f(a, v, b, interleaved=False); f(a, v, b, interleaved=True)",
     "rotation_pullback": "f(a, v, b, interleaved=False); f(a, v, b, interleaved=True)",
     "label_entropy": "f(a, np.array([[3], [1], [0]]), ignored=1, mode='mean')",
@@ -34,6 +35,8 @@ _RECORDS = {
     "embedding_bag": "f(rows[0], a, [0, 1, 1]); f(rows, a, mode='max')",
     "one_hot": "f(rows, 4) * v",
     "dropout": f"f(a, 0.3, {_RNG})",
+    "masked": """f(a * 1.0, mask, fill=None, shift=0, factor=1.1)
+        f(t * 1.0, mask, fill=-1.7, shift=0.3, factor=1.1)""",
     "dropout1d": f"f(t, 0.3, {_RNG})",
     "dropout2d": f"f(t[None], 0.3, {_RNG})",
     "dropout3d": f"f(t[..., None], 0.3, {_RNG})",

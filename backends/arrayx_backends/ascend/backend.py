@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from arrayx_signatures.core.backend import Backend, Kernel
 
 from . import (  # noqa: F401 - they add bindings
+    activations,
     attention,
     axes,
     composed,
@@ -19,6 +20,9 @@ from . import (  # noqa: F401 - they add bindings
     layers,
     matrices,
     moves,
+    norms,
+    optimisers,
+    rotary,
     windows,
 )
 from .kernels import BINDINGS
@@ -69,3 +73,11 @@ class AscendBackend(Backend):
     def synchronize(self, device: str) -> None:
         npu = self._device(device)
         npu.run(npu.wait)
+
+    def memory_stats(self, device: str) -> dict[str, int]:
+        npu = self._device(device)
+        return npu.run(npu.allocator.stats)
+
+    def empty_cache(self, device: str) -> None:
+        npu = self._device(device)
+        npu.run(npu.allocator.free_spares)

@@ -115,6 +115,14 @@ def _normalized(x: Any, weight: Any, bias: Any, *, norm: PlainNorm) -> Any:
     return normalized(x, weight, bias, norm=norm)[0]
 
 
+@decomposes("nn.normalized_by")
+def normalized_by(x: Any, weight: Any, bias: Any, mean: Any, variance: Any, *, eps: float) -> Any:
+    factor = inverse_deviation(variance, eps)
+    return affine(
+        x if mean is None else x - mean, factor if weight is None else factor * weight, bias
+    )
+
+
 def broadcast_result(x: Any, *others: Any, **parameters: Any) -> Spec:
     return Spec(_common_shape(x, *others), x.dtype)
 
@@ -199,3 +207,9 @@ def dense_result(x: Any, weight: Any, bias: Any) -> Spec:
     stack = numpy.broadcast_shapes(x.shape[:-2], weight.shape[:-2])
     product = Spec((*stack, x.shape[-2], weight.shape[-2]), x.dtype)
     return Spec(_common_shape(product, bias), x.dtype)
+
+
+@decomposes("nn.masked")
+def masked(x: Any, kept: Any, *, fill: float | None, shift: float, factor: float) -> Any:
+    x = x * kept if fill is None else ax.where(kept, x, fill)
+    return (x - shift if shift else x) * factor
