@@ -204,7 +204,7 @@ def pull(bands: Bands, *known: Any) -> tuple[Any, ...]:
     summed = dtype if bands.step >= bands.query.shape[-2] else bands.wide
     of_query, totals = [], None
     with numpy.errstate(all="ignore"):
-        for rows, queries, g, weights, slopes in score_slopes(bands, bands.scale, *known):
+        for _, queries, g, weights, slopes in score_slopes(bands, bands.scale, *known):
             slopes, weights = bands.folded(slopes), bands.folded(weights)
             of_query.append(bands.times(slopes, bands.key, dtype))
             terms = bands.product(slopes.mT, queries, summed), bands.product(weights.mT, g, summed)
