@@ -75,7 +75,7 @@ class Cluster:
         self.is_uniform = is_uniform
         """Whether every member has to have the row."""
         self.is_transposed = is_transposed
-        """Whether the axes that have to be inner ones are moved there, against the memory's order."""
+        """Whether axes that have to be inner ones are moved there, against the memory's order."""
         self.members: list[Member] = []
         """Last to first."""
         self.lengths: list[int] = []

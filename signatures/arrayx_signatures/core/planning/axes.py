@@ -14,6 +14,7 @@ from ..placement import allocate
 from ..rows import Family, ax
 from ..specs import results_of
 from ..windows import overhang
+from .fusing import fused, is_long_reduction
 from .launch import DType, as_result, launch, require, stand_in
 from .moves import INT64, array_of, copy_of, filled
 from .planners import NeedsHost, plans
@@ -45,6 +46,8 @@ def _reduction(
         return as_result(filled(device, shape, identity))
     if array.size == 0 or kept == array.shape:
         return as_result(copy_of(array.reshape(shape), dtype))
+    if is_long_reduction(array):
+        return as_result(fused(op, array, axes=axes, keepdims=keepdims))
     array = array_of(array, device, dtype)
     if dtype == numpy.uint64 and not stand_in(device, name, dtype):
         result = viewed(

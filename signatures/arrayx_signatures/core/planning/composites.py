@@ -19,6 +19,7 @@ from ..layout import reduced_shape, reshaped
 from ..placement import allocate
 from ..rows import ax
 from .elementwise import compute
+from .fusing import fused, is_long_reduction
 from .launch import as_result, find, launch, require
 from .matrices import require_finite
 from .moves import operand_of
@@ -55,6 +56,9 @@ def _reducing(
     kept = reduced_shape(a.shape, axes, keepdims=True)
     shape = reduced_shape(a.shape, axes, keepdims is not NO_VALUE and keepdims)
     parameters = {"axes": axes, "ddof": ddof} if spreads else {"axes": axes}
+    if is_long_reduction(a):
+        options = {"ddof": ddof} if spreads else {}
+        return as_result(reshaped(fused(op, a, axes, keepdims=True, **options), shape))
     return as_result(reshaped(_run(op, a, kept, 1, **parameters), shape))
 
 

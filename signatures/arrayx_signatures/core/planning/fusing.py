@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextvars
 from collections.abc import Callable
 from typing import Any
 
 from .._native import arrays_in, hooks, placement_of
+
+LONG_REDUCTION = 1 << 12
+_is_fusing = contextvars.ContextVar("is_fusing", default=False)
 
 
 def generates_kernels(array: Any) -> bool:
@@ -14,12 +18,22 @@ def generates_kernels(array: Any) -> bool:
     return placement is not None and bool(placement.backend.task_elements)
 
 
+def is_long_reduction(array: Any) -> bool:
+    """Whether reducing it is for a generated kernel. A library's may use only a few blocks."""
+    is_long = array.size > LONG_REDUCTION and array.dtype.kind != "c"
+    return is_long and generates_kernels(array) and not _is_fusing.get()
+
+
 def fused(formula: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """`formula(*args, **kwargs)`, in as few launches as the device of `args` can generate.
 
     The formula must not write to its arguments. Inside a planner its launches become part of the
     call's plan, so it is traced only once. On any other device, and on the CPU, it is just called.
     """
-    if any(map(generates_kernels, arrays_in(args))):
+    if not any(map(generates_kernels, arrays_in(args))):
+        return formula(*args, **kwargs)
+    token = _is_fusing.set(True)
+    try:
         return hooks.fuse(formula, args, kwargs)
-    return formula(*args, **kwargs)
+    finally:
+        _is_fusing.reset(token)
