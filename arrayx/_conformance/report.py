@@ -106,7 +106,7 @@ def _described(error: Exception) -> str:
 
 
 @contextlib.contextmanager
-def _checking_on(device: str) -> Iterator[None]:
+def checking_on(device: str) -> Iterator[None]:
     policy, os.environ["ARRAYX_FALLBACK"] = os.environ.get("ARRAYX_FALLBACK", ""), "allow"
     try:
         with (
@@ -131,7 +131,7 @@ def select_rows(patterns: Sequence[str]) -> list[str]:
 def run(device: str, names: Sequence[str], json_file: TextIO | None = None) -> int:
     """Print a line for each row, then a summary. Returns the exit status."""
     verdicts: dict[str, Verdict] = {}
-    with _checking_on(device):
+    with checking_on(device):
         for number, name in enumerate(names, 1):
             # The name comes first, so that a crash in a driver shows where it was.
             print(f"[{number:3}/{len(names)}] {name:39} ", end="", flush=True)

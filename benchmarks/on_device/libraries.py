@@ -148,7 +148,9 @@ class Torch(Library, TorchLayers):
         forward = self.compiled(function)
 
         def gradients(cotangent, *args):
-            return self.xp.autograd.grad(forward(*[x.requires_grad_() for x in args]), args, cotangent)
+            return self.xp.autograd.grad(
+                forward(*[x.requires_grad_() for x in args]), args, cotangent
+            )
 
         return gradients
 
@@ -159,7 +161,9 @@ class Jax(Library):
         self.xp, self.nn, self.jit, self.vjp = jax.numpy, jax.nn, jax.jit, jax.vjp
         jax.config.update("jax_default_matmul_precision", "highest")
         try:
-            self.place = jax.devices("cpu")[0] if self.is_simulated else jax.devices(self.kind)[self.index]
+            self.place = (
+                jax.devices("cpu")[0] if self.is_simulated else jax.devices(self.kind)[self.index]
+            )
         except RuntimeError as error:
             raise Absent(f"JAX does not see {self.device}") from error
 

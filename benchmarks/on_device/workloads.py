@@ -85,10 +85,14 @@ array_program("8 elementwise steps, 32M", _chain, LONG, LONG, dtypes=BOTH, fuses
 array_program("sum(), 32M", lambda xp, x: x.sum(), LONG)
 array_program("sum(0), 4096x32768", lambda xp, x: x.sum(axis=0), (4096, 32768))
 array_program("sum(1), 2Mx16", lambda xp, x: x.sum(axis=1), (2**21, 16))
-array_program("mean((0, 2, 3)), 256x64x56x56", lambda xp, x: x.mean(axis=(0, 2, 3)), (256, 64, 56, 56))
+array_program(
+    "mean((0, 2, 3)), 256x64x56x56", lambda xp, x: x.mean(axis=(0, 2, 3)), (256, 64, 56, 56)
+)
 array_program("softmax by hand, 8192x4096", _softmax, (8192, 4096))
 array_program("a @ b, 4096x4096", lambda xp, a, b: a @ b, SQUARE, SQUARE, dtypes=BOTH)
-array_program("a @ b, 64x512x512", lambda xp, a, b: a @ b, *[(64, 512, 512)] * 2, dtypes=["float16"])
+array_program(
+    "a @ b, 64x512x512", lambda xp, a, b: a @ b, *[(64, 512, 512)] * 2, dtypes=["float16"]
+)
 layer("softmax", (8192, 4096), dtypes=BOTH[:1])
 layer("layer_norm", (32768, 1024), (1024,), (1024,), dtypes=BOTH[:1])
 layer("rms_norm", (8192, 4096), (4096,), dtypes=BOTH[1:])

@@ -74,7 +74,8 @@ def test_workers_share_the_items(run_stage):
 
 
 @pytest.mark.parametrize(
-    ("code", "status"), [("import nonsense", "crashed"), ("import time; time.sleep(99)", "cut short")]
+    ("code", "status"),
+    [("import nonsense", "crashed"), ("import time; time.sleep(99)", "cut short")],
 )
 def test_a_worker_that_never_starts(run_stage, code, status):
     stage = run_stage(code=code, seconds=60 if status == "crashed" else 0.1)

@@ -86,7 +86,9 @@ class Run:
         devices = found.pop("devices", {})
         self.facts |= {name: text for name, text in found.items() if text}
         for device, is_simulated in devices.items():
-            self.facts[device] = "SIMULATED, so its timings mean nothing" if is_simulated else "real"
+            self.facts[device] = (
+                "SIMULATED, so its timings mean nothing" if is_simulated else "real"
+            )
         return devices
 
     def check(self) -> None:

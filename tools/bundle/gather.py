@@ -28,7 +28,9 @@ def compatible_tags(tag: str) -> list[str]:
     if not (match := re.fullmatch(r"manylinux_2_(\d+)_(\w+)", tag)):
         return [tag]
     minors = range(int(match[1]), 4, -1)
-    names = [f"manylinux_2_{n}" for n in minors] + [OLD_LINUX_TAGS[n] for n in minors if n in OLD_LINUX_TAGS]
+    names = [f"manylinux_2_{n}" for n in minors] + [
+        OLD_LINUX_TAGS[n] for n in minors if n in OLD_LINUX_TAGS
+    ]
     return [f"{name}_{match[2]}" for name in names]
 
 
@@ -74,7 +76,9 @@ def main() -> None:
     elif folder.exists() and any(folder.iterdir()):
         parser.error(f"{folder} holds something other than a bundle")
 
-    shutil.copytree(HERE, folder, ignore=shutil.ignore_patterns("gather.py", "__*"), dirs_exist_ok=True)
+    shutil.copytree(
+        HERE, folder, ignore=shutil.ignore_patterns("gather.py", "__*"), dirs_exist_ok=True
+    )
     wheels.mkdir()
     copy_source(folder / "source")
     commit = subprocess.check_output(["git", "describe", "--always", "--dirty"], cwd=ROOT)
@@ -90,13 +94,15 @@ def main() -> None:
         *(f"--platform={tag}" for tag in compatible_tags(options.platform)),
         *("pip", *needs, *TEST_REQUIREMENTS, *options.also),
     )
-    is_native = options.platform.startswith(THIS_PLATFORM[:6]) and options.platform.endswith(platform.machine())
+    is_native = options.platform.startswith(THIS_PLATFORM[:6]) and options.platform.endswith(
+        platform.machine()
+    )
     if python and is_native:
         with tempfile.TemporaryDirectory() as scratch:
             source = shutil.copytree(folder / "source", Path(scratch, "source"))
             pip(python, "wheel", "--no-deps", "--no-index", "-f", wheels, "-w", wheels, source)
     else:
-        print(f"There is no python{options.python} for that platform here, so arrayx will be built there.")
+        print(f"With no python{options.python} for that platform here, arrayx must be built there.")
 
     for package in options.without:
         for path in wheels_of(package, wheels):
@@ -104,7 +110,7 @@ def main() -> None:
     sizes = {path: path.stat().st_size / 2**20 for path in folder.rglob("*") if path.is_file()}
     largest = sorted(wheels.iterdir(), key=sizes.get, reverse=True)[:4]
     listed = ", ".join(f"{path.name.partition('-')[0]} {sizes[path]:.0f}" for path in largest)
-    print(f"{folder} holds {sum(sizes.values()):.0f} MiB ({listed}). There, run: python3 {folder}/check.py")
+    print(f"{folder} holds {sum(sizes.values()):.0f} MiB ({listed}). Copy it, and run check.py.")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ def report(verdict: str, facts: Mapping[str, str], stages: Sequence[Stage]) -> s
     lines = [f"# arrayx on this machine: {verdict}", ""]
     for name, text in facts.items():
         lines += [f"- {name}:", *_block(text)] if "\n" in text else [f"- {name}: {text}"]
-    rows = [[x.name, f"{x.elapsed:.0f} of {x.seconds:.0f}", str(x.workers), tally(x)] for x in stages]
+    rows = [
+        [x.name, f"{x.elapsed:.0f} of {x.seconds:.0f}", str(x.workers), tally(x)] for x in stages
+    ]
     lines += ["", *_table(["Stage", "Seconds", "Processes", "Items"], rows)]
     for stage in stages:
         if section := [*_figures(stage), *_notes(stage), *_failures(stage)]:
@@ -62,7 +64,9 @@ def _notes(stage: Stage) -> Iterator[str]:
     """The items that share a remark, such as the reason for a skip, are counted together."""
     groups: dict[str, list[str]] = {}
     for item, (status, detail) in stage.results.items():
-        if status in (SKIPPED, NOT_RUN) or (status == PASSED and stage.name.startswith("conformance")):
+        if status in (SKIPPED, NOT_RUN) or (
+            status == PASSED and stage.name.startswith("conformance")
+        ):
             groups.setdefault(f"{status} ({detail})" if detail else status, []).append(item)
     for remark, items in groups.items():
         more = "; ..." if len(items) > NAMED_ITEMS else ""

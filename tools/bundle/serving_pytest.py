@@ -14,7 +14,7 @@ from supervision import FAILED, PASSED, SKIPPED
 
 
 class Plugin:
-    """With `seeds`, the items are the random programs, under that many seeds. Else the other tests."""
+    """The items are the random programs under each seed, or with no seeds the other tests."""
 
     def __init__(self, device: str, seeds: int, serve: Callable[..., None]) -> None:
         self.device, self.seeds, self.serve = device, seeds, serve
@@ -54,7 +54,9 @@ class Plugin:
             test.ihook.pytest_runtest_protocol(item=test, nextitem=session)
             if failures := [x.longreprtext for x in self.reports if x.failed]:
                 return FAILED, "\n".join(failures)
-            skips = [x.longrepr[2] for x in self.reports if x.skipped and not hasattr(x, "wasxfail")]
+            skips = [
+                x.longrepr[2] for x in self.reports if x.skipped and not hasattr(x, "wasxfail")
+            ]
             return (SKIPPED, skips[0].removeprefix("Skipped: ")) if skips else (PASSED, None)
 
         self.serve([*self.uncollected, *items], run, self.device)

@@ -112,7 +112,9 @@ class Stage:
         while not worker.connection.poll(POLL_SECONDS):
             if worker.process.poll() is not None:  # a child of its may hold the connection open
                 raise Lost(CRASHED)
-            if not self._has_time() or (is_starting and self._queue is not None and not self._queue):
+            if not self._has_time() or (
+                is_starting and self._queue is not None and not self._queue
+            ):
                 raise Lost(CUT_SHORT)
             if time.monotonic() > limit:
                 raise Lost(HUNG)

@@ -22,7 +22,9 @@ from typing import Any
 from supervision import FAILED, PASSED, SKIPPED
 
 Outcome = tuple[str, Any]
-PACKAGES = r"arrayx|numpy|scipy|llvmlite|ml.dtypes|cupy.*|nvidia-cuda-nvrtc.*|torch(.npu)?|jax|pytest"
+PACKAGES = (
+    r"arrayx|numpy|scipy|llvmlite|ml.dtypes|cupy.*|nvidia-cuda-nvrtc.*|torch(.npu)?|jax|pytest"
+)
 
 
 def serve(items: Iterable[str], run: Callable[[str], Outcome], device: str | None = None) -> None:
@@ -60,7 +62,11 @@ def installation(source: Path, device: str) -> None:
 
 def survey(source: Path, device: str) -> None:
     def versions() -> str:
-        names = {x.name for x in importlib.metadata.distributions() if re.fullmatch(PACKAGES, x.name or "")}
+        names = {
+            x.name
+            for x in importlib.metadata.distributions()
+            if re.fullmatch(PACKAGES, x.name or "")
+        }
         return ", ".join(f"{name} {importlib.metadata.version(name)}" for name in sorted(names))
 
     def drivers() -> str:
@@ -73,7 +79,7 @@ def survey(source: Path, device: str) -> None:
         return subprocess.check_output([sys.executable, "-m", "arrayx", "info"], text=True)
 
     def devices() -> dict[str, bool]:
-        """Those to check, and whether each is simulated. A mistake shows soonest on a kind's last."""
+        """Whether each is simulated. The last of a kind shows any mix-up with the first."""
         import arrayx as ax
 
         if device:
@@ -120,7 +126,9 @@ def benchmarks(source: Path, device: str, is_timed: bool = True) -> None:
     def run(item: str) -> Outcome:
         contestant, _, name = item.partition(": ")
         try:
-            library, call, sample = on_device.prepared(contestant, name, device, is_simulated(device))
+            library, call, sample = on_device.prepared(
+                contestant, name, device, is_simulated(device)
+            )
         except on_device.Absent as reason:
             return SKIPPED, str(reason)
         if not is_timed:
