@@ -57,12 +57,13 @@ def _multiply(a: Any, b: Any, target: ndarray, is_new: bool = True) -> ndarray:
         left, right = _paired(
             left if a.ndim > 1 else left[None], right if b.ndim > 1 else right[:, None]
         )
-        shape, is_direct = (*left.shape[:-1], right.shape[-1]), written == target.dtype
+        # Integers and truth values that were multiplied in a wider dtype have yet to wrap.
+        exact = loop if loop.kind in "biu" else written
+        shape, is_direct = (*left.shape[:-1], right.shape[-1]), written == exact == target.dtype
         out = reshaped(target, shape) if is_direct else allocate(device, shape, written)
         if launch(name, read, [left, right], [out], is_new or not is_direct):
             if not is_direct:
-                exact = out if loop.kind not in "biu" else array_of(out, device, loop)
-                copy_into(target, reshaped(exact, target.shape))
+                copy_into(target, reshaped(array_of(out, device, exact), target.shape))
             return target
     raise NeedsHost
 
