@@ -11,6 +11,7 @@ from typing import Any
 
 from arrayx_signatures.core._native import carries_derivative
 from arrayx_signatures.core.rows import ax
+from arrayx_signatures.core.specs import is_half
 from arrayx_signatures.table.primitives import scale, share, unscale
 
 from .declare import pointwise, rule, step
@@ -20,6 +21,12 @@ LN2, LN10 = math.log(2), math.log(10)
 
 def same(g: Any) -> Any:
     return g
+
+
+def times(g: Any, factor: Any) -> Any:
+    """`scale`, which would widen a half. A number that every half can hold needs no guard."""
+    is_ordinary = type(factor) in (int, float) and 2**-14 <= abs(factor) <= 2**15
+    return g * factor if is_ordinary and is_half(g.dtype) else scale(g, factor)
 
 
 def widened(operand: Any, g: Any) -> Any:
@@ -49,8 +56,8 @@ pointwise(ax.add, x1=same, x2=same)
 pointwise(ax.subtract, x1=same, x2=lambda g: ax.negative(g))
 pointwise(ax.positive, x=same)
 pointwise(ax.negative, x=lambda g: ax.negative(g))
-for product in (ax.multiply, scale):
-    pointwise(product, one_step=True, x1=lambda g, x2: scale(g, x2), x2=lambda g, x1: scale(g, x1))
+pointwise(ax.multiply, one_step=True, x1=lambda g, x2: times(g, x2), x2=lambda g, x1: times(g, x1))
+pointwise(scale, one_step=True, x1=lambda g, x2: scale(g, x2), x2=lambda g, x1: scale(g, x1))
 for quotient in (ax.divide, unscale):
     pointwise(
         quotient,

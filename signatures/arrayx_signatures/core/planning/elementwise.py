@@ -30,7 +30,7 @@ from .launch import (
     reversed_axes,
     stand_in,
 )
-from .moves import FLOAT32, allocate_like, copy_into, filled, operand_of
+from .moves import FLOAT32, allocate_like, array_of, copy_into, filled, operand_of
 from .planners import NeedsHost, by_decomposition, plans
 
 BOOL = numpy.dtype(bool)
@@ -53,6 +53,10 @@ def _ufunc(op: Op[..., Any], device: str, *inputs: Any) -> Any:
         raise NeedsHost
     name, loop = op.row.name, loop_of(op, inputs)
     shape = broadcast(name, inputs)
+    fuses_casts = name in _OF_GRADIENTS and backend_of(device).compiles_halves and 0 not in shape
+    if fuses_casts and any(map(_is_narrow, inputs)):
+        arrays = [x if _is_narrow(x) else array_of(x, device, loop[0]) for x in inputs]
+        return _finished(fused(_widening, name, loop[0], *arrays), arrays, loop[op.nin :])
     try:
         operands = [operand_of(x, device, dtype) for x, dtype in zip(inputs, loop, strict=False)]
     except OverflowError:
@@ -65,6 +69,15 @@ def _ufunc(op: Op[..., Any], device: str, *inputs: Any) -> Any:
         return compute(name, device, operands, loop[op.nin :])
     unguarded = functools.partial(_compute_one, name, device, loop[op.nin :])
     return _finished(guard(unguarded, *operands), operands, loop[op.nin :])
+
+
+def _is_narrow(operand: Any) -> bool:
+    return is_arrayx(operand) and is_half(operand.dtype)
+
+
+def _widening(name: str, dtype: DType, *arrays: Any) -> Any:
+    """For a ufunc with no loop for halves. In a generated kernel the casts cost nothing."""
+    return by_decomposition(name, dtype, *[x.astype(dtype, copy=False) for x in arrays])
 
 
 def loop_of(op: ufunc, inputs: Sequence[Any]) -> tuple[DType, ...]:
