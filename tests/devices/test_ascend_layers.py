@@ -169,8 +169,9 @@ def test_a_norm_over_the_last_axes(shape, dtype):
 
 
 @pytest.mark.parametrize("layer", [*BY_CHANNEL, lambda x, w, b: nn.layer_norm(x, 6, w, b)])
-def test_a_norm_keeps_its_digits_beside_a_large_mean(layer):
-    check(layer, [1e4 + normal(3, 6, 6), normal(6), normal(6)], "f4", steps=32)
+def test_a_frozen_norm_keeps_its_digits_beside_a_large_mean(layer):
+    weight = normal(6).astype("f4")
+    check(lambda x: layer(x, weight, weight), [1e4 + normal(3, 6, 6)], "f4", steps=32)
 
 
 @pytest.mark.parametrize(

@@ -33,8 +33,8 @@ LAYERS = {
 }
 # aclnn's backward operators need masks, to keep a zero cotangent zero against NaN.
 ON_ASCEND = {
-    **dict.fromkeys(["log_softmax", "silu", "gelu", "rms_norm", "frozen rms_norm"], (1, 5)),
-    "softmax": (1, 4),
+    **dict.fromkeys(["log_softmax", "silu", "gelu", "rms_norm"], (1, 5)),
+    **dict.fromkeys(["softmax", "frozen rms_norm"], (1, 4)),
     "relu": (1, 2),
     "layer_norm": (2, 5),
 }

@@ -20,7 +20,6 @@ Outs = tuple[Tensor, ...]
 MIN_EPS = float(numpy.finfo(numpy.float32).tiny)
 MIN_FLOAT16_EPS = float(numpy.finfo(numpy.float16).max) ** -2
 MAX_GROUP_CHANNELS, MAX_CHANNELS = 8_000, 240_000
-ALL_GRADIENTS = True, True, True
 
 _mean = Operator("Mean", "tensor ints bool dtype tensor")
 _subtract = Operator("Sub", "tensor tensor scalar tensor")
@@ -69,13 +68,13 @@ def _layer_norm(
 
 
 def _layer_norm_pullback(
-    op: Operator, g: Tensor, x: Tensor, weight: Tensor, outs: Outs, eps: float
+    op: Operator, g: Tensor, x: Tensor, weight: Tensor, outs: Outs, eps: float, learns: bool
 ) -> None:
     axes = _last_axes(x, weight)
     x = _shifted(zero_where_unused(x, g, axes), axes)
     mean, rstd = _statistic(x, weight), _statistic(x, weight)
     _layer_norm_op(x, weight.shape, weight, weight, eps, outs[0], mean, rstd)
-    op(g, x, weight.shape, mean, rstd, weight, weight, ALL_GRADIENTS, *outs)
+    op(g, x, weight.shape, mean, rstd, weight, weight, (True, learns, learns), *outs)
 
 
 def _rms_norm(op: Operator, x: Tensor, weight: Tensor, out: Tensor, eps: float) -> None:
@@ -83,7 +82,7 @@ def _rms_norm(op: Operator, x: Tensor, weight: Tensor, out: Tensor, eps: float) 
 
 
 def _rms_norm_pullback(
-    op: Operator, g: Tensor, x: Tensor, weight: Tensor, outs: Outs, eps: float
+    op: Operator, g: Tensor, x: Tensor, weight: Tensor, outs: Outs, eps: float, learns: bool
 ) -> Any:
     of_x, of_weight = outs
     if len(weight.shape) == MAX_RANK:
@@ -96,7 +95,7 @@ def _rms_norm_pullback(
     _rms_norm_op(x, weight, eps, of_x, rstd)
     single = of_weight if of_weight.dtype == rstd.dtype else of_weight.new(dtype=rstd.dtype)
     op(g, x, rstd.reshaped(x.shape[: -len(weight.shape)]), weight, of_x, single)
-    return None if single is of_weight else cast(single, of_weight.dtype, of_weight)
+    return cast(single, of_weight.dtype, of_weight) if learns and single is not of_weight else None
 
 
 _layer_norm_op = _bind(
@@ -142,7 +141,14 @@ def _group_norm(
 
 
 def _group_norm_pullback(
-    op: Operator, g: Tensor, x: Tensor, weight: Tensor, outs: Outs, groups: int, eps: float
+    op: Operator,
+    g: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    outs: Outs,
+    groups: int,
+    eps: float,
+    learns: bool,
 ) -> Any:
     batch, channels, _ = x.shape
     may_overflow = x.dtype == numpy.float16 and eps < MIN_FLOAT16_EPS  # rstd has the dtype of x
@@ -152,7 +158,7 @@ def _group_norm_pullback(
     x = _centred(used, (2, 3))[0].reshaped(x.shape)
     mean, rstd = x.new((batch, groups)), x.new((batch, groups))
     _group_norm_op(x, weight, weight, *x.shape, groups, eps, outs[0], mean, rstd)
-    return op(g, x, mean, rstd, weight, *x.shape, groups, ALL_GRADIENTS, *outs)
+    return op(g, x, mean, rstd, weight, *x.shape, groups, (True, learns, learns), *outs)
 
 
 def _batch_norm(
@@ -168,13 +174,13 @@ def _batch_norm(
 
 
 def _batch_norm_pullback(
-    op: Operator, g: Tensor, x: Tensor, weight: Tensor, outs: Outs, eps: float
+    op: Operator, g: Tensor, x: Tensor, weight: Tensor, outs: Outs, eps: float, learns: bool
 ) -> None:
     x, _ = _centred(zero_where_unused(x, g, (0, 2)), (0, 2))
     # On Atlas A2, what both operators call saveInvstd is the variance.
     mean, variance = weight.new(dtype=numpy.float32), weight.new(dtype=numpy.float32)
     _batch_norm_op(x, weight, weight, None, None, True, 0.0, eps, outs[0], mean, variance)
-    op(g, x, weight, None, None, mean, variance, True, eps, ALL_GRADIENTS, *outs)
+    op(g, x, weight, None, None, mean, variance, True, eps, (True, learns, learns), *outs)
 
 
 def _batch_norm_by(

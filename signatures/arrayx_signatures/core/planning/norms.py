@@ -123,8 +123,8 @@ def _normalization_pullback(
     inputs = [g.reshape(form.shape), x.reshape(form.shape), *form.weights(x, weight)]
     of_weight, centres = Spec(form.weight_shape, inputs[2].dtype), norm[3]
     outs = [Spec(form.shape, x.dtype), *[of_weight] * (1 + centres)]
-    found = launched(form.kernel, inputs, outs, **form.options)
+    found = launched(form.kernel, inputs, outs, learns=any(specs[1:]), **form.options)
     return found and tuple(
-        spec and array_of(reshaped(term, spec.shape), x.device, spec.dtype)
-        for term, spec in zip((*found, None), specs, strict=False)
+        spec and array_of(reshaped(found[k], spec.shape), x.device, spec.dtype)
+        for k, spec in enumerate(specs)
     )
