@@ -12,6 +12,7 @@ from ....core._native import is_arrayx
 from ....core.decompositions import DoesNotApply, decomposes
 from ....core.layout import viewed
 from ....core.rows import ax
+from ...helpers import BEFORE_NUMPY_2_5
 
 ml_dtypes = lazy.Module("ml_dtypes")
 where = ax.prims.where
@@ -64,8 +65,9 @@ def _nextafter(x: Any, towards: Any) -> Any:
     rank = where(here < there, here + 1, here - 1)
     is_negative = where(rank == 0, here < 0, rank < 0)
     bits = where(is_negative, abs(rank) | numpy.iinfo(rank.dtype).min, rank)
-    # NumPy's own half-precision code returns the first of two equal zeros, and C the second.
-    moved = where(here == there, x if x.dtype == numpy.float16 else towards, viewed(bits, x.dtype))
+    # Of two equal zeros, C returns the second. Before NumPy 2.5, float16 returned the first.
+    unmoved = x if x.dtype == numpy.float16 and BEFORE_NUMPY_2_5 else towards
+    moved = where(here == there, unmoved, viewed(bits, x.dtype))
     return where(ax.isnan(x) | ax.isnan(towards), x + towards, moved)
 
 
