@@ -16,14 +16,22 @@ from meters import meter_for
 pytestmark = [pytest.mark.cuda, pytest.mark.usefixtures("no_fallback")]
 
 
+def gpus():
+    return [name for name in ax.devices() if name.startswith("cuda")]
+
+
+@pytest.fixture
+def two_gpus():
+    if len(gpus()) < 2:
+        pytest.skip("it needs two GPUs")
+
+
 @pytest.fixture
 def cupy():
     import cupy
 
-    if len([name for name in ax.devices() if name.startswith("cuda")]) < 2:
-        pytest.skip("it needs two GPUs")
     meter = meter_for("cuda")
-    for device in ("cuda:0", "cuda:1"):
+    for device in gpus()[:2]:
         ax.synchronize(device)
     if meter:
         meter.control.reset()
@@ -55,7 +63,7 @@ threading.Thread(target=work).start()
     assert printed.split() == ["1", "1"]
 
 
-def test_the_current_device_is_left_as_it_was(cupy):
+def test_the_current_device_is_left_as_it_was(cupy, two_gpus):
     for current, other in ((0, 1), (1, 0)):
         with cupy.cuda.Device(current):
             assert (ax.ones(3, device=f"cuda:{other}") + 1).sum() == 6
@@ -81,7 +89,7 @@ def test_calls_keep_their_order_across_streams(cupy):
     assert (x.tolist(), z.tolist()) == ([2, 3, 4], [16, 32, 48])
 
 
-def test_a_transfer_follows_the_streams_of_both_devices(cupy):
+def test_a_transfer_follows_the_streams_of_both_devices(cupy, two_gpus):
     with new_stream(cupy, 0), cupy.cuda.Device(1), new_stream(cupy, 1):
         x = ax.arange(3.0, device="cuda:0") + 1
         y = x.to_device("cuda:1")
@@ -89,7 +97,7 @@ def test_a_transfer_follows_the_streams_of_both_devices(cupy):
         assert (y.tolist(), x.tolist()) == ([1, 2, 3], [2, 4, 6])
 
 
-def test_a_consumer_waits_for_the_arrays_own_device(cupy):
+def test_a_consumer_waits_for_the_arrays_own_device(cupy, two_gpus):
     x = ax.arange(3.0, device="cuda:1") + 1
     stream = new_stream(cupy, 1)
     capsule = x.__dlpack__(stream=stream.ptr, max_version=(1, 0))  # while GPU 0 is current
@@ -104,12 +112,12 @@ def test_a_consumer_waits_for_the_arrays_own_device(cupy):
         assert cupy.from_dlpack(Ready()).get().tolist() == [1, 2, 3]
 
 
-def test_the_cuda_array_interface_names_the_stream_of_the_arrays_device(cupy):
+def test_the_cuda_array_interface_names_the_stream_of_the_arrays_device(cupy, two_gpus):
     with cupy.cuda.Device(1), new_stream(cupy, 1) as stream, cupy.cuda.Device(0):
         assert ax.ones(3, device="cuda:1").__cuda_array_interface__["stream"] == stream.ptr
 
 
-def test_the_cuda_array_interface_shares_memory_on_any_device(cupy):
+def test_the_cuda_array_interface_shares_memory_on_any_device(cupy, two_gpus):
     class InterfaceOnly:
         def __init__(self, array):
             self.array, self.__cuda_array_interface__ = array, array.__cuda_array_interface__
@@ -164,7 +172,7 @@ def test_the_manuals_own_kernel_among_deferred_operations(cupy, transform, tier)
         return (cubes * 0.5 + doubled).sum()
 
     host = numpy.linspace(0, 1, 1 << 15, dtype="f").reshape(128, -1)
-    x = ax.asarray(host, device="cuda:1")
+    x = ax.asarray(host, device=gpus()[-1])
     for step in (transform(ax.value_and_grad(loss)), ax.value_and_grad(transform(loss))):
         value, slopes = step(x)
         close(value, (4 * host**3 + 2 * host + 1).sum(), rtol=1e-5)
