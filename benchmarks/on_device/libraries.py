@@ -76,6 +76,9 @@ class Arrayx(Library, TorchLayers):
     def start(self):
         self.xp, self.nn, self.jit, self.vjp = ax, ax.nn, ax.jit, ax.vjp
 
+    def free_cache(self):
+        ax.empty_cache(self.device)
+
     def upload(self, x):
         return ax.array(x, device=self.device)
 

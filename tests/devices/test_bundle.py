@@ -37,8 +37,8 @@ def run_stage(monkeypatch):
 
     def run(*items, code=WORKER, device="sound", seconds=60, item_seconds=60, workers=1):
         command = [sys.executable, "-S", "-u", "-c", code, device, *items]
-        stage = Stage("trial", command, seconds, item_seconds, workers, folder=TOOLS)
-        stage.run()
+        stage = Stage("trial", command, item_seconds, workers, folder=TOOLS)
+        stage.run(seconds)
         return stage
 
     return run
@@ -82,7 +82,7 @@ def test_a_worker_that_never_starts(run_stage, code, status):
     assert statuses(stage) == [status] and not stage.is_clean()
 
 
-def test_a_stage_that_runs_out_of_time_keeps_its_results(run_stage, monkeypatch):
+def test_a_stage_that_runs_out_of_time_keeps_its_results_and_can_go_on(run_stage, monkeypatch):
     from supervision import Worker
 
     def send(worker, item, send=Worker.send):
@@ -93,6 +93,10 @@ def test_a_stage_that_runs_out_of_time_keeps_its_results(run_stage, monkeypatch)
     monkeypatch.setattr(Worker, "send", send)
     stage = run_stage("a", "hang", "b")
     assert statuses(stage) == ["passed", "cut short", "not run"] and not stage.is_clean()
+    first = stage.results["a"]
+    stage.item_seconds = 50
+    stage.run(1000)
+    assert statuses(stage) == ["passed", "hung", "passed"] and stage.results["a"] == first
 
 
 def test_a_run_that_is_cut_short_fails(tmp_path):

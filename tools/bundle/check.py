@@ -7,6 +7,7 @@ The exit status is 1 if anything failed or was cut short.
 from __future__ import annotations
 
 import argparse
+import math
 import os
 import platform
 import signal
@@ -14,6 +15,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 from reporting import report, tally
 from supervision import PASSED, Stage
@@ -23,7 +25,8 @@ IS_BUNDLE = (HERE / "wheels").is_dir()
 SOURCE = HERE / "source" if IS_BUNDLE else HERE.parents[1]
 # Each stage's share of the time that is left when it starts.
 SHARES = {"conformance": 6, "tests": 5, "programs": 2, "compilation": 3, "benchmarks": 5}
-ITEM_SECONDS, MOST_WORKERS, MOST_COMPILERS = 60, 16, 8
+MOST_WORKERS = {"installation": 1, "survey": 1, "compilation": 8, "benchmarks": 1}
+USUAL_WORKERS, ITEM_SECONDS, WORTH_RESUMING_SECONDS = 16, 60, 15
 
 
 class Run:
@@ -54,35 +57,40 @@ class Run:
             "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         }
 
-    def stage(self, kind: str, device: str, share: float, workers: int = 1) -> Stage:
-        seconds = max(0.0, share * (self.end - time.monotonic()))
-        stage = Stage(
+    def stage(self, kind: str, device: str, is_simulated: bool = False) -> Stage:
+        workers = min(self.options.workers, MOST_WORKERS.get(kind, self.options.workers))
+        # A simulator is slow, so a small machine takes as many items as it has time for.
+        usual = math.ceil(USUAL_WORKERS / workers) if is_simulated else 1
+        return Stage(
             f"{kind} on {device}" if kind in SHARES else kind,
             [self.python, HERE / "worker.py", kind, SOURCE, device],
-            seconds,
-            seconds if kind == "installation" else min(ITEM_SECONDS, seconds / 2),
+            math.inf if kind == "installation" else ITEM_SECONDS,
             workers,
             self.environment(workers),
             self.work,
+            (self.options.every or usual) if kind in ("conformance", "tests") else 1,
         )
-        # What goes wrong in compiling ahead happens again in the benchmarks, and is reported there.
-        if kind != "compilation":
-            self.stages.append(stage)
-        self.write("unfinished")
+
+    def run(self, stage: Stage, share: float) -> dict[str, Any]:
+        """Run a stage for at most a share of the time left. Gives the details of what passed."""
+        seconds = max(0.0, share * (self.end - time.monotonic()))
         print(f"{stage.name}, for at most {seconds:.0f} s: ", end="", flush=True)
-        stage.run()
-        print(f"{tally(stage)} in {stage.elapsed:.0f} s", flush=True)
-        return stage
+        self.write("unfinished")
+        stage.run(seconds)
+        print(f"{tally(stage)}, in {stage.elapsed:.0f} s", flush=True)
+        return {
+            item: detail for item, (status, detail) in stage.results.items() if status == PASSED
+        }
 
     def prepare(self) -> dict[str, bool]:
         """Gives the devices to check, and whether each is simulated."""
         if IS_BUNDLE:
-            status, how = self.stage("installation", "", 0.7).results.get("arrayx", (None, None))
-            if status != PASSED:
+            self.stages.append(self.stage("installation", ""))
+            if (how := self.run(self.stages[-1], 0.7).get("arrayx")) is None:
                 return {}
             self.python, self.facts["arrayx"] = self.work / "venv" / "bin" / "python", how
-        results = self.stage("survey", self.options.device, 0.25).results
-        found = {name: detail for name, (status, detail) in results.items() if status == PASSED}
+        self.stages.append(self.stage("survey", self.options.device))
+        found = self.run(self.stages[-1], 0.25)
         devices = found.pop("devices", {})
         self.facts |= {name: text for name, text in found.items() if text}
         for device, is_simulated in devices.items():
@@ -91,14 +99,25 @@ class Run:
             )
         return devices
 
+    def run_in_turn(self, plan: list[tuple[str, Stage]]) -> None:
+        for number, (kind, stage) in enumerate(plan):
+            self.run(stage, SHARES[kind] / sum(SHARES[later] for later, _ in plan[number:]))
+
     def check(self) -> None:
         wanted = {*self.options.stages, *["compilation"] * ("benchmarks" in self.options.stages)}
-        plan = [(kind, device) for device in self.prepare() for kind in SHARES if kind in wanted]
-        limits = {"compilation": MOST_COMPILERS, "benchmarks": 1}
-        for number, (kind, device) in enumerate(plan):
-            share = SHARES[kind] / sum(SHARES[later] for later, _ in plan[number:])
-            workers = self.options.workers
-            self.stage(kind, device, share, min(workers, limits.get(kind, workers)))
+        plan = [
+            (kind, self.stage(kind, device, is_simulated))
+            for device, is_simulated in self.prepare().items()
+            for kind in SHARES
+            if kind in wanted
+        ]
+        # What goes wrong in compiling ahead happens again in the benchmarks, and is reported there.
+        reported = [(kind, stage) for kind, stage in plan if kind != "compilation"]
+        self.stages += [stage for _, stage in reported]
+        self.run_in_turn(plan)
+        for _ in range(2):  # the time that quick stages left goes to those that were cut short
+            if self.end - time.monotonic() > WORTH_RESUMING_SECONDS:
+                self.run_in_turn([(kind, stage) for kind, stage in reported if stage.unfinished()])
 
     def write(self, verdict: str) -> None:
         self.options.report.write_text(report(verdict, self.facts, self.stages), "utf-8", "replace")
@@ -111,12 +130,13 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--device", default="", help="the last of each kind, by default")
     parser.add_argument("--stages", nargs="+", choices=stages, default=stages)
     parser.add_argument("--seconds", type=float, default=465, help="for the whole run (465)")
-    parser.add_argument("--workers", type=int, default=min(cores, MOST_WORKERS), help="processes")
+    parser.add_argument("--workers", type=int, default=min(cores, USUAL_WORKERS), help="processes")
+    parser.add_argument("--every", type=int, default=0, metavar="N", help="sample rows and tests")
     parser.add_argument("--report", type=Path, default=Path("report.md"), help="(report.md)")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the venv and the caches")
     options = parser.parse_args()
-    if not (options.seconds > 0 and options.workers > 0):
-        parser.error("--seconds and --workers must be positive")
+    if not (options.seconds > 0 and options.workers > 0 and options.every >= 0):
+        parser.error("--seconds, --workers and --every must be positive")
     try:
         options.report.write_text("")
     except OSError as error:

@@ -5,23 +5,22 @@ from __future__ import annotations
 import collections
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from supervision import NOT_RUN, PASSED, SKIPPED, Stage
+from supervision import CUT_SHORT, NOT_RUN, PASSED, SKIPPED, Stage
 
-DETAIL_CHARACTERS, DETAILED_FAILURES, NAMED_ITEMS = 4000, 200, 10
+DETAIL_CHARACTERS, CUT_CHARACTERS, DETAILED_FAILURES, NAMED_ITEMS = 4000, 800, 200, 10
 
 
 def tally(stage: Stage) -> str:
     counts = collections.Counter(status for status, _ in stage.results.values())
-    return ", ".join(f"{count} {status}" for status, count in counts.items()) or "nothing ran"
+    text = ", ".join(f"{count} {status}" for status, count in counts.items()) or "nothing ran"
+    return text if stage.every == 1 else f"{text} (a sample of 1 in {stage.every})"
 
 
 def report(verdict: str, facts: Mapping[str, str], stages: Sequence[Stage]) -> str:
     lines = [f"# arrayx on this machine: {verdict}", ""]
     for name, text in facts.items():
         lines += [f"- {name}:", *_block(text)] if "\n" in text else [f"- {name}: {text}"]
-    rows = [
-        [x.name, f"{x.elapsed:.0f} of {x.seconds:.0f}", str(x.workers), tally(x)] for x in stages
-    ]
+    rows = [[x.name, f"{x.elapsed:.0f}", str(x.workers), tally(x)] for x in stages]
     lines += ["", *_table(["Stage", "Seconds", "Processes", "Items"], rows)]
     for stage in stages:
         if section := [*_figures(stage), *_notes(stage), *_failures(stage)]:
@@ -78,4 +77,4 @@ def _failures(stage: Stage) -> Iterator[str]:
     for number, (item, (status, detail)) in enumerate(failures):
         yield from ["", f"### {status.upper()}: {item}"]
         if detail and number < DETAILED_FAILURES:
-            yield from _block(detail)
+            yield from _block(detail[:CUT_CHARACTERS] if status == CUT_SHORT else detail)

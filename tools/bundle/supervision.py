@@ -34,11 +34,12 @@ class Stage:
     name: str
     command: Sequence[Any]
     """It gets one more argument: the descriptor of its connection."""
-    seconds: float
     item_seconds: float
     workers: int = 1
     environment: Mapping[str, str] | None = None
     folder: Any = None
+    every: int = 1
+    """To run only a sample of the items."""
     results: dict[str, tuple[str, Any]] = field(default_factory=dict)
     elapsed: float = 0.0
 
@@ -50,9 +51,19 @@ class Stage:
         statuses = {status for status, _ in self.results.values()}
         return PASSED in statuses and statuses <= {PASSED, SKIPPED}
 
-    def run(self) -> None:
+    def unfinished(self) -> list[str]:
+        return [
+            item for item, (status, _) in self.results.items() if status in (CUT_SHORT, NOT_RUN)
+        ]
+
+    def run(self, seconds: float) -> None:
+        """A later call goes on with the unfinished items."""
+        if self._queue is None:
+            self.results.clear()
+        else:
+            self._queue = collections.deque(self.unfinished())
         start = time.monotonic()
-        self._end = start + self.seconds
+        self._end = start + seconds
         done = threading.Semaphore(0)
 
         def supervise() -> None:
@@ -71,7 +82,7 @@ class Stage:
             self._end = 0.0  # after an interrupt, this stops the workers
             for thread in threads:
                 thread.join()
-            self.elapsed = time.monotonic() - start
+            self.elapsed += time.monotonic() - start
 
     def _has_time(self) -> bool:
         return time.monotonic() < self._end
@@ -82,11 +93,11 @@ class Stage:
             with Worker(self) as worker:
                 item = START
                 try:
-                    self._enqueue(self._answer(worker, float("inf")))
+                    self._enqueue(self._answer(worker, is_starting=True)[:: self.every])
                     can_go_on = True
                     while can_go_on and (item := self._next_item()) is not None:
                         worker.send(item)
-                        status, detail, can_go_on = self._answer(worker, self.item_seconds)
+                        status, detail, can_go_on = self._answer(worker)
                         if status == FAILED:
                             detail = f"{worker.output()}\n{detail}".strip()
                         self.results[item] = status, detail
@@ -107,8 +118,8 @@ class Stage:
         with self._lock:
             return self._queue.popleft() if self._queue and self._has_time() else None
 
-    def _answer(self, worker: Worker, seconds: float) -> Any:
-        limit, is_starting = time.monotonic() + seconds, seconds == float("inf")
+    def _answer(self, worker: Worker, is_starting: bool = False) -> Any:
+        limit = time.monotonic() + self.item_seconds
         while not worker.connection.poll(POLL_SECONDS):
             if worker.process.poll() is not None:  # a child of its may hold the connection open
                 raise Lost(CRASHED)
@@ -116,7 +127,7 @@ class Stage:
                 is_starting and self._queue is not None and not self._queue
             ):
                 raise Lost(CUT_SHORT)
-            if time.monotonic() > limit:
+            if time.monotonic() > limit and not is_starting:
                 raise Lost(HUNG)
         try:
             return worker.connection.recv()
