@@ -21,7 +21,6 @@ from cupy._memory import MemoryPointer
 HERE = Path(__file__).resolve().parent
 CACHE = HERE.parents[5] / "build" / "cuda-simulator"
 FLAGS = "-std=c++17 -pipe -shared -fPIC -fno-exceptions -fno-strict-aliasing -ffp-contract=off"
-WORTH_OPTIMISING = 1 << 16  # threads
 
 
 def _digest(text):
@@ -49,13 +48,12 @@ def _runtime():
 
 
 @functools.cache
-def _compiled(code, name, is_optimised):
+def _compiled(code, name):
     """One thread's function, and the sizes of its parameters."""
     _runtime()
     code = f"{(HERE / 'threads.h').read_text()}\n{code}\nLAUNCHER({name})"
-    # Jump threading would copy a barrier, and threads at two copies would seem to have diverged.
-    flags = "-Og" if is_optimised else "-O0"
-    library = ctypes.PyDLL(_library(code, f"{flags} -nostdlib -fno-stack-protector"))
+    # -O1 may copy a barrier, and threads at two copies would seem to have diverged.
+    library = ctypes.PyDLL(_library(code, "-Og -nostdlib -fno-stack-protector"))
     library.parameter_sizes.restype = ctypes.POINTER(ctypes.c_int)
     return library.run_thread, list(itertools.takewhile(bool, library.parameter_sizes()))
 
@@ -96,7 +94,7 @@ class RawKernel:
             seen.append(Launch(self._name, blocks, threads, self._code))
         if settings["dry_run"]:
             return
-        thread, wanted = _compiled(self._code, self._name, blocks * threads >= WORTH_OPTIMISING)
+        thread, wanted = _compiled(self._code, self._name)
         if sizes != wanted:
             raise CUDARuntimeError(1)
         if status := _runtime().launch(
