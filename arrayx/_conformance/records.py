@@ -69,6 +69,7 @@ RECORDS = {
     **each(
         "fabs cbrt floor ceil trunc rint spacing deg2rad radians rad2deg degrees modf frexp", "f(a)"
     ),
+    "rounded_scale": "f(a, b)",
     "tanh_slope": "f(a, p)",
     "arccosh": "C f(2 + p + 0.1 * a)",
     **each(

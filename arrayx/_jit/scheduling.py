@@ -8,6 +8,7 @@ from typing import NamedTuple
 from arrayx_backends.cpu.fused.pipelines import MULTIPLIES
 from arrayx_signatures.core._native import LARGE
 from arrayx_signatures.core.devices import CPU, backend_of
+from arrayx_signatures.core.rows import ax
 
 from .buffers import KernelCall
 from .execution import Plan
@@ -32,6 +33,8 @@ def is_worth_a_kernel(cluster: Cluster, device: str) -> bool:
     """The eager loops are as good for small arrays on the CPU, and for one plain instruction."""
     if device != CPU and cluster.members[0].reduced:
         return True  # CuPy's own reductions can leave most of a GPU idle
+    if device != CPU and cluster.members[0].instruction.name == ax.prims.where.row.name:
+        return True  # it takes no `out`, so its result would have to be copied
     size = max(member.instruction.extent.size for member in cluster.members)
     is_awkward = len(cluster.order) > 1 and (
         cluster.members[0].reduced or cluster.lengths[cluster.order[-1]] <= MAX_UNROLLED

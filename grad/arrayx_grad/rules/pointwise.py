@@ -9,10 +9,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from arrayx_signatures.core._native import carries_derivative
+from arrayx_signatures.core._native import carries_derivative, is_arrayx
+from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.core.specs import is_half
-from arrayx_signatures.table.primitives import scale, share, unscale
+from arrayx_signatures.table.primitives import rounded_scale, scale, share, unscale
 
 from .declare import pointwise, rule, step
 
@@ -24,9 +25,13 @@ def same(g: Any) -> Any:
 
 
 def times(g: Any, factor: Any) -> Any:
-    """`scale`, which would widen a half. A number that every half can hold needs no guard."""
-    is_ordinary = type(factor) in (int, float) and 2**-14 <= abs(factor) <= 2**15
-    return g * factor if is_ordinary and is_half(g.dtype) else scale(g, factor)
+    """`scale`, which would widen a half, unless no product can leave the half's range."""
+    if not is_half(g.dtype):
+        return scale(g, factor)
+    if type(factor) in (int, float) and 2**-14 <= abs(factor) <= 2**15:
+        return g * factor  # such a number needs no guard
+    is_bfloat16 = g.dtype.kind == "V" and is_arrayx(factor) and factor.dtype == g.dtype
+    return rounded_scale(g, factor) if is_bfloat16 and g.device != CPU else scale(g, factor)
 
 
 def widened(operand: Any, g: Any) -> Any:

@@ -24,6 +24,12 @@ def scale(x1: ArrayLike, x2: ArrayLike, /, out: Out = None) -> Result:
     """x1 * x2, but zero if either is, even against an infinity or a NaN."""
 
 
+@rows.composite(fuses=True)
+def rounded_scale(x1: Array, x2: Array, /) -> Any:
+    """`scale` of two arrays of one dtype, in that dtype even if it is a half."""
+    return scale(x1, x2).astype(x1.dtype, copy=False)
+
+
 @rows.elementwise()
 def unscale(x1: ArrayLike, x2: ArrayLike, /, out: Out = None) -> Result:
     """x1 / x2, but zero if `x1` is."""

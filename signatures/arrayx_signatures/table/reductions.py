@@ -98,6 +98,11 @@ def amin(
     return ax.min(a, axis, None, keepdims, initial, where)
 
 
+def _if_needed(initial: bool, truths: Any, where: Any) -> Any:
+    """It is one more step, which matters only if there may be nothing to reduce."""
+    return NO_VALUE if truths.size and where is NO_VALUE else initial
+
+
 @composite(fuses=True, method=True)
 def all(
     a: ArrayLike,
@@ -108,7 +113,8 @@ def all(
     where: ArrayLike = NO_VALUE,
 ) -> Result:
     """Whether every element is true."""
-    return ax.min(operand(a) != 0, axis, None, keepdims, True, where)
+    truths = operand(a) != 0
+    return ax.min(truths, axis, None, keepdims, _if_needed(True, truths, where), where)
 
 
 @composite(fuses=True, method=True)
@@ -121,7 +127,8 @@ def any(
     where: ArrayLike = NO_VALUE,
 ) -> Result:
     """Whether some element is true."""
-    return ax.max(operand(a) != 0, axis, None, keepdims, False, where)
+    truths = operand(a) != 0
+    return ax.max(truths, axis, None, keepdims, _if_needed(False, truths, where), where)
 
 
 @composite(fuses=True, method=True)

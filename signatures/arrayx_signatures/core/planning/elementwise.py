@@ -27,6 +27,7 @@ from .launch import (
     is_half,
     launch_elementwise,
     on_device,
+    require,
     reversed_axes,
     stand_in,
 )
@@ -167,6 +168,12 @@ def run_into(op: ufunc, inputs: Sequence[Any], target: ndarray) -> bool:
         return launch_elementwise(name, dtypes[0], operands, [target])
     except (NeedsHost, OverflowError):
         return False
+
+
+@plans("rounded_scale")
+def _rounded_scale(op: Op[..., Any], device: str, x: Any, y: Any) -> Any:
+    require(is_arrayx(x) and is_arrayx(y) and x.dtype == y.dtype and is_half(x.dtype))
+    return compute("scale", device, [x, y], [x.dtype])
 
 
 @plans("prims.where")

@@ -50,7 +50,7 @@ cdef class Key:
             return True
         if type(value) is slice:
             return self.add(SLICE) and self.describe((value.start, value.stop, value.step))
-        if type(value) is int or type(value) is float or type(value) is complex or isinstance(value, NUMBER_SCALARS):
+        if type(value) is int or type(value) is float or type(value) is complex or is_number_scalar(value):
             self.numbers.append(value)
             self.constants.append(type(value))
             return self.add(NUMBER)
@@ -95,6 +95,10 @@ cdef class Key:
 
     cdef tuple with_numbers(self, tuple rest):
         return rest, *[exactly(number) for number in self.numbers]
+
+
+cdef inline bint is_number_scalar(value) except -1:
+    return isinstance(value, NUMBER_SCALARS) or (isinstance(value, cnp.generic) and type(value).__name__ == "bfloat16")
 
 
 cdef object exactly(number):
