@@ -57,7 +57,8 @@ def _multiply(a: Any, b: Any, target: ndarray, is_new: bool = True) -> ndarray:
         left, right = _paired(
             left if a.ndim > 1 else left[None], right if b.ndim > 1 else right[:, None]
         )
-        shape, is_direct = (*left.shape[:-1], right.shape[-1]), written == target.dtype
+        shape = (*left.shape[:-1], right.shape[-1])
+        is_direct = written == target.dtype and (loop.kind not in "biu" or written == loop)
         out = reshaped(target, shape) if is_direct else allocate(device, shape, written)
         if launch(name, read, [left, right], [out], is_new or not is_direct):
             if not is_direct:
