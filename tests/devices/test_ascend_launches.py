@@ -72,7 +72,7 @@ def test_halves_are_summed_in_float32(dtype):
 )
 def test_a_new_scalar_needs_no_launch(launched, dtype, function):
     x = on_npu(VALUES, dtype)
-    for number in (0.75, 0.3, 1.7):
+    for number in (0.75, 0.3, numpy.dtype(dtype).type(1.7)):
         got, seen = launched(function, x, number)
         want = function(VALUES.astype(dtype), number)
         assert len(seen) == 1 and got.dtype == want.dtype
@@ -97,8 +97,8 @@ def test_adding_in_place_is_one_launch(launched, dtype, view):
     assert_array_equal(got, view(VALUES))
 
 
-@pytest.mark.parametrize("dtype", ["float32"])
-def test_factors_of_gradients_take_three_launches(launched, dtype):
+def test_factors_of_gradients_take_three_launches(launched):
+    dtype = "float32"
     nan, inf = numpy.nan, numpy.inf
     x, y = on_npu([0, inf, nan, 3, 0, nan], dtype), on_npu([nan, 0, 0, 2, 0, 1], dtype)
     for op, want in [

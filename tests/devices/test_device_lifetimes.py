@@ -105,6 +105,7 @@ def test_ascend_can_start_after_a_failed_start():
 
 
 @pytest.mark.ascend
+@pytest.mark.slow
 def test_ascend_starts_without_changing_another_librarys_settings():
     code = """
         import atexit
