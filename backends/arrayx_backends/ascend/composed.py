@@ -28,7 +28,8 @@ def _scale(op: Operator, x: Tensor, y: Tensor, out: Tensor) -> None:
     product, is_kept = out.new(), out.new(dtype=numpy.bool)
     op(*lean(x, y), product)
     _and(*lean(x, y), is_kept)
-    select(_where, *as_tensors((is_kept, product, out.dtype.type(0)), out), out)
+    (zero,) = as_tensors((out.dtype.type(0),), out)
+    select(_where, is_kept, product, zero, out)
 
 
 def _round(op: Operator, x: Tensor, out: Tensor) -> None:
