@@ -297,7 +297,7 @@ class Region:
         self,
         block: int,
         offset: int,
-        dtype: numpy.dtype[Any],
+        dtype: numpy.dtype[Any] | None,
         shape: tuple[int, ...],
         strides: tuple[int, ...],
     ) -> None: ...
