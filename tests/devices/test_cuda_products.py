@@ -129,3 +129,12 @@ def test_a_product_may_overwrite_its_operand():
     m, ours = pair((4, 4), "f")
     ours @= ours
     same(ours, m @ m)
+
+
+@pytest.mark.parametrize("dtype", [BFLOAT16, "f"])
+def test_a_deferred_product_is_written_in_place(dtype, monkeypatch):
+    monkeypatch.setenv("ARRAYX_JIT", "interpret")
+    m, ours = pair((256, 256), dtype)
+    with launching(2):
+        got = ax.jit(lambda x: (x + 1).T @ x)(ours)
+    same(got, (m + 1).T.astype("f") @ m.astype("f"))

@@ -95,6 +95,7 @@ def as_operand(value: Any) -> Any:
         is_arrayx(value)
         or type(value) in (*WEAK_TYPES, bool)
         or isinstance(value, numpy.number | numpy.bool)
+        or (isinstance(value, numpy.generic) and value.dtype.name == "bfloat16")
     ):
         return value
     return value if type(value) is numpy.ndarray else ax.asarray(value)
