@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import tracemalloc
 
 import numpy
 import pytest
@@ -152,6 +153,19 @@ def test_an_operation_on_a_view_writes_in_place(device):
         x[::-1, 1] -= 3
         x[:, 2] //= 2
     close(ours, theirs)
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1)])
+def test_a_download_is_not_copied_again_on_the_host(device, axes):
+    host = numpy.arange(1 << 16, dtype="f").reshape(16, 32, -1)
+    x = ax.asarray(host, device=device).transpose(axes)
+    tracemalloc.start()
+    try:
+        got = numpy.asarray(x)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.5 * x.nbytes and (got == host.transpose(axes)).all()
 
 
 def test_threads_share_devices(device):

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-import tracemalloc
 
 import numpy
 import pytest
@@ -166,17 +165,3 @@ def test_a_result_that_cupy_allocates_is_allocated_once(control, no_fallback):
             result = function(x)
             assert (control.counters()["allocations"], result[0]) == (1, 1)
             del result
-
-
-@on_cuda
-@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1)])
-def test_a_download_is_not_copied_again_on_the_host(axes):
-    host = numpy.arange(1 << 16, dtype="f").reshape(16, 32, -1)
-    x = ax.asarray(host, device="cuda").transpose(axes)
-    tracemalloc.start()
-    try:
-        got = numpy.asarray(x)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak < 1.5 * x.nbytes and (got == host.transpose(axes)).all()

@@ -177,9 +177,11 @@ class TorchBackend(ArrayAPIBackend):
         self.buffer(memory, offset, BYTE, data.shape, (1,)).copy_(source)
 
     def download(self, memory: Any, offset: int, nbytes: int) -> NDArray[numpy.uint8]:
-        data = numpy.empty(nbytes, BYTE)
-        self.torch.from_numpy(data).copy_(self.buffer(memory, offset, BYTE, (nbytes,), (1,)))
-        return data
+        self.download_into(memory, offset, out := numpy.empty(nbytes, BYTE))
+        return out
+
+    def download_into(self, memory: Any, offset: int, out: NDArray[numpy.uint8]) -> None:
+        self.torch.from_numpy(out).copy_(self.buffer(memory, offset, BYTE, out.shape, (1,)))
 
     def buffer(
         self,

@@ -53,6 +53,9 @@ class AscendBackend(Backend):
     def download(self, memory: Memory, offset: int, nbytes: int) -> NDArray[numpy.uint8]:
         return memory.read(offset, nbytes)
 
+    def download_into(self, memory: Memory, offset: int, out: NDArray[numpy.uint8]) -> None:
+        memory.read_into(offset, out)
+
     def buffer(
         self,
         memory: Memory,

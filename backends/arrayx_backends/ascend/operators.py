@@ -36,9 +36,11 @@ class Memory(NamedTuple):
         self._copy(self.block.address + offset, data.ctypes.data, data.size, "HOST_TO_DEVICE")
 
     def read(self, offset: int, nbytes: int) -> NDArray[numpy.uint8]:
-        data = numpy.empty(nbytes, numpy.uint8)
-        self._copy(data.ctypes.data, self.block.address + offset, nbytes, "DEVICE_TO_HOST")
-        return data
+        self.read_into(offset, out := numpy.empty(nbytes, numpy.uint8))
+        return out
+
+    def read_into(self, offset: int, out: NDArray[numpy.uint8]) -> None:
+        self._copy(out.ctypes.data, self.block.address + offset, out.size, "DEVICE_TO_HOST")
 
     def _copy(self, target: int, source: int, nbytes: int, direction: str) -> None:
         def copy() -> None:

@@ -14,19 +14,19 @@ from .streams import on_device
 STAGED_BYTES = 1 << 26
 """The most pinned memory that one GPU's unfinished uploads hold."""
 
-# By device: each unfinished upload's event, size and pinned memory, oldest first.
-_staged: dict[int, collections.deque[tuple[Any, int, Any]]] = collections.defaultdict(
-    collections.deque
-)
+# By device: the event, size and pinned memory of each unfinished upload, and the sizes' sum.
+_staged: dict[int, collections.deque[tuple[Any, int, Any]]]
+_staged = collections.defaultdict(collections.deque)
+_held: collections.Counter[int] = collections.Counter()
 
 
 def upload(target: Any, data: NDArray[numpy.uint8]) -> None:
     """The GPU reads pinned memory late, so it is given a copy, or else the host waits."""
-    with on_device(target.device_id) as stream:
-        staged = _staged[target.device_id]
+    with on_device(number := target.device_id) as stream:
+        staged = _staged[number]
         while staged and staged[0][0].done:
-            staged.popleft()
-        if data.size + sum(size for _, size, _ in staged) > STAGED_BYTES:
+            _held[number] -= staged.popleft()[1]
+        if _held[number] + data.size > STAGED_BYTES:
             data = numpy.ascontiguousarray(data)
             target.copy_from_host_async(data.ctypes.data, data.size, stream)
             stream.synchronize()
@@ -35,6 +35,7 @@ def upload(target: Any, data: NDArray[numpy.uint8]) -> None:
         numpy.frombuffer(pinned, numpy.uint8, data.size)[:] = data
         target.copy_from_host_async(pinned.ptr, data.size, stream)
         staged.append((stream.record(), data.size, pinned))
+        _held[number] += data.size
 
 
 def download(source: Any, out: NDArray[numpy.uint8]) -> None:

@@ -17,14 +17,13 @@ from ..kernel_ir import COMPARISONS
 from ..layout import has_distinct_elements, merged_axes
 from ..placement import fits_a_device, is_same_view, may_overlap
 from ..rows import Family, ax
-from ..specs import broadcast, results_of
+from ..specs import broadcast, is_half, results_of
 from .fusing import fused
 from .launch import (
     DType,
     Operand,
     as_result,
     find,
-    is_half,
     launch_elementwise,
     on_device,
     reversed_axes,

@@ -9,10 +9,10 @@ from typing import Any
 
 from .._native import Op, ndarray
 from ..layout import reshaped
-from ..specs import Spec
+from ..specs import Spec, is_half
 from .fusing import fused
 from .indexed import put_add, take
-from .launch import as_result, is_half, is_set
+from .launch import as_result, is_set
 from .layers import launched, layer
 from .moves import FLOAT32, INT64, array_of, dense, filled
 from .planners import plans

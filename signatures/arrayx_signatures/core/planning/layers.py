@@ -16,9 +16,9 @@ from ..devices import default_device
 from ..layout import reshaped
 from ..placement import allocate
 from ..rows import ax
-from ..specs import Spec, results_of
+from ..specs import Spec, is_half, results_of
 from .fusing import fused
-from .launch import as_result, find, is_half, launch, launch_elementwise, require
+from .launch import as_result, find, launch, launch_elementwise, require
 from .moves import FLOAT32, INT64, allocate_like, array_of, copy_into, copy_of
 from .planners import by_decomposition, plans
 

@@ -22,6 +22,7 @@ from ..devices import CPU, backend_of
 from ..layout import flipped, reshaped, strides_like, viewed
 from ..placement import allocate, fits_a_device, upload
 from ..rows import ax
+from ..specs import is_half
 from ..stack import warn
 from .launch import (
     DType,
@@ -29,7 +30,6 @@ from .launch import (
     as_bits,
     as_result,
     find,
-    is_half,
     launch,
     launch_elementwise,
     on_device,

@@ -12,8 +12,8 @@ from .._native import is_arrayx, layout_of, ndarray
 from ..layout import reshaped
 from ..placement import allocate, fits_a_device, may_overlap
 from ..rows import ax
-from ..specs import loop_of, results_of
-from .launch import DType, as_result, find, is_half, launch, require, stand_in
+from ..specs import is_half, loop_of, results_of
+from .launch import DType, as_result, find, launch, require, stand_in
 from .matrices import Shape, flat, stacked
 from .moves import FLOAT32, array_of, copy_into, filled
 from .planners import NeedsHost, plans
