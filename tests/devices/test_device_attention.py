@@ -143,6 +143,24 @@ def test_the_limits_of_ascends_operator(device, sizes, fits):
     assert ("nn.attend" in check(device, numpy.float32, **sizes)) == fits
 
 
+@on(ASCEND)
+@pytest.mark.parametrize(
+    "guard, value, call, error",
+    [
+        ("MAX_HEADS", 999, {"heads": 260}, "cannot share"),
+        ("MAX_SIZE", 999, {"size": 770}, "at most 768"),
+        ("COPIES", 1, {}, "expected shape"),
+        ("ZEROS_FOR_HIDDEN_ROWS", 0, {"mask": seen(5, 1)}, "Not equal"),
+    ],
+)
+def test_the_simulator_knows_those_limits_too(device, guard, value, call, error, monkeypatch):
+    if meter_for(device) is None:
+        pytest.skip("these are the simulator's messages")
+    monkeypatch.setattr(f"arrayx_backends.ascend.attention.{guard}", value)
+    with pytest.raises((RuntimeError, AssertionError), match=error):
+        check(device, numpy.float32, **call)
+
+
 @on(TORCH, CUDA, ASCEND)
 def test_the_formula_in_several_bands(device, monkeypatch):
     for name, value in {"BAND_ELEMENTS": 1, "DEVICE_BAND_ELEMENTS": 1, "MIN_BAND_ROWS": 3}.items():

@@ -48,7 +48,8 @@ _RECORDS = {
         "f(a, b, b, 4, 2, np.concatenate([a, b, p, a * b]), None, v[None, None], w[None, None],"
         " True, 0, a.T @ b, q, attn_mask=mask[:, :3])"
     ),
-    "attend": "f(t, a, b, m, options=(0.5, 1, None))[0]",
+    "attend": """f(t, t, t, None, options=(0.5, 0, None))[0]
+        f(t, a, b, m, options=(0.5, 1, None))[0]""",
     "attention_output": "f(a, b, b, None, options=(0.5, -1, None))",
     "l1_loss": "f(a, b)",
     "mse_loss": "f(a, b, weight=p)",

@@ -74,7 +74,8 @@ def _forward(
 
 
 def _pullback(torch: Any, *inputs: Any, out: Any, scale: float, causal_offset: int | None) -> Any:
-    query, key, value, output, shift, log_total, g, mask = (*inputs, None)[:8]
+    query, key, value, output, shift, log_total, g, *masks = inputs
+    mask = masks[0] if masks else None
     if not _is_covered(query, value, causal_offset, mask):
         return NotImplemented
     results = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_backward(

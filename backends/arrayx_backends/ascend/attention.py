@@ -62,7 +62,7 @@ def _triangle(device: Device) -> Tensor:
 
 
 def _setting(
-    query: Tensor, value: Tensor, mask: Tensor | None, scale: float, causal_offset: int | None
+    scale: float, causal_offset: int | None, query: Tensor, value: Tensor, mask: Any = None
 ) -> Setting | None:
     """None for a call that is outside the operators' limits."""
     (batch, heads, queries, size), keys = query.shape, value.shape[2]
@@ -87,9 +87,8 @@ def _setting(
 
 
 def _forward(op: Operator, *operands: Any, scale: float, causal_offset: int | None) -> Any:
-    *inputs, out = operands
-    query, key, value, mask = (*inputs, None)[:4]
-    if (setting := _setting(query, value, mask, scale, causal_offset)) is None:
+    query, key, value, *masks, out = operands
+    if (setting := _setting(scale, causal_offset, query, value, *masks)) is None:
         return NotImplemented
     output, *columns = [out] if type(out) is Tensor else out
     peak, total = (query.new((*query.shape[:3], COPIES), numpy.float32) for _ in range(2))
@@ -101,9 +100,8 @@ def _forward(op: Operator, *operands: Any, scale: float, causal_offset: int | No
 
 
 def _backward(op: Operator, *operands: Any, scale: float, causal_offset: int | None) -> Any:
-    *inputs, out = operands
-    query, key, value, output, shift, log_total, g, mask = (*inputs, None)[:8]
-    if (setting := _setting(query, value, mask, scale, causal_offset)) is None:
+    query, key, value, output, shift, log_total, g, *masks, out = operands
+    if (setting := _setting(scale, causal_offset, query, value, *masks)) is None:
         return NotImplemented
     shape = (*query.shape[:3], COPIES)
     total = _run("exp", _spread(log_total, shape), out=log_total.new(shape))

@@ -51,7 +51,11 @@ def _batch_of(query: ndarray, key: ndarray, value: ndarray, mask: Any) -> tuple[
 
 
 def _by_heads(x: Any, batch: tuple[int, ...]) -> Any:
-    return x.reshape(math.prod(batch), -1, *x.shape[-2:])
+    shape = math.prod(batch), -1, *x.shape[-2:]
+    try:
+        return reshaped(x, shape)  # quicker, and decoding plans again for each length
+    except ValueError:
+        return x.reshape(shape)
 
 
 def _mask_by_heads(mask: Any, stack: tuple[int, ...], batch: tuple[int, ...]) -> Any:
@@ -112,9 +116,8 @@ def _by_kernel(op: Op[..., Any], *operands: Any, options: Any) -> tuple[ndarray,
         shapes = [x.shape for x in (query, key, value)]
         outs = [_allocate_like(x, x.shape[3]) for x in inputs[:3]]
     else:
-        specs = results_of(ax.nn.attend, *operands, options=options)[
-            : 3 if op is ax.nn.attend else 1
-        ]
+        specs = results_of(ax.nn.attend, *operands, options=options)
+        specs = specs if op is ax.nn.attend else specs[:1]
         shapes, outs = [spec.shape for spec in specs], [_allocate_like(inputs[0], value.shape[-1])]
         outs += [allocate(query.device, (*outs[0].shape[:3], 1), spec.dtype) for spec in specs[1:]]
     if not _launched(op, inputs, mask, outs, options):
