@@ -17,16 +17,16 @@ from ..kernel_ir import COMPARISONS
 from ..layout import has_distinct_elements, merged_axes
 from ..placement import fits_a_device, is_same_view, may_overlap
 from ..rows import Family, ax
-from ..specs import broadcast, results_of
+from ..specs import broadcast, is_half, results_of
 from .fusing import fused
 from .launch import (
     DType,
     Operand,
     as_result,
     find,
-    is_half,
     launch_elementwise,
     on_device,
+    require,
     reversed_axes,
     stand_in,
 )
@@ -167,6 +167,12 @@ def run_into(op: ufunc, inputs: Sequence[Any], target: ndarray) -> bool:
         return launch_elementwise(name, dtypes[0], operands, [target])
     except (NeedsHost, OverflowError):
         return False
+
+
+@plans("rounded_scale")
+def _rounded_scale(op: Op[..., Any], device: str, x: Any, y: Any) -> Any:
+    require(is_arrayx(x) and is_arrayx(y) and x.dtype == y.dtype and is_half(x.dtype))
+    return compute("scale", device, [x, y], [x.dtype])
 
 
 @plans("prims.where")
