@@ -57,8 +57,8 @@ def test_an_operation_on_halves_is_one_launch(dtype, expression):
 @pytest.mark.parametrize("dtype", HALVES)
 def test_the_gradient_of_a_product_widens_no_operand(dtype):
     (y, other), (g, cotangent) = pair((4, 3), dtype), pair((3, 4), dtype)
-    # Every pull copies its cotangent. A product of arrays is rounded in a launch of its own.
-    for factor, on_host, copies in ((0.5, 0.5, 1), (other.T, y.T, 2)):
+    # Every pull copies its cotangent. A product of float16 arrays is rounded in another copy.
+    for factor, on_host, copies in ((0.5, 0.5, 1), (other.T, y.T, 1 if dtype is BFLOAT16 else 2)):
         _, pull = ax.vjp(lambda x, factor=factor: x * factor, cotangent)
         with journal.kept() as entries:
             (got,) = pull(cotangent)
