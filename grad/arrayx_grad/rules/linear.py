@@ -9,7 +9,7 @@ import numpy
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.core.windows import overhang
 from arrayx_signatures.table.fft import OPPOSITE_NORM
-from arrayx_signatures.table.helpers import counting, matmul_as
+from arrayx_signatures.table.helpers import conjugated, counting, matmul_as
 
 from .._tape import Scattered
 from .declare import linear, rule
@@ -22,7 +22,7 @@ rule(
 
 
 def _pull_left(multiply: Any, g: Any, x2: Any, shape: tuple[int, ...]) -> Any:
-    x2 = x2.conj()
+    x2 = conjugated(x2)
     if x2.ndim == 1:
         return ax.multiply(g if len(shape) == 1 else g[..., None], x2)
     if len(shape) == 1:
@@ -33,7 +33,7 @@ def _pull_left(multiply: Any, g: Any, x2: Any, shape: tuple[int, ...]) -> Any:
 def _pull_right(
     multiply: Any, g: Any, x1: Any, shape: tuple[int, ...], strides: tuple[int, ...]
 ) -> Any:
-    x1 = x1.conj()
+    x1 = conjugated(x1)
     if x1.ndim == 1:
         return ax.multiply(x1, g) if len(shape) == 1 else ax.multiply(x1[:, None], g[..., None, :])
     if x1.ndim > 2 and len(shape) <= 2 and x1.size:

@@ -13,7 +13,7 @@ import numpy
 from ..core._native import layout_of, view_of
 from ..core.rows import ax
 from ._layouts import ordered_as_by
-from .helpers import cast, operand, scalar_if_0d
+from .helpers import as_factor, cast, operand, scalar_if_0d
 
 Term = tuple[str, Any]
 
@@ -27,10 +27,9 @@ def contract(arguments: tuple[Any, ...], dtype: Any, order: str, optimize: Any) 
         return scalar_if_0d(_relabelled(inputs[0], ax.asarray(arrays[0]), output))
 
     dtype = dtype or ax.result_type(*arrays)
-    terms = [
-        _simplified(labels, cast(array, dtype))
-        for labels, array in zip(inputs, arrays, strict=True)
-    ]
+    terms = _converted(
+        [_simplified(*term) for term in zip(inputs, arrays, strict=True)], output, dtype
+    )
     lengths = {
         label: n for labels, array in terms for label, n in zip(labels, array.shape, strict=True)
     }
@@ -100,6 +99,17 @@ def _simplified(labels: str, array: Any) -> Term:
     array = _relabelled(labels, array, distinct)
     long = {label: n for label, n in zip(distinct, array.shape, strict=True) if n != 1}
     return "".join(long), array.reshape(tuple(long.values()))
+
+
+def _converted(terms: list[Term], output: str, dtype: Any) -> list[Term]:
+    """In `dtype`, unless a term goes straight into a product with the only other, which has it."""
+    converted = []
+    for (labels, array), (others, other) in zip(terms, terms[::-1], strict=True):
+        is_factor = len(terms) == 2 and other.dtype == dtype and set(labels) <= set(others + output)
+        converted.append(
+            (labels, as_factor(array, other.dtype) if is_factor else cast(array, dtype))
+        )
+    return converted
 
 
 def _summed(term: Term, kept: str) -> Term:

@@ -87,6 +87,20 @@ def at_least_single(x: Any) -> Any:
     return x.astype(numpy.float32) if is_narrow(x.dtype) else x
 
 
+def as_factor(weight: Any, dtype: Any) -> Any:
+    """`weight`, for a product with an array of `dtype`.
+
+    A product widens half precision as it goes, and so a tape keeps no wider copy.
+    """
+    is_promoted = is_narrow(weight.dtype) and weight.dtype.itemsize == 2 and dtype in ("f", "d")
+    return weight if is_promoted else cast(weight, dtype)
+
+
+def conjugated(x: Any) -> Any:
+    """Unlike `conj`, it does not copy bfloat16."""
+    return x.conj() if x.dtype.kind == "c" else x
+
+
 def matmul_as(a: Any, b: Any, dtype: Any) -> Any:
     """`a @ b` in `dtype`. Halves are read as they are, summed in float32, and rounded once.
 

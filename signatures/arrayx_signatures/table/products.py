@@ -23,6 +23,7 @@ from ._layouts import in_order, ordered_as_by
 from .helpers import (
     BEFORE_NUMPY_2_5,
     axes_of,
+    matmul_as,
     merge_axes,
     operand,
     scalar_if_0d,
@@ -68,7 +69,14 @@ def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Result:
     if a.ndim == 0 or b.ndim == 0:
         return ordered_as_by(numpy.dot, (a, b), ax.multiply(a, b))
     _require_aligned("dot", a, b, -min(b.ndim, 2))
-    return ax.matmul(a, b) if b.ndim <= 2 else ax.tensordot(a, b, (-1, -2))
+    return _as_dot(a, b) if b.ndim <= 2 else ax.tensordot(a, b, (-1, -2))
+
+
+def _as_dot(a: Any, b: Any) -> Any:
+    """`a @ b`, except that a product of bfloat16 stays so."""
+    return (
+        matmul_as(a, b, a.dtype) if a.dtype == b.dtype and a.dtype.kind == "V" else ax.matmul(a, b)
+    )
 
 
 @composite()
@@ -112,7 +120,7 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Axes] = 2) -> Arr
         raise ValueError(f"tensordot: shapes {a.shape} and {b.shape} differ on the summed axes")
     a, b = merge_axes(a, left), merge_axes(b, right)
     rows, columns = (x.reshape(math.prod(x.shape[:-1]), x.shape[-1]) for x in (a, b))
-    return (rows @ columns.T).reshape(a.shape[:-1] + b.shape[:-1])
+    return _as_dot(rows, columns.T).reshape(a.shape[:-1] + b.shape[:-1])
 
 
 @composite(view_of="operands")

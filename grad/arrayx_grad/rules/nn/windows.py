@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from arrayx_signatures.core.rows import ax
+from arrayx_signatures.table.helpers import conjugated
 from arrayx_signatures.table.nn._windows import (
     correlation,
     correlation_to_input,
@@ -21,26 +22,26 @@ from ..declare import linear, rule
 linear(
     correlation,
     x=lambda g, weight, windows, groups: correlation_to_input(
-        g, weight.conj(), windows=windows, groups=groups
+        g, conjugated(weight), windows=windows, groups=groups
     ),
     weight=lambda g, x, windows, groups: correlation_to_weight(
-        g, x.conj(), windows=windows, groups=groups
+        g, conjugated(x), windows=windows, groups=groups
     ),
 )
 linear(
     correlation_to_input,
     y=lambda g, weight, windows, groups: correlation(
-        g, weight.conj(), windows=windows, groups=groups
+        g, conjugated(weight), windows=windows, groups=groups
     ),
     weight=lambda g, y, windows, groups: correlation_to_weight(
-        y.conj(), g, windows=windows, groups=groups
+        conjugated(y), g, windows=windows, groups=groups
     ),
 )
 linear(
     correlation_to_weight,
-    y=lambda g, x, windows, groups: correlation(x.conj(), g, windows=windows, groups=groups),
+    y=lambda g, x, windows, groups: correlation(conjugated(x), g, windows=windows, groups=groups),
     x=lambda g, y, windows, groups: correlation_to_input(
-        y.conj(), g, windows=windows, groups=groups
+        conjugated(y), g, windows=windows, groups=groups
     ),
 )
 linear(window_sum, x=lambda g, windows: window_sum_to_input(g, windows=windows))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from ...core.rows import ax
-from ..helpers import at_least_single, cast, inexact, is_narrow
+from ..helpers import as_factor, at_least_single, cast, inexact, is_narrow
 
 
 def floats(name: str, value: Any) -> Any:
@@ -39,6 +39,17 @@ def all_widened(name: str, *values: Any) -> tuple[list[Any], numpy.dtype[Any]]:
         return [pair and pair[0] for pair in pairs], dtypes.pop()
     dtype = numpy.result_type(*[pair[0].dtype for pair in pairs if pair is not None])
     return [pair and cast(pair[0], dtype) for pair in pairs], dtype
+
+
+def widened_but_weight(
+    name: str, x: Any, weight: Any, *others: Any
+) -> tuple[list[Any], numpy.dtype[Any]]:
+    """Like `all_widened`, but `weight` is for a product, and may stay narrow."""
+    arrays = [None if value is None else floats(name, value) for value in (x, weight, *others)]
+    dtypes = {each.dtype for each in arrays if each is not None}
+    wide = numpy.result_type(*[numpy.float32 if is_narrow(each) else each for each in dtypes])
+    x, *rest = (None if each is None else cast(each, wide) for each in (arrays[0], *arrays[2:]))
+    return [x, as_factor(arrays[1], wide), *rest], dtypes.pop() if len(dtypes) == 1 else wide
 
 
 def in_dtype_of(name: str, value: Any, x: Any) -> Any:

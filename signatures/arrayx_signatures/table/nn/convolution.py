@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy
 
+from ...core.devices import CPU
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from ...core.windows import Windows
 from .._checks import check_choice
 from ..decompositions import windows as formulas
-from ..helpers import at_least_single, cast, operand
+from ..helpers import as_factor, at_least_single, cast, operand
 from ._images import Sizes, as_given, images, per_axis, positive, sliding
 from ._rows import rows
 from ._windows import correlation, correlation_to_input
@@ -21,7 +22,7 @@ from ._windows import correlation, correlation_to_input
 def _operands(
     name: str, x: Any, weight: Any, bias: Any, groups: int, is_transposed: bool
 ) -> tuple[Any, Any, Any]:
-    """The three in one dtype, with the bias ready to broadcast."""
+    """The three for a result of one dtype, with the bias ready to broadcast."""
     weight, bias = operand(weight), None if bias is None else operand(bias)
     if weight.ndim != x.ndim or 0 in weight.shape:
         raise ValueError(
@@ -51,7 +52,8 @@ def _operands(
         raise TypeError(f"{name}: input and weight must hold numbers, not {dtype}")
     if bias is not None:
         bias = cast(bias, dtype).reshape(outputs, *[1] * (x.ndim - 2))
-    return cast(x, dtype), cast(weight, dtype), bias
+    # A device's kernels take one dtype.
+    return cast(x, dtype), (as_factor if x.device == CPU else cast)(weight, dtype), bias
 
 
 def _same_windows(name: str, x: Any, weight: Any, stride: Sizes, dilation: Sizes) -> Windows:

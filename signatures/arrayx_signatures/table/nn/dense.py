@@ -6,10 +6,11 @@ from typing import Any
 
 from ...core.devices import CPU
 from ...core.hints import ArrayLike, Result
+from ...core.specs import is_half
 from ..decompositions import layers
 from ..decompositions.layers import as_rows
 from ..helpers import cast, is_narrow, operand
-from ._floats import all_widened
+from ._floats import widened_but_weight
 from ._layers import dense, suits_kernel
 from ._rows import rows
 
@@ -18,10 +19,10 @@ FEW_ROWS, FEW_PRODUCTS = 8, 1 << 17
 
 
 def _factors(name: str, *values: Any) -> tuple[list[Any], Any]:
-    """Integers and complex numbers stay as they are."""
+    """The input, the weight and the rest. Integers and complex numbers stay as they are."""
     arrays = [None if value is None else operand(value) for value in values]
     if any(x is not None and is_narrow(x.dtype) for x in arrays):
-        return all_widened(name, *arrays)
+        return widened_but_weight(name, *arrays)
     return arrays, None
 
 
@@ -35,7 +36,14 @@ def _require_bias(name: str, bias: Any, weight: Any, outputs: tuple[int, ...]) -
 
 def _is_worth_a_kernel(x: Any, w: Any) -> bool:
     is_large = x.size > FEW_ROWS * x.shape[-1] and x.size * len(w) > FEW_PRODUCTS
-    return bool(is_large or is_narrow(x.dtype) or x.device != CPU)
+    return bool(is_large or is_narrow(w.dtype) or x.device != CPU)
+
+
+def _suits_dense(x: Any, w: Any, b: Any) -> bool:
+    """The weight may also be of half precision beside an input of single."""
+    if x.dtype == "f" and is_half(w.dtype):
+        return w.device == x.device and suits_kernel(x, b)
+    return suits_kernel(x, w, b)
 
 
 @rows.composite()
@@ -52,7 +60,7 @@ def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -
     stays_narrow = is_narrow(dtype) and w.dtype == dtype and (b is None or b.dtype == dtype)
     if not (stays_narrow and w.ndim == 2 and suits_kernel(x, w, b)):
         (x, w, b), dtype = _factors("linear", x, w, b)
-    if not (w.ndim == 2 and _is_worth_a_kernel(x, w) and suits_kernel(x, w, b)):
+    if not (w.ndim == 2 and _is_worth_a_kernel(x, w) and _suits_dense(x, w, b)):
         return cast(layers.dense(x, w, b), dtype)
     return cast(dense(x, w, b) if x.ndim > 1 else dense(x[None], w, b)[0], dtype)
 
@@ -62,7 +70,7 @@ def bilinear(
     input1: ArrayLike, input2: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None
 ) -> Result:
     """input1 @ weight[k] @ input2 + bias[k], for each output k."""
-    (x, y, w, b), dtype = _factors("bilinear", input1, input2, weight, bias)
+    (x, w, y, b), dtype = _factors("bilinear", input1, weight, input2, bias)
     if w.ndim != 3 or x.shape[:-1] != y.shape[:-1] or x.shape[-1:] + y.shape[-1:] != w.shape[1:]:
         raise ValueError(
             "bilinear needs input1 (..., m), input2 (..., n) and a weight (outputs, m, n), "

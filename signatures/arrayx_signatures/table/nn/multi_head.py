@@ -10,9 +10,9 @@ import numpy
 from ...core.hints import Array, ArrayLike
 from ...core.rows import ax
 from .._checks import check_count, check_shape
-from ..helpers import cast, operand
+from ..helpers import as_factor, cast, operand
 from ._draws import require_probability
-from ._floats import all_widened, in_dtype_of
+from ._floats import all_widened, floats, in_dtype_of
 from ._rows import rows
 from .attention import scaled_dot_product_attention
 from .dense import linear
@@ -26,6 +26,8 @@ def _parameter(argument: str, value: Any, x: Any, *shape: int) -> Any:
     if value is None:
         raise TypeError(f"{_NAME}: {argument} must be an array, not None")
     check_shape(_NAME, argument, value, *shape)
+    if argument.endswith("weight"):
+        return as_factor(floats(_NAME, value), x.dtype)
     return in_dtype_of(_NAME, value, x)
 
 

@@ -11,8 +11,9 @@ from ...core.devices import CPU
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
 from .._checks import check_shape, common_shape
+from ..decompositions.layers import as_rows
 from ..helpers import at_least_single, cast, operand
-from ._floats import all_widened, at_least, floats, widened
+from ._floats import at_least, floats, widened, widened_but_weight
 from ._labels import integers, out_of_range, picked
 from ._layers import label_entropy, suits_kernel
 from ._losses import broadcastable, class_weights, input_and_target, reduced, reduction_of, weighted
@@ -140,14 +141,14 @@ def linear_cross_entropy(
     label_smoothing: float = 0.0,
 ) -> Result:
     """`cross_entropy` of a `linear` layer, whose weight has shape (C, ..., inputs)."""
-    (x, w, b), dtype = all_widened("linear_cross_entropy", input, linear_weight, linear_bias)
+    (x, w, b), dtype = widened_but_weight("linear_cross_entropy", input, linear_weight, linear_bias)
     fits = x.ndim in (1, 2) and w.ndim >= 2 and (x.ndim == 2 or w.ndim == 2)
     if not fits or x.shape[-1] != w.shape[-1] or (b is not None and b.shape != w.shape[:-1]):
         raise ValueError(
             "linear_cross_entropy needs an input (N, inputs), a linear_weight (C, ..., inputs) and "
             f"a linear_bias (C, ...), not shapes {x.shape}, {w.shape} and {numpy.shape(b)}"
         )
-    logits = ax.tensordot(x, w, (-1, -1))
+    logits = (x @ as_rows(w).T).reshape(x.shape[:-1] + w.shape[:-1])
     loss = cross_entropy(
         logits if b is None else logits + b,
         target,

@@ -11,7 +11,7 @@ from ....core._native import is_arrayx
 from ....core.devices import CPU
 from ....core.rows import ax
 from ..._checks import check_shape, range_in_words
-from ...helpers import cast, constant, inexact, is_tracked, operand
+from ...helpers import as_factor, cast, constant, inexact, is_tracked, operand
 
 
 def floating(op: str, name: str, value: Any) -> Any:
@@ -27,6 +27,11 @@ def matching(value: Any, model: Any) -> Any:
     if is_arrayx(value):
         return cast(value, model.dtype)
     return ax.asarray(value, model.dtype, device=model.device)
+
+
+def factor_for(weight: Any, x: Any) -> Any:
+    """Like `matching`, for a product with `x`, which widens half precision as it goes."""
+    return as_factor(weight, x.dtype) if is_arrayx(weight) else matching(weight, x)
 
 
 def scale_array(op: str, scale: Any) -> Any:

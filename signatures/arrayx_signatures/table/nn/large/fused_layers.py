@@ -12,7 +12,7 @@ from ...decompositions.layers import averaged, inverse_deviation, moments
 from ...helpers import along, at_least_single, axis_of, cast
 from .._rows import rows
 from ..activations import gelu, relu, silu
-from ._arguments import floating, matching
+from ._arguments import factor_for, floating, matching
 from .products import grouped_matmul
 
 
@@ -111,7 +111,7 @@ def feed_forward(
     experts = () if group_sizes is None else (len(group_sizes),)  # type: ignore[arg-type]
 
     def layer(x: Any, number: int, weight: Any, bias: Any) -> Any:
-        w = matching(weight, x)
+        w = factor_for(weight, x)
         check_shape(op, f"weight{number}", w, *experts, x.shape[-1], "width")
         if bias is not None:
             check_shape(op, f"bias{number}", bias, *experts, w.shape[-1])

@@ -11,7 +11,7 @@ from ....core.rows import ax
 from ..._checks import check_broadcasts, check_shape
 from ...helpers import at_least_single, cast, operand
 from .._rows import rows
-from ._arguments import floating, joined, matching, scale_array, stretches
+from ._arguments import factor_for, floating, joined, matching, scale_array, stretches
 from .quantization import quantize
 
 # float32 holds every sum of this many products of int8, and int32 every sum of that many.
@@ -23,7 +23,7 @@ def _product(op: str, a: Any, b: Any) -> Any:
     """`a @ b`, exactly in int32 if both are int8, and otherwise in at least float32."""
     if not a.dtype == b.dtype == numpy.int8:
         a = at_least_single(floating(op, "input", a))
-        return a @ matching(b, a)
+        return a @ factor_for(b, a)
     length = a.shape[-1]
     if length > _EXACT_IN_INT32:
         raise ValueError(f"{op}: the product of shapes {a.shape} and {b.shape} overflows int32")
