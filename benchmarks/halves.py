@@ -55,16 +55,16 @@ def elementwise(function, size, dtype, jit):
     return lambda: [run(x, y).shape for _ in range(10)]
 
 
-def lora_step(dtype, jit):
-    step = llama.lora_training(SMOLLM, dtype, "cpu", 128, jit)
-    return functools.partial(step, llama.random_batch(SMOLLM, 2, 128))
+def lora_step(config, length, dtype, jit):
+    step = llama.lora_training(config, dtype, "cpu", length, jit)
+    return functools.partial(step, llama.random_batch(config, 2, length))
 
 
-def decoding_step(dtype, jit):
-    weights = llama.random_parameters(SMOLLM, dtype, "cpu")[0]
-    tables = llama.rotary_tables(SMOLLM, 128, dtype, "cpu")
-    cache = llama.empty_cache(SMOLLM, 128, dtype, "cpu")
-    run = jit(lambda token: llama.logits(SMOLLM, weights, {}, tables, token, cache, 100))
+def decoding_step(config, dtype, jit):
+    weights = llama.random_parameters(config, dtype, "cpu")[0]
+    tables = llama.rotary_tables(config, 128, dtype, "cpu")
+    cache = llama.empty_cache(config, 128, dtype, "cpu")
+    run = jit(lambda token: llama.logits(config, weights, {}, tables, token, cache, 100))
     return functools.partial(run, np.array([[1]]))
 
 
@@ -75,8 +75,9 @@ def cases():
     for function in (operator.add, operator.mul, operator.truediv, operator.iadd):
         for size in (1 << 14, 1 << 20):
             yield f"{function.__name__} {size}", functools.partial(elementwise, function, size)
-    yield "LoRA step", lora_step
-    yield "decoding step", decoding_step
+    for size, config, length in (("", SMOLLM, 128), (", width 64", llama.Config(layers=4), 16)):
+        yield f"LoRA step{size}", functools.partial(lora_step, config, length)
+        yield f"decoding step{size}", functools.partial(decoding_step, config)
 
 
 def median_times(runs, rounds):

@@ -263,6 +263,7 @@ TAKEN = {
     **dict.fromkeys(("dot", "matmul", "linalg.solve"), (M, V)),
     "asarray": ([1.0, 2.0],),
     "ascontiguousarray": (A.T,),
+    "cast_product": (A.astype("e"), numpy.eye(4, dtype="e"), {"dtype": numpy.dtype("f")}),
     "copyto": (A, 2 * A),
     "empty_like": (A,),
     "full": (3, 2.5),

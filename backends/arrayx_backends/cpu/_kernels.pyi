@@ -5,6 +5,7 @@ import numpy
 
 from arrayx_signatures.core._native import UfuncShortcut
 
+FEW_HALVES: int
 TRANSCENDENTAL_COST: int
 
 @final
@@ -17,7 +18,9 @@ class Special(UfuncShortcut):
 
 @final
 class Matmul(UfuncShortcut):
-    def __init__(self, batched: Callable[[Any, Any], Any]) -> None: ...
+    def __init__(
+        self, batched: Callable[[Any, Any], Any], of_halves: Callable[[Any, Any, Any], Any]
+    ) -> None: ...
 
 @final
 class Assignment(UfuncShortcut): ...

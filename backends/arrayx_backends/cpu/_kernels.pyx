@@ -23,7 +23,7 @@ from arrayx_signatures.core._native cimport (
     is_exact_numpy,
     is_writable,
     memory_bounds,
-    new_array,
+    new_array as new_plain_array,
     new_scalar,
     new_view,
     read_integer,
@@ -51,7 +51,6 @@ cdef extern from "loops.h" nogil:
         double parts[2]
         float single[2]
 
-    Loop cast_loop(int source, int target)
     Loop copy_loop(npy_intp itemsize)
     Loop where_loop(npy_intp itemsize)
     Loop masked_store_loop(npy_intp itemsize)
@@ -71,6 +70,15 @@ cdef extern from "loops.h" nogil:
     void repeat_elements(char* out, char* items, npy_intp n, npy_intp step, int times, npy_intp itemsize)
 
 
+cdef extern from "halves.h" nogil:
+    enum:
+        BFLOAT16
+
+    Loop cast_loop(int source, int target)
+    Loop bfloat16_loop(const char* name)
+    Loop float16_loop(const char* name)
+
+
 cdef extern from "estimates.h":
     ctypedef struct estimated_function:
         Loop exact
@@ -81,6 +89,7 @@ cdef extern from "estimates.h":
 
 include "src/threads.pxi"
 include "src/operands.pxi"
+include "src/bfloat16.pxi"
 include "src/iteration.pxi"
 include "src/elementwise.pxi"
 include "src/copies.pxi"

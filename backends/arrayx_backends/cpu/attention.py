@@ -9,9 +9,9 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.table.decompositions.attention import Bands, summed_to
-from arrayx_signatures.table.helpers import at_least_single, cast
 
 from . import _kernels
+from .casts import cast, widened
 
 BLOCK_QUERIES = 64
 WIDEST_VECTOR = 64
@@ -27,7 +27,7 @@ def in_bands(formula: Callable[..., Any], *operands: Any, options: Any) -> Any:
 
 
 def _widened(*operands: Any) -> list[Any]:
-    return [None if x is None else at_least_single(x) for x in operands]
+    return [None if x is None else widened(x) for x in operands]
 
 
 def _stack_if_covered(operands: list[Any], options: Any) -> tuple[int, ...] | None:

@@ -10,7 +10,7 @@ import numpy
 
 from arrayx_signatures.table.decompositions.layers import Norm, PlainNorm
 
-from . import _kernels
+from . import _kernels, half_products
 
 WIDEST_VECTOR = 64
 
@@ -76,7 +76,7 @@ def _arrangement(
 
 def _run_norm(g: Any, x: Any, weight: Any, bias: Any, norm: Norm) -> Any:
     shapes = {each.shape for each in (weight, bias) if each is not None} or {None}
-    if len(shapes) > 1 or not x.size:
+    if len(shapes) > 1 or not x.size or (g is not None and g.dtype != x.dtype):
         return NotImplemented
     if (found := _arrangement(x.shape, shapes.pop(), norm.axes, norm.groups)) is None:
         return NotImplemented
@@ -102,12 +102,19 @@ def normalization_pullback(g: Any, x: Any, weight: Any, bias: Any, /, *, norm: P
         return found[0], None, None
     with numpy.errstate(all="ignore"):
         return found[0], *[
-            None if parameter is None else parts.reshape(-1, *parameter.shape).sum(0)
+            None if parameter is None else _total(parts, parameter)
             for parameter, parts in zip((weight, bias), found[1:], strict=True)
         ]
 
 
+def _total(parts: Any, parameter: Any) -> Any:
+    return parts.reshape(-1, *parameter.shape).sum(0).astype(parameter.dtype, copy=False)
+
+
 def dense(x: Any, weight: Any, bias: Any, /) -> Any:
+    if _kernels.are_half_factors(x, weight) and min(x.ndim, weight.ndim) > 1:
+        fits = bias is None or bias.shape == weight.shape[-2:-1]
+        return half_products.product(x, weight.mT, x.dtype, bias) if fits else NotImplemented
     if weight.ndim != 2 or x.ndim < 2 or x.shape[-1] != weight.shape[1]:
         return NotImplemented
     out = _kernels.empty((*x.shape[:-1], len(weight)), x.dtype)

@@ -12,7 +12,7 @@ from arrayx_signatures.core.decompositions import decompose, in_single
 from arrayx_signatures.core.devices import CPU, default_device
 from arrayx_signatures.core.nested import map_leaves
 from arrayx_signatures.core.rows import ax
-from arrayx_signatures.core.specs import is_half
+from arrayx_signatures.core.specs import is_half, working_dtype
 from arrayx_signatures.table.decompositions import attention as bands
 from arrayx_signatures.table.decompositions import windows
 
@@ -21,7 +21,18 @@ from .functions import FUNCTIONS
 from .shortcuts import FOR_LAYERS
 
 
+def _on_arrays(function: Any, *operands: Any, **parameters: Any) -> Any:
+    """Call code that is written in rows, on NumPy's arrays."""
+    with default_device(CPU), numpy.errstate(all="ignore"):
+        arrays = [ax.asarray(x) if type(x) is numpy.ndarray else x for x in operands]
+        found = eagerly(function, *arrays, **parameters)
+    return map_leaves(lambda x: layout_of(x) if is_arrayx(x) else x, found)
+
+
 def _by_slices(name: str, *operands: Any, **parameters: Any) -> Any:
+    if any(is_half(x.dtype) for x in operands):  # the shortcuts take it once it is widened
+        op = getattr(ax.nn, name.removeprefix("nn."))
+        return _on_arrays(in_single, op, op, *operands, **parameters)
     with numpy.errstate(all="ignore"):  # as quiet as the shortcuts
         return windows.by_slices(name, numpy, *operands, **parameters)
 
@@ -38,14 +49,12 @@ FOR_LAYERS["nn.attend"], FOR_LAYERS["nn.attention_pullback"] = attention.attend,
 def _by_formula(name: str, *operands: Any, **parameters: Any) -> Any:
     """A row's body or decomposition, whose steps have shortcuts of their own."""
     op = getattr(ax.nn, name)
-    with default_device(CPU), numpy.errstate(all="ignore"):
-        arrays = [ax.asarray(x) if type(x) is numpy.ndarray else x for x in operands]
-        if any(is_arrayx(x) and is_half(x.dtype) for x in arrays):
-            found = eagerly(in_single, op, op, *arrays, **parameters)
-        else:
-            formula = op.row.body or functools.partial(decompose, op.row.name, arrays[0].dtype)
-            found = eagerly(formula, *arrays, **parameters)
-    return map_leaves(lambda x: layout_of(x) if is_arrayx(x) else x, found)
+    dtype = working_dtype(operands[0].dtype)
+    formula = op.row.body or functools.partial(decompose, op.row.name, dtype)
+    if any(hasattr(x, "dtype") and is_half(x.dtype) for x in operands):
+        wide = op if op.row.name in FOR_LAYERS else formula
+        return _on_arrays(in_single, op, wide, *operands, **parameters)
+    return _on_arrays(formula, *operands, **parameters)
 
 
 def _label_entropy(scores: Any, column: Any, *, ignored: int, mode: str) -> Any:

@@ -11,7 +11,7 @@ from arrayx_signatures.core.interop.foreign import reports_special_errors
 from arrayx_signatures.core.rows import Family, Row
 from arrayx_signatures.table import transcendental
 
-from . import _kernels, batches
+from . import _kernels, batches, half_products
 from ._kernels import TRANSCENDENTAL_COST
 
 # Time per element against an addition's, which decides how soon threads pay.
@@ -45,6 +45,7 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "asarray": _kernels.asarray,
     "ascontiguousarray": _kernels.ascontiguousarray,
     "astype": _kernels.astype,
+    "cast_product": half_products.cast_product,
     "prims.where": _kernels.where,
     "clip": _kernels.clip,
     "column_stack": _kernels.column_stack,
@@ -139,7 +140,7 @@ def shortcut_for(row: Row, function: Any) -> tuple[Any, int]:
 
 def _loops(row: Row, function: numpy.ufunc) -> Any:
     if row.family is Family.CONTRACTION:
-        return _kernels.Matmul(batches.matmul)
+        return _kernels.Matmul(batches.matmul, half_products.matmul)
     if row.family is not Family.ELEMENTWISE or function.nout > 1:
         return None
     if row.has_own_errstate:

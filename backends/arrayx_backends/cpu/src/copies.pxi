@@ -23,9 +23,9 @@ cdef bint assign(out, value) except -1:
     """Do `out[...] = value` if the loops can, and say whether they did."""
     cdef Operand source
     cdef Iteration walk
-    if not is_number_array(out) or not read_operand(value, &source):
+    if not is_loop_array(out) or not read_operand(value, &source):
         return False
-    cdef int kind = cnp.PyArray_TYPE(<cnp.ndarray>out)
+    cdef int kind = kind_in(out)
     if source.kind != kind and source.kind < WEAK_INT and source.ndim == 0 and not is_inexact(kind):
         return False  # NumPy checks that a scalar fits an integer type
     if not (plan_copy(&walk, &source, kind) and add_output(&walk, out, kind) and may_write(out, value)):
@@ -64,7 +64,7 @@ cdef object copy_as(array, int kind, bint keep_layout):
     return out
 
 
-cdef list PLAIN_DTYPES = [dtype if dtype.type in SCALAR_KINDS else None for dtype in TYPE_FOR_CODE[:WEAK_INT]]
+cdef list PLAIN_DTYPES = [dtype if dtype.type in SCALAR_KINDS else None for dtype in TYPE_FOR_CODE[:BFLOAT16]]
 
 cdef dict NAMED_KINDS = {
     name: numpy.dtype(name).num
@@ -86,12 +86,19 @@ cdef int kind_of(dtype) except -2:
     if type(dtype) is str:
         return NAMED_KINDS.get(dtype, -1)
     if isinstance(dtype, cnp.dtype):
-        if 0 <= (<cnp.dtype>dtype).type_num < WEAK_INT and dtype is PLAIN_DTYPES[(<cnp.dtype>dtype).type_num]:
+        if 0 <= (<cnp.dtype>dtype).type_num < BFLOAT16 and dtype is PLAIN_DTYPES[(<cnp.dtype>dtype).type_num]:
             return (<cnp.dtype>dtype).type_num
-        if dtype.metadata is not None or dtype.names is not None or not dtype.isnative:
+        if is_bfloat16(dtype):
+            return BFLOAT16
+        if not is_unadorned(dtype):
             return -1
         dtype = dtype.type
-    return SCALAR_KINDS.get(dtype, -1) if type(dtype) is type else -1
+    if type(dtype) is not type:
+        return -1
+    kind = SCALAR_KINDS.get(dtype, -1)
+    if kind < 0 and is_bfloat16_type(dtype):
+        return kind_of(numpy.dtype(dtype))
+    return kind
 
 
 def copy(a, /):
@@ -104,7 +111,7 @@ def copy_in_c_order(a, /):
 
 def astype(x, dtype, /):
     cdef int kind = kind_of(dtype)
-    if kind < 0 or not is_number_array(x):
+    if kind < 0 or not is_loop_array(x):
         return NotImplemented
     if (out := copy_as(x, kind, True)) is NotImplemented:
         count_numpy_call("astype")
@@ -114,7 +121,7 @@ def astype(x, dtype, /):
 
 
 def ascontiguousarray(a, /):
-    if not is_number_array(a) or cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
+    if not is_loop_array(a) or cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
         return NotImplemented
     return copy_as(a, -1, False)
 
@@ -144,7 +151,7 @@ def fill(a, value, /):
 
 
 def copyto(dst, src, /):
-    if is_number_array(dst) and is_number_array(src) and dst.dtype == src.dtype and assign(dst, src):
+    if is_loop_array(dst) and is_loop_array(src) and dst.dtype == src.dtype and assign(dst, src):
         return None
     return NotImplemented
 

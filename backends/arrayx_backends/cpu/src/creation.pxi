@@ -23,7 +23,7 @@ cdef object filled(int kind, int ndim, npy_intp* shape, value):
     for axis in range(ndim):
         size *= shape[axis]
     if value is False and size * ITEMSIZE[kind] >= TASK_BYTES:
-        return cnp.PyArray_ZEROS(ndim, shape, kind, 0)  # untouched pages cost nothing
+        return cnp.PyArray_ZEROS(ndim, shape, type_number(kind), 0)  # untouched pages cost nothing
     out = new_array(kind, ndim, shape, NULL)
     if value is False:
         memset(out.data, 0, cnp.PyArray_NBYTES(out))
@@ -38,9 +38,9 @@ cdef object filled_shape(shape, dtype, value):
 
 
 cdef object filled_like(a, dtype, value):
-    if not is_number_array(a) or not cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
+    if not is_loop_array(a) or not cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>a):
         return NotImplemented
-    cdef int kind = cnp.PyArray_TYPE(<cnp.ndarray>a) if dtype is None else kind_of(dtype)
+    cdef int kind = kind_in(a) if dtype is None else kind_of(dtype)
     return filled(kind, (<cnp.ndarray>a).ndim, (<cnp.ndarray>a).shape, value)
 
 

@@ -88,7 +88,7 @@ cdef class Elementwise(UfuncShortcut):
             dtypes = self.function.resolve_dtypes((*[TYPE_FOR_CODE[code] for code in codes], None))
         except TypeError:
             return 0
-        kinds = [dtype.num for dtype in dtypes]
+        kinds = [BFLOAT16 if is_bfloat16(dtype) else dtype.num for dtype in dtypes]
         if cnp.NPY_OBJECT in kinds and max(codes) == WEAK_INT and min(codes) < WEAK_INT:
             # Comparisons take any Python integer. Ours fits the other type, or is declined.
             return self.resolve([min(codes)] * 2, signature)
@@ -97,9 +97,19 @@ cdef class Elementwise(UfuncShortcut):
         if self.function is numpy.power and not is_inexact(kinds[0]):
             return 0  # its loop raises on a negative exponent, which a worker cannot
         find_loop(self.function, kinds, signature)
+        if len(set(kinds)) == 1 and is_half(kinds[0]):
+            self.prefer_vectors(signature, kinds[0])
         if signature.loop != NULL and len(codes) == 1 and is_real_float(kinds[0]):
             self.prefer_estimates(signature, &self.estimated[kinds[0] == cnp.NPY_DOUBLE])
         return 0
+
+    cdef void prefer_vectors(self, Signature* signature, int kind) noexcept:
+        cdef Loop loop = float16_loop(self.function.name)
+        if kind == BFLOAT16:
+            signature.loop = bfloat16_loop(self.function.name)
+            memset(signature.kinds, kind, 3)
+        elif loop != NULL and signature.loop != NULL:
+            signature.loop, signature.data = loop, <void*>signature.loop
 
     cdef void prefer_estimates(self, Signature* signature, estimated_function* estimated) noexcept:
         estimated.exact, estimated.exact_data = signature.loop, signature.data
@@ -179,7 +189,7 @@ cdef object run_into_new(Iteration* walk, int kind, npy_intp cost, const char* n
         steps[walk.operands - 1] = ITEMSIZE[kind]
         walk.loop(walk.data, &one, steps, walk.loop_data)
         report(name, take_float_errors())
-    return new_scalar(kind, &result)
+    return new_scalar(type_number(kind), &result)
 
 
 cdef Elementwise ADD = Elementwise(numpy.add), SUBTRACT = Elementwise(numpy.subtract)
@@ -201,7 +211,7 @@ cdef object compute(Elementwise shortcut, first, second=None, out=None):
 
 cdef int common_kind(Operand* a, Operand* b) except -2:
     """The type that NumPy promotes two operands to, or -1 if the loops cannot hold it."""
-    cdef Signature* signature = MAXIMUM.signature_for(a.kind, b.kind)
+    cdef Signature* signature = (ADD if a.kind == b.kind == BFLOAT16 else MAXIMUM).signature_for(a.kind, b.kind)
     return -1 if signature.loop == NULL else signature.kinds[2]
 
 

@@ -26,6 +26,8 @@ typedef struct {
     const char *bias;
     /* If given, the rows of `b`. They and their masks are read in whole vectors, past the last column. */
     const gemm_row *b_rows;
+    /* Only for half_gemm.h: type codes, and a flag that it sets if it gets no memory. */
+    int a_kind, b_kind, c_kind, *has_failed;
 } gemm_problem;
 
 typedef void (*gemm_function)(const gemm_problem *);

@@ -5,10 +5,12 @@
 #define GEMM_FMA GEMM_FLOAT_FMA
 #define GEMM_NAME GEMM_JOIN(gemm_float_, GEMM_ISA)
 #include "gemm_tiles.h"
+#ifdef GEMM_DOUBLE_FMA
 #define GEMM_T double
 #define GEMM_FMA GEMM_DOUBLE_FMA
 #define GEMM_NAME GEMM_JOIN(gemm_double_, GEMM_ISA)
 #include "gemm_tiles.h"
+#endif
 #undef GEMM_BYTES
 #undef GEMM_WIDEST
 #undef GEMM_DEPTH

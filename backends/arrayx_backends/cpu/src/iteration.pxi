@@ -145,6 +145,12 @@ cdef cnp.ndarray add_new_output(Iteration* walk, int kind, bint like_inputs):
     return out
 
 
+cdef inline void cast_output(Iteration* walk, int kind, int stored_kind) noexcept:
+    """Let the loop write `kind` into a block, from which it is cast into the output."""
+    walk.scatter, walk.itemsizes[walk.operands - 1] = cast_loop(kind, stored_kind), ITEMSIZE[kind]
+    walk.needs_dense_output = walk.may_hoist = False
+
+
 cdef void add_dense_output(Iteration* walk, cnp.ndarray out) noexcept:
     """Add an output of any shape, which takes the results in C order."""
     cdef int axis, slot = walk.operands

@@ -12,6 +12,10 @@ cdef enum:
     BRIEF_FLOPS = 1 << 16  # less work than this is not worth releasing the GIL for
 
 
+cpdef enum:
+    FEW_HALVES = 1024  # a product in half precision whose factors have fewer elements is left to NumPy
+
+
 cdef struct CoreCall:
     Signature signature
     char* args[3]
@@ -73,15 +77,24 @@ cdef object multiply_matrices(cnp.ndarray a, second, const char* name):
     return new_scalar(kind, &product) if result is None else result
 
 
+cpdef inline bint are_half_factors(a, b) noexcept:
+    """Whether both are arrays of real floats, and either has half precision."""
+    if not (is_exact_numpy(a) and is_exact_numpy(b)) or max(kind_in(a), kind_in(b)) < NPY_HALF:
+        return False
+    return (is_half_array(a) or is_float_array(a)) and (is_half_array(b) or is_float_array(b))
+
+
 @cython.final
 cdef class Matmul(UfuncShortcut):
-    cdef object batched
+    cdef object batched, of_halves
 
-    def __init__(self, batched):
-        """`batched(a, b)` is tried on large stacks of matrices."""
-        self.batched = batched
+    def __init__(self, batched, of_halves):
+        """`batched(a, b)` is tried on large stacks of matrices, and `of_halves(a, b, out)` on half precision."""
+        self.batched, self.of_halves = batched, of_halves
 
     cdef object apply(self, first, second, out):
+        if are_half_factors(first, second):
+            return self.of_halves(first, second, out)
         if out is not None or not is_number_array(first):
             return NotImplemented
         if (<cnp.ndarray>first).ndim > 2 and is_large(first):
@@ -100,7 +113,18 @@ cdef bint is_dense_block(value) noexcept:
 def dot(a, b, /):
     if is_dense_block(a) and is_dense_block(b):
         return multiply_matrices(<cnp.ndarray>a, b, "dot")
-    return NotImplemented
+    return dot_of_halves(a, b) if are_half_factors(a, b) else NotImplemented
+
+
+cdef object dot_of_halves(a, b):
+    """Unlike `matmul`, it keeps bfloat16."""
+    if not (0 < a.ndim <= b.ndim == 2 and a.shape[-1] == len(b) and a.size + b.size >= FEW_HALVES and a.size):
+        return NotImplemented
+    if a.itemsize == b.itemsize and a.dtype != b.dtype:
+        return NotImplemented
+    out = empty((*a.shape[:-1], b.shape[1]), a.dtype if a.itemsize > b.itemsize else b.dtype)
+    found = multiply_into(a, b, out) if a.ndim == 2 else multiply_into(a[None], b, out[None])
+    return found if found is NotImplemented else out
 
 
 def norm(x, *, axis=None, keepdims=False):

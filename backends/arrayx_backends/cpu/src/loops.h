@@ -83,8 +83,8 @@ MAP_LOOP(truth_to_short, npy_bool, short, x != 0)
 MAP_LOOP(widen_pairs, pair32, pair64, ((pair64){x.real, x.imag}))
 MAP_LOOP(narrow_pairs, pair64, pair32, ((pair32){(float)x.real, (float)x.imag}))
 
-/* The loop that casts between two type numbers, or NULL if there is none here. */
-static strided_loop cast_loop(int from, int to) {
+/* The part of halves.h's `cast_loop` for the types that C has. */
+static strided_loop plain_cast_loop(int from, int to) {
     if (from == NPY_BOOL && (to == NPY_BYTE || to == NPY_UBYTE)) return truth_to_byte;
     if (from == NPY_BOOL && (to == NPY_SHORT || to == NPY_USHORT)) return truth_to_short;
     if (from == NPY_CFLOAT && to == NPY_CDOUBLE) return widen_pairs;

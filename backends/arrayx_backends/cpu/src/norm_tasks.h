@@ -199,6 +199,7 @@ static TARGET void OWN(run)(void *context, Py_ssize_t task) {
         set.origin = outer * job.runs * set.run_step + middle * job.length;
         set.length = set.is_columns ? Py_MIN(NORM_COLUMNS, Py_MIN(job.middle - middle, stop - set.index)) : job.length;
         set.first_parameter = job.period > 1 ? set.origin / job.repeats % job.period : 0;
+        set.origin -= job.skipped;
         norm_set seen = set;
         if (copy) {
             seen.origin = 0, seen.run_step = NORM_COLUMNS;

@@ -3,11 +3,11 @@
 cdef enum:
     MAX_LOOP_DIMS = 12
     MAX_OPERANDS = 4
-    # Type codes are NumPy's type numbers, then the Python scalars that NumPy types weakly.
-    WEAK_INT = 24
-    WEAK_FLOAT = 25
-    WEAK_COMPLEX = 26
-    TYPE_CODES = 27
+    # Type codes are NumPy's type numbers, then BFLOAT16, then the Python scalars that NumPy types weakly.
+    WEAK_INT = 25
+    WEAK_FLOAT = 26
+    WEAK_COMPLEX = 27
+    TYPE_CODES = 28
 
 
 cdef struct Operand:
@@ -21,13 +21,14 @@ cdef struct Operand:
 
 cdef npy_intp ITEMSIZE[WEAK_INT]
 cdef dict SCALAR_KINDS = {}
-cdef list TYPE_FOR_CODE = [cnp.PyArray_DescrFromType(code) for code in range(WEAK_INT)]
+cdef list TYPE_FOR_CODE = [cnp.PyArray_DescrFromType(code) for code in range(BFLOAT16)]
 
 for code, described in enumerate(TYPE_FOR_CODE):
     ITEMSIZE[code] = described.itemsize
     if code == NPY_HALF or (code <= cnp.NPY_CDOUBLE and code != cnp.NPY_LONGDOUBLE):
         SCALAR_KINDS[described.type] = code
-TYPE_FOR_CODE += [int, float, complex]
+TYPE_FOR_CODE += [None, int, float, complex]
+ITEMSIZE[BFLOAT16] = 2
 
 
 cdef extern from "capi.h":
@@ -49,9 +50,9 @@ cdef inline bint is_float_array(value) noexcept:
 
 
 cdef inline bint read_array(value, Operand* operand) noexcept:
-    if not is_number_array(value) or (<cnp.ndarray>value).ndim > MAX_LOOP_DIMS:
+    if not is_loop_array(value) or (<cnp.ndarray>value).ndim > MAX_LOOP_DIMS:
         return False
-    operand.kind = cnp.PyArray_TYPE(<cnp.ndarray>value)
+    operand.kind = kind_in(value)
     operand.ndim = (<cnp.ndarray>value).ndim
     operand.data = (<cnp.ndarray>value).data
     operand.shape = (<cnp.ndarray>value).shape
@@ -78,7 +79,10 @@ cdef inline bint read_operand(value, Operand* operand) except -1:
         operand.value.parts[0], operand.value.parts[1] = PyComplex_RealAsDouble(value), PyComplex_ImagAsDouble(value)
     elif isinstance(value, cnp.generic) and type(value) in SCALAR_KINDS:
         operand.kind = SCALAR_KINDS[type(value)]
-        cnp.PyArray_ScalarAsCtype(value, operand.data)
+        if operand.kind == BFLOAT16:  # of a type that is not NumPy's, ScalarAsCtype gives an address
+            pack(BFLOAT16_DTYPE, operand.data, value)
+        else:
+            cnp.PyArray_ScalarAsCtype(value, operand.data)
     else:
         return False
     return True
@@ -91,23 +95,28 @@ cdef inline bint materialize(Operand* operand, int kind) noexcept:
     if operand.kind == WEAK_INT:
         if not is_inexact(kind):
             return settle_integer(operand, kind)
+        if kind == BFLOAT16 and not -(1 << 24) < operand.value.integer < 1 << 24:
+            return False  # ml_dtypes rounds it otherwise than a float
         operand.value.parts[0] = <double>operand.value.integer
     if operand.kind != WEAK_COMPLEX:
         operand.value.parts[1] = 0
-    elif kind < cnp.NPY_CFLOAT or kind == NPY_HALF:
+    elif kind < cnp.NPY_CFLOAT or is_half(kind):
         return False
     operand.kind = kind
     if kind == cnp.NPY_FLOAT or kind == cnp.NPY_CFLOAT:
         return narrow_to_single(&operand.value)
-    if kind == NPY_HALF:
-        return narrow_to_half(&operand.value)
+    if is_half(kind):
+        return narrow_to_half(&operand.value, kind)
     return kind == cnp.NPY_DOUBLE or kind == cnp.NPY_CDOUBLE
 
 
-cdef bint narrow_to_half(Number* number) noexcept:
+cdef bint narrow_to_half(Number* number, int kind) noexcept:
     cdef double value = number.parts[0]
-    is_normal = value == 0 or 1e-4 < fabs(value) <= 65504
-    return is_normal and pack(TYPE_FOR_CODE[NPY_HALF], number, value) == 0
+    is_normal = value == 0 or (1e-4 < fabs(value) <= 65504 if kind == NPY_HALF else 1e-37 < fabs(value) < 1e38)
+    cdef float single = <float>value if is_normal else 0
+    if kind == BFLOAT16 and single != value and (<cnp.uint32_t*>&single)[0] & 0xFFFF == 0x8000:
+        return False  # ml_dtypes rounds it twice in a ufunc, and once in an assignment
+    return is_normal and pack(TYPE_FOR_CODE[kind], number, value) == 0
 
 
 cdef bint narrow_to_single(Number* number) noexcept:

@@ -272,7 +272,7 @@ cdef object reduce_axes(Elementwise op, array, axis, keepdims, int kind):
     cdef int index, ndim = 0
     if not read_array(array, &x) or x.ndim == 0 or type(keepdims) is not bool:
         return NotImplemented
-    if x.kind == NPY_HALF:
+    if is_half(x.kind):
         return NotImplemented  # its loop rounds once for each call, so the cuts would show
     cdef int chosen = read_axes(axis, x.ndim)
     if chosen <= 0 or not split_axes(&job, &x, chosen):

@@ -55,7 +55,7 @@ cdef object take_rows(cnp.ndarray array, cnp.ndarray indices):
         return NotImplemented
     memcpy(shape, indices.shape, indices.ndim * sizeof(npy_intp))
     memcpy(shape + indices.ndim, array.shape + 1, (array.ndim - 1) * sizeof(npy_intp))
-    out = new_array(cnp.PyArray_TYPE(array), indices.ndim + array.ndim - 1, shape, NULL)
+    out = new_array(kind_in(array), indices.ndim + array.ndim - 1, shape, NULL)
     job.out = out.data
     run_tasks(gather_task, &job, tasks)
     return NotImplemented if job.out_of_range else out
@@ -93,7 +93,7 @@ cdef npy_intp count_if_sparse(cnp.ndarray mask) noexcept:
 cdef void move_sparse(cnp.ndarray array, cnp.ndarray mask, npy_intp count, char* values,
                       bint writes) noexcept:
     """Read the chosen elements, of an array with any strides, into `values`; or write one value."""
-    cdef npy_intp rest, position = -1, size = count_elements(mask), itemsize = ITEMSIZE[cnp.PyArray_TYPE(array)]
+    cdef npy_intp rest, position = -1, size = count_elements(mask), itemsize = ITEMSIZE[kind_in(array)]
     cdef char* element
     cdef int axis
     for _ in range(count):
@@ -114,7 +114,7 @@ cdef void move_sparse(cnp.ndarray array, cnp.ndarray mask, npy_intp count, char*
 cdef object take_masked_by_rows(cnp.ndarray matrix, cnp.ndarray mask):
     cdef npy_intp row, count, width = matrix.shape[1], size = cnp.PyArray_ITEMSIZE(matrix)
     cdef npy_intp done = 0, total = count_true(mask.data, count_elements(mask))
-    out = new_array(cnp.PyArray_TYPE(matrix), 1, &total, NULL)
+    out = new_array(kind_in(matrix), 1, &total, NULL)
     for row in range(matrix.shape[0]):
         count = min(count_true(mask.data + row * width, width), total - done)
         compress_rows(
@@ -134,7 +134,7 @@ cdef object take_masked(cnp.ndarray array, cnp.ndarray mask):
     if not masks_leading_axes(mask, array):
         return NotImplemented
     if mask.ndim == array.ndim and (count := count_if_sparse(mask)) >= 0:
-        out = new_array(cnp.PyArray_TYPE(array), 1, &count, NULL)
+        out = new_array(kind_in(array), 1, &count, NULL)
         move_sparse(array, mask, count, out.data, False)
         return out
     if mask.ndim == array.ndim == 2 and not cnp.PyArray_IS_C_CONTIGUOUS(array):
@@ -156,7 +156,7 @@ cdef object take_masked(cnp.ndarray array, cnp.ndarray mask):
         job.starts[task + 1] += job.starts[task]
     shape[0] = job.starts[tasks]
     memcpy(shape + 1, array.shape + mask.ndim, (array.ndim - mask.ndim) * sizeof(npy_intp))
-    out = new_array(cnp.PyArray_TYPE(array), 1 + array.ndim - mask.ndim, shape, NULL)
+    out = new_array(kind_in(array), 1 + array.ndim - mask.ndim, shape, NULL)
     job.out = out.data
     run_tasks(compress_task, &job, tasks)
     return out
@@ -170,7 +170,7 @@ cdef inline bint is_dense_key(key, int kind) noexcept:
 
 
 def getitem(a, key, /):
-    if is_number_array(a) and (<cnp.ndarray>a).ndim > 0:
+    if is_loop_array(a) and (<cnp.ndarray>a).ndim > 0:
         if is_dense_key(key, cnp.NPY_INTP):
             return take_rows(<cnp.ndarray>a, <cnp.ndarray>key)
         if is_dense_key(key, cnp.NPY_BOOL):
@@ -179,7 +179,7 @@ def getitem(a, key, /):
 
 
 def take(a, indices, axis=None):
-    if not (is_number_array(a) and is_dense_key(indices, cnp.NPY_INTP)):
+    if not (is_loop_array(a) and is_dense_key(indices, cnp.NPY_INTP)):
         return NotImplemented
     if (a.ndim == 1 and axis is None) or (a.ndim > 0 and type(axis) is int and axis == 0):
         return take_rows(<cnp.ndarray>a, <cnp.ndarray>indices)
@@ -190,11 +190,11 @@ def setitem(a, key, value, /):
     """`a[mask] = scalar`."""
     cdef Operand mask, fill
     cdef Iteration walk
-    if not (is_dense_key(key, cnp.NPY_BOOL) and is_number_array(a) and read_array(key, &mask)):
+    if not (is_dense_key(key, cnp.NPY_BOOL) and is_loop_array(a) and read_array(key, &mask)):
         return NotImplemented
     if mask.ndim != a.ndim or not masks_leading_axes(<cnp.ndarray>key, <cnp.ndarray>a):
         return NotImplemented
-    cdef int kind = cnp.PyArray_TYPE(<cnp.ndarray>a)
+    cdef int kind = kind_in(a)
     if is_exact_numpy(value) or not (read_operand(value, &fill) and materialize(&fill, kind)):
         return NotImplemented
     start_plan(&walk, masked_store_loop(ITEMSIZE[kind]), NULL)

@@ -26,7 +26,7 @@ cdef int common_ndim(arrays) except -2:
         return -1
     first = arrays[0]
     for part in arrays:
-        if not is_number_array(part) or not runs_in_c_order(<cnp.ndarray>part):
+        if not is_loop_array(part) or not runs_in_c_order(<cnp.ndarray>part):
             return -1
         if (<cnp.ndarray>part).ndim != (<cnp.ndarray>first).ndim:
             return -1
@@ -51,7 +51,7 @@ cdef object join(arrays, int axis, bint new_axis):
     for index in range(first.ndim):
         shape[index + (new_axis and index >= axis)] = first.shape[index]
     shape[axis] = length
-    out = new_array(cnp.PyArray_TYPE(first), first.ndim + new_axis, shape, NULL)
+    out = new_array(kind_in(first), first.ndim + new_axis, shape, NULL)
     for index in range(first.ndim):
         strides[index] = out.strides[index + (new_axis and index >= axis)]
     cdef char* data = out.data
@@ -120,7 +120,7 @@ cdef object reshaped(a, shape):
     cdef npy_intp strides[MAX_LOOP_DIMS]
     cdef int axis, unknown = -1
     cdef cnp.PyArray_Dims wanted
-    if not is_number_array(a):
+    if not is_loop_array(a):
         return NotImplemented
     if type(shape) is not tuple:
         shape = (shape,)
