@@ -327,6 +327,7 @@ from arrayx_signatures.table.shaping import rollaxis as rollaxis
 from arrayx_signatures.table.polynomials import roots as roots
 from arrayx_signatures.table.shaping import rot90 as rot90
 from arrayx_signatures.table.pointwise import round as round
+from arrayx_signatures.table.primitives import rounded_scale as rounded_scale
 from arrayx_signatures.table.joining import row_stack as row_stack
 from arrayx_signatures.table.files import save as save
 from arrayx_signatures.table.files import savetxt as savetxt
