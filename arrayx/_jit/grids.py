@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 from arrayx_signatures.core.kernel_ir import Grid
 
-from .fusion import Access, Cluster, Member, row_position
+from .fusion import Cluster, Member, row_position
 from .loop_nest import PIECES, Loops
 from .transposing import SMALL
 
@@ -81,17 +81,17 @@ class GridNest(Loops):
         remaining = reduced - self.carried if self.is_carried(member) else reduced
         return [axis for axis in self.outer if axis in remaining]
 
-    def _along_the_row(self) -> list[Access]:
-        return [x for used in self.cluster.accesses.values() for x in used if self.row in x.steps]
+    def _along_the_row(self) -> set[tuple[int, int]]:
+        """The item size and the stride of each view that moves along it."""
+        accesses = [x for used in self.cluster.accesses.values() for x in used]
+        return {(x.view.dtype.itemsize, x.steps[self.row]) for x in accesses if self.row in x.steps}
 
     def _is_strided(self) -> bool:
         """Whether the row was moved inwards, and no array is contiguous along it."""
-        return self.cluster.is_transposed and all(
-            x.steps[self.row] != x.view.dtype.itemsize for x in self._along_the_row()
-        )
+        return self.cluster.is_transposed and all(a != b for a, b in self._along_the_row())
 
     def _width(self) -> int:
-        sizes = {access.view.dtype.itemsize for access in self._along_the_row()}
+        sizes = {itemsize for itemsize, _ in self._along_the_row()}
         if self.short or not sizes:
             return 1
         narrowest = min(sizes - {1}, default=1)  # most masks never reach memory

@@ -10,9 +10,8 @@ import numpy
 from arrayx_signatures import lazy
 from arrayx_signatures.core._native import Op, registered_ops, ufunc
 from arrayx_signatures.core.devices import backend_of
-from arrayx_signatures.core.kernel_ir import computed_as
 from arrayx_signatures.core.rows import Family, ax
-from arrayx_signatures.core.specs import Spec, results_of
+from arrayx_signatures.core.specs import Spec, is_half, results_of
 
 from .expressions import is_fusable
 from .instructions import POSITIONS, DType
@@ -22,15 +21,12 @@ DTYPES = frozenset(map(numpy.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()))
 """Those of every device."""
 
 
-def is_half(dtype: DType) -> bool:
-    return dtype.isnative and computed_as(dtype) is not dtype
-
-
 def is_deferrable(dtype: DType, device: str | None = None) -> bool:
     """With no device, whether it is on any."""
     if dtype in DTYPES:
         return True
-    return is_half(dtype) and (device is None or backend_of(device).compiles_halves)
+    is_number = dtype.isnative and dtype.char != "V"
+    return is_number and is_half(dtype) and (device is None or backend_of(device).compiles_halves)
 
 
 @functools.lru_cache(maxsize=4096, typed=True)
