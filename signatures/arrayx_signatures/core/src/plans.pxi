@@ -50,7 +50,7 @@ cdef class Key:
             return True
         if type(value) is slice:
             return self.add(SLICE) and self.describe((value.start, value.stop, value.step))
-        if type(value) is int or type(value) is float or type(value) is complex or is_number_scalar(value):
+        if type(value) is int or type(value) is float or type(value) is complex or is_scalar_operand(value):
             self.numbers.append(value)
             self.constants.append(type(value))
             return self.add(NUMBER)
@@ -97,7 +97,7 @@ cdef class Key:
         return rest, *[exactly(number) for number in self.numbers]
 
 
-cdef inline bint is_number_scalar(value) except -1:
+cdef inline bint is_scalar_operand(value) except -1:
     return isinstance(value, NUMBER_SCALARS) or (isinstance(value, cnp.generic) and type(value).__name__ == "bfloat16")
 
 
