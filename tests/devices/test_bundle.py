@@ -21,6 +21,7 @@ def run(item):
     if item == "hang":
         time.sleep(99)
     if item == "fail":
+        print("noise\\n" * 999, "x.c:1: error: a typo", "\\nnoise" * 999)
         raise ValueError("a wrong number")
     return "passed", os.getpid()
 
@@ -57,7 +58,7 @@ def test_a_failure_a_crash_or_a_hang_costs_one_item(run_stage):
     text = report("FAILED", {}, [stage])
     failed, crashed, hung = text.split("### ")[1:]
     assert "3 passed, 1 failed, 1 crashed, 1 hung" in text and "working on a" not in text
-    assert "ValueError: a wrong number" in failed
+    assert "ValueError: a wrong number" in failed and "a typo" in failed and len(failed) < 5000
     assert "Aborted" in crashed and "working on crash" in crashed
     assert "in run" in hung
 
@@ -94,9 +95,9 @@ def test_a_stage_that_runs_out_of_time_keeps_its_results_and_can_go_on(run_stage
     stage = run_stage("a", "hang", "b")
     assert statuses(stage) == ["passed", "cut short", "not run"] and not stage.is_clean()
     first = stage.results["a"]
-    stage.item_seconds = 50
-    stage.run(1000)
-    assert statuses(stage) == ["passed", "hung", "passed"] and stage.results["a"] == first
+    monkeypatch.setattr(Worker, "send", lambda worker, item: send(worker, "something quick"))
+    stage.run(60)
+    assert statuses(stage) == ["passed"] * 3 and stage.results["a"] == first
 
 
 def test_a_run_that_is_cut_short_fails(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from supervision import CUT_SHORT, NOT_RUN, PASSED, SKIPPED, Stage
@@ -37,7 +38,8 @@ def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
 def _block(text: str) -> list[str]:
     if len(text) > DETAIL_CHARACTERS:
         half = DETAIL_CHARACTERS // 2
-        text = f"{text[:half]}\n...\n{text[-half:]}"
+        errors = re.findall(r"(?m)^.{0,200}error: .{0,200}", text[half:-half])  # a compiler's
+        text = "\n...\n".join([text[:half], *errors[:NAMED_ITEMS], text[-half:]])
     return ["````text", text.strip(), "````"]
 
 

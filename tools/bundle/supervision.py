@@ -22,7 +22,7 @@ from typing import Any
 PASSED, SKIPPED, FAILED = "passed", "skipped", "failed"
 CRASHED, HUNG, CUT_SHORT, NOT_RUN = "crashed", "hung", "cut short", "not run"
 START = "(starting a worker)"
-POLL_SECONDS, OUTPUT_BYTES = 0.05, 6000
+POLL_SECONDS, OUTPUT_BYTES = 0.05, 1 << 18
 
 
 class Lost(Exception):
@@ -176,14 +176,9 @@ class Worker:
             self.connection.send(item)
 
     def output(self) -> str:
-        """What it has printed for the present item. A long text loses its middle."""
-        size = self._log_size() - self._item_starts_at
-        text = os.pread(self._log.fileno(), min(size, OUTPUT_BYTES), self._item_starts_at)
-        if size > OUTPUT_BYTES:
-            half = OUTPUT_BYTES // 2
-            end = os.pread(self._log.fileno(), half, self._log_size() - half)
-            text = text[:half] + b"\n...\n" + end
-        return text.decode(errors="replace").strip()
+        """What it has printed for the present item."""
+        start = max(self._item_starts_at, self._log_size() - OUTPUT_BYTES)
+        return os.pread(self._log.fileno(), OUTPUT_BYTES, start).decode(errors="replace").strip()
 
     def last_words(self) -> str:
         """Its output, with where it is stuck or how it ended."""
