@@ -50,6 +50,10 @@ def product(name, rows, inputs, outputs, is_backward, is_mixed, dtype, jit):
     return lambda: [run(x, weight) for weight in weights]
 
 
+def mul_vjp(x, y):
+    return np.vjp(operator.mul, x, y)[1](y)[0]
+
+
 def elementwise(function, size, dtype, jit):
     x, y, run = normal(size).astype(dtype), normal(size).astype(dtype), jit(function)
     return lambda: [run(x, y).shape for _ in range(10)]
@@ -72,7 +76,7 @@ def cases():
     for name, size, *options in itertools.product(PRODUCTS, SIZES, (False, True), (False, True)):
         label = f"{name} {'x'.join(map(str, size))} {'vjp' if options[0] else 'forward'}"
         yield label + ", float32 x" * options[1], functools.partial(product, name, *size, *options)
-    for function in (operator.add, operator.mul, operator.truediv, operator.iadd):
+    for function in (operator.add, operator.mul, operator.truediv, operator.iadd, mul_vjp):
         for size in (1 << 14, 1 << 20):
             yield f"{function.__name__} {size}", functools.partial(elementwise, function, size)
     for size, config, length in (("", SMOLLM, 128), (", width 64", llama.Config(layers=4), 16)):

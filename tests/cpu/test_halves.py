@@ -62,6 +62,9 @@ def test_arithmetic_on_every_value(dtype, symbol):
     has_same_bits(f"c = b {symbol} a", a=a, b=special[:, None])
     has_same_bits(f"c = a {symbol} b", a=special, b=special[:, None])
     has_same_bits(f"c = a {symbol} b", a=a[9000:20000], b=numpy.linspace(1, 2, 11000, dtype="f"))
+    wide = numpy.linspace(1e-3, 1e5, 11000, dtype="f").reshape(-1, 4)
+    for view in ["", "[:, :3]", ".T[::-1]"]:
+        has_same_bits(f"a = c{view}; a {symbol}= b{view}", c=a[9000:20000].reshape(-1, 4), b=wide)
     for number in ["0.1", "257", "a.dtype.type(3)"]:
         has_same_bits(f"c = a {symbol} {number}", a=a[9000:20000])
         has_same_bits(f"c = {number} {symbol} a", a=a[9000:20000].reshape(1, -1)[0, 0, ...])
@@ -80,6 +83,16 @@ def test_arithmetic_on_every_value(dtype, symbol):
 def test_other_shortcuts(dtype, expression):
     a = numpy.random.default_rng(0).normal(size=(300, 300)).astype(dtype)
     has_same_bits(f"c = {expression}", a=a, i=numpy.array([3, -1]), m=a > 0)
+
+
+def test_the_gradient_of_a_product_is_zero_against_any_factor(dtype):
+    g = numpy.array([0, -0.0, 0.3, numpy.inf], dtype).repeat(len(PATTERNS)).reshape(4, -1)
+    factors = numpy.tile(PATTERNS.view(dtype), (4, 1))
+    with numpy.errstate(all="ignore"):
+        got = ax.vjp(lambda x: x * ax.array(factors), ax.ones(g.shape, dtype))[1](ax.array(g))[0]
+        want = numpy.where((g == 0) | (factors == 0), 0, g * factors).astype("f")
+        assert got.dtype == dtype
+        same(got.astype("f"), want)
 
 
 def test_swapped_bytes_and_sums_are_left_to_numpy(dtype):

@@ -269,6 +269,7 @@ TAKEN = {
     "full": (3, 2.5),
     "ndarray.fill": (A, 2),
     "roll": (V, 1),
+    "rounded_scale": (A.astype(ax.bfloat16),) * 2,
     "scan_sum": (A, {"axis": 1}),
     "setitem": (A, A > 0, 1.0),
     "take": (A, ROWS, 0),

@@ -77,6 +77,7 @@ cdef extern from "halves.h" nogil:
     Loop cast_loop(int source, int target)
     Loop bfloat16_loop(const char* name)
     Loop float16_loop(const char* name)
+    void scale_bfloat16(char** args, const npy_intp* lengths, const npy_intp* steps, void* data) noexcept
 
 
 cdef extern from "estimates.h":

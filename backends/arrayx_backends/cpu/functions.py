@@ -102,6 +102,7 @@ def _polygamma(n: Any, x: Any) -> Any:
 FUNCTIONS: lazy.Registry[Callable[..., Any]] = lazy.Registry({"nn.": f"{__package__}.nn"})
 FUNCTIONS |= {
     "scale": _factors.scale,
+    "rounded_scale": lambda a, b: _factors.scale(a, b).astype(a.dtype, copy=False),
     "unscale": _factors.unscale,
     "share": _factors.share,
     "low_share": _factors.low_share,

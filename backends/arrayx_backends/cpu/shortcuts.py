@@ -89,6 +89,7 @@ SHORTCUTS: dict[str, Callable[..., Any]] = {
     "reduce_sum": _kernels.reduce_sum,
     "reshape": _kernels.reshape,
     "roll": _kernels.roll,
+    "rounded_scale": _kernels.rounded_scale,
     "scan_sum": _kernels.cumsum,
     "setitem": _kernels.setitem,
     "snapshot": _kernels.copy,

@@ -10,7 +10,6 @@ import math
 from typing import Any
 
 from arrayx_signatures.core._native import carries_derivative, is_arrayx
-from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.rows import ax
 from arrayx_signatures.core.specs import is_half
 from arrayx_signatures.table.primitives import rounded_scale, scale, share, unscale
@@ -31,7 +30,7 @@ def times(g: Any, factor: Any) -> Any:
     if type(factor) in (int, float) and 2**-14 <= abs(factor) <= 2**15:
         return g * factor  # such a number needs no guard
     is_bfloat16 = g.dtype.kind == "V" and is_arrayx(factor) and factor.dtype == g.dtype
-    return rounded_scale(g, factor) if is_bfloat16 and g.device != CPU else scale(g, factor)
+    return rounded_scale(g, factor) if is_bfloat16 else scale(g, factor)
 
 
 def widened(operand: Any, g: Any) -> Any:

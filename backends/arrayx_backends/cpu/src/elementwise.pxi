@@ -147,8 +147,13 @@ cdef class Elementwise(UfuncShortcut):
         cdef int kind = signature.kinds[walk.operands]
         if out is None:
             return run_into_new(&walk, kind, self.cost, self.function.name)
-        if not (add_output(&walk, out, kind) and may_write(out, first) and may_write(out, second)):
+        cdef int stored = kind
+        if kind == cnp.NPY_FLOAT and is_half_array(out) and cast_loop(kind, kind_in(out)) != NULL:
+            stored = kind_in(out)
+        if not (add_output(&walk, out, stored) and may_write(out, first) and may_write(out, second)):
             return NotImplemented
+        if stored != kind:
+            cast_output(&walk, kind, stored)
         report(self.function.name, run_plan(&walk, self.cost))
         return out
 
@@ -213,6 +218,19 @@ cdef int common_kind(Operand* a, Operand* b) except -2:
     """The type that NumPy promotes two operands to, or -1 if the loops cannot hold it."""
     cdef Signature* signature = (ADD if a.kind == b.kind == BFLOAT16 else MAXIMUM).signature_for(a.kind, b.kind)
     return -1 if signature.loop == NULL else signature.kinds[2]
+
+
+def rounded_scale(x1, x2, /):
+    cdef Operand a, b
+    cdef Iteration walk
+    if not (read_array(x1, &a) and read_array(x2, &b) and a.kind == b.kind == BFLOAT16 and a.ndim):
+        return NotImplemented
+    start_plan(&walk, scale_bfloat16, NULL)
+    if not (add_operand(&walk, &a, BFLOAT16) and add_operand(&walk, &b, BFLOAT16)):
+        return NotImplemented
+    out = add_new_output(&walk, BFLOAT16, True)
+    run_plan(&walk, 1)
+    return out
 
 
 def where(condition, x, y, /):

@@ -48,13 +48,16 @@ static inline uint32_t two_at(const char *from) { uint32_t two; memcpy(&two, fro
     }
 
 /* Of two NaNs, ml_dtypes gives the sign of `leader`. C leaves that to the compiler. */
-#define BFLOAT16_LOOP(name, operator, leader)                                                    \
+#define BFLOAT16_OPERATOR(name, operator, leader)                                                \
     static inline uint32_t name##_upper(uint32_t first, uint32_t second) {                       \
         const float x = float_of_bits(first), y = float_of_bits(second), result = x operator y;  \
         const uint32_t bits = bits_of_float(result);                                             \
         const uint32_t sign = (leader != leader ? bits_of_float(leader) : bits) & 0x80000000;    \
         return result != result ? sign | 0x7FC00000 : bits + 0x7FFF + (bits >> 16 & 1);          \
     }                                                                                            \
+    BFLOAT16_LOOP(name)
+
+#define BFLOAT16_LOOP(name)                                                                      \
     AX_WIDELY_CLONED LOOP(name##_bfloat16) {                                                     \
         const npy_intp n = lengths[0], a_step = steps[0], b_step = steps[1], step = steps[2];    \
         const char *a = args[0], *b = args[1];                                                   \
@@ -77,10 +80,16 @@ static inline uint32_t two_at(const char *from) { uint32_t two; memcpy(&two, fro
         }                                                                                        \
     }
 
-BFLOAT16_LOOP(add, +, y)
-BFLOAT16_LOOP(subtract, -, x)
-BFLOAT16_LOOP(multiply, *, y)
-BFLOAT16_LOOP(divide, /, x)
+BFLOAT16_OPERATOR(add, +, y)
+BFLOAT16_OPERATOR(subtract, -, x)
+BFLOAT16_OPERATOR(multiply, *, y)
+BFLOAT16_OPERATOR(divide, /, x)
+
+/* factors.h's `scale`, rounded. */
+static inline uint32_t scale_upper(uint32_t first, uint32_t second) {
+    return multiply_upper(first, second) & -(uint32_t)((first << 1 != 0) & (second << 1 != 0));
+}
+BFLOAT16_LOOP(scale)
 
 /* The loop of the ufunc of this name whose operands are all bfloat16, or NULL. */
 static strided_loop bfloat16_loop(const char *name) {
