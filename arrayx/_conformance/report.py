@@ -29,6 +29,7 @@ KERNEL_NAMES = {
     "gather": "take checked_gather",
     "store": "copy",
     "snapshot": "copy",
+    "nn.attend": "nn.attention",
     "nn.rectified": "nn.activation",
     "nn.softmax_along": "nn.softmax nn.log_softmax",
     "nn.normalized": "nn.layer_norm nn.rms_norm",

@@ -89,7 +89,7 @@ def seen(*shape):
     return numpy.random.default_rng(1).random(shape) < 0.6
 
 
-FUSED = {"nn.attend", "nn.attention_output", "nn.attention_pullback"}
+FUSED = {"nn.attention", "nn.attention_output", "nn.attention_pullback"}
 CALLS = {
     "plain": {"shared": 4},
     "one key head": {"shared": 1, "offset": 0},
@@ -126,7 +126,7 @@ def test_masks_and_offsets(device, call):
     ],
 )
 def test_calls_that_kernels_decline(device, call):
-    assert "nn.attend" not in check(device, numpy.float16, **call)
+    assert "nn.attention" not in check(device, numpy.float16, **call)
 
 
 @on(ASCEND)
@@ -140,7 +140,7 @@ def test_calls_that_kernels_decline(device, call):
     ],
 )
 def test_the_limits_of_ascends_operator(device, sizes, fits):
-    assert ("nn.attend" in check(device, numpy.float32, **sizes)) == fits
+    assert ("nn.attention" in check(device, numpy.float32, **sizes)) == fits
 
 
 @on(ASCEND)

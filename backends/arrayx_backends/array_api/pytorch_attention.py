@@ -93,7 +93,7 @@ def _pullback(torch: Any, *inputs: Any, out: Any, scale: float, causal_offset: i
 
 _KERNELS: dict[str, Kernel] = {
     "nn.attention_output": _forward,
-    "nn.attend": _forward,
+    "nn.attention": _forward,
     "nn.attention_pullback": _pullback,
 }
 

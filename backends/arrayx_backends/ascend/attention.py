@@ -114,7 +114,7 @@ def _backward(op: Operator, *operands: Any, scale: float, causal_offset: int | N
 _ATTRIBUTES = " ints double double int64_t int64_t int64_t char* int64_t int64_t "
 _FORWARD = "FlashAttentionScore", "tensor " * 7 + _ATTRIBUTES + "tensor " * 4, NARROW, _forward
 bind("nn.attention_output", *_FORWARD)
-bind("nn.attend", *_FORWARD)
+bind("nn.attention", *_FORWARD)
 bind(
     "nn.attention_pullback",
     "FlashAttentionScoreGrad",

@@ -86,12 +86,17 @@ def _allocate_like(model: ndarray, size: int) -> ndarray:
     return allocate(model.device, (batch, heads, length, size), model.dtype, strides=strides)
 
 
+def _kernel_of(op: Op[..., Any]) -> str:
+    """A kernel with a primitive's name would have to take that primitive's arguments."""
+    return "nn.attention" if op is ax.nn.attend else op.row.name
+
+
 def _launched(
     op: Op[..., Any], inputs: list[Any], mask: Any, outs: list[ndarray], options: Any
 ) -> bool:
     """A kernel gets a mask or a causal offset. An offset that it declines becomes a mask."""
     (scale, offset, _), (query, key, *_) = options, inputs
-    run = functools.partial(launch, op.row.name, query.dtype, outs=outs, scale=scale)
+    run = functools.partial(launch, _kernel_of(op), query.dtype, outs=outs, scale=scale)
     if mask is None and (offset or 0) >= 0 and run(inputs, causal_offset=offset):
         return True
     batch, heads, queries, _ = query.shape
@@ -106,7 +111,7 @@ def _launched(
 def _by_kernel(op: Op[..., Any], *operands: Any, options: Any) -> tuple[ndarray, ...]:
     """The results, or none if no kernel takes the call."""
     (query, key, value, mask, *known), (scale, _, dropout) = operands, options
-    if dropout is not None or not scale > 0 or not find(query.device, op.row.name, query.dtype):
+    if dropout is not None or not scale > 0 or not find(query.device, _kernel_of(op), query.dtype):
         return ()
     if not (key.size and value.size) or (batch := _batch_of(query, key, value, mask)) is None:
         return ()
