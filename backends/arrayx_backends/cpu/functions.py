@@ -96,6 +96,8 @@ def _eigen(a: Any) -> tuple[Any, ...]:
 def _polygamma(n: Any, x: Any) -> Any:
     # The rule refuses a complex `x` with the reason, which SciPy's error does not give.
     results_of(ax.special.psi_derivative, numpy.asarray(n), numpy.asarray(x))
+    if numpy.asarray(x).dtype.kind in "biu":
+        x = numpy.asarray(x, float)  # SciPy 1.18 would take small integers through float32
     return _scipy_special.polygamma(n, x)[()]
 
 
