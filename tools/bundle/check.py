@@ -26,7 +26,8 @@ SOURCE = HERE / "source" if IS_BUNDLE else HERE.parents[1]
 # Each stage's share of the time that is left when it starts.
 SHARES = {"conformance": 6, "tests": 5, "programs": 2, "compilation": 3, "benchmarks": 5}
 MOST_WORKERS = {"installation": 1, "survey": 1, "compilation": 8, "benchmarks": 1}
-USUAL_WORKERS, ITEM_SECONDS, WORTH_RESUMING_SECONDS = 16, 60, 15
+USUAL_WORKERS, SIMULATOR_WORKERS = 16, 8
+ITEM_SECONDS, WORTH_RESUMING_SECONDS = 60, 15
 
 
 class Run:
@@ -60,7 +61,7 @@ class Run:
     def stage(self, kind: str, device: str, is_simulated: bool = False) -> Stage:
         workers = min(self.options.workers, MOST_WORKERS.get(kind, self.options.workers))
         # A simulator is slow, so a small machine takes as many items as it has time for.
-        usual = math.ceil(USUAL_WORKERS / workers) if is_simulated else 1
+        usual = math.ceil(SIMULATOR_WORKERS / workers) if is_simulated else 1
         return Stage(
             f"{kind} on {device}" if kind in SHARES else kind,
             [self.python, HERE / "worker.py", kind, SOURCE, device],
