@@ -117,16 +117,41 @@ def test_masks_and_offsets(device, call):
 
 
 @on(TORCH, CUDA, ASCEND)
-@pytest.mark.parametrize(
-    "call",
-    [
-        {"mask": numpy.where(seen(5, 7), numpy.arange(7.0) / 4, -numpy.inf), "offset": 1},
-        {"value_size": 12},
-        {"scale": -0.4, "offset": 0},
-    ],
-)
+@pytest.mark.parametrize("call", [{"value_size": 12}, {"scale": -0.4, "offset": 0}])
 def test_calls_that_kernels_decline(device, call):
     assert "nn.attention" not in check(device, numpy.float16, **call)
+
+
+@on(TORCH, CUDA, ASCEND)
+@pytest.mark.parametrize("dtype, of_mask", ["ff", "ee", "ef"])
+@pytest.mark.parametrize(
+    "shape, offset", [((5, 7), 1), ((2, 1, 1, 7), None), ((7,), None), ((4, 5, 1), None)]
+)
+def test_an_added_mask(device, dtype, of_mask, shape, offset):
+    mask = numpy.where(seen(*shape), numpy.arange(shape[-1]) / 3, -numpy.inf).astype(of_mask)
+    ran = check(device, numpy.dtype(dtype), mask, offset)
+    assert (ran >= FUSED) == device.startswith("ascend")
+
+
+@on(CUDA, ASCEND)
+@pytest.mark.parametrize("argnums", [(0, 1, 2), (0, 3)])
+def test_padding_with_the_lowest_number(device, argnums):
+    """Such a query weighs alike the keys that it sees, as the number swamps their scores."""
+    *arrays, g = operands(numpy.float32, queries=4, keys=4)
+    mask = numpy.zeros((2, 1, 1, 4), "f")
+    mask[0, ..., :2], mask[1, ..., :1] = numpy.finfo("f").min, -numpy.inf
+
+    def results(device, dtype):
+        def loss(*xs):
+            y = nn.scaled_dot_product_attention(*xs, is_causal=True, enable_gqa=True)
+            return (y * g).sum(), y
+
+        point = [ax.asarray(x, dtype, device=device) for x in (*arrays, mask)]
+        slopes, y = ax.grad(loss, argnums, has_aux=True)(*point)
+        return y, *slopes
+
+    for got, want in zip(results(device, "f"), results("cpu", "d"), strict=True):
+        assert_rounded(got, numpy.asarray(want), numpy.float32)
 
 
 @on(ASCEND)
@@ -135,8 +160,8 @@ def test_calls_that_kernels_decline(device, call):
     [
         ({"heads": 256, "value_size": 3}, True),
         ({"heads": 258}, False),
-        ({"size": 768, "scale": 0.03}, True),
-        ({"size": 769, "scale": 0.03}, False),
+        ({"size": 512, "scale": 0.03}, True),
+        ({"size": 513, "scale": 0.03}, False),
     ],
 )
 def test_the_limits_of_ascends_operator(device, sizes, fits):
@@ -148,7 +173,7 @@ def test_the_limits_of_ascends_operator(device, sizes, fits):
     "guard, value, call, error",
     [
         ("MAX_HEADS", 999, {"heads": 260}, "cannot share"),
-        ("MAX_SIZE", 999, {"size": 770}, "at most 768"),
+        ("MAX_SIZE", 999, {"size": 514}, "at most 512"),
         ("COPIES", 1, {}, "expected shape"),
         ("ZEROS_FOR_HIDDEN_ROWS", 0, {"mask": seen(5, 1)}, "Not equal"),
     ],

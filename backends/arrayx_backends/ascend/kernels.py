@@ -63,6 +63,12 @@ def bind(
     return declared
 
 
+def run(name: str, *inputs: Any, out: Tensor) -> Tensor:
+    """Call one kernel as a step of another, with arguments that it does not decline."""
+    BINDINGS[name].kernel(*inputs, out=out)
+    return out
+
+
 def as_tensors(inputs: tuple[Any, ...], like: Tensor) -> tuple[Tensor, ...]:
     """Each scalar among them as a constant that is broadcast to the shape of `like`."""
 

@@ -15,7 +15,7 @@ _any = Operator("Any", "tensor ints bool tensor")
 _select = Operator("SWhere", "tensor tensor tensor tensor")
 
 
-def where(condition: Tensor, x: Tensor | int, y: Tensor | int, out: Tensor) -> Tensor:
+def where(condition: Tensor, x: Tensor | float, y: Tensor | float, out: Tensor) -> Tensor:
     """Each may broadcast to `out`, which is returned."""
     choices = [each if isinstance(each, Tensor) else out.dtype.type(each) for each in (x, y)]
     _select(condition, *as_tensors(tuple(choices), out._replace(shape=(1,))), out)
