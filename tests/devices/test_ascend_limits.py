@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import arrayx as ax
-from arrayx import nn
+from arrayx import nn, optim
 from arrayx_signatures.core.devices import backend_of
 from arrayx_signatures.core.rows import ax as rows
 from meters import meter_for
@@ -169,3 +169,9 @@ def test_errors_say_what_failed():
     control.inject_fault()
     with pytest.raises(RuntimeError, match="queued earlier"):
         x.tolist()
+
+
+def test_a_step_on_more_float64_parameters_than_can_be_split():
+    optimizer, params = optim.sgd(0.5), [ax.full(2, float(n), device="ascend") for n in range(33)]
+    new, _ = optimizer.update(params, params, optimizer.init(params))
+    assert [x.tolist() for x in new] == [[n / 2] * 2 for n in range(33)]

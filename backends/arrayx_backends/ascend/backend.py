@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,8 +27,17 @@ from . import (  # noqa: F401 - they add bindings
     windows,
 )
 from .kernels import BINDINGS
+from .libraries import MissingFunctionError
 from .operators import Memory, Tensor
 from .runtime import Device, Runtime
+
+
+def _unless_missing(kernel: Kernel, *inputs: Any, **options: Any) -> Any:
+    """A kernel of several operators declines the call if any of them is not installed."""
+    try:
+        return kernel(*inputs, **options)
+    except MissingFunctionError:
+        return NotImplemented
 
 
 class AscendBackend(Backend):
@@ -71,7 +81,8 @@ class AscendBackend(Backend):
         binding = BINDINGS.get(name)
         if binding is None or dtype.name not in binding.dtypes:
             return None
-        return binding.kernel if binding.operator.is_in(self._runtime.libraries) else None
+        is_installed = binding.operator.is_in(self._runtime.libraries)
+        return functools.partial(_unless_missing, binding.kernel) if is_installed else None
 
     def synchronize(self, device: str) -> None:
         npu = self._device(device)

@@ -35,6 +35,10 @@ class AscendError(RuntimeError):
     status: int | None = None
 
 
+class MissingFunctionError(AscendError):
+    """This release of CANN, or this set of its packages, lacks a function."""
+
+
 def _library_folder() -> Path:
     named = [os.environ[name] for name in HOME_VARIABLES if os.environ.get(name)]
     folders = [Path(home, "lib64") for home in named or DEFAULT_HOMES]
@@ -72,7 +76,7 @@ class Libraries:
 
     def _require(self, name: str) -> Any:
         if (function := self.find(name)) is None:
-            raise AscendError(f"this installation of CANN has no {name}")
+            raise MissingFunctionError(f"this installation of CANN has no {name}")
         return function
 
     def call_unchecked(self, name: str, *arguments: Any) -> Any:

@@ -14,6 +14,7 @@ LATE_STEP = numpy.float32(2**40)
 """A step number at which the operator's own bias corrections are exactly 1."""
 BETA_ERROR = 2e-5
 """How far rounding a beta to float32 may move `1 - beta`, in proportion. It allows 0.999."""
+MAX_FLOAT64_PARTS = 32
 
 
 def _adamw(
@@ -54,8 +55,10 @@ def _join(op: Operator, *tensors: Tensor) -> None:
     op(tensors[:-1], 0, tensors[-1])
 
 
-def _split(op: Operator, vector: Tensor, outs: tuple[Tensor, ...]) -> None:
-    op(vector, [out.shape[0] for out in outs], 0, outs)
+def _split(op: Operator, vector: Tensor, outs: tuple[Tensor, ...]) -> Any:
+    if vector.dtype == numpy.float64 and len(outs) > MAX_FLOAT64_PARTS:
+        return NotImplemented
+    return op(vector, [out.shape[0] for out in outs], 0, outs)
 
 
 def _add(op: Operator, *tensors: Tensor, factor: float) -> None:

@@ -43,6 +43,7 @@ def concatenate(tensors, dim, out):
 def split(x, sizes, dim, outs):
     axis = normalise_axis(dim, x)
     require(len(sizes) == len(outs) and sum(sizes) == x.shape[axis], "splitSize does not fit")
+    require(len(outs) <= 32 or x.dtype != np.float64, "float64 has at most 32 outputs")
     return lambda: tuple(np.split(x, np.cumsum(sizes)[:-1], axis))
 
 
