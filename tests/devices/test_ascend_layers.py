@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import arrayx as ax
 from arrayx import nn
+from arrayx_signatures.core.devices import backend_of
 from meters import meter_for
 
 pytestmark = [
@@ -290,3 +291,39 @@ def test_embedding_adds_repeated_rows(dtype):
     )
     assert forward.count("IndexSelect") == 1 and len(forward) <= 5
     assert backward.count("IndexPutImpl") == 1 and len(backward) <= 4
+
+
+@pytest.mark.parametrize(
+    "missing, layer",
+    [
+        ("GeluV2", nn.gelu),
+        ("HardswishBackwardV2", nn.hardswish),
+        ("RmsNorm", partial(nn.rms_norm, normalized_shape=6)),
+        ("LogSoftmaxBackward", nn.log_softmax),
+    ],
+)
+def test_a_missing_operator_leads_to_the_formula(missing, layer, monkeypatch):
+    libraries = backend_of("ascend:0")._runtime.libraries
+    monkeypatch.setitem(libraries._bound, f"aclnn{missing}GetWorkspaceSize", None)
+    forward, backward = check(layer, [normal(11, 6)], "f4", steps=16)
+    assert missing not in forward + backward
+
+
+def test_rotary_embedding_reads_transposed_heads_in_place():
+    x = ax.asarray(normal(2, 5, 3, 8), "f", device="ascend").swapaxes(1, 2)
+    tables = [ax.asarray(normal(5, 8) + k, "f", device="ascend") for k in (0, 1)]
+    y, operators = launched(lambda: nn.rotary_embedding(x, *tables))
+    assert operators in (None, ["RotaryPositionEmbedding"]) and y.strides == x.strides
+    assert_allclose(y, nn.rotary_embedding(*[a.to_device("cpu") for a in (x, *tables)]), 0, 1e-5)
+
+
+@pytest.mark.parametrize(
+    "layer, forward, backward",
+    [
+        (lambda x: ax.repeat(x, 3, 1), "InplaceCopy", "Cast ReduceSum Cast"),
+        (lambda x: x * x.dtype.type(1.5), "Muls", "Muls"),
+    ],
+    ids=["repeat", "scalar"],
+)
+def test_the_steps_between_layers(layer, forward, backward):
+    assert check(layer, [normal(2, 3, 4)], ml_dtypes.bfloat16) == (names(forward), names(backward))

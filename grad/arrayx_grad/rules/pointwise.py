@@ -27,7 +27,8 @@ def times(g: Any, factor: Any) -> Any:
     """`scale`, which would widen a half, unless no product can leave the half's range."""
     if not is_half(g.dtype):
         return scale(g, factor)
-    if type(factor) in (int, float) and 2**-14 <= abs(factor) <= 2**15:
+    is_number = type(factor) in (int, float, g.dtype.type)
+    if is_number and 2**-14 <= abs(factor) <= 2**15:
         return g * factor  # such a number needs no guard
     is_bfloat16 = g.dtype.kind == "V" and is_arrayx(factor) and factor.dtype == g.dtype
     return rounded_scale(g, factor) if is_bfloat16 else scale(g, factor)

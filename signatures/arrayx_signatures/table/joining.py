@@ -223,7 +223,13 @@ def tile(A: ArrayLike, reps: ArrayLike) -> Array:
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> Array:
     """Each element repeated in place."""
     a, axis = flat_or_axis(a, axis)
-    return a.take(numpy.arange(a.shape[axis]).repeat(constant(repeats)), axis)
+    if not (type(repeats) is int and repeats > 0 and a.size):
+        return a.take(numpy.arange(a.shape[axis]).repeat(constant(repeats)), axis)
+    # A broadcast needs no index, and its gradient is a sum.
+    before, (length, *after) = a.shape[:axis], a.shape[axis:]
+    result = blank(a, a.dtype, "C", (*before, length * repeats, *after))
+    filled(result.reshape(*before, length, repeats, *after), ax.expand_dims(a, axis + 1))
+    return result
 
 
 @composite()

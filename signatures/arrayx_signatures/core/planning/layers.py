@@ -125,7 +125,11 @@ def _softmax_pullback(specs: list[Spec], g: Any, y: Any, axis: int, is_log: bool
 def _rotating(name: str, specs: list[Spec], x: ndarray, *tables: Any, interleaved: bool) -> Any:
     if x.shape != specs[0].shape:
         return None
-    return launched(name, [x, *tables], specs, interleaved=interleaved)
+    # In the order of the memory of `x`, so that transposed heads take no copy, here or later.
+    order = [*sorted(range(x.ndim - 1), key=lambda axis: -abs(x.strides[axis])), x.ndim - 1]
+    inputs = [each[(None,) * (x.ndim - each.ndim)].transpose(order) for each in (x, *tables)]
+    found = launched(name, inputs, [Spec(inputs[0].shape, specs[0].dtype)], interleaved=interleaved)
+    return None if found is None else found.transpose([*map(order.index, range(x.ndim))])
 
 
 layer("nn.rotation", widens=False)(functools.partial(_rotating, "nn.rotation"))
