@@ -327,3 +327,14 @@ def test_rotary_embedding_reads_transposed_heads_in_place():
 )
 def test_the_steps_between_layers(layer, forward, backward):
     assert check(layer, [normal(2, 3, 4)], ml_dtypes.bfloat16) == (names(forward), names(backward))
+
+
+@pytest.mark.parametrize("dtype", [numpy.float16, ml_dtypes.bfloat16])
+def test_rms_norm_takes_a_float32_weight_beside_halves(dtype):
+    weight = numpy.linspace(1, 2, 6, dtype="f")
+
+    def layer(x):
+        return nn.rms_norm(x, 6, ax.asarray(weight, device=x.device), 1e-5)
+
+    forward, backward = check(layer, [normal(4, 6)], dtype)
+    assert (forward, backward) == (["RmsNorm"], names("Any SWhere RmsNorm RmsNormGrad"))

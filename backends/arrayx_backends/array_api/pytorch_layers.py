@@ -37,7 +37,7 @@ def _log_softmax(torch: Any, x: Any, *, out: Any, axis: int) -> None:
 
 
 def _rms_norm(torch: Any, x: Any, weight: Any, *, out: Any, eps: float) -> None:
-    out.copy_(torch.rms_norm(x, weight.shape, weight, eps))
+    out.copy_(torch.rms_norm(x.to(weight.dtype), weight.shape, weight, eps))
 
 
 def _dense(torch: Any, x: Any, weight: Any, bias: Any, *, out: Any) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from .._native import ndarray
 from ..layout import reshaped
 from ..rows import ax
-from ..specs import Spec, working_dtype
+from ..specs import Spec, is_half, working_dtype
 from .launch import find
 from .layers import launched, layer
 from .moves import FLOAT32, array_of, filled
@@ -33,6 +33,14 @@ class _Form(NamedTuple):
             else each.reshape(self.weight_shape)
             for each, neutral in zip(given, (1, 0), strict=False)
         ]
+
+    def launched(self, inputs: list[ndarray], specs: list[Spec], **options: Any) -> Any:
+        """The weights come last. Only an RMS norm's may be float32 beside halves."""
+        *others, weight = inputs
+        is_mixed = is_half(inputs[0].dtype) and weight.dtype == FLOAT32
+        if is_mixed and self.kernel.startswith("nn.rms_norm"):
+            return launched(self.kernel, others, specs, weight, **options, **self.options)
+        return launched(self.kernel, inputs, specs, **options, **self.options)
 
 
 def _by_channel(kernel: str, x: ndarray, vectors: list[Any], **options: Any) -> _Form | None:
@@ -66,9 +74,7 @@ def _forward(form: _Form, x: ndarray, weight: Any, bias: Any) -> Any:
     given = [weight] if form.kernel == "nn.rms_norm" else [weight, bias]
     statistic = Spec(form.weight_shape, working_dtype(x.dtype))
     specs = [Spec(form.shape, x.dtype), *[statistic] * (2 if form.kernel == "nn.batch_norm" else 0)]
-    found = launched(
-        form.kernel, [x.reshape(form.shape), *form.weights(x, *given)], specs, **form.options
-    )
+    found = form.launched([x.reshape(form.shape), *form.weights(x, *given)], specs)
     return found if found is None or len(specs) > 1 else (found,)
 
 
@@ -123,7 +129,7 @@ def _normalization_pullback(
     inputs = [g.reshape(form.shape), x.reshape(form.shape), *form.weights(x, weight)]
     of_weight, centres = Spec(form.weight_shape, inputs[2].dtype), norm[3]
     outs = [Spec(form.shape, x.dtype), *[of_weight] * (1 + centres)]
-    found = launched(form.kernel, inputs, outs, learns=any(specs[1:]), **form.options)
+    found = form.launched(inputs, outs, learns=any(specs[1:]))
     return found and tuple(
         spec and array_of(reshaped(found[k], spec.shape), x.device, spec.dtype)
         for k, spec in enumerate(specs)
