@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy
 
-from .kernels import BINDINGS, NARROW, as_tensors, bind
+from .elementwise import add, muls, multiply
+from .kernels import NARROW, bind, constant, run
 from .masks import where
 from .operators import Operator, Tensor
 
@@ -19,12 +20,11 @@ _elu = Operator("Elu", "tensor scalar scalar scalar tensor")
 _gelu = Operator("GeluV2", "tensor int64_t tensor")
 _hardsigmoid = Operator("Hardsigmoid", "tensor tensor")
 _hardtanh = Operator("Hardtanh", "tensor scalar scalar tensor")
-_multiply = Operator("Mul", "tensor tensor tensor")
 
 
 def _hardswish(x: Tensor, out: Tensor) -> None:
     _hardsigmoid(x, out)  # Hardswish gives 0 at minus infinity, where the product is NaN
-    _multiply(x, out, out)
+    multiply(x, out, out)
 
 
 VALUES: dict[str, Callable[..., Any]] = {
@@ -49,8 +49,6 @@ VALUES: dict[str, Callable[..., Any]] = {
 
 _at_most = Operator("LeScalar", "tensor scalar tensor")
 _at_least = Operator("GeScalar", "tensor scalar tensor")
-_either = Operator("LogicalOr", "tensor tensor tensor")
-_times = Operator("Muls", "tensor scalar tensor")
 _leaky_relu_back = Operator("LeakyReluBackward", "tensor tensor scalar bool tensor")
 
 
@@ -59,13 +57,13 @@ def _between(g: Tensor, x: Tensor, low: float, high: float | None, out: Tensor) 
     _at_most(x, low, is_flat)
     if high is not None:
         _at_least(x, high, is_high := is_flat.new())
-        _either(is_flat, is_high, is_flat)
+        run("logical_or", is_flat, is_high, out=is_flat)
     where(is_flat, 0, g, out)
 
 
 def _hardsigmoid_pullback(g: Tensor, x: Tensor, out: Tensor) -> None:
     _between(g, x, -3.0, 3.0, out)
-    _times(out, 1 / 6, out)
+    muls(out, 1 / 6, out)
 
 
 def _leaky_relu_pullback(g: Tensor, x: Tensor, slope: float, out: Tensor) -> Any:
@@ -75,7 +73,6 @@ def _leaky_relu_pullback(g: Tensor, x: Tensor, slope: float, out: Tensor) -> Any
 # Other slopes. The operators get a cotangent of ones, and `scale` then applies the real one, so
 # that a zero in either factor wins against NaN or an infinity in the other.
 
-_add = Operator("Add", "tensor tensor scalar tensor")
 _elu_back = Operator("EluBackward", "tensor scalar scalar scalar bool tensor tensor")
 _gelu_back = Operator("GeluBackwardV2", "tensor tensor char* tensor")
 _hardswish_back = Operator("HardswishBackwardV2", "tensor tensor tensor")
@@ -89,9 +86,9 @@ def _by_slope(slope: Callable[..., None], clamps: bool = False) -> Callable[...,
         *constants, out = others
         if clamps:
             _hardtanh(x, *SATURATED, out)
-        ones, slopes = *as_tensors((x.dtype.type(1),), x), x.new()
+        ones, slopes = constant(x.dtype.type(1), x, x.shape), x.new()
         slope(ones, out if clamps else x, *constants, slopes)
-        BINDINGS["scale"].kernel(g, slopes, out=out)
+        run("scale", g, slopes, out=out)
 
     return pullback
 
@@ -104,7 +101,7 @@ def _elu_slope(
 
 def _hardswish_slope(ones: Tensor, x: Tensor, out: Tensor) -> None:
     _hardswish_back(ones, x, out)
-    _add(out, x, 0.0, out)  # the operator gives 1 at NaN
+    add(out, x, 0.0, out)  # the operator gives 1 at NaN
 
 
 def _sigmoid_slope(ones: Tensor, x: Tensor, out: Tensor) -> None:

@@ -10,8 +10,9 @@ from functools import partial
 
 import numpy
 
-from .elementwise import apply, lean, select
-from .kernels import COMPLEX, DOUBLE, FLOAT, INT64, SINGLE, as_tensors, bind, cast
+from .elementwise import apply, lean, logical_and, muls
+from .kernels import COMPLEX, DOUBLE, FLOAT, INT64, SINGLE, bind, cast, run
+from .masks import where
 from .operators import Operator, Tensor
 
 FLOAT64 = numpy.dtype(numpy.float64)
@@ -19,26 +20,23 @@ FEW_ELEMENTS = 4096
 """So few that the slow AI CPU is better than waiting for the device."""
 
 _abs, _amax = Operator("Abs", "tensor tensor"), Operator("Amax", "tensor ints bool tensor")
-_and, _where = Operator("LogicalAnd", "tensor " * 3), Operator("SWhere", "tensor " * 4)
-_equals, _times = (Operator(name, "tensor scalar tensor") for name in ("EqScalar", "Muls"))
 
 
 def _scale(op: Operator, x: Tensor, y: Tensor, out: Tensor) -> None:
     """The product where both factors are true, which is to say not zero."""
     product, is_kept = out.new(), out.new(dtype=numpy.bool)
     op(*lean(x, y), product)
-    _and(*lean(x, y), is_kept)
-    (zero,) = as_tensors((out.dtype.type(0),), out)
-    select(_where, is_kept, product, zero, out)
+    logical_and(*lean(x, y), is_kept)
+    where(is_kept, product, 0, out)
 
 
 def _round(op: Operator, x: Tensor, out: Tensor) -> None:
     """The operator gives +0 where NumPy gives -0."""
     rounded, signed_zero, is_zero = out.new(), out.new(), out.new(dtype=numpy.bool)
     op(x, rounded)
-    _times(x, 0.0, signed_zero)
-    _equals(rounded, x.dtype.type(0), is_zero)
-    _where(is_zero, signed_zero, rounded, out)
+    muls(x, 0.0, signed_zero)
+    run("equal", rounded, x.dtype.type(0), out=is_zero)
+    where(is_zero, signed_zero, rounded, out)
 
 
 def _in_float64(op: Operator, inputs: list[Tensor], out: Tensor) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy
 
-from .kernels import BINDINGS, BOOL, NARROW, SINGLE, as_tensors, bind
+from .elementwise import subtract
+from .kernels import BOOL, NARROW, SINGLE, bind, constant, run
 from .operators import Operator, Tensor
 
 LEAST = 2.0**-32
@@ -33,19 +34,19 @@ def _masked(
     # DropoutDoMask would round the factor to the dtype of `x`. Beside a float32 tensor, these
     # operators compute a half in float32.
     def single(value: float) -> Tensor:
-        return as_tensors((numpy.float32(value),), out._replace(shape=(1,)))[0]
+        return constant(numpy.float32(value), out)
 
     if shift:
         x, given = out.new(dtype=numpy.float32), x
-        BINDINGS["subtract"].operator(given, single(shift), 1.0, x)
+        subtract(given, single(shift), 1.0, x)
     step = out.new()
     if fill is None:
-        BINDINGS["multiply"].kernel(x, kept, out=step)
+        run("multiply", x, kept, out=step)
         op(step, single(factor), out)
     else:
         op(x, single(factor), step)
         dropped = out.dtype.type((numpy.float32(fill) - shift) * factor)
-        BINDINGS["where"].kernel(kept, step, dropped, out=out)
+        run("where", kept, step, dropped, out=out)
 
 
 bind("nn.masked", "Mul", "tensor tensor tensor", NARROW, _masked)

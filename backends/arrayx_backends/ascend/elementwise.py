@@ -12,7 +12,6 @@ from typing import Any
 
 from .kernels import (
     ANY,
-    BINDINGS,
     BOOL,
     COMPLEX,
     FLOAT,
@@ -25,6 +24,7 @@ from .kernels import (
     UNSIGNED,
     as_tensors,
     bind,
+    run,
 )
 from .operators import Operator, Tensor
 
@@ -48,12 +48,12 @@ def lean(*inputs: Tensor) -> list[Tensor]:
 def apply(op: Operator, x: Tensor, out: Tensor) -> None:
     if len(x.shape) > 2 and x.shape[-2] * x.shape[-1] < 16 and math.prod(x.shape) > 1_000_000:
         # Log and Tan may time out on many short rows.
-        BINDINGS["copy"].kernel(x, out=(dense := x.new()))
+        dense = run("copy", x, out=x.new())
         x, out = (y._replace(shape=(math.prod(y.shape),), strides=(1,)) for y in (dense, out))
     op(x, out)
 
 
-def select(op: Operator, condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -> None:
+def _select(op: Operator, condition: Tensor, x: Tensor, y: Tensor, out: Tensor) -> None:
     op(*lean(condition, x, y), out)
 
 
@@ -68,7 +68,7 @@ def binary(
     right: ScalarForm | None = None,
     left: ScalarForm | None = None,
     has_alpha: bool = False,
-) -> None:
+) -> Operator:
     """`right` and `left` serve a scalar on that side, which then needs no launch of its own."""
 
     def call(op: Operator, x: Any, y: Any, out: Tensor) -> None:
@@ -80,7 +80,7 @@ def binary(
         op(*lean(x, y), *[x.dtype.type(1)] * has_alpha, out)
 
     parameters = f"tensor tensor {'scalar' * has_alpha} tensor"
-    bind(name, operator, parameters, dtypes, call, scalars=True)
+    return bind(name, operator, parameters, dtypes, call, scalars=True)
 
 
 def _shift(operator: str) -> ScalarForm:
@@ -101,7 +101,7 @@ def _with_scalar(operator: str) -> Operator:
 def _times(x: Tensor, factor: Any, out: Tensor) -> Any:
     if x.dtype.kind in "iuc":  # integers lose precision
         return NotImplemented
-    return _muls(x, float(factor), out)  # with any other type, it widens bfloat16 first
+    return muls(x, float(factor), out)  # with any other type, it widens bfloat16 first
 
 
 def _to_the(x: Tensor, exponent: Any, out: Tensor) -> Any:
@@ -115,14 +115,14 @@ def _power_of(x: Tensor, base: Any, out: Tensor) -> None:
     _scalar_pow(base, x, out)
 
 
-_plus, _muls, _divs = _shift("Adds"), _with_scalar("Muls"), _with_scalar("Divs")
+_plus, muls, _divs = _shift("Adds"), _with_scalar("Muls"), _with_scalar("Divs")
 _pow_scalar = _with_scalar("PowTensorScalar")
 _scalar_pow = Operator("PowScalarTensor", "scalar tensor tensor")
 _eq, _ne, _lt, _le, _gt, _ge = (_with_scalar(f"{x}Scalar") for x in "Eq Ne Lt Le Gt Ge".split())
 
-binary("add", "Add", REAL, _plus, _plus, has_alpha=True)
-binary("subtract", "Sub", REAL, _shift("Subs"), _shift("Rsubs"), has_alpha=True)
-binary("multiply", "Mul", REAL | COMPLEX, _times, _times)
+add = binary("add", "Add", REAL, _plus, _plus, has_alpha=True)
+subtract = binary("subtract", "Sub", REAL, _shift("Subs"), _shift("Rsubs"), has_alpha=True)
+multiply = binary("multiply", "Mul", REAL | COMPLEX, _times, _times)
 binary("divide", "Div", FLOAT, _divs)
 binary("power", "PowTensorTensor", FLOAT | INT64, _to_the, _power_of)
 binary("equal", "EqTensor", BOOL | REAL | COMPLEX, _eq, _eq)
@@ -139,7 +139,7 @@ binary("gcd", "Gcd", INT32 | INT64)
 binary("arctan2", "Atan2", FLOAT)
 binary("logaddexp", "LogAddExp", NARROW)
 binary("logaddexp2", "LogAddExp2", NARROW)
-binary("logical_and", "LogicalAnd", BOOL)
+logical_and = binary("logical_and", "LogicalAnd", BOOL)
 binary("logical_or", "LogicalOr", BOOL)
 binary("logical_xor", "LogicalXor", BOOL)
 binary("bitwise_and", "BitwiseAndTensor", INTEGER)
@@ -181,4 +181,4 @@ unary("special.erfinv", "Erfinv", NARROW)
 unary("special.gammaln", "Lgamma", IEEE)
 unary("special.psi", "Digamma", IEEE)
 unary("special.expit", "Sigmoid", NARROW)
-bind("where", "SWhere", "tensor " * 4, ANY - UNSIGNED, select)
+choose = bind("where", "SWhere", "tensor " * 4, ANY - UNSIGNED, _select)

@@ -71,12 +71,13 @@ def run(name: str, *inputs: Any, out: Tensor) -> Tensor:
 
 def as_tensors(inputs: tuple[Any, ...], like: Tensor) -> tuple[Tensor, ...]:
     """Each scalar among them as a constant that is broadcast to the shape of `like`."""
+    return tuple([x if type(x) is Tensor else constant(x, like, like.shape) for x in inputs])
 
-    def spread(value: numpy.generic) -> Tensor:
-        memory = _constant(like.memory.device, value.dtype, value.tobytes())
-        return Tensor(memory, 0, value.dtype, like.shape, (0,) * len(like.shape))
 
-    return tuple([x if type(x) is Tensor else spread(x) for x in inputs])
+def constant(value: numpy.generic, beside: Tensor, shape: tuple[int, ...] = (1,)) -> Tensor:
+    """A scalar on the same device, broadcast to `shape`. It must not be written."""
+    memory = _constant(beside.memory.device, value.dtype, value.tobytes())
+    return Tensor(memory, 0, value.dtype, shape, (0,) * len(shape))
 
 
 @functools.lru_cache(maxsize=256)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy
 
 from .abi import CONSTANTS
-from .kernels import FLOAT, NARROW, as_tensors, bind
+from .elementwise import logical_and
+from .kernels import FLOAT, NARROW, bind, constant
 from .masks import where, zero_where_unused
 from .operators import Operator, Tensor
 
@@ -15,7 +16,6 @@ REDUCTIONS = ("none", "mean", "sum")
 MAX_LABELS = 2**18
 """Each core of CrossEntropyLossGrad keeps its share of the labels in a buffer of fixed size."""
 
-_both = Operator("LogicalAnd", "tensor tensor tensor")
 _differs = Operator("NeScalar", "tensor scalar tensor")
 _where_positive = Operator("ThresholdBackward", "tensor tensor scalar tensor")
 _log_softmax_back = Operator("LogSoftmaxBackward", "tensor tensor int64_t tensor")
@@ -44,7 +44,7 @@ def _cross_entropy(
 ) -> None:
     """CrossEntropyLoss is not used: it adds the largest score back, which can swamp the loss."""
     _log_softmax(scores, 1, logs := scores.new())
-    (ones,) = as_tensors((scores.dtype.type(1),), scores._replace(shape=scores.shape[1:]))
+    ones = constant(scores.dtype.type(1), scores, scores.shape[1:])
     op(logs, labels, ones, REDUCTIONS.index(reduction), ignore_index, out, scores.new((1,)))
 
 
@@ -65,7 +65,7 @@ def _cross_entropy_pullback(
     op(g, logs, labels, None, None, None, reduction.encode(), ignore_index, 0.0, 0.0, out)
     # It gives NaN for a row that does not count if its scores have one, or if no row counts.
     _differs(labels, ignore_index, counts := labels.new(dtype=numpy.bool))
-    _both(counts, g, counts)
+    logical_and(counts, g, counts)
     where(counts.reshaped((*labels.shape, 1)), out, 0, out)
     return None
 

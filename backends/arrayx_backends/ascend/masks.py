@@ -8,17 +8,19 @@ from __future__ import annotations
 
 import numpy
 
-from .kernels import as_tensors
+from .elementwise import choose
+from .kernels import constant
 from .operators import Operator, Tensor
 
 _any = Operator("Any", "tensor ints bool tensor")
-_select = Operator("SWhere", "tensor tensor tensor tensor")
 
 
 def where(condition: Tensor, x: Tensor | float, y: Tensor | float, out: Tensor) -> Tensor:
     """Each may broadcast to `out`, which is returned."""
-    choices = [each if isinstance(each, Tensor) else out.dtype.type(each) for each in (x, y)]
-    _select(condition, *as_tensors(tuple(choices), out._replace(shape=(1,))), out)
+    choices = [
+        each if isinstance(each, Tensor) else constant(out.dtype.type(each), out) for each in (x, y)
+    ]
+    choose(condition, *choices, out)
     return out
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy
 
+from .elementwise import add, subtract
 from .kernels import MAX_RANK, NARROW, bind, cast
 from .masks import reduced_shape, zero_where_unused
 from .operators import Operator, Tensor
@@ -22,8 +23,6 @@ MIN_FLOAT16_EPS = float(numpy.finfo(numpy.float16).max) ** -2
 MAX_GROUP_CHANNELS, MAX_CHANNELS = 8_000, 240_000
 
 _mean = Operator("Mean", "tensor ints bool dtype tensor")
-_subtract = Operator("Sub", "tensor tensor scalar tensor")
-_add = Operator("Add", "tensor tensor scalar tensor")
 
 
 def _bind(name: str, operator: str, parameters: str, call: Callable[..., Any]) -> Operator:
@@ -34,7 +33,7 @@ def _bind(name: str, operator: str, parameters: str, call: Callable[..., Any]) -
 
 
 def _minus(x: Tensor, y: Tensor) -> Tensor:
-    _subtract(x, y, 1.0, difference := x.new())
+    subtract(x, y, 1.0, difference := x.new())
     return difference
 
 
@@ -168,9 +167,9 @@ def _batch_norm(
     centred, rough = _centred(x, (0, 2))
     op(centred, weight, bias, None, None, True, 0.0, eps, out, mean, variance)
     mean = mean.reshaped(rough.shape)
-    _add(mean, rough, 1.0, mean)
+    add(mean, rough, 1.0, mean)
     if x.dtype == numpy.float32:
-        _add(mean, _first(x, (0, 2)), 1.0, mean)
+        add(mean, _first(x, (0, 2)), 1.0, mean)
 
 
 def _batch_norm_pullback(

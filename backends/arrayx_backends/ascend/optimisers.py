@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 
-from .kernels import FLOAT, NARROW, SINGLE, as_tensors, bind
+from .kernels import FLOAT, NARROW, SINGLE, bind, constant
 from .moves import assign
 from .operators import Operator, Tensor
 
@@ -42,8 +42,8 @@ def _adamw(
     # the other numbers. They are for the betas as it rounds them, which cancels that error.
     first, root = 1 - betas[beta1] ** step, (1 - betas[beta2] ** step) ** 0.5
     numbers = lr * root / first, beta1, beta2, weight_decay * first / root, eps * root
-    (late,), amsgrad = as_tensors((LATE_STEP,), outs[0]), len(slots) == 3
-    op(*outs, *[None] * (not amsgrad), grad, _as_vector(late), *numbers, amsgrad, maximize)
+    late, amsgrad = _as_vector(constant(LATE_STEP, grad)), len(slots) == 3
+    op(*outs, *[None] * (not amsgrad), grad, late, *numbers, amsgrad, maximize)
     return None
 
 

@@ -6,6 +6,7 @@ import itertools
 import math
 from functools import partial
 
+from .elementwise import multiply
 from .kernels import NARROW, bind
 from .moves import contiguous
 from .operators import Operator, Tensor
@@ -14,7 +15,6 @@ MAX_SIZE, MAX_REPEATS = 894, 999
 
 _forward = Operator("RotaryPositionEmbedding", "tensor tensor tensor int64_t tensor")
 _backward = Operator("RotaryPositionEmbeddingGrad", "tensor " * 4 + "int64_t" + " tensor" * 3)
-_multiply = Operator("Mul", "tensor tensor tensor")
 
 
 def _aligned(table: Tensor, x: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ def _rotate(
     cos, sin = _aligned(cos, x), _aligned(sin, x)
     if _fused(x, cos, sin, out, interleaved, is_pullback):
         return
-    _multiply(x, cos, straight := out.new())
+    multiply(x, cos, straight := out.new())
     bases, features, sines, outs = (_pairs(each, interleaved) for each in (straight, x, sin, out))
     for own, other, sign in (0, 1, -1.0), (1, 0, 1.0):
         sine, sign = (sines[other], -sign) if is_pullback else (sines[own], sign)
