@@ -153,7 +153,7 @@ def _write_columns(
     where(sees_none, -numpy.inf, log_total, log_total)
     where(sees_none, 0, peak, shift)
     if setting.dtype == LOWEST.dtype:
-        where(run("equal", peak, NEXT_LOWEST, out=sees_none.new()), LOWEST, shift, shift)
+        where(run("equal", peak, NEXT_LOWEST, out=sees_none.new()), float(LOWEST), shift, shift)
 
 
 def _backward(op: Operator, *operands: Any, scale: float, causal_offset: int | None) -> Any:
