@@ -325,6 +325,12 @@ def test_linear_is_three_products_on_the_pool(shape, outputs, widest, ran):
     assert ran == ["multiply_into"] * 6 * (HAS_PRODUCTS and widest >= 32)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_scalar_may_be_the_bias_of_a_large_linear_layer(dtype):
+    x, weight = ax.ones((70, 30), dtype), ax.ones((70, 30), dtype)
+    assert (nn.linear(x, weight, x[0, 0]) == 31).all()
+
+
 @pytest.mark.parametrize("axes", [(0, None, None), (None, 0, None), (None, None, 0), (0, 0, 0)])
 def test_higher_derivatives_and_batches_of_linear(axes, widest, monkeypatch):
     monkeypatch.setattr("arrayx_signatures.table.nn.dense.FEW_PRODUCTS", 0)

@@ -112,9 +112,10 @@ def _total(parts: Any, parameter: Any) -> Any:
 
 
 def dense(x: Any, weight: Any, bias: Any, /) -> Any:
+    if bias is not None and bias.shape != weight.shape[-2:-1]:
+        return NotImplemented
     if _kernels.are_half_factors(x, weight) and min(x.ndim, weight.ndim) > 1:
-        fits = bias is None or bias.shape == weight.shape[-2:-1]
-        return half_products.product(x, weight.mT, x.dtype, bias) if fits else NotImplemented
+        return half_products.product(x, weight.mT, x.dtype, bias)
     if weight.ndim != 2 or x.ndim < 2 or x.shape[-1] != weight.shape[1]:
         return NotImplemented
     out = _kernels.empty((*x.shape[:-1], len(weight)), x.dtype)
