@@ -159,11 +159,11 @@ def rmsprop(
         if centered:
             mean = new["grad_avg"] = _averaged(slots["grad_avg"], g, alpha)
             variance = ax.maximum(add_square(variance, -1, mean), 0)  # rounding can go below zero
-        root = ax.sqrt(variance) + eps
-        if not momentum:
-            return add_quotient(p, -step.lr, g, root), new
-        velocity = new["momentum_buffer"] = add_scaled(g / root, momentum, slots["momentum_buffer"])
-        return add_scaled(p, -step.lr, velocity), new
+        direction = g / (ax.sqrt(variance) + eps)
+        if momentum:
+            direction = add_scaled(direction, momentum, slots["momentum_buffer"])
+            new["momentum_buffer"] = direction
+        return add_scaled(p, -step.lr, direction), new
 
     start = _filled(
         square_avg=0, grad_avg=0 if centered else None, momentum_buffer=0 if momentum else None
