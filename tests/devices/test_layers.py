@@ -133,6 +133,12 @@ def test_a_label_out_of_range_is_named_even_after_a_good_call(device, label):
 
 
 @pytest.mark.slow
+def test_cross_entropy_may_have_no_label_to_ignore(device):
+    loss = nn.cross_entropy(ax.zeros((2, 4), "f4", device=device), [0, 3], ignore_index=None)
+    assert float(loss) == pytest.approx(numpy.log(4))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [numpy.float32, ml_dtypes.bfloat16])
 def test_a_lora_step_is_3000_launches_and_uploads_only_its_batch(device, meter, dtype):
     config = llama.Config(layers=30)

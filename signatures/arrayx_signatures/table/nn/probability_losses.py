@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
 import numpy
@@ -41,9 +40,9 @@ def _labels_for(name: str, x: Any, target: Any) -> tuple[Any, Any]:
     return scores, labels
 
 
-def _by_kernel(name: str, x: Any, target: Any, ignore_index: int, mode: str) -> Any:
+def _by_kernel(name: str, x: Any, target: Any, ignored: int, mode: str) -> Any:
     scores, labels = _labels_for(name, x, target)
-    classes, ignored = scores.shape[-1], operator.index(ignore_index)
+    classes = scores.shape[-1]
     try:
         loss = label_entropy(
             scores.reshape(-1, classes), labels.reshape(-1, 1), ignored=ignored, mode=mode
@@ -109,7 +108,7 @@ def cross_entropy(
     x, y = floats(name, input), operand(target)
     dtype, classes = x.dtype, _classes_last(name, x).shape[-1]
     has_labels = y.shape != x.shape or y.dtype.kind in "iu"
-    is_plain = has_labels and weight is None and not label_smoothing
+    is_plain = has_labels and weight is None and not label_smoothing and type(ignore_index) is int
     if is_plain and x.device != CPU and suits_kernel(x):
         return _by_kernel(name, x, y, ignore_index, mode)
     x = at_least_single(x)
