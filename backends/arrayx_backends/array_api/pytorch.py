@@ -137,6 +137,7 @@ class TorchBackend(ArrayAPIBackend):
 
     negative_strides = False
     strided_outputs = True
+    sums_halves = True
 
     def __init__(self, torch: Any) -> None:
         super().__init__(torch, _find_devices(torch))

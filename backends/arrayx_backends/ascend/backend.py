@@ -42,6 +42,7 @@ def _unless_missing(kernel: Kernel, *inputs: Any, **options: Any) -> Any:
 
 class AscendBackend(Backend):
     takes_scalars = True
+    sums_halves = True
     max_dims = 5  # some dtypes broadcast over no more
 
     def __init__(self, runtime: Runtime) -> None:

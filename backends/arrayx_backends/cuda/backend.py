@@ -27,6 +27,7 @@ class CudaBackend(Backend):
     negative_strides = True
     takes_scalars = True
     strided_outputs = True
+    sums_halves = True
     task_elements = 1 << 12
     compiles_halves = True
 

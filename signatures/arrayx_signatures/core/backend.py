@@ -49,6 +49,8 @@ class Backend(abc.ABC):
     """Whether an elementwise kernel accepts a NumPy scalar in place of an input buffer."""
     strided_outputs = False
     """Whether a ufunc's kernel can write to a view with gaps, which saves `x[::2] += y` a copy."""
+    sums_halves = False
+    """Whether its products, softmaxes and layer norms add up halves in float32, so may get them."""
     max_dims = 64
     """The most axes that an elementwise kernel is given."""
 

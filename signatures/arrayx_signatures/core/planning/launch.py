@@ -38,10 +38,15 @@ _WRAPPING = set(
     """add subtract multiply negative square bitwise_and bitwise_or bitwise_xor invert left_shift
     equal not_equal prims.where reduce_sum reduce_prod scan_sum scan_prod matmul put_add""".split()
 )
+# Release 0.1.0 never gave these kernels float16 ("e") or bfloat16 ("E").
+_ONCE_WIDENED = {"matmul": "E", "nn.softmax": "eE", "nn.log_softmax": "eE", "nn.layer_norm": "eE"}
 
 
 def find(device: str, name: str, dtype: DType) -> Kernel | None:
-    return find_kernel(backend_of(device), device, name, dtype)
+    backend = backend_of(device)
+    if dtype.char in _ONCE_WIDENED.get(name, "") and not backend.sums_halves:
+        return None
+    return find_kernel(backend, device, name, dtype)
 
 
 def stand_in(device: str, name: str, dtype: DType) -> DType | None:
