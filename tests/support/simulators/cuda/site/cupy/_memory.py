@@ -3,6 +3,7 @@
 import collections
 import ctypes
 import gc
+import mmap
 import operator
 import os
 import threading
@@ -130,8 +131,9 @@ def pointerGetAttributes(ptr):
     return SimpleNamespace(device=-2 if block is None else block.device_id)
 
 
-class PinnedMemory(bytearray):
-    __hash__ = object.__hash__
+class PinnedMemory(mmap.mmap):
+    """Like the driver's, it is not on Python's heap."""
+
     ptr = property(lambda self: numpy.frombuffer(self, "B").ctypes.data)
 
     def __del__(self, garbage=bytes([GARBAGE])):
@@ -140,7 +142,7 @@ class PinnedMemory(bytearray):
 
 @public("cupy.cuda")
 def alloc_pinned_memory(size):
-    _pinned.add(memory := PinnedMemory(size))
+    _pinned.add(memory := PinnedMemory(-1, size))
     return memory
 
 
