@@ -325,10 +325,10 @@ def test_linear_is_three_products_on_the_pool(shape, outputs, widest, ran):
     assert ran == ["multiply_into"] * 6 * (HAS_PRODUCTS and widest >= 32)
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_a_scalar_may_be_the_bias_of_a_large_linear_layer(dtype):
-    x, weight = ax.ones((70, 30), dtype), ax.ones((70, 30), dtype)
-    assert (nn.linear(x, weight, x[0, 0]) == 31).all()
+def test_a_scalar_may_be_the_bias_of_a_half_precision_linear_layer():
+    x = ax.ones((2, 3), "f2")
+    slope = ax.jit(ax.grad(lambda bias: nn.linear(x, x, 3 * bias).sum()))
+    assert slope(ax.array(1, "f2")) == 12
 
 
 @pytest.mark.parametrize("axes", [(0, None, None), (None, 0, None), (None, None, 0), (0, 0, 0)])
