@@ -6,8 +6,10 @@ import pytest
 from arrayx_backends import cpu
 from arrayx_backends.cpu import fused
 from arrayx_signatures.core import devices
+from meters import meter_for
 from pretend_device import PretendBackend
 
+KINDS = ("cuda", "ascend", "torch")
 QUIET = {"deadline": None, "database": None, "suppress_health_check": list(hypothesis.HealthCheck)}
 for profile, examples in {"sample": 36, "quick": 300, "thorough": 3000}.items():
     hypothesis.settings.register_profile(profile, max_examples=examples, derandomize=True, **QUIET)
@@ -38,7 +40,7 @@ def pytest_collection_modifyitems(config, items):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and item.config.getoption("--device") is None:
         pytest.skip("it is slow, so it runs only with --device")
-    for kind in ("cuda", "ascend", "torch"):
+    for kind in KINDS:
         if item.get_closest_marker(kind):
             try:
                 devices.resolve_device(kind)
@@ -57,6 +59,17 @@ def chosen_device(request, monkeypatch):
     devices.set_process_default(device)
     yield devices.current_device()
     devices.set_process_default("cpu")
+
+
+@pytest.fixture(params=[pytest.param(kind, marks=getattr(pytest.mark, kind)) for kind in KINDS])
+def device(request):
+    """The first device of each backend that is available."""
+    return devices.resolve_device(request.param)
+
+
+@pytest.fixture
+def meter(device):
+    return meter_for(device) or pytest.skip("only a simulator counts launches and memory")
 
 
 @pytest.fixture

@@ -12,24 +12,9 @@ import arrayx as ax
 import device_steps
 from arrayx_signatures.core import journal
 from checks import close, same
-from meters import meter_for
 
 pytestmark = pytest.mark.usefixtures("no_fallback")
 STEPS = 1000 if settings.default.max_examples >= 300 else 30
-
-
-@pytest.fixture(
-    params=[
-        pytest.param(kind, marks=getattr(pytest.mark, kind)) for kind in ("cuda", "ascend", "torch")
-    ]
-)
-def device(request):
-    return next(name for name in ax.devices() if name.startswith(request.param))
-
-
-@pytest.fixture
-def meter(device):
-    return meter_for(device) or pytest.skip("only a simulator counts transfers and memory")
 
 
 @pytest.mark.parametrize("program", [device_steps.training, device_steps.stencil])

@@ -7,7 +7,6 @@ import pytest
 import arrayx as ax
 import llama
 from arrayx import nn
-from meters import meter_for
 
 pytestmark = pytest.mark.usefixtures("no_fallback")
 RNG = numpy.random.default_rng(0)
@@ -38,20 +37,6 @@ ON_ASCEND = {
     "relu": (1, 2),
     "layer_norm": (2, 5),
 }
-
-
-@pytest.fixture(
-    params=[
-        pytest.param(kind, marks=getattr(pytest.mark, kind)) for kind in ("cuda", "ascend", "torch")
-    ]
-)
-def device(request):
-    return next(name for name in ax.devices() if name.startswith(request.param))
-
-
-@pytest.fixture
-def meter(device):
-    return meter_for(device) or pytest.skip("only a simulator counts launches")
 
 
 def operands(device, dtype, stored_as=None):
