@@ -9,8 +9,8 @@ from typing import Any
 from arrayx_signatures.core.backend import Kernel
 
 from .backend import DType
+from .pytorch_layers import DTYPES
 
-DTYPES = ("float16", "bfloat16", "float32", "float64")
 WIDEST_VECTOR = 16
 FIRST_RELEASE = "2.9"
 """Earlier ones do not take keys with fewer heads."""

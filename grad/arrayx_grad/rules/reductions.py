@@ -7,7 +7,8 @@ from typing import Any
 import numpy
 
 from arrayx_signatures.core.rows import ax
-from arrayx_signatures.table.helpers import at_least_single, cast, is_narrow
+from arrayx_signatures.core.specs import is_narrow
+from arrayx_signatures.table.helpers import at_least_single, cast
 from arrayx_signatures.table.primitives import scale
 
 from .declare import forward_only, linear, rule

@@ -45,13 +45,19 @@ def dtype_of(operand: Any) -> DType:
     return operand.dtype if hasattr(operand, "dtype") else numpy.dtype(type(operand))
 
 
+def is_narrow(dtype: DType) -> bool:
+    """Whether it is floating and too short to add up in: float16, bfloat16 or an 8-bit one."""
+    return dtype.kind in "fV" and dtype.itemsize < 4
+
+
 def is_half(dtype: DType) -> bool:
-    return dtype.kind in "fV" and dtype.itemsize == 2
+    """Whether it is one of the narrow dtypes that kernels take: float16 or bfloat16."""
+    return dtype.itemsize == 2 and is_narrow(dtype)
 
 
 def working_dtype(dtype: DType) -> DType:
     """What numbers of this dtype are added up in."""
-    return numpy.dtype(numpy.float32) if is_half(dtype) else dtype
+    return numpy.dtype(numpy.float32) if is_narrow(dtype) else dtype
 
 
 def promoted(*operands: Any) -> DType:

@@ -10,7 +10,8 @@ import numpy
 
 from ..core._native import carries_derivative, is_cheap_to_read, values_of
 from ..core.rows import ax
-from .helpers import at_least_single, cast, constant, is_narrow, scalar_if_0d
+from ..core.specs import is_narrow
+from .helpers import at_least_single, cast, constant, scalar_if_0d
 
 
 def with_rescaled_slope(

@@ -26,6 +26,7 @@ from ..core.hints import NO_VALUE, Array
 from ..core.layout import strides_in_order
 from ..core.placement import allocate, fits_a_device
 from ..core.rows import ax
+from ..core.specs import is_half, is_narrow
 
 special = lazy.Module(f"{__package__}.special")  # it loads SciPy, which is slow
 axis_of = normalize_axis_index
@@ -77,11 +78,6 @@ def cast(value: Any, dtype: Any) -> Any:
     return value.astype(dtype)
 
 
-def is_narrow(dtype: Any) -> bool:
-    """Whether it is floating and too short to add up in: float16, bfloat16 or an 8-bit one."""
-    return dtype.kind in "fV" and dtype.itemsize < 4
-
-
 def at_least_single(x: Any) -> Any:
     """Narrow floats as float32, and anything else as it is."""
     return x.astype(numpy.float32) if is_narrow(x.dtype) else x
@@ -92,8 +88,7 @@ def as_factor(weight: Any, dtype: Any) -> Any:
 
     A product widens half precision as it goes, and so a tape keeps no wider copy.
     """
-    is_promoted = is_narrow(weight.dtype) and weight.dtype.itemsize == 2 and dtype in ("f", "d")
-    return weight if is_promoted else cast(weight, dtype)
+    return weight if is_half(weight.dtype) and dtype in ("f", "d") else cast(weight, dtype)
 
 
 def conjugated(x: Any) -> Any:

@@ -9,6 +9,7 @@ import numpy
 
 from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, DTypeLike, Result
 from ..core.rows import ax, composite, routine
+from ..core.specs import is_narrow
 from ._quantiles import may_overwrite, medians, quantiles
 from ._scaling import with_rescaled_slope
 from .helpers import (
@@ -19,7 +20,6 @@ from .helpers import (
     constant,
     given,
     inexact,
-    is_narrow,
     on_host,
     operand,
     scalar_if_0d,

@@ -54,8 +54,8 @@ def _ufunc(op: Op[..., Any], device: str, *inputs: Any) -> Any:
     name, loop = op.row.name, loop_of(op, inputs)
     shape = broadcast(name, inputs)
     fuses_casts = name in _OF_GRADIENTS and backend_of(device).compiles_halves and 0 not in shape
-    if fuses_casts and any(map(_is_narrow, inputs)):
-        arrays = [x if _is_narrow(x) else array_of(x, device, loop[0]) for x in inputs]
+    if fuses_casts and any(map(_is_half_array, inputs)):
+        arrays = [x if _is_half_array(x) else array_of(x, device, loop[0]) for x in inputs]
         return _finished(fused(_widening, name, loop[0], *arrays), arrays, loop[op.nin :])
     try:
         operands = [operand_of(x, device, dtype) for x, dtype in zip(inputs, loop, strict=False)]
@@ -71,7 +71,7 @@ def _ufunc(op: Op[..., Any], device: str, *inputs: Any) -> Any:
     return _finished(guard(unguarded, *operands), operands, loop[op.nin :])
 
 
-def _is_narrow(operand: Any) -> bool:
+def _is_half_array(operand: Any) -> bool:
     return is_arrayx(operand) and is_half(operand.dtype)
 
 

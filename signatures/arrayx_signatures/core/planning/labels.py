@@ -9,12 +9,12 @@ from typing import Any
 
 from .._native import Op, ndarray
 from ..layout import reshaped
-from ..specs import Spec, is_half
+from ..specs import Spec, working_dtype
 from .fusing import fused
 from .indexed import put_add, take
 from .launch import as_result, is_set
 from .layers import launched, layer
-from .moves import FLOAT32, INT64, array_of, dense, filled
+from .moves import INT64, array_of, dense, filled
 from .planners import plans
 
 
@@ -64,7 +64,7 @@ def _lookup(op: Op[..., Any], device: str, table: Any, labels: Any) -> ndarray:
 @plans("nn.lookup_pullback")
 def _lookup_pullback(op: Op[..., Any], device: str, g: Any, labels: Any, count: int) -> ndarray:
     """`lookup` has checked the labels."""
-    dtype = FLOAT32 if is_half(g.dtype) else g.dtype
+    dtype = working_dtype(g.dtype)
     totals = filled(device, (count, g.shape[-1]), dtype.type(0))
     terms = reshaped(dense(array_of(g, device, dtype)), (-1, g.shape[-1]))
     put_add(totals, dense(array_of(labels, device, INT64)).ravel(), terms)

@@ -16,7 +16,7 @@ from ..devices import default_device
 from ..layout import reshaped
 from ..placement import allocate
 from ..rows import ax
-from ..specs import Spec, is_half, results_of
+from ..specs import Spec, is_half, results_of, working_dtype
 from .fusing import fused
 from .launch import as_result, find, launch, launch_elementwise, require
 from .moves import FLOAT32, INT64, allocate_like, array_of, copy_into, copy_of
@@ -52,7 +52,7 @@ def layer(*names: str, widens: bool = True) -> Callable[[Planner], Planner]:
 
 
 def _formula_of(op: Op[..., Any], dtype: Any, widens: bool) -> Callable[..., Any]:
-    formula = functools.partial(by_decomposition, op.row.name, FLOAT32 if is_half(dtype) else dtype)
+    formula = functools.partial(by_decomposition, op.row.name, working_dtype(dtype))
     return op.row.body or (functools.partial(in_single, op, formula) if widens else formula)
 
 

@@ -12,7 +12,7 @@ from .._native import is_arrayx, layout_of, ndarray
 from ..layout import reshaped
 from ..placement import allocate, fits_a_device, may_overlap
 from ..rows import ax
-from ..specs import is_half, loop_of, results_of
+from ..specs import is_half, loop_of, results_of, working_dtype
 from .launch import DType, as_result, find, launch, require, stand_in
 from .matrices import Shape, flat, stacked
 from .moves import FLOAT32, array_of, copy_into, filled
@@ -76,7 +76,7 @@ def _kernels(device: str, common: DType, result: DType) -> Iterator[tuple[str, D
         if find(device, "widening_matmul", common):
             yield "widening_matmul", common, FLOAT32
     # A sum of truth values is above zero even after rounding.
-    wide = FLOAT32 if is_half(common) or common.kind == "b" else common
+    wide = FLOAT32 if common.kind == "b" else working_dtype(common)
     if (usable := stand_in(device, "matmul", wide)) is not None:
         yield "matmul", usable, usable
 

@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy
 
+from ...core.specs import working_dtype
 from .. import streams
-from ..helpers import at_least_single, cast, is_narrow
+from ..helpers import at_least_single, cast
 
 BAND_ELEMENTS = 1 << 21
 DEVICE_BAND_ELEMENTS = 1 << 27
@@ -40,7 +41,7 @@ class Bands:
         self.np, self.query, self.mask = np, query, mask
         self.key, self.value = self.factor(key), self.factor(value)
         self.scale, self.causal_offset, self.dropout = options
-        self.wide = numpy.dtype(numpy.float32) if is_narrow(query.dtype) else query.dtype
+        self.wide = working_dtype(query.dtype)
         operands = [x for x in (query, key, value, mask) if x is not None]
         self.stack = numpy.broadcast_shapes(*[x.shape[:-2] for x in operands])
         is_shared = all(x.shape[-3:-2] in ((), (1,)) for x in (key, value))

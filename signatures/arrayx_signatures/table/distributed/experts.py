@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from ...core.communication import Group
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
+from ...core.specs import is_narrow
 from .._checks import check_shape
-from ..helpers import at_least_single, cast, constant, is_narrow
+from ..helpers import at_least_single, cast, constant
 from ._transfers import group_for_call, numeric_operand, rows
 from .collectives import all_to_all, host_counts
 

@@ -9,8 +9,9 @@ from ...core import trees
 from ...core.communication import Group
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
+from ...core.specs import is_narrow
 from .._checks import check_shape
-from ..helpers import at_least_single, cast, inexact, is_narrow
+from ..helpers import at_least_single, cast, inexact
 from ._transfers import group_for_call, numeric_operand, rows, staged, unstaged
 from .collectives import all_gather, all_reduce, reduce_scatter
 

@@ -10,7 +10,8 @@ import numpy
 
 from ...core.decompositions import kind_of
 from ...core.rows import ax
-from ..helpers import at_least_single, cast, is_narrow
+from ...core.specs import is_narrow
+from ..helpers import at_least_single, cast
 from ._arrays import NUMBERS
 
 FLOAT32 = numpy.dtype(numpy.float32)

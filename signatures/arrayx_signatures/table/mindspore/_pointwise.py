@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy
 
-from ..helpers import cast, is_narrow
+from ...core.specs import is_narrow
+from ..helpers import cast
 from ._dtypes import FLOAT32, as_dtype, category, check_in_range, common_dtype
 from ._steps import common_shape
 

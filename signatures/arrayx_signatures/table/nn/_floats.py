@@ -7,7 +7,8 @@ from typing import Any
 import numpy
 
 from ...core.rows import ax
-from ..helpers import as_factor, at_least_single, cast, inexact, is_narrow
+from ...core.specs import working_dtype
+from ..helpers import as_factor, at_least_single, cast, inexact
 
 
 def floats(name: str, value: Any) -> Any:
@@ -28,7 +29,7 @@ def beside(x: Any, parameter: Any) -> Any:
     """A weight or a table in the dtype of `x`, or else in the one that `x` is computed in."""
     if parameter.dtype == x.dtype:
         return parameter
-    return cast(parameter, numpy.float32 if is_narrow(x.dtype) else x.dtype)
+    return cast(parameter, working_dtype(x.dtype))
 
 
 def all_widened(name: str, *values: Any) -> tuple[list[Any], numpy.dtype[Any]]:
@@ -47,7 +48,7 @@ def widened_but_weight(
     """Like `all_widened`, but `weight` is for a product, and may stay narrow."""
     arrays = [None if value is None else floats(name, value) for value in (x, weight, *others)]
     dtypes = {each.dtype for each in arrays if each is not None}
-    wide = numpy.result_type(*[numpy.float32 if is_narrow(each) else each for each in dtypes])
+    wide = numpy.result_type(*map(working_dtype, dtypes))
     x, *rest = (None if each is None else cast(each, wide) for each in (arrays[0], *arrays[2:]))
     return [x, as_factor(arrays[1], wide), *rest], dtypes.pop() if len(dtypes) == 1 else wide
 

@@ -8,8 +8,9 @@ import numpy
 
 from ...core.hints import ArrayLike, Result
 from ...core.rows import ax
+from ...core.specs import is_narrow
 from ..decompositions.activations import ACTIVATIONS
-from ..helpers import at_least_single, axis_of, cast, is_narrow, operand
+from ..helpers import at_least_single, axis_of, cast, operand
 from ._draws import uniform
 from ._floats import all_widened, floats, widened
 from ._layers import activation, rectified, suits_kernel

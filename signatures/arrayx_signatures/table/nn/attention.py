@@ -16,9 +16,9 @@ from .._checks import check_broadcasts
 from ..decompositions import attention as blocks
 from ..decompositions.attention import Options
 from ..decompositions.attention_on_devices import packed
-from ..helpers import at_least_single, cast, is_narrow, operand
+from ..helpers import at_least_single, cast, operand
 from ._draws import require_probability, uniform
-from ._floats import all_widened, widened
+from ._floats import all_widened, beside, floats
 from ._rows import rows
 
 _NAME = "scaled_dot_product_attention"
@@ -110,11 +110,8 @@ def blockwise_attention(
 
 def _of_one_dtype(*values: Any) -> list[Any]:
     """Real floating arrays. Half precision stays narrow, if they all have it."""
-    arrays = [operand(value) for value in values]
-    dtype = arrays[0].dtype
-    if (dtype.kind == "f" or dtype.name == "bfloat16") and all(x.dtype == dtype for x in arrays):
-        return arrays
-    return all_widened(_NAME, *arrays)[0]
+    arrays = [floats(_NAME, value) for value in values]
+    return arrays if len({x.dtype for x in arrays}) == 1 else all_widened(_NAME, *arrays)[0]
 
 
 def _heads(x: Any) -> int:
@@ -157,8 +154,7 @@ def _checked_mask(mask: Any, shape: tuple[int, ...], q: Any) -> Any:
     if mask.dtype.kind in "iu":
         raise TypeError(f"{_NAME} needs a boolean or floating attn_mask, not one of {mask.dtype}")
     check_broadcasts(_NAME, "attn_mask", mask, shape)
-    if mask.dtype not in (bool, q.dtype):
-        mask = cast(widened(_NAME, mask)[0], numpy.float32 if is_narrow(q.dtype) else q.dtype)
+    mask = mask if mask.dtype == bool else beside(q, floats(_NAME, mask))
     return mask if mask.ndim >= 2 else mask.reshape(1, mask.size)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from ...core.devices import CPU
 from ...core.hints import ArrayLike, Result
-from ...core.specs import is_half
+from ...core.specs import is_half, is_narrow
 from ..decompositions import layers
 from ..decompositions.layers import as_rows
-from ..helpers import cast, is_narrow, operand
+from ..helpers import cast, operand
 from ._floats import widened_but_weight
 from ._layers import dense, suits_kernel
 from ._rows import rows

@@ -11,9 +11,10 @@ import numpy
 from ...core.devices import CPU
 from ...core.hints import ArrayLike, Result, Shape
 from ...core.rows import ax
+from ...core.specs import working_dtype
 from ..decompositions import layers
 from ..decompositions.layers import Norm, averaged
-from ..helpers import along, at_least_single, cast, is_narrow, is_tracked
+from ..helpers import along, at_least_single, cast, is_tracked
 from ._floats import beside, floats, widened
 from ._layers import normalization, normalized, normalized_by, suits_kernel, suits_layout
 from ._rows import rows
@@ -216,7 +217,7 @@ def rms_norm(
     x = floats("rms_norm", input)
     shape, axes = _trailing("rms_norm", x, normalized_shape)
     w = _parameter("rms_norm", "weight", weight, shape, x)
-    eps = float(numpy.finfo("f" if is_narrow(x.dtype) else x.dtype).eps) if eps is None else eps
+    eps = float(numpy.finfo(working_dtype(x.dtype)).eps) if eps is None else eps
     return _run(normalized, x, w, None, axes, eps, centres=False)
 
 

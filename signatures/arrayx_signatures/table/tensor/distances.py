@@ -9,8 +9,9 @@ import numpy
 
 from ...core.hints import Array, ArrayLike, Result
 from ...core.rows import ax
+from ...core.specs import is_narrow
 from .._checks import check_choice, common_shape
-from ..helpers import at_least_single, cast, inexact, is_narrow, scalar_if_0d, weak
+from ..helpers import at_least_single, cast, inexact, scalar_if_0d, weak
 from ._rows import rows
 
 _COMPUTE_MODES = (
