@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import ml_dtypes
 import numpy
 import pytest
 
@@ -127,6 +128,14 @@ def test_the_cuda_array_interface_shares_memory_on_any_device(cupy, two_gpus):
     ours = ax.asarray(InterfaceOnly(theirs))
     ours += 1
     assert ours.device == "cuda:1" and theirs.get().tolist() == [1, 2, 3]
+
+
+def test_cupy_is_told_that_an_array_is_bfloat16(cupy):
+    ours = ax.array([1.5, 2], ml_dtypes.bfloat16, device="cuda:0")
+    theirs = cupy.asarray(ours)
+    assert theirs.dtype == ml_dtypes.bfloat16
+    theirs[...] = theirs + theirs
+    assert ours.tolist() == [3, 4]
 
 
 def test_dlpacks_read_only_flag_is_kept(cupy):

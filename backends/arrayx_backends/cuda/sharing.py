@@ -41,7 +41,10 @@ class Exported:
     @property
     def __cuda_array_interface__(self) -> Any:
         with self._queue:
-            return self._array.__cuda_array_interface__
+            interface = self._array.__cuda_array_interface__
+        # The protocol has no code for bfloat16, and CuPy reads its own "<V2" as an empty struct.
+        dtype = self._array.dtype
+        return interface | {"typestr": dtype.name} if dtype.kind == "V" else interface
 
 
 class _Producer:
