@@ -13,6 +13,7 @@ from arrayx_signatures.core._native cimport (
     wrap_view,
 )
 
+from arrayx_signatures.core import journal
 from arrayx_signatures.core._native import current_observer, placement_of
 from arrayx_signatures.core.devices import CPU
 from arrayx_signatures.core.placement import allocate
@@ -45,6 +46,8 @@ def run_steps(str device, blocks, list steps, list memories, list scalars):
             operands = [located(<ndarray>memories[block], offset, on_cpu) for block, offset in <list>work[1]]
             numbers = [scalars[slot] for slot in <list>work[2]]
             work[0](operands, numbers)
+            if not on_cpu:
+                journal.note("kernel", "fused")
             if observer is not None:
                 observer.launched_generated(work[0], [(memories[block], offset) for block, offset in <list>work[1]], numbers)
             operands = None

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from arrayx_backends.cpu.fused.pipelines import MULTIPLIES
+from arrayx_signatures import lazy
 from arrayx_signatures.core._native import LARGE
 from arrayx_signatures.core.devices import CPU, backend_of
 from arrayx_signatures.core.rows import ax
 
 from .buffers import KernelCall
 from .execution import Plan
+from .flattening import flatten_reductions
 from .fusion import MAX_UNROLLED, Cluster, Step, fuse
 from .grid_lowering import lower_for_gpu
 from .instructions import Block, Instruction, Program
@@ -28,13 +30,21 @@ from .transposing import transpose_reductions
 from .vectorising import lower_for_cpu
 from .widening import widen_at_each_use
 
+_elementwise = lazy.Module("arrayx_signatures.core.planning.elementwise")
+
+
+def _needs_a_temporary(instruction: Instruction, device: str) -> bool:
+    """Whether, on its own, it would make its result elsewhere and copy that to `out`."""
+    name, dtype = instruction.name, (*instruction.loop, instruction.out.dtype)[0]
+    return name == ax.prims.where.row.name or not _elementwise.is_one_launch(device, name, dtype)
+
 
 def is_worth_a_kernel(cluster: Cluster, device: str) -> bool:
     """The eager loops are as good for small arrays on the CPU, and for one plain instruction."""
     if device != CPU and cluster.members[0].reduced:
         return True  # CuPy's own reductions can leave most of a GPU idle
-    if device != CPU and cluster.members[0].instruction.name == ax.prims.where.row.name:
-        return True  # it takes no `out`, so its result would have to be copied
+    if device != CPU and _needs_a_temporary(cluster.members[0].instruction, device):
+        return True
     size = max(member.instruction.extent.size for member in cluster.members)
     is_awkward = len(cluster.order) > 1 and (
         cluster.members[0].reduced or cluster.lengths[cluster.order[-1]] <= MAX_UNROLLED
@@ -51,10 +61,11 @@ class Piece(NamedTuple):
 def _scheduled(program: Program) -> tuple[Program, Sequence[Step | Pipeline]]:
     program = rename_values(program)
     if program.device != CPU:  # a launch costs more there than any small array does
+        is_gpu = backend_of(program.device).multiprocessors(program.device)
         program = widen_at_each_use(program)
+        program = flatten_reductions(program) if is_gpu else program
         steps = merge_clusters(fuse(program.instructions), least_shared=1)
         steps = recompute_cheap_values(steps, program)
-        is_gpu = backend_of(program.device).multiprocessors(program.device)
         return program, transpose_reductions(steps) if is_gpu else steps
     program = peel_margins(expand_vector_products(program))
     steps = recompute_cheap_values(merge_clusters(fuse(program.instructions)), program)

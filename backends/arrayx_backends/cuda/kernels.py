@@ -3,6 +3,7 @@
 A function is left out where its answers are not NumPy's, and the core's formula runs in its place:
 float `//` and `%`, which CuPy computes from floor(x / y); integer `fmod`, which goes through
 double; complex division, powers and ordering; and those that mistreat infinities or subnormals.
+`mean`, `var` and `std` are generated kernels, as CuPy's take up to five launches.
 """
 
 from __future__ import annotations
@@ -162,7 +163,7 @@ _returns("triu", ANY, cupy.triu)
 
 def _reduction(function: Any) -> Callable[..., Any]:
     # With `out`, CUB's result takes a launch to copy, and `min` raises a TypeError.
-    return lambda x, axes, **options: function(x, axes, keepdims=True, **options)
+    return lambda x, axes: function(x, axes, keepdims=True)
 
 
 def _total(function: Any) -> Kernel:
@@ -190,8 +191,8 @@ _allocates("reduce_sum", "lLqQ" + FLOAT + COMPLEX, _total(cupy.sum))
 _allocates("reduce_prod", "lLqQ" + FLOAT + COMPLEX, _total(cupy.prod))
 _returns("reduce_max", BOOL + REAL, _reduction(cupy.max))
 _returns("reduce_min", BOOL + REAL, _reduction(cupy.min))
-for _name, _dtypes in {"any": BOOL, "all": BOOL, "mean": "fd", "var": "fd", "std": "fd"}.items():
-    _returns(_name, _dtypes, _reduction(getattr(cupy, _name)))
+_returns("any", BOOL, _reduction(cupy.any))
+_returns("all", BOOL, _reduction(cupy.all))
 _returns("count_nonzero", BOOL + REAL, lambda x, axes: cupy.count_nonzero(x, axes))
 _returns("scan_sum", "lLqQ" + LAPACK, cupy.cumsum)
 _returns("scan_prod", "lLqQ" + LAPACK, cupy.cumprod)

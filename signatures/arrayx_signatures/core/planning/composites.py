@@ -1,6 +1,7 @@
 """Planners for the plain forms of those composites that a backend may have a kernel for.
 
 Any other form of a call, and any call without a kernel for its very dtype, runs the body.
+A device that generates kernels fuses the bodies of `mean`, `var` and `std`.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from ..layout import reduced_shape, reshaped
 from ..placement import allocate
 from ..rows import ax
 from .elementwise import compute
-from .fusing import fused, is_long_reduction
+from .fusing import can_generate, fused, is_long_reduction
 from .launch import as_result, find, launch, require
 from .matrices import require_finite
 from .moves import operand_of
@@ -48,15 +49,17 @@ def _run(op: Op[..., Any], a: ndarray, shape: tuple[int, ...], ndim: int, **para
 def _reducing(
     op: Op[..., Any], device: str, a: Any, axis: Any = None, *, keepdims: Any = False, ddof: Any = 0
 ) -> ndarray:
-    _require_kernel(op, device, a)
-    axes = tuple(range(a.ndim)) if axis is None else normalize_axis_tuple(axis, a.ndim)
+    require(is_arrayx(a) and a.size > 0 and a.ndim > 0)
+    has_kernel = find(device, op.row.name, a.dtype) is not None
     spreads = op.row in (ax.var.row, ax.std.row)
+    require(has_kernel or ((spreads or op.row is ax.mean.row) and can_generate(a)))
+    axes = tuple(range(a.ndim)) if axis is None else normalize_axis_tuple(axis, a.ndim)
     count = math.prod(a.shape[one] for one in axes)
     require(bool(axes) and type(ddof) is int and 0 <= ddof < (count if spreads else 1))
     kept = reduced_shape(a.shape, axes, keepdims=True)
     shape = reduced_shape(a.shape, axes, keepdims is not NO_VALUE and keepdims)
     parameters = {"axes": axes, "ddof": ddof} if spreads else {"axes": axes}
-    if is_long_reduction(a):
+    if is_long_reduction(a) or not has_kernel:
         options = {"ddof": ddof} if spreads else {}
         return as_result(reshaped(fused(op, a, axes, keepdims=True, **options), shape))
     return as_result(reshaped(_run(op, a, kept, 1, **parameters), shape))

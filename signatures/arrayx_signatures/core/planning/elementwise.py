@@ -147,6 +147,11 @@ def _can_be_written(array: ndarray) -> bool:
     return merged_axes([array])[1] == [(array.itemsize,)]
 
 
+def is_one_launch(device: str, name: str, dtype: DType) -> bool:
+    """Whether a kernel computes it, with no guard or formula in the way."""
+    return _guard_for(name, dtype) is None and find(device, name, dtype) is not None
+
+
 def run_into(op: ufunc, inputs: Sequence[Any], target: ndarray) -> bool:
     """Compute straight into `target` if one kernel can, and say whether it did."""
     name, device = op.row.name, target.device
@@ -156,9 +161,9 @@ def run_into(op: ufunc, inputs: Sequence[Any], target: ndarray) -> bool:
         return False
     try:
         *dtypes, result = loop_of(op, inputs)
-        if result != target.dtype or _guard_for(name, dtypes[0]):
+        if result != target.dtype or not is_one_launch(device, name, dtypes[0]):
             return False
-        if not find(device, name, dtypes[0]) or broadcast(name, [*inputs, target]) != target.shape:
+        if broadcast(name, [*inputs, target]) != target.shape:
             return False
         operands = [operand_of(x, device, dtype) for x, dtype in zip(inputs, dtypes, strict=True)]
         arrays = filter(is_arrayx, operands)

@@ -18,10 +18,14 @@ def generates_kernels(array: Any) -> bool:
     return placement is not None and bool(placement.backend.task_elements)
 
 
+def can_generate(array: Any) -> bool:
+    """Whether a planner may hand its own op to `fused`, which it may not from inside that."""
+    return array.dtype.kind != "c" and generates_kernels(array) and not _is_fusing.get()
+
+
 def is_long_reduction(array: Any) -> bool:
     """Whether reducing it is for a generated kernel. A library's may use only a few blocks."""
-    is_long = array.size > LONG_REDUCTION and array.dtype.kind != "c"
-    return is_long and generates_kernels(array) and not _is_fusing.get()
+    return array.size > LONG_REDUCTION and can_generate(array)
 
 
 def fused(formula: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
