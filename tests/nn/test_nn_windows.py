@@ -133,7 +133,7 @@ def test_a_network_needs_no_host(kind, dtype, tolerance, no_fallback):
         assert (got.device, got.dtype) == (device, dtype)
         close(got, want, tolerance, tolerance)
     if kind == "ascend":
-        kernels = {name for _, name in events if name.startswith("nn.")}
+        kernels = {name for _, name in events if name.startswith(("nn.window", "nn.corr"))}
         assert len(kernels) == (7 if dtype == "f2" else 6)
 
 

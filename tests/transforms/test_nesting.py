@@ -156,14 +156,15 @@ def peak_bytes(action):
         tracemalloc.stop()
 
 
-def test_memory_is_linear_in_element_writes():
+def test_memory_is_linear_in_element_writes(chosen_device):
     def recurrence(p, length):
         path = ax.zeros((length, 2))
         for t in range(1, length):
             path[t] = p * ax.sin(path[t - 1]) + path[t - 1, 0] + 1
         return path.sum()
 
-    short, long = (peak_bytes(lambda n=n: ax.grad(recurrence)(0.1, n)) for n in (200, 2000))
+    lengths = (200, 2000) if chosen_device == "cpu" else (40, 400)  # a simulator is slow
+    short, long = (peak_bytes(lambda n=n: ax.grad(recurrence)(0.1, n)) for n in lengths)
     assert long < 12 * short
 
 
