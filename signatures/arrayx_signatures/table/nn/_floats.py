@@ -8,15 +8,17 @@ import numpy
 
 from ...core.rows import ax
 from ...core.specs import working_dtype
-from ..helpers import as_factor, at_least_single, cast, inexact
+from ..helpers import as_factor, at_least_single, cast, inexact, operand
 
 
 def floats(name: str, value: Any) -> Any:
     """A real floating array, which may be narrow."""
-    x = inexact(value)
-    if x.dtype.kind != "f" and x.dtype.name != "bfloat16":
+    x = operand(value)
+    if x.dtype.kind == "f" or x.dtype.name == "bfloat16":
+        return x
+    if x.dtype.kind not in "biu":
         raise TypeError(f"{name} needs real numbers, not an array of {x.dtype}")
-    return x
+    return inexact(x)
 
 
 def widened(name: str, value: Any) -> tuple[Any, numpy.dtype[Any]]:

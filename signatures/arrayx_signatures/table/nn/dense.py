@@ -57,8 +57,8 @@ def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -
         )
     _require_bias("linear", b, w, w.shape[:-1])
     dtype = x.dtype
-    stays_narrow = is_narrow(dtype) and w.dtype == dtype and (b is None or b.dtype == dtype)
-    if not (stays_narrow and w.ndim == 2 and suits_kernel(x, w, b)):
+    has_one_dtype = w.dtype == dtype and (b is None or b.dtype == dtype)
+    if not has_one_dtype or (is_narrow(dtype) and not (w.ndim == 2 and suits_kernel(x, w, b))):
         (x, w, b), dtype = _factors("linear", x, w, b)
     if not (w.ndim == 2 and _is_worth_a_kernel(x, w) and _suits_dense(x, w, b)):
         return cast(layers.dense(x, w, b), dtype)

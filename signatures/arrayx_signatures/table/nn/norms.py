@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy
 
+from ...core._native import innermost_level
 from ...core.devices import CPU
 from ...core.hints import ArrayLike, Result, Shape
 from ...core.rows import ax
 from ...core.specs import working_dtype
 from ..decompositions import layers
-from ..decompositions.layers import Norm, averaged
-from ..helpers import along, at_least_single, cast, is_tracked
+from ..decompositions.layers import averaged
+from ..helpers import along, at_least_single, cast
 from ._floats import beside, floats, widened
 from ._layers import normalization, normalized, normalized_by, suits_kernel, suits_layout
 from ._rows import rows
@@ -52,10 +53,19 @@ def per_channel(name: str, x: Any, **vectors: Any) -> list[Any]:
     return [None if v is None else v.reshape(len(v), *[1] * (x.ndim - 2)) for v in checked]
 
 
-def _run(op: Any, x: Any, weight: Any, bias: Any, axes: Any, eps: float, **how: Any) -> Any:
+def _run(
+    op: Any,
+    x: Any,
+    weight: Any,
+    bias: Any,
+    axes: Any,
+    eps: float,
+    groups: int = 1,
+    centres: bool = True,
+) -> Any:
     """`normalization` or `normalized`, by the kernel or its formula."""
-    learns = is_tracked(weight) or is_tracked(bias)
-    norm = tuple(Norm(tuple([axis - x.ndim for axis in axes]), eps, **how, learns=learns))
+    ndim, learns = x.ndim, innermost_level([weight, bias]) is not None
+    norm = tuple([axis - ndim for axis in axes]), eps, groups, centres, learns
     if suits_kernel(x, weight, bias, constants=(eps,)) and suits_layout(x):
         return op(x, weight, bias, norm=norm)
     wide = [None if each is None else at_least_single(each) for each in (x, weight, bias)]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import numpy
 
+from ....core.devices import CPU
 from ....core.hints import ArrayLike, DTypeLike, Result
 from ....core.rows import ax
+from ....core.specs import is_narrow
 from ..._checks import check_broadcasts, check_count, check_shape
 from ...decompositions import rotary
 from ...helpers import at_least_single, cast, operand
@@ -85,5 +87,7 @@ def rotary_embedding(
     cos, sin = beside(x, operand(cos)), beside(x, operand(sin))
     check_broadcasts(op, "cos", cos, x.shape)
     check_broadcasts(op, "sin", sin, x.shape)
+    if x.device == CPU and not is_narrow(x.dtype):  # where whole rows are quicker than halves
+        return x * cos + rotary.quarter_turned(x, interleaved) * sin
     rotate = rotation if suits_kernel(x, cos, sin) else rotary.rotation
     return rotate(x, cos, sin, interleaved=bool(interleaved))
