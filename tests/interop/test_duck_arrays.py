@@ -228,8 +228,8 @@ def test_every_row_keeps_the_meaning_or_refuses(wrap):
     for call in CALLS:
         if call.is_complex or ax.ops[call.row].reference is None or len(call.arrays) < 2:
             continue
-        if call.row.endswith("_pullback"):  # only rules call these, with arrayx's own arrays
-            continue
+        if call.row.endswith(("_pullback", "rounded_scale", "normalized_by")):
+            continue  # only rules and bodies call these, with arrayx's own arrays
         for place in (k for k, x in enumerate(call.arrays) if x.ndim):
             found = []
 
