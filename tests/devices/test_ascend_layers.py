@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import arrayx as ax
 from arrayx import nn
-from arrayx_signatures.core.devices import backend_of
+from arrayx_signatures.core.devices import backend_of, find_kernel
 from meters import meter_for
 
 pytestmark = [
@@ -302,7 +302,8 @@ def test_embedding_adds_repeated_rows(dtype):
         ("LogSoftmaxBackward", nn.log_softmax),
     ],
 )
-def test_a_missing_operator_leads_to_the_formula(missing, layer, monkeypatch):
+def test_a_missing_operator_leads_to_the_formula(missing, layer, monkeypatch, request):
+    request.addfinalizer(find_kernel.cache_clear)  # or it would stay missing
     libraries = backend_of("ascend:0")._runtime.libraries
     monkeypatch.setitem(libraries._bound, f"aclnn{missing}GetWorkspaceSize", None)
     forward, backward = check(layer, [normal(11, 6)], "f4", steps=16)
