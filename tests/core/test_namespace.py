@@ -55,7 +55,8 @@ def test_rows_have_numpys_signatures():
         ]
 
     unlike = ["array", "fromstring"]
-    unlike += ["partition", "argpartition"] if NUMPY >= "2.6.0" else []  # they lack `descending`
+    # These get `descending` only in 2.6, which also changes the default of `kind`.
+    unlike += ["partition", "argpartition"] if NUMPY >= "2.5.0" else []
     for name, op in ax.ops.items():
         assert op.row.declaration.__doc__, name
         is_numpys = op.row.public and op.reference is not None and not name.startswith("special.")

@@ -99,3 +99,9 @@ def test_conversion_keeps_the_dtype(dtype):
 def test_long_sums_have_numpys_bits(dtype, shape):
     values = numpy.random.default_rng(0).random(shape).astype(dtype)
     same(ax.asarray(values).sum(-1), values.sum(-1))
+
+
+@pytest.mark.skipif(NUMPY < "2.6.0", reason="NumPy has no descending partitions")
+def test_gradient_of_a_descending_partition():
+    second_largest = ax.grad(lambda x: ax.partition(x, 1, descending=True)[1])
+    same(second_largest(ax.array([1.0, numpy.nan, 7.0, 5.0, 0.0])), numpy.eye(5)[3])

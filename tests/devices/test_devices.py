@@ -195,7 +195,7 @@ def test_device_values_are_written_to_a_numpy_array(write, no_fallback):
         "names[index.max()]",
         "names[index > 0]",
         "np.where(index > 0, 'yes', 'no')",
-        "np.datetime64('2020-01-31') + index",
+        "np.datetime64('2020-01-31') + index * np.timedelta64(1, 'D')",
         "index == None",
         "index.astype(str)",
         "np.zeros_like(index, object)",

@@ -90,7 +90,7 @@ class NdarrayMethods:
         """Set every element to one value."""
     def sort(self, /, axis: int=..., kind: str | None=..., order: str | Sequence[str] | None=..., *, stable: bool | None=..., descending: bool | None=...) -> None:
         """Sort in place."""
-    def partition(self, kth: ArrayLike, /, axis: int=..., kind: str=..., order: str | Sequence[str] | None=...) -> None:
+    def partition(self, kth: ArrayLike, /, axis: int=..., kind: str=..., order: str | Sequence[str] | None=..., descending: bool | None=...) -> None:
         """Put the `kth` element in its sorted place, with the smaller ones before it."""
     def view(self, /, *args: Any, **kwargs: Any) -> Any:
         """The same memory, read as another `dtype` or through another array `type`."""
@@ -159,7 +159,7 @@ class NdarrayMethods:
         """A read-only view of a diagonal, which becomes the last axis."""
     def argsort(self, axis: int | None=..., kind: str | None=..., order: str | Sequence[str] | None=..., *, stable: bool | None=..., descending: bool | None=...) -> Array:
         """The indices that put `a` in order."""
-    def argpartition(self, kth: ArrayLike, axis: int | None=..., kind: str=..., order: str | Sequence[str] | None=...) -> Array:
+    def argpartition(self, kth: ArrayLike, axis: int | None=..., kind: str=..., order: str | Sequence[str] | None=..., descending: bool | None=...) -> Array:
         """The indices that partition `a`."""
     def searchsorted(self, v: ArrayLike, side: str=..., sorter: ArrayLike | None=...) -> Result:
         """Where values would go to keep a sorted vector in order."""

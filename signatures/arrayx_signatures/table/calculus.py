@@ -10,6 +10,7 @@ from ..core.hints import NO_VALUE, Array, ArrayLike, Axes, Result
 from ..core.rows import ax, composite
 from ._layouts import ordered_like
 from .helpers import (
+    BEFORE_NUMPY_2_6,
     along,
     axes_of,
     axis_of,
@@ -100,7 +101,9 @@ def unwrap(
     wrapped = ax.where((wrapped == -half) & (steps > 0), half, wrapped)
     jumps = ax.where(abs(steps) < (half if discont is None else discont), 0, wrapped - steps)
     result = p + ax.cumulative_sum(jumps, axis=-1, include_initial=True)
-    return ax.moveaxis(ordered_like(cast(result, ax.result_type(p, period)), p), -1, axis)
+    result = cast(result, ax.result_type(p, period))
+    result = ordered_like(result, p) if BEFORE_NUMPY_2_6 else ax.ascontiguousarray(result)
+    return ax.moveaxis(result, -1, axis)
 
 
 @composite()
@@ -116,6 +119,8 @@ def interp(
     x, xp, fp = (cast(v, ax.result_type(v, float)) for v in map(operand, (x, xp, fp)))
     if "c" in (x.dtype.kind, xp.dtype.kind):
         raise TypeError("interp needs x and xp to be real")
+    if not (BEFORE_NUMPY_2_6 or x.size) and xp.shape == fp.shape == (0,):
+        return cast(x, fp.dtype).copy()
     if xp.ndim != 1 or xp.shape != fp.shape or xp.size == 0:
         raise ValueError("interp needs xp and fp to be vectors of one length, and not empty")
     if period is not None:

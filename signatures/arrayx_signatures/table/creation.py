@@ -17,6 +17,7 @@ from ..core.rows import (
 )
 from ._conversion import convert
 from .helpers import (
+    BEFORE_NUMPY_2_6,
     blank,
     cast,
     constant,
@@ -310,7 +311,10 @@ def geomspace(
     exponents = numpy.linspace(0, 1, num, endpoint).reshape(-1, *[1] * first.ndim)
     sign = ax.sign(first)
     low, high = ax.log10(first / sign), ax.log10(last / sign)
-    values = 10.0 ** (low + exponents * (high - low))
+    span = (
+        high - low if BEFORE_NUMPY_2_6 else ax.where(ax.isinf(low) & (low == high), 0, high - low)
+    )
+    values = 10.0 ** (low + exponents * span)
     values[:1] = first / sign
     if endpoint and num > 1:
         values[-1] = last / sign

@@ -31,6 +31,7 @@ from ..core.specs import is_half, is_narrow
 special = lazy.Module(f"{__package__}.special")  # it loads SciPy, which is slow
 axis_of = normalize_axis_index
 BEFORE_NUMPY_2_5 = numpy.lib.NumpyVersion(numpy.__version__) < "2.5.0.dev0"
+BEFORE_NUMPY_2_6 = numpy.lib.NumpyVersion(numpy.__version__) < "2.6.0.dev0"
 
 
 def axes_of(axis: Any, ndim: int) -> tuple[int, ...]:

@@ -135,9 +135,10 @@ def partition(
     axis: int = -1,
     kind: str = "introselect",
     order: str | Sequence[str] | None = None,
+    descending: bool | None = None,
 ) -> None:
     """Put the `kth` element in its sorted place, with the smaller ones before it."""
-    a[...] = ax.partition(a, kth, axis, kind, order)
+    a[...] = ax.partition(a, kth, axis, kind, order, **direction(descending))
 
 
 @rows.composite(view_of="a")

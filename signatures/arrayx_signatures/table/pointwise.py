@@ -11,6 +11,7 @@ from ..core.hints import NO_VALUE, Array, ArrayLike, Result
 from ..core.rows import ax, composite, routine
 from ._layouts import in_order
 from .helpers import (
+    BEFORE_NUMPY_2_6,
     cast,
     given,
     inexact,
@@ -94,7 +95,8 @@ def sinc(x: ArrayLike) -> Result:
 @composite()
 def i0(x: ArrayLike) -> Array:
     """The modified Bessel function of the first kind and order zero."""
-    return ax.asarray(special.i0(inexact(x)))
+    y = special.i0(x := inexact(x))
+    return ax.asarray(y) if BEFORE_NUMPY_2_6 else ax.where(ax.isinf(x), numpy.inf, y)
 
 
 @composite(writes="x", writes_if=lambda given: not given.get("copy", True))

@@ -82,10 +82,15 @@ def partition(
     axis: int | None = -1,
     kind: str = "introselect",
     order: str | Sequence[str] | None = None,
+    descending: bool | None = NO_VALUE,
 ) -> Array:
     """A copy with the `kth` element in its sorted place, and smaller ones before it."""
     a, axis = flat_or_axis(a, axis)
     indices = ax.prims.argpartition(a, axis=axis, kth=constant(kth))
+    if direction(descending):
+        numpy.partition([0], 0, **direction(descending))  # an older NumPy refuses it
+        if descending:  # a full sort, which keeps NaNs last
+            indices = ax.argsort(a, axis, descending=True)
     return ordered_like(ax.take_along_axis(a, indices, axis), a)
 
 
@@ -96,6 +101,7 @@ def argpartition(
     axis: int | None = -1,
     kind: str = "introselect",
     order: str | Sequence[str] | None = None,
+    descending: bool | None = NO_VALUE,
 ) -> Array:
     """The indices that partition `a`."""
 
