@@ -93,6 +93,7 @@ def test_rows_have_numpys_parameters():
             each.name if each.kind is each.POSITIONAL_OR_KEYWORD else each.kind
             for each in signature.parameters.values()
             if each.kind <= each.POSITIONAL_OR_KEYWORD
+            and (each.name != "descending" or numpy.lib.NumpyVersion(numpy.__version__) >= "2.6.0")
         ]
 
     wrong = []
