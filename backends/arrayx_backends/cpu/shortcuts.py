@@ -142,7 +142,7 @@ def shortcut_for(row: Row, function: Any) -> tuple[Any, int]:
 def _loops(row: Row, function: numpy.ufunc) -> Any:
     if row.family is Family.CONTRACTION:
         return _kernels.Matmul(batches.matmul, half_products.matmul)
-    if row.family is not Family.ELEMENTWISE or function.nout > 1:
+    if row.family is not Family.ELEMENTWISE or function.nout > 1 or function.nin > 2:
         return None
     if row.has_own_errstate:
         loops = _kernels.Elementwise(function, TRANSCENDENTAL_COST)

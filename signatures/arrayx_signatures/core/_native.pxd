@@ -96,6 +96,7 @@ cdef class Level:
     cdef readonly bint alive
     cdef public bint batches
     cdef Level enclosing
+    cdef bint is_suspended
     # See `src/witnessing.pxi`. While it runs a write to an owner, it counts its thread's announcements.
     cdef bint witnesses
     cdef ndarray writing

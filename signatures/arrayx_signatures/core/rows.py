@@ -188,7 +188,8 @@ class Row:
     def is_offered_to_jit(self) -> bool:
         """Any other row waits until the values of its operands are there."""
         families = Family.ELEMENTWISE, Family.REDUCTION, Family.CONTRACTION, Family.VIEW
-        return self.fuses or self.family in families or self.reads is Reads.LAYOUT
+        is_known = self.family in families and not self.is_adapted
+        return self.fuses or is_known or self.reads is Reads.LAYOUT
 
     @property
     def inspects(self) -> bool:

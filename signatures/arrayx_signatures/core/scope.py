@@ -19,6 +19,9 @@ _OPAQUE = BENEATH | set(
     """scipy pandas xarray dask matplotlib numba torch jax jaxlib cupy cupyx
     tqdm rich joblib IPython pytest _pytest""".split()
 )
+CONTROL_FLOW = "arrayx_grad.control_flow"
+"""The one module of arrayx's that is rewritten, so that `jit` compiles its loops."""
+
 _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 

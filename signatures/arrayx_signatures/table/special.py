@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy
-import scipy.special  # type: ignore[import-untyped]
+import scipy.special
 
 from ..core.hints import Array, ArrayLike, Axes, Out, Result
+from ..core.interop.foreign import bare_ufunc
 from ..core.rows import Family, Namespace, ax
 from . import _results
 from ._layouts import in_order
 from .helpers import axes_of, inexact, scalar_if_0d, weak
 
-rows = Namespace("special.", scipy.special, labels={"has_own_errstate": True})
+_scipys = SimpleNamespace(**{name: bare_ufunc(each) for name, each in vars(scipy.special).items()})
+rows = Namespace("special.", _scipys, labels={"has_own_errstate": True})
 
 
 @rows.elementwise()
@@ -144,6 +147,25 @@ def gammainc(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -
 @rows.elementwise()
 def gammaincc(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
     """1 - gammainc(x1, x2)."""
+
+
+@rows.elementwise()
+def betainc(
+    x1: ArrayLike, x2: ArrayLike, x3: ArrayLike, /, out: Out = None, **options: Any
+) -> Result:
+    """The regularised incomplete beta function of orders `x1` and `x2`."""
+
+
+@rows.elementwise()
+def betaincc(
+    x1: ArrayLike, x2: ArrayLike, x3: ArrayLike, /, out: Out = None, **options: Any
+) -> Result:
+    """1 - betainc(x1, x2, x3)."""
+
+
+@rows.elementwise()
+def stdtr(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Any) -> Result:
+    """Student's t distribution function, with `x1` degrees of freedom."""
 
 
 @rows.elementwise()

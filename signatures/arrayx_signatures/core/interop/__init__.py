@@ -12,6 +12,8 @@ priority          A tracked array outranks a masked array and a DataFrame, which
 ufunc_hook        `__array_ufunc__` reads as None on a tracked array, as nothing else makes a masked
                   array defer to it. `numba.vectorize` would call None, so it is given the method.
                   (src/metaclass.pxi)
+base_class        `_baseclass` tells a masked array made from ours to view its data as NumPy's.
+                  (../src/array.pxi)
 stand_in_classes  `isinstance` counts NumPy's objects as ours, and a subclass of ours is really
                   NumPy's, since only that has view casting. (src/metaclass.pxi, classes.py)
 patched_types     Names, flags and slots of our extension types are set by hand, as Cython cannot

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy
+
 from ... import lazy
 from .._native import Method, Op, registered_ops, row_for, ufunc
-from ..rows import KEYWORD_ONLY, Kind, Row, describe
+from ..rows import KEYWORD_ONLY, Family, Kind, Row, describe
 
 scipy_special = lazy.Module("scipy.special")
+
+special_primitives: lazy.Registry[Op[..., Any]] = lazy.Registry()
+"""By name, the functions of `scipy.special` that have a derivative rule but no row."""
 
 
 def adapt(
@@ -39,11 +45,32 @@ def adapt_ufunc(function: Any) -> ufunc:
     return op
 
 
+def bare_ufunc(function: Any) -> Any:
+    """The ufunc that SciPy wraps if SCIPY_ARRAY_API is set; anything else as it is."""
+    inner = inspect.unwrap(function) if inspect.isfunction(function) else function
+    return inner if type(inner) is numpy.ufunc else function
+
+
+def adapt_special_function(name: str) -> Op[..., Any]:
+    """An elementwise function of SciPy's as a primitive, which no device or compiler knows."""
+    function = bare_ufunc(getattr(scipy_special, name))
+    row = Row(
+        f"scipy.special.{name}", Kind.PRIMITIVE, function, Family.ELEMENTWISE, is_adapted=True
+    )
+    op = special_primitives[name] = (ufunc if type(function) is numpy.ufunc else Op)(row, function)
+    describe(op, function, function, "scipy.special", name)
+    return op
+
+
 def row_for_special_function(function: Any) -> Op[..., Any] | None:
-    """The row for one of SciPy's ufuncs. Those rows load only when SciPy has."""
-    if "scipy.special" in sys.modules:
-        registered_ops().load_source("special.")
-    return row_for(function)
+    """The primitive for one of SciPy's ufuncs. Those load only when SciPy has."""
+    if "scipy.special" not in sys.modules:
+        return row_for(function)
+    registered_ops().load_source("special.")
+    if (op := row_for(function)) is None:
+        special_primitives.load_all()
+        op = special_primitives.get(function.__name__)
+    return op if op is not None and op.reference is function else None
 
 
 def reports_special_errors() -> bool:

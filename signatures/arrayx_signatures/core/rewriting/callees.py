@@ -6,7 +6,7 @@ import builtins
 import functools
 import sys
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from importlib.machinery import EXTENSION_SUFFIXES
 from typing import Any
 
@@ -44,13 +44,12 @@ def is_followed(function: Any) -> bool:
     """Whether it is a Python function whose insides may be rewritten."""
     if type(function) is not types.FunctionType:
         return False
-    is_opaque = scope.is_opaque(str(function.__globals__.get("__name__")))
+    module = str(function.__globals__.get("__name__"))
+    is_opaque = scope.is_opaque(module) and module != scope.CONTROL_FLOW
     return not is_opaque and routes.entry_for(_name_of_code(function)) is None
 
 
-def twin_code(
-    function: types.FunctionType, by: str, helpers: Callable[..., Mapping[str, Any]]
-) -> Any:
+def twin_code(function: types.FunctionType, by: str, helpers: Callable[..., dict[str, Any]]) -> Any:
     """The code that a pass gives a function's twin, which may be its own; None for a library's."""
     code, namespace = function.__code__, function.__globals__
     if not is_followed(function):
@@ -62,7 +61,19 @@ def twin_code(
         return code
     compiles_anywhere = (before, by) == ("Compiling", "Differentiating")
     found = helpers(scope.redirected.covers(namespace), compiles_anywhere)
+    found["data"] = owner_of_data
     return _source.rewritten(code, namespace, by, found)
+
+
+def owner_of_data(value: Any) -> Any:
+    """What rewritten code asks for `value.data`, when it is about to write there."""
+    kind: Any = type(value)
+    return routes.sparse_writes.data_writer(value) if is_sparse(kind) else value
+
+
+@functools.lru_cache(maxsize=512)
+def is_sparse(kind: Any) -> bool:
+    return any(str(base.__module__).startswith("scipy.sparse.") for base in kind.__mro__)
 
 
 def route_for(callee: Any) -> routes.Route | None:
@@ -149,7 +160,7 @@ def is_viewed(kind: type) -> bool:
             value = value.fget
         elif name not in _VIEWED_METHODS:
             continue
-        if is_followed(value) or (name == "__getitem__" and route_for(value)):
+        if is_followed(value) or (name in ("__getitem__", "__setitem__") and route_for(value)):
             return True
     return False
 

@@ -36,6 +36,9 @@ by_name: lazy.Registry[Entry] = lazy.Registry()
 by_identity: dict[int, tuple[Any, Route]] = {}
 """Each function, which this keeps alive, and its route."""
 
+sparse_writes: Any = None
+"""The module that takes writes to a sparse matrix's `data`, which lies in a layer above."""
+
 
 def entry_for(name: str) -> Entry:
     """That of the longest part of a dotted name which has one."""

@@ -88,10 +88,17 @@ class Routing(Pass):
         return node if _is_super(node) else self.call_through(placeholder("route", node), node)
 
     def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
-        self.generic_visit(node)
+        self._visit_owner(node)
         if not isinstance(node.ctx, ast.Del):
             node.value = viewed(node.value)
         return node
+
+    def _visit_owner(self, node: ast.Attribute | ast.Subscript) -> None:
+        written = node.value if isinstance(node, ast.Subscript) else node
+        is_data = isinstance(node.ctx, ast.Store) and getattr(written, "attr", None) == "data"
+        if is_data and isinstance(written, ast.Attribute):  # perhaps a sparse matrix's
+            written.value = _applied(placeholder("data", written.value), written.value)
+        self.generic_visit(node)
 
     visit_Subscript = visit_Attribute
 
@@ -116,10 +123,13 @@ class Routing(Pass):
         return _operation(type(node.op).__name__, node, node.left, node.right)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt:
-        self.generic_visit(node)
-        if not isinstance(node.target, ast.Name):
-            return node  # its target must be evaluated once, and there is nowhere to keep that
-        before = ast.copy_location(ast.Name(node.target.id, ast.Load()), node.target)
+        node.value = self.visit(node.value)
+        if not isinstance(target := node.target, ast.Name):
+            self._visit_owner(target)
+            if not _is_super(target.value):
+                target.value = _applied(placeholder("update", target.value), target.value)
+            return node
+        before = ast.copy_location(ast.Name(target.id, ast.Load()), target)
         after = _operation(f"{type(node.op).__name__}=", node, before, node.value)
         return ast.copy_location(ast.Assign([node.target], after), node)
 

@@ -320,6 +320,10 @@ cdef class ndarray:
         return 0.0 if level_of(self, None) is None else TRACKED_PRIORITY
 
     @property
+    def _baseclass(self):
+        return numpy.ndarray
+
+    @property
     def __pandas_priority__(self):
         return 0 if level_of(self, None) is None or pandas_works_in_place() else TRACKED_PRIORITY
 

@@ -149,15 +149,17 @@ cdef int detach_saved(ndarray top) except -1:
     cdef Saved saved
     cdef dict copies = {}
     cdef Py_ssize_t before
+    cdef bint suspends = this_thread.suspends
     while top.memory.saved != NULL:
         saved = <Saved>top.memory.saved
         array = saved.array
         key = (<size_t>array.view.data, array.shape, array.strides, array.dtype, saved.ceiling, id(root_of(array)))
         if key not in copies:
-            before = hide(saved.ceiling)
+            before, this_thread.suspends = hide(saved.ceiling), False
             try:
                 copies[key] = unobserved(duplicate, array), array
             finally:
+                this_thread.suspends = suspends
                 hide(before)
         if saved.link == NULL:
             copies.clear()  # another thread finished first, and may have begun its write

@@ -25,8 +25,8 @@ state.clock = 1
 
 cdef extern from *:
     """
-    typedef struct { Py_ssize_t ceiling, freeing; PyObject *innermost, *recorder, *observer; } ax_thread;
-    static _Thread_local ax_thread ax_this_thread = {PY_SSIZE_T_MAX, 0, NULL, NULL, NULL};
+    typedef struct { Py_ssize_t ceiling, freeing; PyObject *innermost, *recorder, *observer; int suspends; } ax_thread;
+    static _Thread_local ax_thread ax_this_thread = {PY_SSIZE_T_MAX, 0, NULL, NULL, NULL, 0};
     """
     ctypedef struct ax_thread:
         Py_ssize_t ceiling   # levels this deep, or deeper, are hidden
@@ -34,6 +34,7 @@ cdef extern from *:
         PyObject* innermost  # the last level that this thread entered; an owned reference
         PyObject* recorder   # set while `jit` may defer operations
         PyObject* observer   # set while a plan is being made of a call on a device
+        bint suspends        # levels that are suspended are hidden too
 
     ax_thread this_thread "ax_this_thread"
 

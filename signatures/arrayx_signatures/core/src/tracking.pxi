@@ -82,6 +82,9 @@ cdef class Level:
         """Asked, if the level batches, for the text to print for one of its arrays."""
         raise NotImplementedError
 
+    def block_of(self, array):
+        """Asked, if the level batches, for what holds every example of an array's memory; or None."""
+
     def below(self, function, /, *args, **kwargs):
         """Call library code that sees only the levels outside this one."""
         cdef Py_ssize_t before = hide(self.depth)
@@ -139,6 +142,35 @@ cdef Py_ssize_t hide(Py_ssize_t depth) noexcept:
     return depth
 
 
+cdef inline bint is_visible(PyObject* level) noexcept:
+    if (<Level>level).is_suspended and this_thread.suspends:
+        return False
+    return (<Level>level).depth < this_thread.ceiling
+
+
+def as_constants(function, /, *args, **kwargs):
+    """Call a function as if the derivatives that this thread is taking had not been started.
+
+    Unlike under `Level.below`, the function may run transforms of its own. A batch is no constant,
+    so a level that batches still runs, and so do those outside it.
+    """
+    cdef Level innermost = innermost_of_thread(), level = innermost
+    cdef bint before = this_thread.suspends
+    cdef list suspended = []
+    try:
+        while level is not None and not level.batches:
+            suspended.append(level)
+            level.is_suspended, level = True, level.enclosing
+        this_thread.suspends = True
+        set_innermost(level)
+        return function(*args, **kwargs)
+    finally:
+        set_innermost(innermost)
+        this_thread.suspends = before
+        for level in suspended:
+            level.is_suspended = False
+
+
 cdef Tracer attach_tracer(ndarray array, Tracer tracer, Level level):
     if not keeps_storage(array):
         array.storage = Storage.__new__(Storage)
@@ -179,7 +211,7 @@ cdef inline PyObject* innermost_on(PyObject* value, PyObject* best) noexcept:
             tracer = <PyObject*>(<ndarray>array).storage.tracers if keeps_storage(<ndarray>array) else none
         while tracer != none:
             level = <PyObject*>(<Tracer>tracer).level
-            if (<Level>level).depth < this_thread.ceiling and not is_stale(<Tracer>tracer):
+            if is_visible(level) and not is_stale(<Tracer>tracer):
                 if best == none or (<Level>level).depth > (<Level>best).depth:
                     best = level
                 break
@@ -231,12 +263,10 @@ def innermost_level(values):
 def carries_derivative(value):
     """Whether a level that differentiates follows `value`, and not only ones that batch."""
     cdef Level level = level_of(value, None)
-    cdef Py_ssize_t before
-    while level is not None and level.batches:
-        before = hide(level.depth)
-        level = level_of(value, None)
-        hide(before)
-    return level is not None
+    if level is None or not level.batches:
+        return level is not None
+    # The levels outside a batching one follow the whole batch, not the example.
+    return level.below(carries_derivative, value) or level.below(carries_derivative, level.block_of(value))
 
 
 def active_levels():

@@ -102,7 +102,7 @@ def ihfftn(x: ArrayLike, s: Lengths = None, axes: Lengths = None, norm: str | No
     return _hermitian("ihfftn", x, s, axes, norm, is_inverse=True)
 
 
-def _settled(
+def settled(
     name: str, x: Any, lengths: Lengths, axes: Lengths, norm: str | None
 ) -> tuple[list[int], list[int]]:
     """The length of each transform, and its axis."""
@@ -124,7 +124,7 @@ def _hermitian(
     name: str, x: Any, s: Lengths, axes: Lengths, norm: str | None, is_inverse: bool = False
 ) -> Any:
     x = at_least_single(inexact(x))
-    sizes, places = _settled(name, x, s, axes, norm)
+    sizes, places = settled(name, x, s, axes, norm)
     if not places:
         raise ValueError(f"{name}: axes must name at least one axis of shape {x.shape}")
     if is_inverse:
@@ -145,7 +145,7 @@ def _cosine(
     is_inverse: bool = False,
 ) -> Any:
     x = at_least_single(inexact(x))
-    sizes, places = _settled(name, x, lengths, axes, norm)
+    sizes, places = settled(name, x, lengths, axes, norm)
     check_choice(name, "type", type, (1, 2, 3, 4))
     if type == 1 and 1 in sizes:
         raise ValueError(f"{name}: type 1 needs at least 2 points, but the lengths are {sizes}")

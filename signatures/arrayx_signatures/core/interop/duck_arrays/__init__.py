@@ -5,6 +5,7 @@ keep that meaning wherever NumPy would, or be refused.
 
 pandas     A result is a Series or a DataFrame whose columns hold tracked arrays.
 masked     A result is a tracked array beside its mask.
+matrix     A result is a stand-in for a `numpy.matrix`, wherever NumPy's is one.
 xarray     Its own `__array_ufunc__` runs, and keeps a tracked array as it is.
 any other  Its own `__array_ufunc__` runs, and is refused if it converts a tracked array.
 """
@@ -21,7 +22,7 @@ from .... import lazy
 from ..._native import Op, is_arrayx, is_special, leaves_in, registered_ops, ufunc
 from ...nested import Arguments, Keywords, map_call
 from ...rows import Kind, ax
-from . import masked
+from . import masked, matrices
 from .kinds import is_duck, is_duck_type, library_of
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
 ]
 
 _pandas, _xarray = lazy.Module(f"{__name__}.tables"), lazy.Module(f"{__name__}.named")
+_masked_functions = lazy.Module(f"{__name__}.masked_functions")
 
 # NumPy leaves these functions to a method of their first argument.
 _BY_METHOD = frozenset(
@@ -61,10 +63,18 @@ def call(
 ) -> Any:
     """The result, or NotImplemented if no operand is special. `spelling` is the operator used."""
     leaves = leaves_in((*args, *kwargs.values()))
+    is_for_masks = op.row.is_adapted and masked.TrackedMaskedArray in map(type, leaves)
+    if is_for_masks and (twin := _masked_functions.twins().get(id(op.reference))):
+        return twin(*args, **kwargs)
+    if op.draws and op.row.is_adapted and any(_has_labels(x) and holds_special(x) for x in leaves):
+        return map_call(op, by_position, args, kwargs)
     is_numpys = op.reference is not None and (type(op) is ufunc or not op.row.is_adapted)
     if not is_numpys or not any(map(holds_special, leaves)):
         return NotImplemented
     name, ducks = op.row.name, list(filter(is_duck, leaves))
+    has_matrix = name not in _READ_NUMBERS and any(map(matrices.is_matrix, ducks))
+    if has_matrix or matrices.TrackedNumpyMatrix in map(type, ducks):
+        return matrices.call(spelling or op, spelling or op.reference, args, kwargs)
     if type(op) is ufunc and any(map(is_duck, args[: op.nin])):
         return _call_ufunc(op, args, kwargs, spelling or op.reference)
     if op is ax.linalg.matmul:
@@ -89,6 +99,8 @@ def call(
 
 def by_position(value: Any) -> Any:
     """The numbers of a pandas or xarray object, without its labels; anything else as it is."""
+    if type(value) is matrices.TrackedNumpyMatrix:
+        return value.A
     if not _has_labels(value):
         return value
     if library_of(type(value)) == "xarray":
@@ -105,6 +117,8 @@ def with_numbers(model: Any, array: Any) -> Any:
     """The inverse of `numbers_of`: `array` with the labels or the mask of `model`."""
     if masked.is_masked_array(model):
         return masked.with_values(model, array)
+    if type(model) is matrices.TrackedNumpyMatrix:
+        return matrices.as_matrix(array)
     if not _has_labels(model):
         return array
     if _is_from_pandas(model):
@@ -118,6 +132,8 @@ def map_held(function: Callable[[Any], Any], value: Any) -> Any:
         return value
     if type(value) is masked.TrackedMaskedArray:
         return with_numbers(value, function(value._values))
+    if type(value) is matrices.TrackedNumpyMatrix:
+        return matrices.as_matrix(function(value.A))
     if _is_from_pandas(value):
         return _pandas.map_tracked(function, value)
     if _has_labels(value):
@@ -195,6 +211,8 @@ def holds_special(value: Any) -> bool:
 def _contents(value: Any) -> Iterator[Any]:
     if type(value) is masked.TrackedMaskedArray:
         yield value._values
+    elif type(value) is matrices.TrackedNumpyMatrix:
+        yield value.A
     elif _is_from_pandas(value):
         yield from _pandas.tracked_columns(value)
     elif _has_labels(value):

@@ -27,7 +27,9 @@ from .kinds import array_function, is_duck
 
 _ADVICE = "use its filled() or compressed(), which give an ordinary array"
 _REDUCTIONS = ("sum", "prod", "mean", "var", "std", "min", "max")
-_REARRANGEMENTS = ("ravel", "reshape", "squeeze", "swapaxes", "transpose", "copy", "flatten")
+_REARRANGEMENTS = """astype copy diagonal flatten ravel repeat reshape squeeze swapaxes
+transpose""".split()
+_QUERIES = ("all", "any", "argmax", "argmin", "argsort", "count", "nonzero")
 _ARITHMETIC = {"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide"}
 _ARITHMETIC |= {"floordiv": "floor_divide", "mod": "remainder", "pow": "power"}
 _COMPARISONS = {"lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal"}
@@ -35,7 +37,7 @@ _COMPARISONS |= {"eq": "equal", "ne": "not_equal"}
 
 
 class TrackedMaskedArray:
-    """What arithmetic on a masked array and a tracked one gives."""
+    """What takes the place of a `MaskedArray` whose values are tracked."""
 
     __array_priority__ = TRACKED_PRIORITY + 1
     __hash__ = None  # type: ignore[assignment]
@@ -45,7 +47,15 @@ class TrackedMaskedArray:
         self.fill_value = fill_value
         vars(self)["__array_ufunc__"] = None  # NumPy's masked arrays then leave operators to us
 
-    mask = property(lambda self: self._mask)
+    @property
+    def mask(self) -> Any:
+        return self._mask
+
+    @mask.setter
+    def mask(self, mask: Any) -> None:
+        self._mask[...] = True if mask is numpy.ma.masked else plain(mask)
+
+    data = property(lambda self: self._values)
     shape = property(lambda self: self._values.shape)
     ndim = property(lambda self: self._values.ndim)
     size = property(lambda self: self._values.size)
@@ -59,26 +69,38 @@ class TrackedMaskedArray:
     def compressed(self) -> Any:
         return self._values[~self._mask]
 
-    def count(self, *args: Any, **kwargs: Any) -> Any:
-        return _plain(self).count(*args, **kwargs)
-
     def cumsum(self, axis: int | None = None) -> Any:
-        return _masked_like(_plain(self).cumsum(axis), self.filled(0).cumsum(axis))
+        return _masked_like(plain(self).cumsum(axis), self.filled(0).cumsum(axis))
+
+    def cumprod(self, axis: int | None = None) -> Any:
+        return _masked_like(plain(self).cumprod(axis), self.filled(1).cumprod(axis))
+
+    def anom(self, axis: int | None = None) -> Any:
+        return self - self.mean(axis, keepdims=axis is not None)  # type: ignore[operator]
+
+    def ptp(self, axis: Any = None, **options: Any) -> Any:
+        return self.max(axis, **options) - self.min(axis, **options)
+
+    def dot(self, other: Any, strict: bool = False) -> Any:
+        model = plain(self).dot(plain(other), strict=strict)
+        return _masked_like(
+            model, ax.dot(self.filled(0), other.filled(0) if is_masked_array(other) else other)
+        )
 
     def __getitem__(self, key: Any) -> Any:
-        return _masked_like(_plain(self)[_plain(key)], self._values[key])
+        return _masked_like(plain(self)[plain(key)], self._values[key])
 
     def __len__(self) -> int:
         return len(self._values)
 
     def __bool__(self) -> bool:
-        return bool(_plain(self))
+        return bool(plain(self))
 
     def __repr__(self) -> str:
-        return repr(_plain(self))
+        return repr(plain(self))
 
     def __str__(self) -> str:
-        return str(_plain(self))
+        return str(plain(self))
 
     def __neg__(self) -> Any:
         return elementwise(ax.negative, (self,), {}, operator.neg)
@@ -98,8 +120,12 @@ class TrackedMaskedArray:
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
         self._refuse("conversion to NumPy")
 
-    def __setitem__(self, key: Any, value: Any) -> NoReturn:
-        self._refuse("assignment")
+    def __setitem__(self, key: Any, value: Any) -> None:
+        key = map_leaves(plain, key)
+        if value is not numpy.ma.masked:
+            self._values[map_leaves(data_of, key)] = data_of(value)
+        model = numpy.ma.MaskedArray(numpy.zeros(self.shape, self.dtype), self._mask)
+        model[key] = map_leaves(plain, value)  # it shares our mask
 
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"a tracked MaskedArray has no {name}; {_ADVICE}")
@@ -120,7 +146,7 @@ def numbers(name: str, value: Any, ignores_mask: bool) -> Any:
             f"{name} would drop the mask of a MaskedArray, beside a tracked or device array; "
             + _ADVICE
         )
-    return _values(value)
+    return data_of(value)
 
 
 def elementwise(op: ufunc, inputs: Any, options: Any, spelling: Callable[..., Any]) -> Any:
@@ -130,17 +156,21 @@ def elementwise(op: ufunc, inputs: Any, options: Any, spelling: Callable[..., An
         )
     if op.signature or op.nout > 1:
         return op(*[numbers(op.__name__, x, False) for x in inputs], **options)
-    model = spelling(*map(_plain, inputs), **options)
+    model = spelling(*map(plain, inputs), **options)
     with numpy.errstate(all="ignore"):
-        return _masked_like(model, op(*map(_values, inputs), **options))
+        return masked_as(model, op(*map(data_of, inputs), **options), data_of(inputs[0]))
 
 
 def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """The result of the row of this name, or NotImplemented if it is not one that keeps a mask."""
     method = {"amin": "min", "amax": "max"}.get(name, name)
-    if args and type(args[0]) is TrackedMaskedArray and method in vars(TrackedMaskedArray):
-        found = getattr(args[0], method)
-        return found(*args[1:], **kwargs) if callable(found) else found
+    if args and type(args[0]) is TrackedMaskedArray:
+        if name == "copy":  # which drops the mask, unless it is told to keep the class
+            return typed_as_by(numpy.copy, args, kwargs, args[0].data.copy())
+        # Unlike the methods, the functions `dot` and `ptp` read what is masked.
+        if method in vars(TrackedMaskedArray) and method not in ("dot", "ptp"):
+            found = getattr(args[0], method)
+            return found(*args[1:], **kwargs) if callable(found) else found
     if name == "polyval" and len(args) == 2 and is_masked_array(args[1]):
         result = 0
         for coefficient in args[0]:
@@ -151,8 +181,8 @@ def call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 def typed_as_by(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], results: Any) -> Any:
     """`results`, masked wherever NumPy's function gives masked arrays, as `log` then masks more."""
-    named = {key: map_leaves(_plain, value) for key, value in kwargs.items()}
-    models = iter(leaves_in([function(*map_leaves(_plain, args), **named)]))
+    named = {key: map_leaves(plain, value) for key, value in kwargs.items()}
+    models = iter(leaves_in([function(*map_leaves(plain, args), **named)]))
 
     def typed(result: Any) -> Any:
         model = next(models)
@@ -168,19 +198,29 @@ def with_values(model: Any, values: Any) -> Any:
     return numpy.ma.MaskedArray(numpy.asarray(values), mask, fill_value=model.fill_value)
 
 
-def _values(operand: Any) -> Any:
+def data_of(operand: Any) -> Any:
     if type(operand) is TrackedMaskedArray:
         return operand._values
     return operand.data if is_masked_array(operand) else operand
 
 
-def _plain(operand: Any) -> Any:
+def plain(operand: Any) -> Any:
     """What the operand would be with no transform."""
     if type(operand) is TrackedMaskedArray:
         return numpy.ma.MaskedArray(
             values_of(operand._values), operand._mask, fill_value=operand.fill_value
         )
     return values_of(operand)[()] if is_arrayx(operand) else operand
+
+
+def masked_as(model: Any, values: Any, operand: Any = None) -> Any:
+    """Like `_masked_like`. Under its mask NumPy leaves the first operand, or else a constant."""
+    if numpy.ma.is_masked(model) and model.ndim and model.dtype.kind in "fc":
+        is_kept = model.mask & (operand is not None and model.data == plain(operand))
+        is_other = model.mask & (model.data != plain(values)) & ~numpy.isnan(model.data)
+        values = ax.where(is_other, model.data, values) if is_other.any() else values
+        values = ax.where(is_kept, operand, values) if is_kept.any() else values
+    return _masked_like(model, values)
 
 
 def _masked_like(model: Any, values: Any) -> Any:
@@ -190,12 +230,14 @@ def _masked_like(model: Any, values: Any) -> Any:
     values = values if values.dtype == model.dtype else values.astype(model.dtype)
     if values.ndim == 0:
         return numpy.ma.masked if numpy.ma.is_masked(model) else values[()]
+    if not is_masked_array(model):
+        return values
     return TrackedMaskedArray(values, numpy.ma.getmaskarray(model), model.fill_value)
 
 
 def _reduction(name: str) -> Callable[..., Any]:
     def reduce(self: TrackedMaskedArray, axis: Any = None, **options: Any) -> Any:
-        model = getattr(_plain(self), name)(axis, **options)
+        model = getattr(plain(self), name)(axis, **options)
         start = {"min": {"initial": numpy.inf}, "max": {"initial": -numpy.inf}}.get(name, {})
         with numpy.errstate(all="ignore"):
             values = getattr(ax, name)(self.filled(0), axis, where=~self._mask, **start, **options)
@@ -206,10 +248,14 @@ def _reduction(name: str) -> Callable[..., Any]:
 
 def _rearrangement(name: str) -> Callable[..., Any]:
     def rearrange(self: TrackedMaskedArray, *args: Any, **kwargs: Any) -> Any:
-        model = getattr(_plain(self), name)(*args, **kwargs)
+        model = getattr(plain(self), name)(*args, **kwargs)
         return _masked_like(model, getattr(self._values, name)(*args, **kwargs))
 
     return rearrange
+
+
+def _query(name: str) -> Callable[..., Any]:
+    return lambda self, *args, **kwargs: getattr(plain(self), name)(*args, **kwargs)
 
 
 def _operators(name: str, row: str) -> dict[str, Callable[..., Any]]:
@@ -228,6 +274,8 @@ for _name in _REDUCTIONS:
     setattr(TrackedMaskedArray, _name, _reduction(_name))
 for _name in _REARRANGEMENTS:
     setattr(TrackedMaskedArray, _name, _rearrangement(_name))
+for _name in _QUERIES:
+    setattr(TrackedMaskedArray, _name, _query(_name))
 for _name, _row in _ARITHMETIC.items():
     for _prefix, _method in _operators(_name, _row).items():
         setattr(TrackedMaskedArray, f"__{_prefix}{_name}__", _method)

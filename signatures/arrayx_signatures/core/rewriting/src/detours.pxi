@@ -53,7 +53,7 @@ cdef bint is_differentiated(tuple args, dict kwargs) except -1:
 
 
 cpdef bint holds_derivative(value, int depth=0) except -1:
-    """Whether it is an array that carries one, or a builtin container with one in it."""
+    """Whether it is an array that carries one, or a builtin container or wrapper of one."""
     cdef Level level
     if is_array(value):
         if (level := level_of(value, None)) is None or (<ndarray>value).view.descr.kind in b"biu":
@@ -63,6 +63,8 @@ cpdef bint holds_derivative(value, int depth=0) except -1:
         for item in dict.values(value) if isinstance(value, dict) else value:
             if type(item) is not float and holds_derivative(item, depth + 1):
                 return True
+    elif is_python_class(value) and special_method(type(value), "_routed_as") is not None:
+        return holds_derivative(value._routed_as, depth)
     return False
 
 

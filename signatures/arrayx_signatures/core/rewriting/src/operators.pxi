@@ -24,6 +24,8 @@ cdef class Operator:
             if type(special_method(type(left), "__mod__")) is SLOT:
                 return by_detour(operator.mod, ROUTING)(left, right)
         if (is_python_class(left) or is_python_class(right)) and any_level_runs():
+            if self.in_place is not None and is_array(left) and outranks_arrays(right):
+                return OPERATORS[self.name.removesuffix("=")](left, right)
             steps = self.methods(left, right)
             for method, first, second in steps:
                 if (result := twin(method)(first, second)) is not NotImplemented:
@@ -46,13 +48,18 @@ cdef class Operator:
         cdef bint has_twin = False
         for method, first, _ in steps:
             if type(method) is FUNCTION:
-                has_twin |= twin_code(method) is not None
+                has_twin |= twin_code(method) is not None or remembered(ROUTES, method) is not None
             elif method is not None and not (is_array(first) or (type(method) is SLOT and PyNumber_Check(first))):
                 return []  # a sequence's `+` and `*` have rules of their own
         return [step for step in steps if step[0] is not None] if has_twin else []
 
     def __reduce__(self):
         return operator_named, (self.name,)
+
+
+cdef bint outranks_arrays(value) except -1:
+    """For such a value, as for a sparse matrix, NumPy's `array += value` makes a new array."""
+    return not hasattr(type(value), "__array_ufunc__") and getattr(value, "__array_priority__", 0) > 0
 
 
 def operator_named(name):

@@ -58,7 +58,7 @@ class Helpers(dict):
 
 def helpers(bint is_redirected, bint compiles_anywhere=False):
     """`compiles_anywhere` is for loops that are to be compiled outside `jit` too."""
-    found = Helpers(OPERATORS, view=viewed)
+    found = Helpers(OPERATORS, view=viewed, update=updated)
     found["route"] = routed_and_converted if is_redirected else routed
     found["follow"] = followed_and_converted if is_redirected else followed_under_jit
     found.compiles_anywhere = compiles_anywhere
