@@ -112,6 +112,10 @@ class Batching(Level):
     def is_batched(self, value: Any) -> bool:
         return self.tracer_on(value) is not None
 
+    def block_of(self, array: ndarray) -> ndarray:
+        tracer: Batch = self.tracer_on(array)
+        return tracer.array
+
     def batch_of(self, value: Any) -> ndarray:
         """All the examples of `value`, which if it is not batched are the same."""
         tracer = self.tracer_on(value)
@@ -263,7 +267,8 @@ class Batching(Level):
             leaf if axis is None else self.batch_of(leaf)
             for leaf, axis in zip(leaves, axes, strict=True)
         ]
-        if innermost_level(batches) is None:
+        # jacfwd cannot loop, so it leaves the body to a vmap of its own, which can.
+        if self.may_loop and innermost_level(batches) is None:
             return custom.primal(leaves)  # type: ignore[no-any-return]
         outputs = self._for_all(custom.batched(axes).apply, batches)
         if any(map(self.is_batched, outputs)):

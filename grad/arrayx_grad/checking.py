@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy
 
 from arrayx_signatures.core import trees
+from arrayx_signatures.core.rewriting._detours import routed
 from arrayx_signatures.core.rows import ax
 
 from ._tape import is_inexact
@@ -50,7 +51,7 @@ def check_grads(
             next(rest) if is_free else copy.copy(leaf) if is_numeric(leaf) else leaf
             for leaf, is_free in zip(leaves, varies, strict=True)
         ]
-        return f(*structure.unflatten(merged))
+        return routed(f)(*structure.unflatten(merged))
 
     precision = max(_precision(leaf.dtype) for leaf in point)
     tolerance = precision**0.33 * 3

@@ -108,7 +108,7 @@ def _copies_to_follow(level: Level, results: Leaves) -> Leaves:
     return [duplicate(array) for array in arrays]
 
 
-def _transposed(
+def transposed(
     linear: Callable[[Leaves], tuple[Leaves, Any]], likes: Leaves
 ) -> tuple[Callable[..., Leaves], Linearization]:
     """The transpose of a linear function of arrays like `likes`, and the run that it reverses."""
@@ -141,7 +141,7 @@ class JvpCall(Call):
         return self.rule(leaves, tangents)  # type: ignore[no-any-return]
 
     def linearised(self, leaves: Leaves) -> Linearised:
-        pull, run = _transposed(lambda tangents: self.rule(leaves, tangents)[::-1], leaves)
+        pull, run = transposed(lambda tangents: self.rule(leaves, tangents)[::-1], leaves)
         return run.aux, pull, [run.tape, *run.inputs, *run.outputs, *run.aux]
 
 
@@ -211,7 +211,7 @@ class VjpCall(Call):
 
     def pushed(self, leaves: Leaves, tangents: Leaves) -> tuple[Leaves, Leaves]:
         outputs, pull, residuals = self.linearised(leaves)
-        push, _ = _transposed(lambda cotangents: (pull(cotangents, *residuals), None), outputs)
+        push, _ = transposed(lambda cotangents: (pull(cotangents, *residuals), None), outputs)
         return outputs, push(tangents)
 
 

@@ -50,7 +50,7 @@ def redraw_for(op: Op[..., Any], args: tuple[Any, ...]) -> Redraw | None:
     if op.receiver is None:
         source = getattr(op.reference, "__self__", None)
     else:
-        source = getattr(args[0], op.receiver, None) if args else None
+        source = getattr(args[0], op.receiver, args[0]) if args else None
     is_numpys = type(source) in (numpy.random.Generator, numpy.random.RandomState)
     return Redraw(source, op.__name__) if is_numpys else None
 

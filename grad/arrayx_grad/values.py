@@ -11,6 +11,7 @@ from arrayx_signatures.core import trees
 from arrayx_signatures.core._native import (
     PRIVATE,
     Scalar,
+    innermost_level,
     is_arrayx,
     is_special,
     layout_of,
@@ -30,6 +31,12 @@ def is_numeric(leaf: Any) -> bool:
     if is_arrayx(leaf) or type(leaf) is numpy.ndarray or isinstance(leaf, numpy.generic):
         return leaf.dtype.kind in "biu" or is_inexact(leaf.dtype)
     return isinstance(leaf, int | float | complex)
+
+
+def order_of(*arrays: Any) -> int:
+    """The highest order of derivative that is being taken of these: one for each transform."""
+    level = innermost_level(arrays)
+    return 0 if level is None else (not level.batches) + level.below(order_of, *arrays)
 
 
 def device_for(values: Iterable[Any]) -> str:

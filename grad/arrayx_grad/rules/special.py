@@ -10,6 +10,7 @@ from arrayx_signatures.table import special as sp
 from arrayx_signatures.table.primitives import scale, unscale
 
 from .declare import pointwise, step
+from .incomplete import beta_density, betainc_slope, gammainc_slope, stdtr_slope, student_density
 from .pointwise import widened
 from .tails import TWO_OVER_ROOT_PI, erfcx_slope, gamma_density, psi_difference, scaled_bessel_slope
 
@@ -71,13 +72,30 @@ pointwise(
 
 pointwise(
     sp.gammainc,
-    x1=_refuse("gammainc"),
+    x1=lambda g, x1, x2: scale(g, gammainc_slope(widened(x1, g), widened(x2, g))),
     x2=lambda g, x1, x2: scale(g, gamma_density(widened(x1, g), x2)),
 )
 pointwise(
     sp.gammaincc,
-    x1=_refuse("gammaincc"),
+    x1=lambda g, x1, x2: scale(g, -gammainc_slope(widened(x1, g), widened(x2, g))),
     x2=lambda g, x1, x2: scale(g, -gamma_density(widened(x1, g), x2)),
+)
+pointwise(
+    sp.betainc,
+    x1=lambda g, x1, x2, x3: scale(g, betainc_slope(x1, x2, widened(x3, g))),
+    x2=lambda g, x1, x2, x3: scale(g, betainc_slope(x1, x2, widened(x3, g), is_in_b=True)),
+    x3=lambda g, x1, x2, x3: scale(g, beta_density(x1, x2, x3)),
+)
+pointwise(
+    sp.betaincc,
+    x1=lambda g, x1, x2, x3: scale(g, -betainc_slope(x1, x2, widened(x3, g))),
+    x2=lambda g, x1, x2, x3: scale(g, -betainc_slope(x1, x2, widened(x3, g), is_in_b=True)),
+    x3=lambda g, x1, x2, x3: scale(g, -beta_density(x1, x2, x3)),
+)
+pointwise(
+    sp.stdtr,
+    x1=lambda g, x1, x2: scale(g, stdtr_slope(x1, widened(x2, g))),
+    x2=lambda g, x1, x2: scale(g, student_density(x1, x2)),
 )
 
 pointwise(sp.expit, x=lambda g, x, out: scale(g, out * sp.expit(-x)))
@@ -131,7 +149,9 @@ pointwise(
     sp.i1e, x=lambda g, x, out: scale(g, scaled_bessel_slope(1, x, out, _neighbours(sp.ive, 1, x)))
 )
 pointwise(
-    sp.iv, x1=_refuse("iv"), x2=lambda g, x1, x2: scale(g, _neighbours(sp.iv, widened(x1, g), x2))
+    sp.iv,
+    x1=_refuse("iv"),
+    x2=lambda g, x1, x2: scale(g, _neighbours(sp.iv, widened(x1, g.real), x2)),
 )
 
 

@@ -1,0 +1,1 @@
+"""The derivatives of integrals, and of the solutions of differential equations."""
