@@ -23,7 +23,7 @@ from types import CellType, CodeType, FunctionType, TracebackType
 from typing import Any
 
 from arrayx_signatures.core import scope as scopes
-from arrayx_signatures.core.rewriting import hooks, source, trees
+from arrayx_signatures.core.rewriting import callees, hooks, source, trees
 from arrayx_signatures.core.rewriting._detours import helpers
 from arrayx_signatures.core.rewriting.syntax import copied, rebuilt
 
@@ -77,6 +77,7 @@ class _StandIn:
         self._shared = function.__code__.co_freevars
         variables = {*self._shared, *(point.scope.locals if point.is_whole else ())}
         found = helpers(scopes.redirected.covers(function.__globals__), compiles_anywhere)
+        found["data"] = callees.owner_of_data
         found |= {name: _Ending(outcome) for name, outcome in _ENDINGS.items()}
         body = _Writer(point, known, hooks.Hooks(variables, is_routed)).body()
         cells = {*variables, *known.values(), _CALLEE}

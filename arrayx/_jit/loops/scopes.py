@@ -11,12 +11,13 @@ from types import CodeType
 from typing import Any
 
 from arrayx_signatures.core.rewriting import source, trees
-from arrayx_signatures.core.scope import Namespace
+from arrayx_signatures.core.scope import CONTROL_FLOW, Namespace
 
 from .liveness import Liveness
+from .values import Abstract
 
 _MOST_SCOPES = 512
-_scopes: dict[tuple[CodeType, str], Scope | None] = {}
+_scopes: dict[tuple[CodeType, str | int], Scope | None] = {}
 
 
 class Scope:
@@ -33,6 +34,8 @@ class Scope:
             self.locals &= trees.bound_names(node)
         self.shared = frozenset(code.co_cellvars + code.co_freevars)
         self.regions: dict[tuple[Any, ...], Any] = {}
+        self.definitions: dict[ast.AST, Any] = {}
+        """Of the closures that it makes."""
 
     @functools.cached_property
     def liveness(self) -> Liveness:
@@ -64,10 +67,18 @@ class Scope:
         return (node for node in trees.own_nodes(self.body) if isinstance(node, ast.stmt))
 
 
+def is_control_flow(function: Abstract) -> bool:
+    """Whether it is `scan`, `cond` or their like, or a part of one."""
+    namespace = getattr(getattr(function, "sample", None), "__globals__", {})
+    return bool(namespace.get("__name__") == CONTROL_FLOW)
+
+
 def scope_of(code: CodeType, namespace: Namespace) -> Scope | None:
     """None if the code has no source that can be trusted."""
     code = source.original(code)
-    if (key := (code, code.co_filename)) not in _scopes:
+    # Equal code shares its regions, but `scan` and its like copy theirs in order not to.
+    place = id(code) if namespace.get("__name__") == CONTROL_FLOW else code.co_filename
+    if (key := (code, place)) not in _scopes:
         if len(_scopes) == _MOST_SCOPES:
             del _scopes[next(iter(_scopes))]
         node = source.tree_of(code, namespace)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import inspect
 import types
 from typing import Any
@@ -15,8 +16,8 @@ from ..context import joins
 from ..context.inputs import apply, constant
 from ..context.state import Frame, State, Unreachable
 from ..exits import Local
-from ..operations import arrays
-from ..scopes import Scope, scope_of
+from ..operations import arrays, containers
+from ..scopes import Scope, is_control_flow, scope_of
 from ..values import NONE, Abstract, Constant, Object, Record, Sequence, Unsupported, describe
 from .statements import finish, run_block
 
@@ -35,14 +36,22 @@ def inline(
     args: list[Abstract],
     kwargs: dict[str, Abstract],
     scope: Scope | None = None,
+    captured: dict[str, Abstract] | None = None,
 ) -> Abstract:
     """`function` is the user's `Object`, or a `Constant` with one of arrayx's own.
 
-    A `scope` is that of a comprehension in it, which is what is then run.
+    A `scope` is that of a comprehension or a closure in it, which is what is then run.
     """
+    owns_defaults = scope is None
     if isinstance(function, Object) and type(function.sample) is not types.FunctionType:
         if type(function.sample) is Transformed:
             inner = c.inputs.load(function.holder, apply, _under_jit)
+        elif type(function.sample) is functools.partial:
+            inner, first, named = (
+                c.inputs.load(function.holder, getattr, x) for x in ("func", "args", "keywords")
+            )
+            args = [*containers.unpacked(c, first), *args]
+            kwargs = containers.entries(c, named) | kwargs
         else:
             inner = c.inputs.load(function.holder, runtime.read_getter, "__call__")
             args = [function, *args]
@@ -59,10 +68,12 @@ def inline(
         raise Unsupported(f"the source of {name} cannot be found")
     if scope.code.co_flags & _PAUSES or not scope.is_movable:
         raise Unsupported(f"{name} is a generator, or needs a frame of its own")
-    if len(c.frames) == _DEEPEST or any(x.is_whole and x.scope is scope for x in c.frames):
+    is_under_way = any(x.is_whole and x.scope is scope for x in c.frames)
+    if len(c.frames) == _DEEPEST or (is_under_way and not is_control_flow(function)):
         raise Unsupported(f"{name} calls itself")
     arrays.settle_pending(c)
-    given = _bind(c, function, scope.node, args, kwargs)
+    given = _bind(c, function if owns_defaults else None, scope.node, args, kwargs)
+    given |= captured or {}
     depth, effects = len(c.frames), c.effects
     values = {Local(depth, name): arrays.settle(c, value) for name, value in given.items()}
     c.variables |= values  # type: ignore[arg-type]
@@ -101,10 +112,10 @@ def _bind(
     return given
 
 
-def _default(c: State, function: Object | Constant, name: str, positional: list[str]) -> Abstract:
+def _default(c: State, function: Any, name: str, positional: list[str]) -> Abstract:
     key = positional.index(name) - len(positional) if name in positional else name
-    sample = function.sample if isinstance(function, Object) else function.value
-    if _read_default(sample, key) is runtime.MISSING:
+    sample = function and (function.sample if isinstance(function, Object) else function.value)
+    if sample is None or _read_default(sample, key) is runtime.MISSING:
         raise Unsupported(f"the argument {name} is missing")
     if isinstance(function, Constant):
         return constant(c, _read_default(sample, key))

@@ -16,6 +16,7 @@ from ..ir import Value
 from ..operations import arrays, attributes, containers, draws, indexing, library, operators
 from ..operations.iteration import require_one_length
 from ..operations.registry import fixed
+from ..scopes import is_control_flow
 from ..values import (
     ABSENT,
     NONE,
@@ -32,6 +33,7 @@ from ..values import (
     Unsupported,
     describe,
 )
+from .closures import closure, is_closure
 from .comprehensions import CONSUMERS, comprehend
 
 _KEYWORDS: dict[Any, str] = {enumerate: "start", zip: "strict", reversed: ""}
@@ -39,7 +41,6 @@ _NAMES = {
     "JoinedStr": "an f-string",
     "Dict": "a dictionary with such keys",
     "Set": "a set",
-    "Lambda": "a lambda",
     "GeneratorExp": "a generator",
 }
 
@@ -138,6 +139,8 @@ def _evaluate(c: State, node: ast.expr) -> Abstract:
             return _item(c, settled(c, owner, operand), visit(c, key))
         case ast.Call():
             return _call(c, node)
+        case ast.Lambda():
+            return closure(c, node)
     kind_name = type(node).__name__
     what = "a comprehension" if kind_name.endswith("Comp") else _NAMES.get(kind_name, "this syntax")
     raise Unsupported(f"{what} is not compiled")
@@ -254,7 +257,10 @@ def _call(c: State, node: ast.Call) -> Abstract:
         case [ast.GeneratorExp(_, [first, *_]) as generator], [] if isinstance(function, Constant):
             if recipe := CONSUMERS.get(function.value):
                 return comprehend(c, generator, recipe, items_of(c, first.iter))
-    args = _values(c, node.args)
+    given = node.args
+    if is_control_flow(function):  # which keeps none of its functions
+        given = [Given.of(closure(c, x, True), x) if type(x) is ast.Lambda else x for x in given]
+    args = _values(c, given)
     kwargs: dict[str, Abstract] = {}
     for keyword in node.keywords:
         value = visit(c, keyword.value)
@@ -267,6 +273,10 @@ def _call(c: State, node: ast.Call) -> Abstract:
         return c.inline(function.function, [function.receiver, *args], kwargs)
     if isinstance(function, Constant) and function.value is hasattr and not kwargs:
         return Number.of(_has_attribute(c, *args), bool)
+    if is_closure(function):
+        (around, *values), definition = function.items, function.function
+        captured = dict(zip(definition.captured, values, strict=True))
+        return c.inline(around, args, kwargs, definition.scope, captured)
     if isinstance(function, Object) or (not c.frame.is_users and library.is_written_here(function)):
         return c.inline(function, args, kwargs)
     return library.call(c, function, args, kwargs)

@@ -15,6 +15,7 @@ from ..context.state import OutOfPatience, Reason, State, Unreachable
 from ..exits import Done, Given, Staged
 from ..operations import arrays, containers, indexing, operators
 from ..values import ARRAYS, NONE, Abstract, Array, Constant, Object, Unsupported, describe
+from .closures import closure
 from .expressions import condition, operand, settled, visit
 from .loops import run_for, run_while
 
@@ -96,10 +97,12 @@ def _run(c: State, node: ast.stmt) -> None:
         case ast.Assert(test):
             if __debug__:
                 c.guard(condition(c, test))
+        case ast.FunctionDef(name):
+            c.write(names.key_of(c, name), closure(c, node))
         case ast.Pass() | ast.Global() | ast.Nonlocal():
             pass
         case _:
-            word = "def" if isinstance(node, ast.FunctionDef) else ast.unparse(node).split()[0]
+            word = ast.unparse(node).split()[0]
             raise Unsupported(f"`{word.rstrip(':')}` is not compiled")
 
 

@@ -49,6 +49,13 @@ def new_list(c: State, repeated: Sequence | None = None, count: Abstract = None)
     return made
 
 
+def named_tuple(c: State, kind: Any, args: list[Abstract], kwargs: dict[str, Abstract]) -> Abstract:
+    rest = kind._fields[len(args) :]
+    if len(args) > len(kind._fields) or kwargs.keys() != set(rest):
+        raise Unsupported(f"{kind.__name__} is not compiled without each of its fields")
+    return Sequence((*args, *[kwargs[name] for name in rest]), kind)
+
+
 def taken_apart(c: State, items: Object) -> Sequence:
     if len(items.sample) > _MOST_ITEMS or items.holder in c.written:
         raise Unsupported("a list of what are not numbers is long, or changes")

@@ -38,6 +38,7 @@ from . import (
     arrays,
     attributes,
     broadcasting,
+    carries,  # noqa: F401
     containers,
     creation,
     draws,
@@ -132,6 +133,8 @@ def call(c: State, function: Abstract, args: list[Abstract], kwargs: Keywords) -
         and not kwargs
     ):
         return creation.scalar_of(c, callee, args[0])
+    if isinstance(callee, type) and issubclass(callee, tuple) and "_fields" in vars(callee):
+        return containers.named_tuple(c, callee, args, kwargs)
     if (op := callee if isinstance(callee, Op) else row_for(callee)) is None:
         return _call_pythons(c, callee, args, kwargs)
     is_ours, name = c.truth(op is callee), op.row.name
