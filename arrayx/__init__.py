@@ -3,10 +3,11 @@
 Besides NumPy's names it has:
 
 transforms   grad, value_and_grad, vjp, jvp, jacrev, jacfwd, hessian, vmap, jit, explain,
-             checkpoint, custom_vjp, custom_jvp, stop_gradient, debug_nans
+             checkpoint, custom_vjp, custom_jvp, custom_root, linearize, stop_gradient, debug_nans
+control flow scan, fori_loop, while_loop, cond
 devices      devices, default_device, synchronize, memory_stats, empty_cache
 programs     install, add_route, profile
-modules      nn, optim, tree, special, distributed, mindspore, array_api, backend
+modules      nn, optim, tree, scipy, special, distributed, mindspore, array_api, backend
 """
 
 # ruff: noqa: F401, I001 - these are the exports, and _blas must run before NumPy loads

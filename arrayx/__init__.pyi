@@ -415,6 +415,7 @@ from . import polynomial as polynomial
 from . import pytest as pytest
 from . import random as random
 from . import rec as rec
+from . import scipy as scipy
 from . import special as special
 from . import strings as strings
 from . import testing as testing
@@ -428,18 +429,24 @@ from arrayx._jit import jit as jit
 from arrayx._redirection.notebooks import load_ipython_extension as load_ipython_extension
 from arrayx._profile import profile as profile
 from arrayx_grad import checkpoint as checkpoint
+from arrayx_grad import cond as cond
 from arrayx_grad import custom_jvp as custom_jvp
+from arrayx_grad import custom_root as custom_root
 from arrayx_grad import custom_vjp as custom_vjp
 from arrayx_grad import debug_nans as debug_nans
+from arrayx_grad import fori_loop as fori_loop
 from arrayx_grad import grad as grad
 from arrayx_grad import hessian as hessian
 from arrayx_grad import jacfwd as jacfwd
 from arrayx_grad import jacrev as jacrev
 from arrayx_grad import jvp as jvp
+from arrayx_grad import linearize as linearize
+from arrayx_grad import scan as scan
 from arrayx_grad import stop_gradient as stop_gradient
 from arrayx_grad import value_and_grad as value_and_grad
 from arrayx_grad import vjp as vjp
 from arrayx_grad import vmap as vmap
+from arrayx_grad import while_loop as while_loop
 from typing import Any
 bfloat16: Any
 __version__: str

@@ -30,6 +30,7 @@ def start() -> None:
         devices.register_backend(name, functools.partial(_load_backend, path))
     registered_ops().sources.update(manifest.ROWS)
     routes.by_name.sources.update(manifest.ROUTES)
+    routes.sparse_writes = lazy.Module("arrayx._scipy.sparse.writes")
     _detours.use_loop_compiler(lazy.Module("arrayx._jit.loops._runtime"))
     hooks.array_namespace = _standard.array_namespace
     hooks.transforms = lazy.Module("arrayx_grad")

@@ -16,8 +16,10 @@ from arrayx_signatures.core.internals import bit_generator_of
 from arrayx_signatures.core.interop.callers import pickles_as_numpy
 from arrayx_signatures.core.interop.classes import CountsNumpys
 from arrayx_signatures.core.interop.foreign import adapt, adapt_method
+from arrayx_signatures.core.refusals import refused_by
 from arrayx_signatures.core.rows import ax
 
+from . import _scaled_draws
 from ._namespaces import mirror as _mirror
 from ._namespaces.classes import constructor, for_numpy
 
@@ -71,7 +73,9 @@ def _choice(
     *args: Any,
     **kwargs: Any,
 ) -> Any:
-    a, p = ax.asarray(a), None if p is None else numpy.asarray(p)  # this refuses a derivative
+    if _scaled_draws.constants.is_differentiated(p):
+        raise refused_by("random's choice with p")
+    a, p = ax.asarray(a), None if p is None else numpy.asarray(p)
     if a.ndim == 0:
         return source.choice(operator.index(a), size, replace, p, *args, **kwargs)
     if a.ndim > 1 and not isinstance(source, numpy.random.Generator):
@@ -84,6 +88,7 @@ _BODIES: dict[str, Callable[..., Any]] = {
     "choice": _choice,
     "permutation": _permutation,
     "permuted": _permuted,
+    **_scaled_draws.BODIES,
 }
 
 
@@ -161,11 +166,13 @@ def shuffle(x: Any) -> None:
 
 
 def _with_global_state(name: str) -> Any:
-    body = functools.partial(_BODIES[name], sys.modules[__name__])
-    op = adapt(getattr(numpy.random, name), __name__, name, body)
+    numpys = getattr(numpy.random, name)
+    source = numpys.__self__ if name in _scaled_draws.BODIES else sys.modules[__name__]
+    op = adapt(numpys, __name__, name, functools.partial(_BODIES[name], source))
     op.draws = True
     return op
 
 
 choice, permutation = _with_global_state("choice"), _with_global_state("permutation")
+globals().update({name: _with_global_state(name) for name in _scaled_draws.BODIES})
 _mirror.mirror(globals())

@@ -3,6 +3,8 @@
 # fmt: off
 
 from arrayx_signatures.table.special import beta as beta
+from arrayx_signatures.table.special import betainc as betainc
+from arrayx_signatures.table.special import betaincc as betaincc
 from arrayx_signatures.table.special import betaln as betaln
 digamma = psi
 from arrayx_signatures.table.special import entr as entr
@@ -38,5 +40,6 @@ from arrayx_signatures.table.special import psi as psi
 from arrayx_signatures.table.special import rel_entr as rel_entr
 from arrayx_signatures.table.special import rgamma as rgamma
 from arrayx_signatures.table.special import softmax as softmax
+from arrayx_signatures.table.special import stdtr as stdtr
 from arrayx_signatures.table.special import xlog1py as xlog1py
 from arrayx_signatures.table.special import xlogy as xlogy

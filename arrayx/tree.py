@@ -1,5 +1,6 @@
 """Pytrees: nested tuples, lists, dictionaries and registered classes, as in JAX."""
 
+from arrayx_grad.linear_maps import ravel
 from arrayx_signatures.core.trees import (
     flatten,
     leaves,
@@ -19,6 +20,7 @@ __all__ = [
     "leaves",
     "load",
     "map",
+    "ravel",
     "register_dataclass",
     "register_pytree_node",
     "register_pytree_node_class",

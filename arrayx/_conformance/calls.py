@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy
-import scipy.linalg  # type: ignore[import-untyped]
+import scipy.linalg
 
 import arrayx as ax
 import arrayx.distributed

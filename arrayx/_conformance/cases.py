@@ -92,7 +92,7 @@ def _edge_values(row: str, dtype: DType) -> NDArray[Any]:
 
 def _ufunc_cases(row: str, function: numpy.ufunc) -> Iterator[Case]:
     is_binary = function.nin == 2
-    call = "f(x, y)" if is_binary else "f(x)"
+    call = ("f(x)", "f(x, y)", "f(x, y, x)")[function.nin - 1]
     for dtype in DTYPES:
         values = _edge_values(row, dtype)
         if row == "ldexp":

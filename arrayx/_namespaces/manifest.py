@@ -5,10 +5,10 @@ median_with_indices scatter scatter_add scatter_reduce topk unique_consecutive
 fft.dct fft.dctn fft.hfft2 fft.hfftn fft.idct fft.idctn fft.ihfft2 fft.ihfftn
 linalg.cholesky_inverse""".split()
 
-_TRANSFORMS = """checkpoint custom_jvp custom_vjp debug_nans grad hessian jacfwd jacrev jvp
-stop_gradient value_and_grad vjp vmap""".split()
+_TRANSFORMS = """checkpoint cond custom_jvp custom_root custom_vjp debug_nans fori_loop grad hessian
+jacfwd jacrev jvp linearize scan stop_gradient value_and_grad vjp vmap while_loop""".split()
 
-_SUBMODULES = "array_api backend distributed mindspore nn optim special tree".split()
+_SUBMODULES = "array_api backend distributed mindspore nn optim scipy special tree".split()
 
 ROWS = {
     "distributed.": "arrayx.distributed",
@@ -36,6 +36,7 @@ NAMES = {
 ROUTES = {
     "numpy.": "arrayx._routes.plain_numpy",
     "scipy.": "arrayx._routes.scipy_twins",
+    "builtins.SuperLU.solve.": "arrayx._routes.scipy_twins",
     "": "arrayx._routes.python",
 }
 """Parts of the table of routes, by the package that they are for."""

@@ -13,8 +13,11 @@ from typing import Any
 
 import numpy
 
+from arrayx_signatures import lazy
 from arrayx_signatures.core._native import ndarray, row_for
+from arrayx_signatures.core.interop.foreign import adapt
 
+_masked = lazy.Module("arrayx_signatures.core.interop.duck_arrays.masked_functions")
 _SAFE = re.compile(
     r"""arrayx\.lib\.scimath\.\w+
     | arrayx\.polynomial\.\w+\.(
@@ -26,6 +29,11 @@ _namespaces: dict[str, dict[str, Any]] = {}
 
 
 def body_for(function: Any, module: str, name: str) -> Callable[..., Any] | None:
+    if f"{module}.".startswith("arrayx.ma.") and (twin := _masked.twins().get(id(function))):
+        on_host = adapt(function, module, name)  # for a device array
+        return lambda *args, **kwargs: (twin if _masked.is_tracked(args, kwargs) else on_host)(
+            *args, **kwargs
+        )
     return rebound(function) if _SAFE.fullmatch(f"{module}.{name}") else None
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from arrayx_signatures.core._native import Scalar, is_arrayx, is_special, values_of
+from arrayx_signatures.core.interop.duck_arrays import is_duck, map_held
 from arrayx_signatures.core.nested import Arguments, Keywords
 from arrayx_signatures.core.rewriting import routes
 from arrayx_signatures.core.rewriting._detours import forget, holds_derivative, routed
@@ -50,6 +51,8 @@ def without_derivatives(value: Any) -> Any:
         snapshot = ax.snapshot(value)
         is_number = type(value) is Scalar and is_arrayx(snapshot) and not is_special(snapshot)
         return values_of(snapshot)[()] if is_number else snapshot
+    if is_duck(value):
+        return map_held(ax.snapshot, value)
     if isinstance(value, dict):
         return {key: without_derivatives(item) for key, item in value.items()}
     items = list(map(without_derivatives, value))

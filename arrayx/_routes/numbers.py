@@ -13,7 +13,13 @@ from typing import Any
 import numpy
 
 import arrayx as ax
-from arrayx_signatures.core._native import Scalar, is_arrayx, values_of
+from arrayx_signatures.core._native import (
+    Scalar,
+    active_levels,
+    innermost_level,
+    is_arrayx,
+    values_of,
+)
 from arrayx_signatures.core.nested import Arguments, Keywords, map_call
 from arrayx_signatures.core.rewriting._detours import holds_derivative
 from arrayx_signatures.core.rewriting.routes import Call, Route, to
@@ -39,12 +45,43 @@ _real = functools.partial(_as_number, float)
 _complex = functools.partial(_as_number, complex)
 
 
+def _examples(x: Any) -> Any:
+    """NumPy's array of the value of `x` in every example of the running batches."""
+    if (level := innermost_level([x])) is None:
+        return values_of(x)
+    return level.below(lambda: _examples(level.batch_of(x) if level.batches else x))
+
+
+def _accepts_batch(function: Formula, x: Any) -> bool:
+    """Whether `x` is a batch, and no example raises. Reading `x` itself would make `vmap` loop."""
+    if type(x) is not Scalar or not any(level.batches for level in active_levels()):
+        return False
+    try:
+        return bool([*map(function, _examples(x).flat)])
+    except (ArithmeticError, TypeError, ValueError):
+        return False
+
+
 def _like_python(formula: Formula, convert: Formula = _real) -> Route:
     def twin(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        map_call(function, _value, args, kwargs)
+        if kwargs or len(args) != 1 or not _accepts_batch(function, *args):
+            map_call(function, _value, args, kwargs)
         return formula(*map(convert, args), **kwargs)
 
     return Route(lambda function, args, kwargs: (twin, (function, *args), kwargs))
+
+
+def _rounding(step: Formula) -> Route:
+    """Gives Python's integer, but also runs `step`, by which the rules of integrals see a jump."""
+
+    def redirect(function: Any, args: Arguments, kwargs: Keywords) -> Call:
+        if kwargs or len(args) != 1:  # `round` to some digits gives a float
+            return function, args, kwargs
+        if is_arrayx(x := args[0]) and x.dtype.kind == "f":
+            step(x)
+        return VALUES.redirect(function, args, kwargs)
+
+    return Route(redirect)
 
 
 def _of_iterables(formula: Formula) -> Route:
@@ -128,7 +165,9 @@ for _name, _route in {
     "remainder": _like_python(_remainder),
 }.items():
     declare("math", _name, _route)
-declare("math", "ceil floor isclose isfinite isinf isnan trunc ulp", VALUES)
+declare("math", "isclose isfinite isinf isnan ulp", VALUES)
+for _name in "ceil", "floor", "trunc":
+    declare("math", _name, _rounding(getattr(ax, _name)))
 
 declare("cmath", "log", _like_python(_log, _complex))
 declare("cmath", "phase", _like_python(ax.angle, _complex))
@@ -136,6 +175,8 @@ declare("cmath", "polar", _like_python(lambda z: (abs(z), ax.angle(z)), _complex
 declare("cmath", "rect", _like_python(lambda r, phi: _from_parts(r * ax.cos(phi), r * ax.sin(phi))))
 declare("cmath", "isclose isfinite isinf isnan", VALUES)
 
+declare("builtins", "int", _rounding(ax.trunc))
+declare("builtins", "round", _rounding(ax.rint))
 declare("builtins", "float", _like_python(lambda x: x))
 declare("builtins", "complex", _like_python(_from_parts, lambda x: x))
 declare("arrayx.ndarray", "item", to(_item))

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
+import itertools
+import sys
 from typing import Any
 
 from arrayx_signatures.core.nested import Arguments, Keywords
-from arrayx_signatures.core.rewriting._detours import on_view, routed
+from arrayx_signatures.core.rewriting._detours import on_view, operator_named, routed
+from arrayx_signatures.core.rewriting.callees import is_sparse
 from arrayx_signatures.core.rewriting.routes import Call, Route, by_name
 
 from . import VALUES, calling_back, declare, numbers  # noqa: F401 - it declares its own
@@ -16,6 +20,22 @@ from . import VALUES, calling_back, declare, numbers  # noqa: F401 - it declares
 def _format(function: Any, args: Arguments, kwargs: Keywords) -> Call:
     is_text = isinstance(args[0], str | bytes)
     return VALUES.redirect(function, args, kwargs) if is_text else (function, args, kwargs)
+
+
+def _summed(function: Any, args: Arguments, kwargs: Keywords) -> Call:
+    """A constant sparse matrix can add a tracked one only by the routed operator."""
+    if not args or "scipy.sparse" not in sys.modules:
+        return function, args, kwargs
+    terms = iter(args[0])
+    for first in terms:
+        kind: Any = type(first)
+        function = _routed_sum if is_sparse(kind) else function
+        return function, (itertools.chain([first], terms), *args[1:]), kwargs
+    return function, ((), *args[1:]), kwargs
+
+
+def _routed_sum(terms: Any, /, start: Any = 0) -> Any:
+    return functools.reduce(operator_named("Add").apply, terms, start)
 
 
 def _in_threads(function: Any, args: Arguments, kwargs: Keywords) -> Call:
@@ -57,6 +77,7 @@ by_name.update(
 )
 
 declare("builtins", "abs getattr setattr iter", Route(on_view, always=True))
+declare("builtins", "sum", Route(_summed, always=True))
 declare("builtins", "map filter", calling_back(0))
 declare("functools", "reduce", calling_back(0))
 declare("functools", "singledispatch.<locals>.wrapper", Route(_dispatched, always=True))
