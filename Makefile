@@ -37,7 +37,8 @@ benchmark: $(VENV)/built $(VENV)/peers-tools
 
 check-all: lint numpy-suite $(VENV)/oracles-tools $(VENV)/neighbours-tools
 	$(BIN)/python .ci/catalog
-	ARRAYX_TEST_HUGE=1 $(MAKE) test PYTEST_ARGS=--hypothesis-profile=thorough
+	ARRAYX_TEST_HUGE=1 $(MAKE) test PYTEST_ARGS="--slow --hypothesis-profile=thorough"
+	SCIPY_ARRAY_API=1 $(BIN)/python -m pytest -q -n auto --slow tests/scipy
 	bash .ci/devices $(BIN)/python quick
 	$(BIN)/pip install -q transformers && $(BIN)/python .ci/gpt2
 	bash .ci/installs $(BIN)/python wheel sdist git

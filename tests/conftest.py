@@ -23,10 +23,13 @@ def pytest_addoption(parser):
         "--device",
         help="run only the tests for this device, and the portable ones with it as the default",
     )
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
 
 
 def pytest_collection_modifyitems(config, items):
     device = config.getoption("--device")
+    if device is None and not config.getoption("--slow"):
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
     if device is not None:
         kind = devices.resolve_device(device).partition(":")[0]
         marks = {item: {mark.name for mark in item.iter_markers()} for item in items}
@@ -38,8 +41,6 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("slow") and item.config.getoption("--device") is None:
-        pytest.skip("it is slow, so it runs only with --device")
     for kind in KINDS:
         if item.get_closest_marker(kind):
             try:

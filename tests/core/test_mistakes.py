@@ -37,7 +37,7 @@ def set_the_shape(x):
         (lambda x: ax.place(numpy.zeros(6), X > 0, x), "buffers with arrayx"),
         (lambda x: ax.fill_diagonal(numpy.eye(6), x), "buffers with arrayx"),
         (without_source("ax.float32(x)"), "use astype"),
-        (scipy.signal.detrend, "in scipy.signal.detrend .*custom_vjp"),
+        (scipy.signal.medfilt, "in scipy.signal.medfilt .*custom_vjp"),
         (set_the_shape, "setting shape.*use reshape"),
         (without_source("x.tolist()"), r"tolist.*list\(x\)"),
         (ax.nditer, "nditer would drop the derivative"),

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, sig
     "scenario",
     ["threads", "forks", "interrupts", "interrupts_everywhere", "leaks", "small_stacks"],
 )
+@pytest.mark.slow
 def test_survives(scenario, tmp_path):
     command = [sys.executable, SUPPORT / "soak.py", scenario, str(ROUNDS)]
     env = os.environ | {"ARRAYX_CACHE_DIR": str(tmp_path)}  # empty, so that kernels are compiled

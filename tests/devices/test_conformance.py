@@ -64,6 +64,7 @@ def test_a_planted_fault_is_found(capsys, tmp_path, monkeypatch, row, name, comp
     assert found["rows"][row]["problems"][0] in shown
 
 
+@pytest.mark.slow
 def test_a_generic_backend_on_the_strictest_library(capsys, tmp_path):
     strict = pytest.importorskip("array_api_strict")
     devices = {"strict:0": strict.Device("CPU_DEVICE")}

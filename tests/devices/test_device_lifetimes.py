@@ -18,6 +18,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the simulators 
         ("ascend", {"ASCEND_SIM_FAIL": "aclrtGetDeviceCount=507899"}, "status 507899"),
     ],
 )
+@pytest.mark.slow
 def test_a_missing_driver_spoils_nothing_else(kind, variables, cause):
     code = f"""
         with pytest.raises(ax.BackendUnavailableError, match="{kind} backend.*{cause}"):

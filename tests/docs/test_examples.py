@@ -4,6 +4,7 @@ import re
 import runpy
 
 import numpy
+import pytest
 
 from checks import close
 from folders import ROOT
@@ -22,6 +23,15 @@ def test_the_ode_fit_finds_the_rates(capsys):
 def test_the_conductivity_is_recovered(capsys, tmp_path):
     main_of("recover_conductivity.py")(str(tmp_path / "plot.png"))
     assert float(re.search(r"error: ([\d.]+)", capsys.readouterr().out)[1]) < 0.01
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.slow
+def test_the_inclusions_are_found(capsys, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    assert "import arrayx" not in (ROOT / "examples" / "membrane.py").read_text()
+    main_of("find_inclusions.py")(str(tmp_path / "plot.png"), cells=12)
+    assert float(re.search(r"error: ([\d.]+)", capsys.readouterr().out)[1]) < 0.2
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 

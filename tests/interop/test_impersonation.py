@@ -77,6 +77,11 @@ def test_ufunc_hook():
     assert while_tracked(lambda x: x.__array_ufunc__) is None
 
 
+def test_base_class():
+    close(numpy.ma.log(ax.array([1.0, -1.0])).filled(7), [0, 7])
+    close(numpy.ma.power(ax.array([2.0, 3.0]), 2).filled(), [4, 9])
+
+
 def test_stand_in_classes():
     with pytest.raises(ValueError, match="sub-type of ndarray"):
         numpy.ones(1).view(type=Honest)

@@ -103,6 +103,7 @@ def test_random_programs_on_large_arrays(tier, program, how):
 @pytest.mark.portable
 @settings(max_examples=settings.default.max_examples // 10)
 @given(f=drawn_programs)
+@pytest.mark.slow
 def test_random_programs_under_every_nesting(tier, f):
     u = f.draw()
     want = slope(f.expected, f.point, u)
@@ -136,6 +137,7 @@ special.xlogy special.xlog1py tanh_slope low_share""".split()
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("row", FUSED_UFUNCS)
+@pytest.mark.slow
 def test_each_fused_ufunc_at_special_values(compiling, row):
     for case in cases.cases_of(row):
         if case.note == "special values" and case.dtype.char in "?bBilLfd":

@@ -74,6 +74,7 @@ TOLERANCE = 1e-10
 
 
 @pytest.mark.parametrize("first", range(0, DERIVATIVE_SEEDS, 30))
+@pytest.mark.slow
 def test_derivatives_agree_and_most_run_as_machine_code(compiling, first):
     from arrayx._jit.loops.reports import counts
 

@@ -120,6 +120,7 @@ def test_install_reaches_packages_that_are_imported_and_those_that_are_not(pytho
     ]
 
 
+@pytest.mark.slow
 def test_workers_are_redirected(python):
     pytest.importorskip("joblib")
     script = FACTORS + textwrap.dedent("""
@@ -252,6 +253,7 @@ CALLEES = {
 
 
 @pytest.mark.parametrize("package", CALLEES)
+@pytest.mark.slow
 def test_compiled_callees_take_the_programs_arrays(python, package):
     if not importlib.util.find_spec(package):
         pytest.skip(f"needs {package}")
@@ -280,6 +282,7 @@ def test_redirected_code_means_the_same_and_is_cached(python, tmp_path, monkeypa
     assert first[:-1] == plain[:-1] and first[-1] == "True" and second == plain
 
 
+@pytest.mark.slow
 def test_a_projects_own_tests(python):
     tests = FACTORS + textwrap.dedent("""
         import decay, outside, pytest

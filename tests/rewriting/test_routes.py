@@ -17,11 +17,7 @@ from collections import deque
 
 import numpy
 import pytest
-import scipy.fft
-import scipy.fftpack
-import scipy.integrate
 import scipy.linalg as sl
-import scipy.sparse.linalg
 import scipy.spatial
 import scipy.special
 
@@ -122,43 +118,23 @@ def lopsided(x):
     return STIFFNESS + 0.3 * x * SKEW
 
 
-SCIPY = [
-    lambda x: (sl.cholesky(lopsided(x)), sl.cholesky(lopsided(x), lower=True, check_finite=False)),
-    lambda x: [sl.cho_solve(sl.cho_factor(lopsided(x), lower), x * DATA) for lower in (0, 1)],
-    lambda x: (sl.solve(lopsided(x), DATA), sl.solve(a=STIFFNESS, b=x * SKEW, transposed=True)),
-    lambda x: [sl.solve(lopsided(x), DATA, assume_a=kind) for kind in ("pos", "sym", "gen")],
-    lambda x: sl.solve(lopsided(x) + 1j * x * numpy.triu(SKEW, 1), DATA, assume_a="her"),
-    lambda x: sl.solve(lopsided(x) + 1j * x * numpy.eye(4), DATA, assume_a="her"),
-    lambda x: (sl.norm([1e200 * x, 1e200]) / 1e200, sl.expm(x), scipy.fft.fftn(x * SKEW, axes=1)),
-    lambda x: sl.solve_triangular(lopsided(x), DATA, trans="T", lower=True),
-    lambda x: (sl.inv(lopsided(x)), sl.det(lopsided(x)), sl.expm(x * SKEW), sl.pinv(x * SKEW[:3])),
-    lambda x: (sl.norm(x * DATA), sl.norm(x * SKEW, 1, axis=0), sl.svdvals(lopsided(x))),
-    lambda x: (sl.eigh(lopsided(x))[1] ** 2, sl.eigvalsh(lopsided(x), lower=False)),
-    lambda x: sl.eigh(lopsided(x), lopsided(-x), subset_by_index=[1, 2]),
-    lambda x: (sl.eigvals(SKEW + x * STIFFNESS), abs(sl.eig(SKEW + x * STIFFNESS)[1])),
-    lambda x: sl.svd(lopsided(x)[:3], full_matrices=False),
-    lambda x: (sl.qr(lopsided(x)[:, :3], mode="economic"), sl.qr(lopsided(x), mode="r")),
-    lambda x: sl.lstsq(lopsided(x)[:, :2], x * DATA),
-    lambda x: (scipy.special.logsumexp(x * SKEW, 0), scipy.special.softmax(x * DATA)),
-    lambda x: (scipy.special.polygamma(1, x), scipy.special.multigammaln(x + 2, 2)),
-    lambda x: (scipy.fft.rfft(x * DATA, 6, workers=1), scipy.fft.ifft2(x * SKEW, norm="ortho")),
-    lambda x: (scipy.fft.dct(x * DATA, 3), scipy.fft.idctn(x * SKEW), scipy.fftpack.fft(x * DATA)),
-    lambda x: scipy.integrate.trapezoid(x * DATA, x=x * numpy.arange(4)),
-    lambda x: [
-        scipy.spatial.distance.cdist(x * SKEW, STIFFNESS, metric)
-        for metric in ("euclidean", "sqeuclidean", "cityblock", "chebyshev")
-    ],
-    lambda x: scipy.spatial.distance.cdist(x * SKEW, STIFFNESS, "minkowski", p=3),
-]
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_matrix_of_tracked_values_multiplies_as_a_matrix():
+    differentiates(lambda x: (numpy.matrix([[1, x], [x, 3]]) * numpy.asmatrix(x * SKEW[:2])).sum())
+    differentiates(lambda x: (numpy.matrix(x * DATA).T * numpy.matrix(DATA))[0, 1])
+
+
+def through_scipy(x):
+    return [sl.cho_solve(sl.cho_factor(lopsided(x), lower), x * DATA) for lower in (0, 1)]
 
 
 @pytest.mark.filterwarnings("ignore:complex.. argument:DeprecationWarning")
-@each_function("f", *NUMBERS, *PLAIN_NUMPY, *SCIPY)
+@each_function("f", *NUMBERS, *PLAIN_NUMPY)
 def test_a_routed_call_keeps_the_derivative(f):
     differentiates(lambda x: total(f(x)))
 
 
-@pytest.mark.parametrize("f", [NUMBERS[0], PLAIN_NUMPY[0], SCIPY[1]])
+@pytest.mark.parametrize("f", [NUMBERS[0], PLAIN_NUMPY[0], through_scipy])
 def test_every_transform_routes(f):
     def g(x):
         return total(f(x))
@@ -327,14 +303,12 @@ def fill_a_plain_buffer(x):
 @pytest.mark.parametrize(
     ("call", "named"),
     [
-        (lambda x: sl.solve_sylvester(x * SKEW, SKEW, SKEW), r"in scipy\.linalg\.solve_sylvester "),
-        (lambda x: sl.sqrtm(x * STIFFNESS), r"in scipy\.linalg\.sqrtm "),
-        (lambda x: sl.qr(x * SKEW, pivoting=True), r"scipy\.linalg\.qr with pivoting"),
+        (lambda x: sl.schur(x * STIFFNESS), r"in scipy\.linalg\.schur "),
+        (lambda x: sl.qr(x * SKEW, mode="raw"), r"scipy\.linalg\.qr with mode"),
         (lambda x: scipy.spatial.KDTree(x * SKEW), r"in scipy\.spatial\.KDTree "),
         (lambda x: scipy.spatial.cKDTree(x * SKEW), r"scipy\.spatial\.cKDTree "),
-        (lambda x: numpy.random.default_rng(0).normal(x), "numpy.random's normal"),
-        (lambda x: numpy.ma.array(x), r"in numpy\.ma\."),
-        (lambda x: factors().solve(x * DATA), "SuperLU.solve"),
+        (lambda x: numpy.random.default_rng(0).poisson(x), "numpy.random's poisson"),
+        (lambda x: numpy.ma.cov(x * SKEW), r"in numpy\.ma\."),
         (lambda x: struct.pack("2d", *(x * DATA[:2])), None),
         (lambda x: numpy.zeros(2).fill(x), "stop_gradient"),
         (lambda x: numpy.copyto(numpy.zeros(4), x * DATA), None),
@@ -348,10 +322,6 @@ def test_anything_else_is_refused(call, named):
         ax.grad(call)(0.7)
     if named:
         assert f"test_routes.py, line {list(call.__code__.co_lines())[-1][2]})" in str(caught.value)
-
-
-def factors():
-    return scipy.sparse.linalg.splu(scipy.sparse.csc_matrix(STIFFNESS))
 
 
 @pytest.mark.parametrize(
@@ -383,12 +353,12 @@ def test_another_package_can_add_routes():
 
     def f(x):
         show(x)
-        return opaque(x) + opaque(3.0) + sl.khatri_rao(x * SKEW, SKEW).sum()
+        return opaque(x) + opaque(3.0) + sl.qr_multiply(SKEW, x * SKEW)[0].sum()
 
     shown = []
     ax.add_route(opaque, lambda x: math.pow(x, 2))
     ax.add_route(show)
-    ax.add_route("scipy.linalg.khatri_rao", lambda a, b: (a[:, None] * b).reshape(-1, a.shape[1]))
+    ax.add_route("scipy.linalg.qr_multiply", lambda a, c: (c @ sl.qr(a)[0], sl.qr(a)[1]))
     differentiates(f)
     assert struct.pack("d", 0.7) in shown
     with pytest.raises(TypeError, match="add_route needs a function"):

@@ -188,6 +188,11 @@ def operators(x):
     a -= x
     a += numpy.float64(2) * a
     a[3] = a[2]
+    held = {"angle": Angle(a)}
+    held["angle"].x -= x
+    held["angle"] = a
+    held["angle"] += a
+    a = held["angle"]
     return abs(a) + sum(each for each in a)
 
 

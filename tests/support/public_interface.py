@@ -6,6 +6,7 @@ That file only gains lines. A signature that gains optional parameters gets a se
 import argparse
 import importlib
 import inspect
+import pkgutil
 import re
 from unittest import mock
 
@@ -105,6 +106,7 @@ def python_lines():
             yield path + signature_of(value)
         else:
             yield path
+    yield from (each.name for each in pkgutil.walk_packages(ax.scipy.__path__, "arrayx.scipy."))
     yield from ("arrayx.__version__", "arrayx.__array_api_version__")
     yield from (f"arrayx.ops[name].{name}" for name in public(ax.ops["sum"]))
     yield from (f"arrayx.ops[name].row.{name}" for name in public(ax.ops["sum"].row))

@@ -92,6 +92,7 @@ def weighted_sum(call, *arrays):
 
 
 @each_call
+@pytest.mark.slow
 def test_gradient_on_a_device(call, quiet_fallback):
     gradient = ax.value_and_grad(functools.partial(weighted_sum, call), range(len(call.arrays)))
     want = gradient(*map(ax.array, call.arrays))

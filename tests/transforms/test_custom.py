@@ -164,3 +164,9 @@ def test_an_unmapped_argument_sums_its_cotangents_in_single_precision():
     batch = ax.zeros((1024, 2), ax.bfloat16)
     slope = ax.grad(lambda y: ax.vmap(add, (0, None))(batch, y).astype("f4").sum())(batch[0])
     assert slope.tolist() == [1024, 1024]
+
+
+def test_jacfwd_loops_over_a_custom_function_that_reads_a_tangent():
+    running_sum = ax.custom_jvp(lambda x: numpy.array([*numpy.asarray(x).cumsum()]))
+    running_sum.defjvps(lambda tangent, out, x: running_sum(tangent))
+    numpy.testing.assert_array_equal(ax.jacfwd(running_sum)(ax.ones(3)), numpy.tri(3))

@@ -43,6 +43,14 @@ def gamma_density(a, x):
     return mp.exp((a - 1) * mp.log(x) - x - mp.loggamma(a))
 
 
+def beta_density(a, b, x):
+    return x ** (a - 1) * (1 - x) ** (b - 1) / mp.beta(a, b)
+
+
+def student_density(df, t):
+    return (1 + t * t / df) ** (-(df + 1) / 2) / mp.sqrt(df) / mp.beta(df / 2, 0.5)
+
+
 def psi_gap(a, b):
     return mp.psi(0, a) - mp.psi(0, a + b)
 
@@ -135,6 +143,9 @@ SLOPES = {
     ),
     "special.gammainc": ([POSITIVE, POSITIVE], None, gamma_density),
     "special.gammaincc": ([POSITIVE, POSITIVE], None, lambda a, x: -gamma_density(a, x)),
+    "special.betainc": ([(1e-9, 1e9)] * 2 + [(0, 1)], None, None, beta_density),
+    "special.betaincc": ([(1e-9, 1e9)] * 2 + [(0, 1)], None, None, lambda *x: -beta_density(*x)),
+    "special.stdtr": ([(1e-9, 1e9), (-1e9, 1e9)], None, student_density),
     "special.xlogy": ([ANY, POSITIVE], lambda x, y: mp.log(y), lambda x, y: x / y),
     "special.xlog1py": ([ANY, (-1, INF)], lambda x, y: mp.log1p(y), lambda x, y: x / (1 + y)),
     "special.rel_entr": ([POSITIVE] * 2, lambda x, y: mp.log(x / y) + 1, lambda x, y: -x / y),
@@ -212,7 +223,8 @@ def test_slope(name, dtype):
 
 def test_every_pointwise_rule_is_swept():
     RULES.load_all()
-    assert {name for name, rule in RULES.items() if rule.is_pointwise} == {*SLOPES, *EXACT}
+    pointwise = {name for name, rule in RULES.items() if rule.is_pointwise and name in ax.ops}
+    assert pointwise == {*SLOPES, *EXACT}
 
 
 @pytest.mark.parametrize(

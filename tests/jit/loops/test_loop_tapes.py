@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import tracemalloc
+import types
 
 import numpy
 import pytest
@@ -68,6 +69,22 @@ def test_a_differentiated_pullback_keeps_zeros_against_infinite_slopes():
         _, pullback = ax.vjp(ax.jit(roots), ax.array([0.0, 1, 4]))
     (value,), (tangent,) = ax.jvp(pullback, (ax.array([0.0, 1, 1]),), (ax.array([0.0, 1, 0]),))
     assert (value.tolist(), tangent.tolist()) == ([0, 0.5, 0.25], [0, 0.5, 0])
+
+
+def test_a_loop_that_is_finished_in_python_may_write_to_an_attribute_named_data():
+    def noting(x, box):
+        total = 0.0
+        for i in range(70):
+            total = total + x[0]
+            if i == 50:
+                print(end="")  # which machine code leaves to Python
+                box.data[0] = 1
+        return total
+
+    box = types.SimpleNamespace(data=np.zeros(1))
+    with machine_code(exits=True):
+        assert ax.jit(ax.grad(noting))(ax.ones(1), box).tolist() == [70]
+    assert box.data[0] == 1
 
 
 def test_a_write_after_the_loop_leaves_what_it_reads_again():
