@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import scipy_page
 import support
 
 import arrayx
@@ -63,7 +64,7 @@ def namespace_stub(namespace: str) -> Iterator[str]:
         yield "from ._embedding_table import EmbeddingTable as EmbeddingTable"
     own_modules = sorted(path.stem for path in (ROOT / "arrayx").glob("[a-z]*.py"))
     if not namespace:
-        for name in sorted({*MIRRORED, *own_modules, "array_api", "optim"}):
+        for name in sorted({*MIRRORED, *own_modules, "array_api", "optim", "scipy"}):
             defined.add(name)
             yield f"from . import {name} as {name}"
         for name, path in manifest.NAMES.items():
@@ -186,6 +187,7 @@ def generated_files() -> dict[str, str]:
         "docs/mindspore.md": mindspore_page.lines(NOTICE),
         "docs/nn-operations.md": reference_page(of_nn=True),
         "docs/operations.md": reference_page(of_nn=False),
+        "docs/scipy-functions.md": scipy_page.lines(),
         "signatures/arrayx_signatures/core/_methods.pyi": methods_stub(),
         **rows_stubs(),
     }
