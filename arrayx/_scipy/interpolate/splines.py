@@ -24,8 +24,35 @@ from ._common import (
     wrapped,
 )
 
-_LIMITS = "The result can be called, and has `t`, `c`, `tck` and `derivative`."
+_LIMITS = (
+    "The result can be called, and has `t`, `c`, `tck`, `derivative`, `antiderivative` and "
+    "`integrate`."
+)
+_FITTED = "The result has no `roots`, `get_residual` or `set_smoothing_factor`."
 _EXTRAPOLATIONS = ("extrapolate", "zeros", "raise", "const")
+
+
+def _derived(tck: Any, nu: int) -> tuple[Any, Any, int]:
+    """The spline of a derivative, or of an antiderivative if `nu` is negative.
+
+    As in FITPACK, its coefficients are padded to the length of its knots.
+    """
+    t, c, k = tck
+    c = c[: len(t) - k - 1]
+    for degree in range(k, k - nu, -1):
+        widths = t[degree + 1 : -1] - t[1 : -degree - 1]
+        t, c = t[1:-1], degree * ax.diff(c, axis=0) / against(widths, c)
+    for order in range(k + 1, k + 1 - nu):
+        areas = c * against(t[order:] - t[:-order], c) / order
+        t = ax.concatenate([t[:1], t, t[-1:]])
+        c = ax.concatenate([ax.zeros_like(c[:1]), ax.cumsum(areas, 0)])
+    padding = c[-1:] if nu < 0 else ax.zeros_like(c[:1])
+    return t, ax.concatenate([c, *[padding] * (k - nu + 1)]), k - nu
+
+
+def _clamped(x: Any, first: Any, last: Any) -> Any:
+    """Unlike `clip`, it leaves a point that is at an end all of its own derivative."""
+    return ax.where(x < first, first, ax.where(x > last, last, x))
 
 
 class Spline(Interpolant):
@@ -47,12 +74,22 @@ class Spline(Interpolant):
         return in_place_of(self.axis, values if extrapolate else only_between(*ends, x, values), x)
 
     def derivative(self, nu: int = 1) -> Spline:
-        scipys, t, c = self._scipys.derivative(nu), self.t, self.c
-        for k in range(self.k, self.k - nu, -1):
-            widths = t[k + 1 : -1] - t[1 : -k - 1]
-            t, c = t[1:-1], k * ax.diff(c[: len(widths) + 1], axis=0) / against(widths, c)
-        padding = ax.zeros((len(scipys.c) - len(c), *c.shape[1:]))
-        return Spline(scipys, t, ax.concatenate([c, padding]))
+        return Spline(self._scipys.derivative(nu), *_derived(self.tck, nu)[:2])
+
+    def antiderivative(self, nu: int = 1) -> Spline:
+        return Spline(self._scipys.antiderivative(nu), *_derived(self.tck, -nu)[:2])
+
+    def integrate(self, a: Any, b: Any, extrapolate: Any = None) -> Any:
+        extrapolate = self.extrapolate if extrapolate is None else extrapolate
+        area, first, last = self.antiderivative(), self.t[self.k], self.t[-self.k - 1]
+
+        def up_to(x: Any) -> Any:
+            if extrapolate != "periodic":
+                return area(x if extrapolate else _clamped(x, first, last), 0, True)
+            turns, rest = divmod(x - first, last - first)
+            return area(first + rest, 0, True) + turns * (area(last) - area(first))
+
+        return ax.asarray(up_to(b) - up_to(a))
 
 
 @twin("interpolate.BSpline", limits=_LIMITS)
@@ -61,10 +98,19 @@ def bspline(t: Any, c: Any, k: int, extrapolate: Any, axis: int) -> Spline:
     return Spline(scipys, double(t), shared(ax.moveaxis(c, axis, 0), scipys.c))
 
 
+def _of_constants(scipys: Any) -> Spline:
+    require_kind(scipys, scipy.interpolate.BSpline)
+    return Spline(scipys, ax.asarray(scipys.t), ax.asarray(scipys.c))
+
+
 @twin("interpolate.BSpline.__call__")
 def evaluate(self: Any, *args: Any, **kwargs: Any) -> Any:
-    require_kind(self, scipy.interpolate.BSpline)
-    return Spline(self, ax.asarray(self.t), ax.asarray(self.c))(*args, **kwargs)
+    return _of_constants(self)(*args, **kwargs)
+
+
+@twin("interpolate.BSpline.integrate")
+def integrate(self: Any, *args: Any, **kwargs: Any) -> Any:
+    return _of_constants(self).integrate(*args, **kwargs)
 
 
 @twin("interpolate.make_interp_spline", limits=f"{_LIMITS} It cannot be periodic.")
@@ -101,9 +147,18 @@ def splev(x: Any, tck: Any, der: int, ext: int) -> Any:
     x, t = ax.asarray(x, float), ax.asarray(t, float)
     first, last = t[k], t[-k - 1]
     if ext == 3 and not der:
-        x = ax.where(x < first, first, ax.where(x > last, last, x))
+        x = _clamped(x, first, last)
     values = combine(ax.asarray(c, float), basis_at(x, t, k, der))
     return ax.where((x < first) | (x > last), 0, values) if ext == 1 else ax.asarray(values)
+
+
+@twin("interpolate.splint")
+def splint(a: Any, b: Any, tck: Any) -> Any:
+    t, c, k = getattr(tck, "tck", tck)
+    if numpy.iterable(plain(c[0])):  # a curve
+        scipy.interpolate.splint(*plain((a, b, tck)))  # for its errors
+        return [splint(a, b, (t, each, k)) for each in c]
+    return bspline(t, ax.asarray(c, float), k, False, 0).integrate(a, b)[()]
 
 
 class Fitted(Interpolant):
@@ -115,25 +170,60 @@ class Fitted(Interpolant):
         ext = self._scipys.ext if ext is None else ext
         return splev(x, self._tck, nu, _EXTRAPOLATIONS.index(ext) if type(ext) is str else ext)
 
+    def get_knots(self) -> Any:
+        t, _, k = self._tck
+        return t[k : len(t) - k]
 
-@twin("interpolate.InterpolatedUnivariateSpline", limits="The result can only be called.")
+    def get_coeffs(self) -> Any:
+        t, c, k = self._tck
+        return c[: len(t) - k - 1]
+
+    def derivative(self, n: int = 1) -> Fitted:
+        return Fitted(self._scipys.derivative(n), _derived(self._tck, n))
+
+    def antiderivative(self, n: int = 1) -> Fitted:
+        return Fitted(self._scipys.antiderivative(n), _derived(self._tck, -n))
+
+    def derivatives(self, x: Any) -> Any:
+        orders = range(len(self._scipys.derivatives(plain(x))))
+        return ax.stack([self(x, nu).reshape(()) for nu in orders])
+
+    def integral(self, a: Any, b: Any) -> Any:
+        return splint(a, b, self._tck)
+
+
+@twin("interpolate.InterpolatedUnivariateSpline", limits=_FITTED)
 def interpolated(x: Any, y: Any, k: int, ext: Any) -> Fitted:
     scipys = scipy.interpolate.InterpolatedUnivariateSpline(plain(x), plain(y), k=k, ext=ext)
     return Fitted(scipys, splrep(x, y, k, 0))
 
 
-@twin("interpolate.UnivariateSpline", limits="`s` must be 0. The result can only be called.")
+@twin("interpolate.UnivariateSpline", limits=f"`s` must be 0. {_FITTED}")
 def univariate(x: Any, y: Any, k: int, s: Any, ext: Any) -> Fitted:
     if s != 0 or is_differentiated(s):
         raise NoRule("smoothing")
     return interpolated(x, y, k, ext)
 
 
+def _fitted_to_constants(scipys: Any) -> Fitted:
+    inner, c = scipys.get_knots(), scipys.get_coeffs()
+    k = len(c) + 1 - len(inner)
+    return Fitted(scipys, (numpy.pad(inner, k, "edge"), numpy.pad(c, (0, k + 1)), k))
+
+
 @twin("interpolate.UnivariateSpline.__call__")
 def evaluate_fitted(self: Any, *args: Any, **kwargs: Any) -> Any:
-    inner, c = self.get_knots(), self.get_coeffs()
-    k = len(c) + 1 - len(inner)
-    return Fitted(self, (numpy.pad(inner, k, "edge"), numpy.pad(c, (0, k + 1)), k))(*args, **kwargs)
+    return _fitted_to_constants(self)(*args, **kwargs)
+
+
+@twin("interpolate.UnivariateSpline.derivatives")
+def derivatives(self: Any, x: Any) -> Any:
+    return _fitted_to_constants(self).derivatives(x)
+
+
+@twin("interpolate.UnivariateSpline.integral")
+def integral(self: Any, a: Any, b: Any) -> Any:
+    return _fitted_to_constants(self).integral(a, b)
 
 
 class Interp1d(Interpolant):

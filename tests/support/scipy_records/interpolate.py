@@ -77,13 +77,24 @@ record(
 )
 record("interpolate.PPoly.integrate", case(si.CubicSpline(X, Y).integrate, 3.1, -0.3))
 
+
+def areas(t, c, at, k=2, **options):
+    spline = si.BSpline(t, c, k, **options)
+    values = finite(spline.antiderivative(2)(at)), spline.antiderivative().c, spline.derivative().c
+    return values, spline.integrate(at[0, 0], at[1, 1]), spline.integrate(3 * at[1, 1], at[0, 1])
+
+
 record(
     "interpolate.BSpline",
     fitted(si.BSpline, KNOTS, normal(5), k=2),
     fitted(si.BSpline, KNOTS, normal(2, 4), k=3, axis=1, extrapolate="periodic"),
     fitted(si.BSpline, KNOTS, normal(7), k=1, extrapolate=False),
     case(lambda t, c: si.BSpline(t, c, 3).derivative(2).tck[:2], KNOTS, normal(4, 2)),
+    case(areas, KNOTS, normal(5), AROUND),
+    case(lambda *args: areas(*args, extrapolate=False), KNOTS, normal(5, 2), AROUND),
+    case(lambda *args: areas(*args, axis=1, extrapolate="periodic"), KNOTS, normal(2, 5), AROUND),
 )
+record("interpolate.BSpline.integrate", case(si.make_interp_spline(X, Y).integrate, 3.1, -0.3))
 record(
     "interpolate.BSpline.__call__",
     constant(si.BSpline(KNOTS, normal(4), 3)),
@@ -116,9 +127,27 @@ record(
     case(lambda at: si.splev(at, si.make_interp_spline(X, Y)), 0.3),
 )
 record(
+    "interpolate.splint",
+    case(lambda a, b: si.splint(a, b, si.splrep(X, Y, s=1)), 0.3, 4.5),
+    case(lambda x, y: si.splint(x[-1], x[0], si.splrep(x, y)), X, Y),
+    case(lambda b: si.splint(0, b, si.splprep([X, Y], s=0)[0]), 0.3),
+    case(lambda y: si.splint(-1, 2, si.make_interp_spline(X, y)), Y),
+)
+
+
+def fitpack_methods(x, y, at, **options):
+    spline = si.InterpolatedUnivariateSpline(x, y, **options)
+    slope, area = spline.derivative(), spline.antiderivative(2)
+    parts = [(each(at), each.get_knots(), each.get_coeffs()) for each in (spline, slope, area)]
+    return parts, spline.derivatives(at[0, 1]), slope.integral(at[0, 0], at[1, 0])
+
+
+record(
     "interpolate.InterpolatedUnivariateSpline",
     fitted(si.InterpolatedUnivariateSpline, X, Y),
     fitted(si.InterpolatedUnivariateSpline, X, Y, k=1, ext="const"),
+    case(fitpack_methods, X, Y, AROUND),
+    case(lambda *args: fitpack_methods(*args, k=1, ext="const"), X, Y, AROUND),
 )
 record("interpolate.UnivariateSpline", fitted(si.UnivariateSpline, X, Y, s=0, k=4))
 record(
@@ -126,6 +155,8 @@ record(
     constant(si.UnivariateSpline(X, Y, s=0.5)),
     constant(si.UnivariateSpline(X, Y, k=2, s=0.5), AROUND, 1, "zeros"),
 )
+record("interpolate.UnivariateSpline.derivatives", case(si.UnivariateSpline(X, Y).derivatives, 1.3))
+record("interpolate.UnivariateSpline.integral", case(si.UnivariateSpline(X, Y).integral, 3.1, 0.3))
 
 KINDS = "linear nearest nearest-up previous next zero slinear quadratic cubic".split()
 record(
