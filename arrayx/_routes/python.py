@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import operator
 import sys
 from typing import Any
 
@@ -36,6 +37,13 @@ def _summed(function: Any, args: Arguments, kwargs: Keywords) -> Call:
 
 def _routed_sum(terms: Any, /, start: Any = 0) -> Any:
     return functools.reduce(operator_named("Add").apply, terms, start)
+
+
+def _typed(function: Any, args: Arguments, kwargs: Keywords) -> Call:
+    """A tracked sparse matrix is of a subclass, which would fail `type(A) is csr_matrix`."""
+    kind: Any = type(args[0]) if len(args) == 1 else object
+    is_tracked = is_sparse(kind) and "_kind" in vars(kind)
+    return operator.attrgetter("_kind") if is_tracked else function, args, kwargs
 
 
 def _in_threads(function: Any, args: Arguments, kwargs: Keywords) -> Call:
@@ -78,6 +86,7 @@ by_name.update(
 
 declare("builtins", "abs getattr setattr iter", Route(on_view, always=True))
 declare("builtins", "sum", Route(_summed, always=True))
+declare("builtins", "type", lambda callee: Route(_typed, always=True) if callee is type else None)
 declare("builtins", "map filter", calling_back(0))
 declare("functools", "reduce", calling_back(0))
 declare("functools", "singledispatch.<locals>.wrapper", Route(_dispatched, always=True))

@@ -259,6 +259,16 @@ def test_updates_of_a_constant_matrix():
     assert_acts_as_scipy(updates, VALUES)
 
 
+@pytest.mark.parametrize("kind", ["csr_matrix", "coo_array", "lil_matrix", "dok_array"])
+def test_a_branch_on_the_exact_class_goes_the_same_way(kind):
+    def f(v):
+        a, scipys = assemble(v, kind), getattr(sparse, kind)
+        assert type("Made", (), {}).__module__ == __name__ and type(v[0] > 0) is not scipys
+        return a.__class__(a).sum() * (1 + (type(a) is scipys) + 2 * (a.__class__ is scipys))
+
+    numpy.testing.assert_allclose(ax.grad(f)(VALUES), 4)
+
+
 def test_constant_updates_leave_scipys_matrix():
     a = constant("csr_matrix")
 

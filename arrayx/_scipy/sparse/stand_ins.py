@@ -132,6 +132,8 @@ def stand_in_class(kind: Any) -> Any:
     offered = {*dir(kind), "__copy__", "__deepcopy__"}
     members = {name: each for name, each in METHODS.items() if name in offered}
     members |= {**vars(base), "_kind": kind, "__hash__": None}
+    # A program may compare this with SciPy's class. `type(matrix)` has a route to the same end.
+    members["__class__"] = property(kind_of, vars(object)["__class__"].__set__)
     # With SciPy's class first, the layout is its own, so one of its objects can change class.
     made = type(kind)(kind.__name__, (kind, base), members)
     ax.tree.register_pytree_node(made, _flatten, _unflatten)  # so `stop_gradient` finds the values
