@@ -269,6 +269,17 @@ def test_a_branch_on_the_exact_class_goes_the_same_way(kind):
     numpy.testing.assert_allclose(ax.grad(f)(VALUES), 4)
 
 
+def test_a_dok_matrix_is_read_as_a_dictionary():
+    def f(v):
+        a = sparse.dok_array((3, 3))
+        for k, key in enumerate([(2, 1), (0, 0), (2, 1)]):
+            a[key] = a.get(key, 0) + v[k]
+        assert list(a.keys()) == [(2, 1), (0, 0)] and a.get((1, 1), None) is None
+        return sum(i * x**2 for (i, _), x in a.items()) + list(a.values())[1]
+
+    assert ax.grad(f)(numpy.array([1.0, 5.0, 2.0])).tolist() == [12, 1, 12]
+
+
 def test_constant_updates_leave_scipys_matrix():
     a = constant("csr_matrix")
 

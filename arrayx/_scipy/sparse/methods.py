@@ -48,7 +48,7 @@ for _name in "copy transpose tocoo reshape".split():
     method(_name)(_rearrangement(_name, keeps_duplicates=True))
 for _name in "tocsr tocsc todia tobsr tolil todok diagonal getrow getcol __getitem__".split():
     method(_name)(_rearrangement(_name, keeps_duplicates=False))
-for _name in """nonzero count_nonzero getnnz argmax argmin keys check_format __str__ __contains__
+for _name in """nonzero count_nonzero getnnz argmax argmin check_format __str__ __contains__
         __len__ __eq__ __ne__ __lt__ __le__ __gt__ __ge__""".split():
     method(_name)(_of_values(_name))
 
@@ -90,6 +90,17 @@ def _with_data(self: Any, data: Any, copy: bool = True) -> Any:
 def _rows(self: Any) -> Iterator[Any]:
     numbers, values = numbered(deduplicated(self))
     return (restored(row, values) for row in numbers)
+
+
+@method("get")
+def _get(self: Any, key: Any, default: Any = 0.0) -> Any:
+    number = self._numbers.get(plain(key), 0)
+    return self._pool.array[number - 1] if number else default
+
+
+method("values")(lambda self: [value for _, value in self.items()])
+method("items")(lambda self: [(key, _get(self, key)) for key, _ in self._numbers.items()])
+method("keys")(lambda self: self._numbers.keys())  # in the order of the values
 
 
 @method("__deepcopy__")

@@ -102,7 +102,7 @@ class ListedMatrix(StandIn):
         if name == "data" and self._numbers.format == "lil":
             return _Rows(self._numbers.data, self._pool)
         if name == "_dict":
-            raise TypeError("a tracked DOK matrix is no dictionary; index it, or use tocoo()")
+            raise TypeError("a tracked DOK matrix lacks this method of a dictionary; index it")
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def _plain(self) -> Any:
