@@ -280,6 +280,16 @@ def test_a_dok_matrix_is_read_as_a_dictionary():
     assert ax.grad(f)(numpy.array([1.0, 5.0, 2.0])).tolist() == [12, 1, 12]
 
 
+@pytest.mark.parametrize("library", [numpy, ax])
+def test_blocks_in_an_array_of_objects(library):
+    def f(v):
+        blocks = library.empty((2, 2), object)
+        blocks[0, 0], blocks[1, 1] = assemble(v), 2 * assemble(v)
+        return sparse.bmat(blocks).sum() + sparse.block_diag(blocks.diagonal()).sum()
+
+    numpy.testing.assert_allclose(ax.grad(f)(VALUES), 6)
+
+
 def test_constant_updates_leave_scipys_matrix():
     a = constant("csr_matrix")
 

@@ -33,12 +33,19 @@ def is_differentiated(value: Any) -> bool:
 def holds(test: Callable[[Any], bool], value: Any) -> bool:
     """Whether it has a stand-in, a duck array with a special array, or an array that passes."""
     if is_arrayx(value):
-        return test(value)
+        return test(value) or _lists_stand_ins(value)
+    if type(value) is numpy.ndarray:
+        return _lists_stand_ins(value)
     if isinstance(value, list | tuple | dict) and not isinstance(value, StandIn):
         # A DOK matrix is an empty dict that has a `values` of its own.
         items = dict.values(value) if isinstance(value, dict) else value
         return any(type(item) not in (float, int) and holds(test, item) for item in items)
     return isinstance(value, StandIn) or (is_duck(value) and holds_special(value))
+
+
+def _lists_stand_ins(array: Any) -> bool:
+    """As a grid of sparse blocks does."""
+    return array.dtype.kind == "O" and any(isinstance(item, StandIn) for item in array.flat)
 
 
 def plain(value: Any) -> Any:
