@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from arrayx_grad.scipy_rules.constants import holds, is_differentiated
+from arrayx_grad.scipy_rules.constants import holds, is_differentiated, plain
 from arrayx_signatures.core._native import is_arrayx, is_special
 from arrayx_signatures.core.interop.foreign import bare_ufunc, row_for_special_function
 from arrayx_signatures.core.nested import Arguments, Keywords
@@ -58,6 +58,12 @@ def _superlu(method: Any) -> Route | None:
     return _to_twin(method)
 
 
+def _saved(function: Any, args: Arguments, kwargs: Keywords) -> Call:
+    return function, plain(args), plain(kwargs)
+
+
 by_name["scipy"] = _to_twin
 by_name["builtins.SuperLU"] = _superlu
-declare("scipy.io", "matlab.savemat wavfile.write", VALUES)
+declare("scipy.io", "wavfile.write", VALUES)
+# These take sparse matrices, in which `VALUES` would not look.
+declare("scipy", "io.matlab.savemat io.mmwrite sparse.save_npz", Route(_saved, always=True))

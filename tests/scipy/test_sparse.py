@@ -7,6 +7,7 @@ import types
 
 import numpy
 import pytest
+import scipy.io
 import scipy.linalg
 import scipy.sparse.csgraph
 import scipy.sparse.linalg
@@ -288,6 +289,19 @@ def test_blocks_in_an_array_of_objects(library):
         return sparse.bmat(blocks).sum() + sparse.block_diag(blocks.diagonal()).sum()
 
     numpy.testing.assert_allclose(ax.grad(f)(VALUES), 6)
+
+
+def test_saving_writes_the_values(tmp_path):
+    def f(v):
+        a = assemble(v)
+        sparse.save_npz(tmp_path / "a.npz", a)
+        scipy.io.mmwrite(tmp_path / "a.mtx", a)
+        scipy.io.savemat(tmp_path / "a.mat", {"a": a, "v": v})
+        return a.sum()
+
+    numpy.testing.assert_allclose(ax.grad(f)(VALUES), 1)
+    saved = sparse.load_npz(tmp_path / "a.npz")
+    numpy.testing.assert_allclose(saved.toarray(), assemble(VALUES).toarray())
 
 
 def test_constant_updates_leave_scipys_matrix():
