@@ -1,4 +1,4 @@
-"""Norms, and the action of the exponential."""
+"""Norms, the exponential and its action."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import scipy.sparse.linalg
 import arrayx as ax
 from arrayx_grad.implicit import with_slopes
 from arrayx_grad.scipy_rules.constants import is_differentiated, plain
+from arrayx_signatures.core.rewriting._detours import routed
 
 from ..twins import NoRule, twin
 from .operators import as_operator
@@ -35,6 +36,14 @@ def _norm(x: Any, ord: Any, axis: Any) -> Any:
         return _along(x, axes[0], ax.maximum, abs(x.data)) if ord else value
     sums = _along(x, axes[0], ax.add, abs(x.data) ** ord)
     return ax.where(sums == 0, 0, ax.where(sums == 0, 1, sums) ** (1 / ord))
+
+
+@twin("sparse.linalg.expm", limits="It works on a dense copy, and the result stores every entry.")
+def _expm(A: Any) -> Any:
+    value = scipy.sparse.linalg.expm(plain(A))
+    if not scipy.sparse.issparse(A):
+        return with_slopes(value, ax.linalg.expm(ax.asarray(A)))
+    return routed(type(value))(with_slopes(value.toarray(), ax.linalg.expm(A.toarray())))
 
 
 def _along(x: Any, axis: int, reduction: Any, entries: Any) -> Any:

@@ -217,6 +217,12 @@ record(
     case(lambda a: sla.norm(scipy.sparse.coo_matrix((a, (ROWS // 2, COLUMNS))), "fro"), ENTRIES),
 )
 record(
+    "sparse.linalg.expm",
+    case(lambda a: sla.expm(a), -0.1 * normal(3, 3)),
+    case(lambda a: sla.expm(matrix(a)).toarray(), -0.1 * ENTRIES),
+    case(lambda t: sla.expm(-1j * t * matrix(ENTRIES, csc_matrix)) @ B, 0.7),
+)
+record(
     "sparse.linalg.expm_multiply",
     case(lambda a, b: sla.expm_multiply(matrix(a), b), -0.01 * ENTRIES, B, order=1),
     case(lambda t: sla.expm_multiply(-1j * t * DENSE, BS), 0.7),
