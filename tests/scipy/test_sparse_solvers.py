@@ -249,7 +249,7 @@ def test_every_entry_of_a_dense_matrix_has_a_slope(solve):
     ("use", "message"),
     [
         (lambda A: sla.splu(A).U.diagonal(), r"SuperLU\.U"),
-        (lambda A: sla.spilu(A).solve(LOAD), "spilu, except as a preconditioner"),
+        (lambda A: sla.spilu(A).solve(LOAD), "spilu, except as the M"),
         (lambda A: sla.spsolve_triangular(A.tocsr(), LOAD), "not triangular"),
         pytest.param(lambda A: sla.lsqr(A, LOAD)[0], "derivative", marks=pytest.mark.slow),
         pytest.param(

@@ -34,7 +34,7 @@ class Factors(StandIn):
     def solve(self, rhs: Any, trans: str = "N") -> Any:
         if self._is_complete:
             return _solved(self._lu, as_operator(self._matrix), rhs, trans)
-        self._require_constant("spilu, except as a preconditioner,")
+        self._require_constant("spilu, except as the M of one of SciPy's solvers,")
         return _solved(self._lu, None, rhs, trans)
 
     def _plain(self) -> Any:
@@ -79,7 +79,7 @@ def _splu(A: Any, **options: Any) -> Factors:
     return Factors(lu, A)
 
 
-@twin("sparse.linalg.spilu", limits="It serves only as a preconditioner.")
+@twin("sparse.linalg.spilu", limits="It serves only as the `M` of SciPy's solvers.")
 def _spilu(A: Any, **options: Any) -> Factors:
     return Factors(scipy.sparse.linalg.spilu(plain(A), **options), A, is_complete=False)
 
