@@ -111,6 +111,9 @@ def test_output_may_be_an_array_that_can_hold_a_derivative():
     [
         (lambda k: signal.filtfilt(k, 1, X, method="gust"), TypeError, "filtfilt with method"),
         (lambda k: signal.cheby1(2, k[0], 0.3), TypeError, "cheby1 with a derivative"),
+        (lambda k: signal.resample_poly(X, 2, 3, window=k), TypeError, "anything but x"),
+        (lambda k: signal.resample_poly(k, 2, 3, padtype="line"), TypeError, "with padtype"),
+        (lambda k: signal.decimate(k, 2, ftype=signal.dlti(1, 1)), TypeError, "with a dlti"),
         (lambda k: signal.welch(k, average="median"), TypeError, "welch with average"),
         (lambda k: ndimage.convolve([1, 2], k), TypeError, "convolve with a result of dtype int"),
         (lambda k: scipy.fft.dst(1j * k, orthogonalize=True), TypeError, "dst with orthogonalize"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -129,6 +130,40 @@ def sosfiltfilt(sos: Any, x: Any, axis: int, padtype: Any, padlen: Any) -> Any:
         return sosfilt(sos, x - x[..., :1]) + gain * x[..., :1]
 
     return _both_ways(from_steady_state, x, axis, padtype, padlen)
+
+
+@twin("signal.resample_poly", limits="By `x` only, which must be padded with zeros.")
+def resample_poly(x: Any, up: int, down: int, axis: int, window: Any) -> Any:
+    if is_differentiated((up, down, window)):
+        raise NoRule("a derivative by anything but x")
+    x, window = ax.moveaxis(ax.asarray(x), axis, -1), plain(window)
+    run, length, back = functools.partial(scipy.signal.resample_poly, axis=-1), x.shape[-1], window
+    if isinstance(window, list | numpy.ndarray):  # one that SciPy designs is symmetric
+        window = numpy.array(window)
+        back = numpy.pad(window[::-1].conj(), (0, 1 - len(window) % 2))  # about the same centre
+        x = ax.asarray(x, ax.result_type(x, window))
+    resampling = LinearMap(
+        lambda x: run(x, up, down, window=window),
+        lambda g: run(g, down, up, window=back)[..., :length] * (int(up) / int(down)),
+    )
+    return ax.moveaxis(resampling(x), -1, axis)
+
+
+@twin("signal.decimate", limits="A `dlti` as `ftype` is refused.")
+def decimate(x: Any, q: int, n: int | None, ftype: Any, axis: int, zero_phase: bool) -> Any:
+    if isinstance(ftype, scipy.signal.dlti):
+        raise NoRule("a dlti as ftype")
+    x, q = ax.moveaxis(ax.asarray(x), axis, -1), operator.index(q)
+    dtype = float if x.dtype == numpy.float16 else x.dtype
+    if ftype == "iir":
+        sos = scipy.signal.cheby1(8 if n is None else n, 0.05, 0.8 / q, output="sos").astype(dtype)
+        y = (sosfiltfilt(sos, x, -1, "odd", None) if zero_phase else sosfilt(sos, x))[..., ::q]
+    elif ftype == "fir":
+        taps = scipy.signal.firwin((20 * q if n is None else n) + 1, 1 / q).astype(dtype)
+        y = resample_poly(x, 1, q, -1, taps) if zero_phase else lfilter(taps, 1, x)[..., ::q]
+    else:
+        raise ValueError(f"ftype must be 'iir' or 'fir', not {ftype!r}")
+    return ax.moveaxis(y.astype(dtype), -1, axis)
 
 
 @twin("signal.savgol_filter")

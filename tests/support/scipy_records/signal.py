@@ -99,6 +99,23 @@ record(
     case(partial(signal.resample, domain="freq"), turned(X), 5),
 )
 record(
+    "signal.resample_poly",
+    case(signal.resample_poly, X, 3, 2),
+    case(signal.resample_poly, turned(ROWS), 4, 10),
+    case(signal.resample_poly, IMAGE, 2, 2, 1),
+    case(partial(signal.resample_poly, window=B), X, 2, 3),
+    case(partial(signal.resample_poly, window=turned(A)), X, 3, 1),
+    single(lambda x: signal.resample_poly(x, 1, 3), X),
+)
+record(
+    "signal.decimate",
+    case(signal.decimate, normal(30), 3),
+    case(partial(signal.decimate, n=3, axis=0, zero_phase=False), turned(ROWS), 3),
+    case(signal.decimate, ROWS, 3, 5, "fir", 0),
+    case(partial(signal.decimate, ftype="fir", zero_phase=False), X, 3),
+    single(lambda x: signal.decimate(x, 2, 2), X),
+)
+record(
     "signal.freqz",
     case(signal.freqz, B, A, 4),
     case(partial(signal.freqz, fs=8), B, 1, numpy.array([0.5, 3.0])),
