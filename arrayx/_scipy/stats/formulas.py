@@ -88,6 +88,26 @@ skewnorm: Formulas = dict(
 )
 
 
+def _first_passage(sign: int, x: Any, mu: Any) -> Any:
+    """The logarithm of the left tail of `invgauss`, or with `sign` -1 of the right one."""
+    direct = sp.log_ndtr(sign * (x / mu - 1) / ax.sqrt(x))
+    reflected = 2 / mu + sp.log_ndtr(-(x / mu + 1) / ax.sqrt(x))
+    return direct + ax.log1p(sign * ax.exp(reflected - direct))
+
+
+invgauss: Formulas = dict(
+    logpdf=lambda x, mu: ax.where(
+        (x > 0) & (x < math.inf), _normal((x / mu - 1) / ax.sqrt(x)) - 1.5 * ax.log(x), -math.inf
+    ),
+    logcdf=lambda x, mu: _first_passage(1, x, mu),
+    logsf=lambda x, mu: _first_passage(-1, x, mu),
+    cdf=lambda x, mu: ax.exp(_first_passage(1, x, mu)),
+    sf=lambda x, mu: ax.exp(_first_passage(-1, x, mu)),
+    mean=lambda mu: mu,
+    var=lambda mu: mu**3,
+)
+
+
 def _normal_mass(a: Any, b: Any) -> tuple[Any, Any]:
     """The logarithm of the smaller tail that covers `a` to `b`, and their share of that tail."""
     is_right = a > -b
@@ -322,8 +342,9 @@ geom: Formulas = dict(
     var=lambda p: (1 - p) / p**2,
 )
 
-CONTINUOUS = """beta cauchy chi2 expon f gamma genextreme gumbel_r halfnorm invgamma laplace
-logistic lognorm norm pareto rayleigh skewnorm t truncnorm uniform vonmises weibull_min""".split()
+CONTINUOUS = """beta cauchy chi2 expon f gamma genextreme gumbel_r halfnorm invgamma invgauss
+laplace logistic lognorm norm pareto rayleigh skewnorm t truncnorm uniform vonmises
+weibull_min""".split()
 DISCRETE = "bernoulli binom geom nbinom poisson".split()
 UNDERFLOWING = ("laplace", "pareto")
 """SciPy takes their logarithms last, so those are -inf in the far tails."""

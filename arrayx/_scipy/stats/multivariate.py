@@ -12,8 +12,9 @@ from scipy import stats
 
 import arrayx as ax
 from arrayx import special as sp
-from arrayx_grad.implicit import change_in
+from arrayx_grad.implicit import change_in, with_slopes
 from arrayx_grad.scipy_rules.constants import StandIn, is_differentiated, plain
+from arrayx_grad.scipy_rules.distributions import bivariate_slopes
 from arrayx_signatures.core.refusals import refused_by
 from arrayx_signatures.core.rewriting._detours import routed
 
@@ -21,6 +22,8 @@ from ..._scaled_draws import method
 from ..twins import NoRule, twin
 from .formulas import LOG_TWO_PI
 from .samples import real, with_nan_slopes
+
+_PLANAR = "In 1 or 2 dimensions. The covariance must stay symmetric, and not be singular."
 
 
 class _Frozen(StandIn):
@@ -65,7 +68,7 @@ class MultivariateNormal(_Frozen):
     @classmethod
     def of(cls, frozen: Any) -> MultivariateNormal:
         self = object.__new__(cls)
-        vars(self).update(_scipys=frozen, mean=frozen.mean, _factor=None)
+        vars(self).update(_scipys=frozen, mean=frozen.mean, cov=frozen.cov, _factor=None)
         return self
 
     def _log_peak(self) -> Any:
@@ -99,6 +102,36 @@ class MultivariateNormal(_Frozen):
 
     def pdf(self, x: Any) -> Any:
         return ax.exp(self.logpdf(x))
+
+    def cdf(self, x: Any, *, lower_limit: Any = None, **accuracy: Any) -> Any:
+        if self.dim > 2 or self._scipys.cov_object.rank < self.dim:
+            option = "more than 2 dimensions" if self.dim > 2 else "a singular covariance"
+            raise refused_by(f"scipy.stats.multivariate_normal.cdf with {option}")
+        scipys = self._scipys
+        unfrozen = functools.partial(
+            stats.multivariate_normal.cdf, mean=scipys.mean, cov=scipys.cov
+        )
+        cdf = unfrozen if accuracy else scipys.cdf  # which has its own accuracy and seed
+        value = cdf(plain(x), lower_limit=plain(lower_limit), **accuracy)
+        x = _beside(x, self.mean)
+        cov = _beside(self.cov, x)
+        spread = ax.sqrt(cov.diagonal())
+
+        def standard(end: Any) -> Any:  # the tail beyond 40 underflows, and so do its slopes
+            offset = end - self.mean
+            return ax.where(ax.isinf(offset), 40 * ax.sign(offset), offset / spread)
+
+        x = x[..., None] if self.dim == 1 and x.ndim < 2 else x
+        ends = [(1, standard(x))]
+        if lower_limit is not None:
+            ends.append((-1, standard(_beside(lower_limit, x))))
+        if self.dim == 1:
+            return with_slopes(value, sum(sign * sp.ndtr(z) for sign, z in ends))[()]
+        rho = (cov[0, 1] + cov[1, 0]) / 2 / spread.prod()
+        corners = (
+            a * b * bivariate_slopes(h[..., 0], k[..., 1], rho) for a, h in ends for b, k in ends
+        )
+        return with_slopes(value, sum(corners))[()]
 
     def entropy(self) -> Any:
         return self._scipys.cov_object.rank / 2 - self._log_peak()
@@ -182,21 +215,21 @@ def _declare(kind: Any, methods: str, limits: str, frozen: Any = None) -> None:
             given |= {"allow_singular": True, "seed": scipys.random_state}
         return getattr(kind(**given), name)(**own)
 
-    def of_frozen(name: str, scipys: Any, x: Any) -> Any:
-        return getattr(kind.of(scipys), name)(x)
+    def of_frozen(name: str, scipys: Any, x: Any, **options: Any) -> Any:
+        return getattr(kind.of(scipys), name)(x, **options)
 
     twin(f"stats.{kind.name}.__call__", limits=limits, owner=owner)(freeze)
     for name in methods.split():
-        declare = functools.partial(twin, limits=limits)
+        declare = functools.partial(twin, limits=_PLANAR if name == "cdf" else limits)
         declare(f"stats.{kind.name}.{name}", owner=owner)(functools.partial(unfrozen, name))
-        if name.endswith("pdf"):
+        if name.endswith(("pdf", "cdf")):
             its_twin = functools.partial(of_frozen, name)
             declare(f"stats.{kind.name}_frozen.{name}", owner=type(frozen))(its_twin)
 
 
 _declare(
     MultivariateNormal,
-    "logpdf pdf entropy rvs",
+    "logpdf pdf cdf entropy rvs",
     "A singular covariance must be a constant. Only its lower triangle is read, as in SciPy.",
     stats.multivariate_normal(),
 )

@@ -1,5 +1,7 @@
 """Records of `scipy.stats`."""
 
+import functools
+
 import numpy
 from scipy import stats
 
@@ -16,6 +18,7 @@ CONTINUOUS = {
     "gumbel_r": (),
     "halfnorm": (),
     "invgamma": (3.0,),
+    "invgauss": (0.7,),
     "laplace": (),
     "logistic": (),
     "lognorm": (0.7,),
@@ -84,7 +87,7 @@ for _method in "mean", "var", "std":
     record(f"stats.rv_discrete.{_method}", *of_each(_method, table=DISCRETE))
 record(
     "stats.rv_continuous.entropy",
-    *of_each("entropy", without="f skewnorm t truncnorm vonmises"),
+    *of_each("entropy", without="f invgauss skewnorm t truncnorm vonmises"),
 )
 record("stats.rv_discrete.entropy", case(lambda p: stats.bernoulli.entropy(p), 0.3))
 record("stats.rv_discrete.median", *of_each("median", table=DISCRETE)[:1])
@@ -149,8 +152,29 @@ for _method in "pdf", "logpdf":
     record(
         f"stats.multinomial.{_method}", case(lambda p, f=_of: f([K, K[::-1]], 4, p / p.sum()), X)
     )
+PLANE = COV[:2, :2] * [[1, -3], [-3, 2]]
+FROZEN, LINE = gaussian(X[:2], PLANE), gaussian(0.5, 2.0)
+planar = functools.partial(case, since="1.17.0")  # earlier values may be random, or NaN at -inf
+record(
+    "stats.multivariate_normal.cdf",
+    planar(lambda x, m, c: gaussian.cdf(x, m, (c + c.T) / 2), POINTS[0, :2], Q[:2], PLANE),
+    planar(lambda x, low: gaussian.cdf(x, cov=PLANE, lower_limit=low), X[:2], POINTS[:, :2]),
+    planar(
+        lambda x, c: gaussian.cdf(x + numpy.diag([numpy.inf, -numpy.inf]), Q[:2], c), X[:2], 2.0
+    ),
+    case(lambda x, m, c: gaussian.cdf(x, m, c, abseps=1e-8), X, 0.5, 2.0),
+)
+record(
+    "stats.multivariate_normal_frozen.cdf",
+    planar(lambda x: FROZEN.cdf(x), Q[:2]),
+    case(lambda x, low: LINE.cdf(x, lower_limit=low), X, -0.3),
+)
 record("stats.multivariate_normal.entropy", case(lambda c: gaussian.entropy(X, c), COV))
-record("stats.multivariate_normal.__call__", case(lambda m, c: gaussian(m, c).pdf(POINTS), X, COV))
+record(
+    "stats.multivariate_normal.__call__",
+    case(lambda m, c: gaussian(m, c).pdf(POINTS), X, COV),
+    planar(lambda c: gaussian(cov=c * PLANE + 1).cdf(POINTS[:, :2]), 0.5),
+)
 record(
     "stats.multivariate_normal.rvs",
     case(lambda m: gaussian.rvs(m, COV, 2, random_state=0), X),
