@@ -92,8 +92,6 @@ SINGULAR = {
     "one that rounds to zero": lambda k: optimize.newton(
         lambda x: x * x - 2 * x + k, 1 + 1e-9, lambda x: 1
     ),
-    "a triple root": lambda k: optimize.brentq(lambda x: (x - k) ** 3, 0, 3.3, maxiter=500),
-    "an exact one": lambda k: optimize.brentq(lambda x: x**3 - (k - 1), -1, 1),
     "a flat direction": lambda k: least(lambda x: (0.3 * x[0] + 0.7 * x[1] - k) ** 2, [0, 0]),
     "a circle": lambda k: least(lambda x: (x @ x - k) ** 2, [1, 2]),
     "a quartic": lambda k: least(lambda x: (x[0] - k) ** 4, [3]),
@@ -112,6 +110,34 @@ def test_what_is_no_solution_is_refused(name):
 def test_a_singular_solution_is_refused(name):
     with pytest.raises(numpy.linalg.LinAlgError, match=r"scipy\.optimize\.\w+: .* singular"):
         ax.grad(SINGULAR[name])(1.0)
+
+
+@pytest.mark.parametrize(
+    "root",
+    [
+        lambda k: optimize.brentq(lambda x: (x - k) ** 3, 0, 3.3, maxiter=500),
+        lambda k: optimize.brentq(lambda x: x**3 - (k - 1), -1, 1),
+        lambda k: optimize.root_scalar(lambda x: x**3 - (k - 1), bracket=(-1, 1)).root,
+    ],
+)
+def test_a_singular_root_is_not_taken_for_a_bad_bracket(root):
+    def with_a_fallback(k):
+        try:
+            return root(k)
+        except ValueError:
+            return 0.0
+
+    with pytest.raises(RuntimeError, match=r"scipy\.optimize\.\w+: .* singular"):
+        ax.grad(with_a_fallback)(1.0)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_formula_may_divide_by_zero_right_on_its_root():
+    def root(k):
+        return optimize.bisect(lambda x: 1 / (1 + 1 / (x - 2 * k)), 1.3, 3.2)
+
+    close(ax.grad(root)(1.0), 2)
+    close(ax.jacfwd(root)(1.0), 2)
 
 
 def precision_loss(k):

@@ -36,6 +36,16 @@ def _complex_root(found: Solver, f: Callable[[Any], Any], x: Any) -> Any:
     return joined(root_of(found, lambda x: parts(f(joined(x))), parts(x)))
 
 
+def _scalar_followed(solve: Solve, found: Solver | None, f: Callable[[Any], Any], root: Any) -> Any:
+    try:
+        return _followed(found, f, root)
+    except numpy.linalg.LinAlgError as error:
+        if solve["a"] is None and solve["bracket"] is None:
+            raise
+        # That is a ValueError, which programs catch as a bad bracket, and go on with a fallback.
+        raise RuntimeError(str(error)) from None
+
+
 @solver("bisect brenth brentq newton ridder toms748")
 def _scalar_root(solve: Solve) -> Any:
     result = solve.run(full_output=True)
@@ -45,7 +55,7 @@ def _scalar_root(solve: Solve) -> Any:
     else:
         root, about = result
         found = solve.checked(about.converged, about.flag)
-        about.root = _followed(found, solve.function(root), root)
+        about.root = _scalar_followed(solve, found, solve.function(root), root)
         result = about.root, about
     return result if solve["full_output"] else result[0]
 
@@ -55,7 +65,8 @@ def _root_scalar(solve: Solve) -> Any:
     result = solve.run()
     has_slopes = any(x and not callable(x) for x in (solve["fprime"], solve["fprime2"]))
     f = solve.function(result.root, has_slopes)
-    result.root = _followed(solve.checked(result.converged, result.flag), f, result.root)
+    found = solve.checked(result.converged, result.flag)
+    result.root = _scalar_followed(solve, found, f, result.root)
     return result
 
 

@@ -73,8 +73,7 @@ def root_of(solver: Solver, f: Function, x: Any, count: int | None = None) -> An
 def _refined(solver: Solver, f: Function, x: Any, judged: slice) -> tuple[Any, Any]:
     """The root, and the inverse of the Jacobian there."""
     # Around a double root, rounding makes the residual exactly zero, and there would be no step.
-    nearby = (x * (1 + nudge) for nudge in (0, 1e-14, 1e-11, 1e-8))
-    x = next((point for point in nearby if plain(f(ax.array(point))).all()), x)
+    x = _nudged(f, x)
     failure = not_converged(solver.name, solver.complaint or _TOO_FAR)
     residual, jacobian = _linearised(f, x)
     if not numpy.isfinite(residual).all() or (residual.any() and not jacobian.any()):
@@ -88,6 +87,9 @@ def _refined(solver: Solver, f: Function, x: Any, judged: slice) -> tuple[Any, A
         ).any():
             raise failure
         residual, jacobian = _linearised(f, x := x - step)
+        if not (numpy.isfinite(jacobian).all() and jacobian.any(-1).all()):
+            # A formula such as 1 / (1 + 1 / x) has a slope everywhere but right on its root.
+            residual, jacobian = _linearised(f, x := _nudged(f, x))
         # At a root of any multiplicity, the next step is less than 1/e of this one, or is noise.
         longest = max(0.4 * abs(step[judged]).max(), 1e-6 * size + 1e-10)
         if not abs(_times(inverse, residual)[judged]).max() <= longest:
@@ -99,6 +101,12 @@ def _refined(solver: Solver, f: Function, x: Any, judged: slice) -> tuple[Any, A
         if not _exceeds(drift, 1e-3):
             break
     return x, inverse
+
+
+def _nudged(f: Function, x: Any) -> Any:
+    """A point at or beside `x` where no residual is exactly zero, if there is one."""
+    nearby = (x * (1 + nudge) for nudge in (0, 1e-14, 1e-11, 1e-8))
+    return next((point for point in nearby if plain(f(ax.array(point))).all()), x)
 
 
 def _linearised(f: Function, x: Any) -> tuple[Any, Any]:
