@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from scipy.sparse.csgraph import connected_components
 
 import arrayx as ax
-from arrayx_grad.scipy_rules.adjoints import LinearMap, conjugated
+from arrayx_grad.scipy_rules.adjoints import LinearMap, on_conjugates
 from arrayx_grad.scipy_rules.constants import StandIn, is_differentiated, plain
 from arrayx_grad.scipy_rules.sparse_solves import inverse_by, is_singular, solution
 from arrayx_signatures.core._native import carries_derivative, is_special
@@ -170,6 +170,6 @@ def _spsolve_triangular(A: Any, b: Any, lower: bool, unit_diagonal: bool) -> Any
 
     inverse = LinearMap(
         lambda r: solve(matrix, r, lower, unit_diagonal=unit_diagonal),
-        conjugated(lambda g: solve(matrix.T, g, not lower, unit_diagonal=unit_diagonal)),
+        on_conjugates(lambda g: solve(matrix.T, g, not lower, unit_diagonal=unit_diagonal)),
     )
     return solution(x, inverse, product, b)

@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 import arrayx as ax
-from arrayx_grad.scipy_rules.adjoints import Function, conjugated
+from arrayx_grad.scipy_rules.adjoints import Function, on_conjugates
 from arrayx_grad.scipy_rules.constants import Callback, allowing_buffers, is_differentiated, plain
 from arrayx_grad.scipy_rules.sparse_products import snapshot_of
 from arrayx_signatures.core._native import as_constants, is_special
@@ -88,7 +88,7 @@ class Operator(LinearOperator):  # type: ignore[misc]
         return Operator(self.shape[::-1], self.dtype, self._adjoint_product, self._product)
 
     def _transpose(self) -> Operator:
-        products = map(conjugated, (self._adjoint_product, self._product))
+        products = map(on_conjugates, (self._adjoint_product, self._product))
         return Operator(self.shape[::-1], self.dtype, *products)
 
     def beside(self, x: Any) -> Any:
@@ -169,7 +169,7 @@ def as_operator(A: Any) -> Operator:
         return _from_functions(A.shape, matvec, rmatvec, dtype=getattr(A, "dtype", None))
     times = matmul if issparse(A) else ax.matmul
     A = A if issparse(A) else _array(ax.atleast_2d(A))
-    adjoint = conjugated(lambda g: times(A.T, g))
+    adjoint = on_conjugates(lambda g: times(A.T, g))
     return Operator(A.shape, A.dtype, functools.partial(times, A), adjoint, A)
 
 

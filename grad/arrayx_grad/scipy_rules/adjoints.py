@@ -37,7 +37,7 @@ class LinearMap:
 
     @property
     def T(self) -> LinearMap:
-        return LinearMap(conjugated(self.adjoint), conjugated(self.apply))
+        return LinearMap(on_conjugates(self.adjoint), on_conjugates(self.apply))
 
 
 @functools.partial(custom_vjp, nondiff_argnums=(0, 1))
@@ -51,5 +51,5 @@ _mapped.defvjp(
 )
 
 
-def conjugated(function: Function) -> Function:
+def on_conjugates(function: Function) -> Function:
     return lambda x: function(x.conj()).conj()
