@@ -233,17 +233,17 @@ def full_like(
 
 @composite(creates=True)
 def arange(
-    start_or_stop: Any,
-    /,
+    start: Any = 0,
     stop: Any = None,
     step: Any = 1,
-    *,
     dtype: DTypeLike | None = None,
+    *,
     device: str | None = None,
     like: Any = None,
 ) -> Array:
     """Values a fixed step apart, from a start up to but not including a stop."""
-    start, end = (0, start_or_stop) if stop is None else (start_or_stop, stop)
+    start, end = (0, start) if stop is None else (start, stop)
+    step = 1 if step is None else step
     limits: list[Any] = [numpy.asarray(constant(x))[()] for x in (start, end, step)]
     sample = numpy.arange(*limits, dtype=dtype)
     counts = ax.arange(len(sample))
