@@ -4,6 +4,7 @@ import copy
 import math
 import numbers
 import pickle
+from collections import abc
 
 import numpy
 import pytest
@@ -261,17 +262,29 @@ def test_the_first_nan_is_named():
 @pytest.mark.parametrize("x", [numpy.float64(2), numpy.float32(2), numpy.complex128(2)], ids=repr)
 def test_isinstance_answers_as_for_the_scalar(x, quiet_fallback):
     kinds = [float, complex, int, numbers.Real, numbers.Complex, numpy.floating, numpy.float32]
-    kinds += [numpy.generic, numpy.ndarray, ax.ndarray]
+    kinds += [numpy.generic, numpy.ndarray, ax.ndarray, abc.Iterable, abc.Sized, abc.Container]
     seen = []
 
     def f(x):
-        seen.append([isinstance(x, kind) for kind in kinds] + [numpy.isscalar(x)])
+        has = [hasattr(x, name) for name in ("__len__", "__iter__", "__getitem__")]
+        seen.append([isinstance(x, kind) for kind in kinds] + [numpy.isscalar(x), *has])
         return abs(x)
 
     f(x), ax.grad(f)(x), ax.jvp(f, (x,), (x,)), ax.vmap(f)(ax.full(2, x))
     ax.jit(lambda big: f(big.max()))(ax.full(1 << 17, x))
     f(ax.full(2, x, device="pretend:0")[0])
     assert seen[1:] == seen[:1] * 5
+
+
+@each_function(
+    "count",
+    lambda np, x: np.arange(stop=x).sum() * x,
+    lambda np, x: np.arange(start=x, stop=3 * x + 0.1).sum(),
+    lambda np, x: np.arange(stop=4, step=x).sum(),
+    lambda np, x: np.arange(x, 5, None, float).sum(),
+)
+def test_arange_binds_its_arguments_as_numpys_does(count):
+    check_gradient(count, 1.5)
 
 
 TABLE = numpy.arange(12.0).reshape(3, 4) / 7 - 0.8

@@ -418,10 +418,19 @@ cdef class ndarray:
         host_view(self, "__setstate__").__setstate__(state)
 
 
+# Programs tell a number from an array by these, with `hasattr` or with `collections.abc`.
+cdef frozenset COLLECTION_METHODS = frozenset(("__contains__", "__iter__", "__len__"))
+
+
 @cython.no_gc
 @cython.auto_pickle(False)
 cdef class Scalar(ndarray):
     """Stands for a NumPy scalar that is tracked or on a device: 0-d, immutable, hashable."""
+
+    def __getattribute__(self, name):
+        if name in COLLECTION_METHODS:
+            raise AttributeError(f"a {self.dtype} scalar has no attribute {name!r}")
+        return PyObject_GenericGetAttr(self, name)
 
     def __hash__(self):
         return hash(read(self, "hash()")[()])

@@ -104,6 +104,8 @@ cdef stand_in_for_numpy():
     match_as_numpy_does(ndarray)
     # If a sequence fails to convert, NumPy replaces the error with one that hides the reason.
     deny_being_a_sequence(Scalar)
+    for name in COLLECTION_METHODS:
+        set_type_entry(Scalar, name, None)  # which an abstract base class reads as absent
 
 
 stand_in_for_numpy()
