@@ -42,7 +42,7 @@ def _routed_sum(terms: Any, /, start: Any = 0) -> Any:
 def _typed(function: Any, args: Arguments, kwargs: Keywords) -> Call:
     """A tracked sparse matrix is of a subclass, which would fail `type(A) is csr_matrix`."""
     kind: Any = type(args[0]) if len(args) == 1 else object
-    is_tracked = is_sparse(kind) and "_kind" in vars(kind)
+    is_tracked = "_kind" in vars(kind) and is_sparse(kind)
     return operator.attrgetter("_kind") if is_tracked else function, args, kwargs
 
 

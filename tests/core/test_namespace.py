@@ -54,7 +54,7 @@ def test_rows_have_numpys_signatures():
             if p.name not in ("descending", "check_bounds") or NUMPY >= "2.5.0"
         ]
 
-    unlike = ["array", "fromstring"]
+    unlike = ["array", "fromstring", "arange"]  # NumPy's arange takes more than its signature shows
     # These get `descending` only in 2.6, which also changes the default of `kind`.
     unlike += ["partition", "argpartition"] if NUMPY >= "2.5.0" else []
     for name, op in ax.ops.items():
