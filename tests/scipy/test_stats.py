@@ -190,6 +190,11 @@ class Shifted(type(stats.norm)):
         (lambda x: stats.skew([x, 1, 4], nan_policy="omit"), TypeError, "skew with nan_policy"),
         (lambda x: stats.multivariate_normal([x]).logcdf(1), TypeError, "normal.logcdf"),
         (lambda x: stats.multivariate_normal(x * X).cdf(X), TypeError, "more than 2 dimensions"),
+        (
+            lambda x: stats.multivariate_normal([x, x], numpy.tri(2) + numpy.eye(2)).cdf([0, 0]),
+            TypeError,
+            "asymmetric",
+        ),
         (lambda x: stats.multivariate_normal(X, [x, x, 0], True), TypeError, "singular"),
         (lambda x: stats.multivariate_normal(X, [x, x, 0]), numpy.linalg.LinAlgError, "definite"),
         (lambda x: stats.dirichlet.pdf([x, 1], [1, 1]), ValueError, "smaller or equal one"),

@@ -108,6 +108,9 @@ class MultivariateNormal(_Frozen):
             option = "more than 2 dimensions" if self.dim > 2 else "a singular covariance"
             raise refused_by(f"scipy.stats.multivariate_normal.cdf with {option}")
         scipys = self._scipys
+        scale = numpy.sqrt(scipys.cov.diagonal().prod())
+        if abs(scipys.cov - scipys.cov.T).max() > 1e-6 * scale:  # SciPy reads only one triangle
+            raise refused_by("scipy.stats.multivariate_normal.cdf with an asymmetric covariance")
         unfrozen = functools.partial(
             stats.multivariate_normal.cdf, mean=scipys.mean, cov=scipys.cov
         )
