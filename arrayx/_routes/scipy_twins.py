@@ -59,7 +59,7 @@ def _superlu(method: Any) -> Route | None:
 
 
 def _saved(function: Any, args: Arguments, kwargs: Keywords) -> Call:
-    return function, plain(args), plain(kwargs)
+    return VALUES.redirect(function, plain(args), plain(kwargs))
 
 
 by_name["scipy"] = _to_twin

@@ -1,5 +1,6 @@
 """Tracked sparse matrices act as SciPy's do. The oracle is the same code with no transform."""
 
+import collections
 import copy
 import pickle
 import tracemalloc
@@ -281,6 +282,23 @@ def test_a_dok_matrix_is_read_as_a_dictionary():
     assert ax.grad(f)(numpy.array([1.0, 5.0, 2.0])).tolist() == [12, 1, 12]
 
 
+@pytest.mark.parametrize(
+    "change", ["a * 2", "-a", "a / v[0]", "a + a.T", "a - 2 * a.T", "a.T", "a.astype('f4')"]
+)
+def test_a_dok_matrix_keeps_scipys_order(change):
+    def f(v):
+        a = sparse.dok_array((3, 3))
+        a[2, 0], a[0, 0] = 1, 2
+        a[2, 1], a[1, 1], a[0, 1] = v
+        a = eval(change).todok()
+        values = a.values()
+        a[2, 2] = 5 * v[0]
+        return sum(x * 3**k for k, x in enumerate(values))
+
+    v = numpy.array([3.0, 5.0, 7.0])
+    numpy.testing.assert_allclose(ax.value_and_grad(f)(v)[0], f(v), rtol=1e-6)
+
+
 @pytest.mark.parametrize("library", [numpy, ax])
 def test_blocks_in_an_array_of_objects(library):
     def f(v):
@@ -296,7 +314,7 @@ def test_saving_writes_the_values(tmp_path):
         a = assemble(v)
         sparse.save_npz(tmp_path / "a.npz", a)
         scipy.io.mmwrite(tmp_path / "a.mtx", a)
-        scipy.io.savemat(tmp_path / "a.mat", {"a": a, "v": v})
+        scipy.io.savemat(tmp_path / "a.mat", {"a": a, "v": v, "history": collections.deque([v, v])})
         return a.sum()
 
     numpy.testing.assert_allclose(ax.grad(f)(VALUES), 1)

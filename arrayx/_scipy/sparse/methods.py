@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy
@@ -98,9 +98,27 @@ def _get(self: Any, key: Any, default: Any = 0.0) -> Any:
     return self._pool.array[number - 1] if number else default
 
 
-method("values")(lambda self: [value for _, value in self.items()])
-method("items")(lambda self: [(key, _get(self, key)) for key, _ in self._numbers.items()])
-method("keys")(lambda self: self._numbers.keys())  # in the order of the values
+class _Entries(Mapping[Any, Any]):
+    """A DOK matrix as a dictionary, whose views see later writes."""
+
+    def __init__(self, matrix: Any) -> None:
+        self._matrix = matrix
+
+    def __getitem__(self, key: Any) -> Any:
+        if key not in self._matrix._numbers:
+            raise KeyError(key)
+        return _get(self._matrix, key)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._matrix._numbers.keys())
+
+    def __len__(self) -> int:
+        return len(self._matrix._numbers)
+
+
+method("keys")(lambda self: _Entries(self).keys())
+method("values")(lambda self: _Entries(self).values())
+method("items")(lambda self: _Entries(self).items())
 
 
 @method("__deepcopy__")
@@ -116,7 +134,7 @@ def _shallow_copy(self: Any) -> Any:
 @method("__reduce_ex__")
 def _pickled(self: Any, protocol: int) -> Any:
     numpy.asarray(self.tocoo(copy=False).data)  # refuses a derivative
-    return self._kind, (plain(self),)
+    return self._scipy_class, (plain(self),)
 
 
 @method("sum_duplicates")

@@ -33,7 +33,7 @@ def numbered(part: Any, start: int = 1) -> tuple[Any, Any]:
         return numbers[()], values
     if part.format in LISTED:
         numbers, values = numbered(part.tocsr(), start)
-        return numbers.asformat(part.format), values
+        return in_format_of(part, numbers), values
     numbers, values = numbered(part.data, start)
     # SciPy sorts indices in place.
     return holding(part, numbers, shares=getattr(part, "has_sorted_indices", True)), values
@@ -99,7 +99,7 @@ def joined(operation: Callable[[list[Any]], Any], parts: Sequence[Any], dtype: A
 def pattern_of(matrix: Any, prunes: bool = True) -> Any:
     """SciPy's matrix of truth values. They cannot cancel, so arithmetic on them gives a pattern."""
     if matrix.format in LISTED:
-        return pattern_of(matrix.tocsr(), prunes).asformat(matrix.format)
+        return in_format_of(matrix, pattern_of(matrix.tocsr(), prunes))
     data = matrix.data
     mask = numpy.ones(data.shape, bool) if is_special(data) or not prunes else data != 0
     return holding(matrix, mask, shares=getattr(matrix, "has_sorted_indices", True))
@@ -155,7 +155,12 @@ def deduplicated(part: Any) -> Any:
 def in_format_of(model: Any, matrix: Any) -> Any:
     if model.format == "bsr":
         return matrix.tobsr(model.blocksize)
-    return matrix.asformat(model.format)
+    result = matrix.asformat(model.format)
+    if model.format == "dok":  # whose `values` and `items` come in the order of insertion
+        held = getattr(result, "_numbers", result)
+        keys = filter(held._dict.__contains__, model.keys())
+        held._dict = dict.fromkeys(keys) | held._dict
+    return result
 
 
 def filled(pattern: Any, function: Callable[[Any, Any], Any]) -> Any:
@@ -170,5 +175,5 @@ def filled(pattern: Any, function: Callable[[Any, Any], Any]) -> Any:
 def mapped(function: Callable[[Any], Any], matrix: Any) -> Any:
     """With a function applied to the stored values."""
     if matrix.format in LISTED:
-        return mapped(function, matrix.tocsr()).asformat(matrix.format)
+        return in_format_of(matrix, mapped(function, matrix.tocsr()))
     return holding(matrix, function(matrix.data), shares=False)

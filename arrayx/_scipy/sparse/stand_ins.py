@@ -69,7 +69,7 @@ class Pool:
 class TrackedSparseMatrix(StandIn):
     """A matrix whose `data` is one of our arrays."""
 
-    _kind: type
+    _scipy_class: type
     _extra_zeros: Any = None
     """Which stored zeros SciPy would have pruned: False for none, a mask, or None if unknown."""
 
@@ -131,7 +131,7 @@ def stand_in_class(kind: Any) -> Any:
     base = ListedMatrix if kind((1, 1)).format in LISTED else TrackedSparseMatrix
     offered = {*dir(kind), "__copy__", "__deepcopy__"}
     members = {name: each for name, each in METHODS.items() if name in offered}
-    members |= {**vars(base), "_kind": kind, "__hash__": None}
+    members |= {**vars(base), "_scipy_class": kind, "__hash__": None}
     # A program may compare this with SciPy's class. `type(matrix)` has a route to the same end.
     members["__class__"] = property(kind_of, vars(object)["__class__"].__set__)
     # With SciPy's class first, the layout is its own, so one of its objects can change class.
@@ -154,7 +154,7 @@ def _unflatten(structure: Any, leaves: Any) -> Any:
 
 
 def kind_of(matrix: Any) -> Any:
-    return getattr(matrix, "_kind", type(matrix))
+    return getattr(matrix, "_scipy_class", type(matrix))
 
 
 def _made(kind: Any, attributes: dict[str, Any]) -> Any:
