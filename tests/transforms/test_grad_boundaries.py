@@ -287,6 +287,11 @@ def test_arange_binds_its_arguments_as_numpys_does(count):
     check_gradient(count, 1.5)
 
 
+def test_arange_needs_a_stop():
+    with pytest.raises(TypeError, match="requires stop"):
+        ax.grad(lambda x: ax.arange(step=x).sum())(1.5)
+
+
 TABLE = numpy.arange(12.0).reshape(3, 4) / 7 - 0.8
 
 

@@ -141,7 +141,7 @@ def resample_poly(x: Any, up: int, down: int, axis: int, window: Any) -> Any:
     if isinstance(window, list | numpy.ndarray):  # one that SciPy designs is symmetric
         window = numpy.array(window)
         back = numpy.pad(window[::-1].conj(), (0, 1 - len(window) % 2))  # about the same centre
-        x = ax.asarray(x, ax.result_type(x, window))
+        x = x if up == down else ax.asarray(x, ax.result_type(x, window))
     resampling = LinearMap(
         lambda x: run(x, up, down, window=window),
         lambda g: run(g, down, up, window=back)[..., :length] * (int(up) / int(down)),

@@ -233,7 +233,7 @@ def full_like(
 
 @composite(creates=True)
 def arange(
-    start: Any = 0,
+    start: Any = None,
     stop: Any = None,
     step: Any = 1,
     dtype: DTypeLike | None = None,
@@ -242,8 +242,10 @@ def arange(
     like: Any = None,
 ) -> Array:
     """Values a fixed step apart, from a start up to but not including a stop."""
-    start, end = (0, start) if stop is None else (start, stop)
-    step = 1 if step is None else step
+    start, end = (None, start) if stop is None else (start, stop)
+    if end is None:
+        raise TypeError("arange() requires stop to be specified.")
+    start, step = 0 if start is None else start, 1 if step is None else step
     limits: list[Any] = [numpy.asarray(constant(x))[()] for x in (start, end, step)]
     sample = numpy.arange(*limits, dtype=dtype)
     counts = ax.arange(len(sample))

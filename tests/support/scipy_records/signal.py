@@ -106,6 +106,7 @@ record(
     case(partial(signal.resample_poly, window=B), X, 2, 3),
     case(partial(signal.resample_poly, window=turned(A)), X, 3, 1),
     single(lambda x: signal.resample_poly(x, 1, 3), X),
+    single(lambda x: signal.resample_poly(x, 2, 2, window=B), X),
 )
 record(
     "signal.decimate",

@@ -55,7 +55,7 @@ def _counting(device: str, length: int) -> ndarray:
 
 @plans("arange")
 def _arange(
-    op: Any, device: str, start: Any = 0, stop: Any = None, step: Any = 1, dtype: Any = None
+    op: Any, device: str, start: Any = None, stop: Any = None, step: Any = 1, dtype: Any = None
 ) -> ndarray:
     start, stop = (0, start) if stop is None else (start, stop)
     require(all(type(x) is int and abs(x) < 1 << 53 for x in (start, stop, step)) and step != 0)
