@@ -110,7 +110,7 @@ class _Entries(Mapping[Any, Any]):
         return _get(self._matrix, key)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._matrix._numbers.keys())
+        yield from self._matrix._numbers.keys()
 
     def __len__(self) -> int:
         return len(self._matrix._numbers)
