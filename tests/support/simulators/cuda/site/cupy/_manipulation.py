@@ -47,8 +47,8 @@ def diagonal(a, offset=0, axis1=0, axis2=1):
     return view_of(a, anywhere(a).diagonal(offset, axis1, axis2))
 
 
-@public()
 def reshape(a, newshape, order="C", *, copy=None):
+    """For the method only. The function's parameters differ between CuPy 14.2 and 14.3."""
     if not copy:
         try:
             return view_of(a, anywhere(a).reshape(newshape, order=order, copy=False))
