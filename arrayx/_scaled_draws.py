@@ -58,7 +58,7 @@ def _standard(
 
 
 def _together(values: list[Any]) -> list[Any]:
-    device = next((x.device for x in values[1:] if x.device != "cpu"), "cpu")
+    device = constants.device_of(values[1:]) or "cpu"
     return [ax.asarray(x, device=device) for x in values]
 
 

@@ -41,8 +41,7 @@ def _routed_sum(terms: Any, /, start: Any = 0) -> Any:
 
 def _typed(function: Any, args: Arguments, kwargs: Keywords) -> Call:
     """A tracked sparse matrix is of a subclass, which would fail `type(A) is csr_matrix`."""
-    kind: Any = type(args[0]) if len(args) == 1 else object
-    is_tracked = "_scipy_class" in vars(kind) and is_sparse(kind)
+    is_tracked = len(args) == 1 and "_scipy_class" in vars(type(args[0]))
     return operator.attrgetter("_scipy_class") if is_tracked else function, args, kwargs
 
 

@@ -89,6 +89,11 @@ def interval_of(x: Any, ends: Any) -> Any:
     return ends[first:last].searchsorted(x, "right") + (first - 1)
 
 
+def clamped(x: Any, first: Any, last: Any) -> Any:
+    """Unlike `clip`, it leaves a point that is at an end all of its own derivative."""
+    return ax.where(x < first, first, ax.where(x > last, last, x))
+
+
 def wrapped(x: Any, first: Any, last: Any) -> Any:
     return first + (x - first) % (last - first)
 

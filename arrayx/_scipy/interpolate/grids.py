@@ -14,7 +14,7 @@ from arrayx_signatures.core.refusals import refused_by
 
 from ..twins import NoRule, twin
 from ._basis import basis_at, coefficients, combine, interpolating, knots_from
-from ._common import Interpolant, against, double, require_kind
+from ._common import Interpolant, against, clamped, double, require_kind
 
 _DEGREES = {"linear": 1, "slinear": 1, "cubic": 3, "quintic": 5}
 _METHODS = 'The methods "pchip" and "splinef2d" are refused.'
@@ -113,8 +113,7 @@ class Surface(Interpolant):
         points = (x.reshape(-1, 1), y.ravel()) if grid else (x, y)
         bases = []
         for at, t, k, nu in zip(points, self._knots, self._scipys.degrees, (dx, dy), strict=True):
-            at = ax.where(at < t[0], t[0], ax.where(at > t[-1], t[-1], at))
-            bases.append(basis_at(at, t, k, nu))
+            bases.append(basis_at(clamped(at, t[0], t[-1]), t, k, nu))
         return ax.asarray(combine(self._c, *bases)).reshape(shape)
 
     def ev(self, xi: Any, yi: Any, dx: int = 0, dy: int = 0) -> Any:

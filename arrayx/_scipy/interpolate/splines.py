@@ -15,6 +15,7 @@ from ._basis import basis_at, coefficients, combine, interpolating, knots_from
 from ._common import (
     Interpolant,
     against,
+    clamped,
     double,
     end_conditions,
     in_place_of,
@@ -50,11 +51,6 @@ def _derived(tck: Any, nu: int) -> tuple[Any, Any, int]:
     return t, ax.concatenate([c, *[padding] * (k - nu + 1)]), k - nu
 
 
-def _clamped(x: Any, first: Any, last: Any) -> Any:
-    """Unlike `clip`, it leaves a point that is at an end all of its own derivative."""
-    return ax.where(x < first, first, ax.where(x > last, last, x))
-
-
 class Spline(Interpolant):
     def __init__(self, scipys: Any, t: Any, c: Any) -> None:
         super().__init__(scipys, t=t, c=c)
@@ -85,7 +81,7 @@ class Spline(Interpolant):
 
         def up_to(x: Any) -> Any:
             if extrapolate != "periodic":
-                return area(x if extrapolate else _clamped(x, first, last), 0, True)
+                return area(x if extrapolate else clamped(x, first, last), 0, True)
             turns, rest = divmod(x - first, last - first)
             return area(first + rest, 0, True) + turns * (area(last) - area(first))
 
@@ -147,7 +143,7 @@ def splev(x: Any, tck: Any, der: int, ext: int) -> Any:
     x, t = ax.asarray(x, float), ax.asarray(t, float)
     first, last = t[k], t[-k - 1]
     if ext == 3 and not der:
-        x = _clamped(x, first, last)
+        x = clamped(x, first, last)
     values = combine(ax.asarray(c, float), basis_at(x, t, k, der))
     return ax.where((x < first) | (x > last), 0, values) if ext == 1 else ax.asarray(values)
 

@@ -10,7 +10,7 @@ import copy
 import functools
 from collections.abc import Callable
 from operator import index
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy
 
@@ -19,9 +19,7 @@ from arrayx_grad.scipy_rules.constants import StandIn, device_of, plain
 from arrayx_grad.scipy_rules.sparse_products import snapshot_of
 from arrayx_signatures.core._native import active_levels, is_special
 
-from ..twins import twin
-
-F = TypeVar("F", bound=Callable[..., Any])
+from ..twins import F, twin
 
 LISTED = ("lil", "dok")
 """The formats that keep their values in Python's containers, for assignment one by one."""

@@ -12,7 +12,14 @@ from arrayx_signatures.table.primitives import scale, unscale
 from .declare import pointwise, step
 from .incomplete import beta_density, betainc_slope, gammainc_slope, stdtr_slope, student_density
 from .pointwise import widened
-from .tails import TWO_OVER_ROOT_PI, erfcx_slope, gamma_density, psi_difference, scaled_bessel_slope
+from .tails import (
+    TWO_OVER_ROOT_PI,
+    erfcx_slope,
+    gamma_density,
+    neighbours,
+    psi_difference,
+    scaled_bessel_slope,
+)
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
@@ -137,21 +144,16 @@ pointwise(
 )
 
 
-def _neighbours(bessel: Any, order: Any, x: Any) -> Any:
-    """The recurrence in this form has no division, so it is smooth at zero."""
-    return bessel(order - 1.0, x) / 2 + bessel(order + 1.0, x) / 2
-
-
 pointwise(sp.i0, x=lambda g, x: scale(g, sp.i1(x)))
-pointwise(sp.i1, x=lambda g, x: scale(g, _neighbours(sp.iv, 1, x)))
+pointwise(sp.i1, x=lambda g, x: scale(g, neighbours(sp.iv, 1, x)))
 pointwise(sp.i0e, x=lambda g, x, out: scale(g, scaled_bessel_slope(0, x, out, sp.i1e(x))))
 pointwise(
-    sp.i1e, x=lambda g, x, out: scale(g, scaled_bessel_slope(1, x, out, _neighbours(sp.ive, 1, x)))
+    sp.i1e, x=lambda g, x, out: scale(g, scaled_bessel_slope(1, x, out, neighbours(sp.ive, 1, x)))
 )
 pointwise(
     sp.iv,
     x1=_refuse("iv"),
-    x2=lambda g, x1, x2: scale(g, _neighbours(sp.iv, widened(x1, g.real), x2)),
+    x2=lambda g, x1, x2: scale(g, neighbours(sp.iv, widened(x1, g.real), x2)),
 )
 
 
@@ -159,7 +161,7 @@ def _ive_slope(g: Any, x1: Any, x2: Any, out: Any) -> Any:
     if out.dtype.kind == "c":
         raise TypeError("ive has no derivative for complex arguments")
     order = widened(x1, g)
-    return scale(g, scaled_bessel_slope(order, x2, out, _neighbours(sp.ive, order, x2)))
+    return scale(g, scaled_bessel_slope(order, x2, out, neighbours(sp.ive, order, x2)))
 
 
 pointwise(sp.ive, x1=_refuse("ive"), x2=_ive_slope)

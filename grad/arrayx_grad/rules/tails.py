@@ -76,6 +76,11 @@ def _deviance(x: Any, n: Any) -> Any:
     return ax.where(is_near, series, ax.where(ax.isinf(x), x, excess - ax.log(x / n)))
 
 
+def neighbours(bessel: Any, order: Any, x: Any) -> Any:
+    """The recurrence in this form has no division, so it is smooth at zero."""
+    return bessel(order - 1.0, x) / 2 + bessel(order + 1.0, x) / 2
+
+
 def scaled_bessel_slope(order: Any, x: Any, out: Any, unscaled: Any) -> Any:
     """The slope of `ive`, given its value, and the slope of `iv` times exp(-|x|)."""
     is_far = abs(x) > 40 + order * order / 2

@@ -9,15 +9,12 @@ from arrayx_signatures.core.rows import ax
 from arrayx_signatures.table import special as sp
 from arrayx_signatures.table.primitives import scale
 
+from ...rules.tails import neighbours
 from .declare import sf, slopes
 
 
 def _difference(function: Any, v: Any, x: Any) -> Any:
     return function(v - 1, x) / 2 - function(v + 1, x) / 2
-
-
-def _mean(function: Any, v: Any, x: Any) -> Any:
-    return function(v - 1, x) / 2 + function(v + 1, x) / 2
 
 
 slopes("j0", lambda y, x: -sf.j1(x))
@@ -33,11 +30,11 @@ slopes("yve", None, lambda y, v, x: _difference(sf.yve, v, x), is_real=True)
 
 slopes("k0", lambda y, x: -sf.k1(x))
 slopes("k1", lambda y, x: -sf.k0(x) - y / x)
-slopes("kn", None, lambda y, n, x: -_mean(sf.kv, ax.trunc(n), x))
-slopes("kv", None, lambda y, v, x: -_mean(sf.kv, v, x))
+slopes("kn", None, lambda y, n, x: -neighbours(sf.kv, ax.trunc(n), x))
+slopes("kv", None, lambda y, v, x: -neighbours(sf.kv, v, x))
 slopes("k0e", lambda y, x: y - sf.k1e(x))
 slopes("k1e", lambda y, x: y - sf.k0e(x) - y / x)
-slopes("kve", None, lambda y, v, x: y - _mean(sf.kve, v, x))
+slopes("kve", None, lambda y, v, x: y - neighbours(sf.kve, v, x))
 
 slopes("hankel1", None, lambda y, v, x: _difference(sf.hankel1, v, x))
 slopes("hankel2", None, lambda y, v, x: _difference(sf.hankel2, v, x))
@@ -63,7 +60,7 @@ def _struve_term(v: Any, x: Any) -> Any:
 
 
 slopes("struve", None, lambda y, v, x: _difference(sf.struve, v, x) + _struve_term(v, x))
-slopes("modstruve", None, lambda y, v, x: _mean(sf.modstruve, v, x) + _struve_term(v, x))
+slopes("modstruve", None, lambda y, v, x: neighbours(sf.modstruve, v, x) + _struve_term(v, x))
 
 
 def _scaled_airy(y: Any, x: Any) -> Any:
